@@ -1,0 +1,119 @@
+"""Everything that can come into a run. A journal is a list of these.
+
+`at` is in whole microseconds from the start of the run. In a system, names are qualified,
+as in `north.level`. An input must have passed `bdi.core.admission` before it is stepped.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+Fact = tuple[str, tuple[Any, ...]]
+
+
+class InputError(ValueError):
+    """An input or a query that the agent cannot take. Nothing has changed."""
+
+
+class Base(Struct, array_like=True, omit_defaults=True, gc=False):
+    at: int
+
+
+class Observe(Base, tag=0):
+    """Readings and messages, all at once; with none, it only moves the clock.
+
+    Retractions come first, and None in one matches anything.
+    """
+
+    sense: tuple[Fact, ...] = ()
+    retract: tuple[Fact, ...] = ()
+    send: tuple[tuple[str, Any], ...] = ()
+    source: str = "sensor"
+    when: str = ""  # the calendar time of a person's word
+
+
+class Tick(Base, tag=1):
+    """A host waking the run for its timers. `reconsider every` does not count it."""
+
+
+# A response names its call or ask by id, or means the oldest open one with a name and,
+# unless they are None, arguments.
+Target = int | tuple[str, tuple[Any, ...] | None]
+
+
+class Reply(Base, tag=2):
+    """An action's result, or with `error` its failure."""
+
+    to: Target
+    value: Any = None
+    error: str | None = None
+
+
+class Answer(Base, tag=3):
+    """A model's raw text; None if it was unavailable, for the reason in `error`.
+
+    With `retry` this try failed and the host wishes to make another under the same ask.
+    """
+
+    to: Target
+    text: str | None = None
+    error: str = ""
+    truncated: bool = False
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost: float = 0.0
+    seconds: float = 0.0
+    model: str = ""
+    retry: bool = False
+
+
+class Decide(Base, tag=4):
+    """A person's decision on a pending call; an approval may bring other arguments."""
+
+    to: Target
+    approve: bool
+    args: tuple[Any, ...] | None = None
+    why: str = ""
+    who: str = ""
+    when: str = ""
+
+
+class Cancel(Base, tag=5):
+    """End the run in order. `fault` marks an end that nobody asked for."""
+
+    reason: str = "cancelled"
+    fault: bool = False
+    who: str = ""
+    when: str = ""
+
+
+class Reset(Base, tag=6):
+    """Start a new episode: all is forgotten but credit, budgets spent and the clock."""
+
+
+class Credit(Base, tag=7):
+    """Learned credit from an earlier run: each plan's average reward and their number."""
+
+    plans: dict[str, tuple[float, int]]
+
+
+class Recall(Base, tag=8):
+    """What long-term memory holds for an ask that waits for it."""
+
+    to: Target
+    memories: tuple[str, ...] = ()
+
+
+class Feedback(Base, tag=9):
+    """A person's rating. It changes nothing, and is taken even after the end."""
+
+    rating: float
+    comment: str = ""
+    who: str = ""
+    when: str = ""
+    about: int | None = None
+
+
+Input = Observe | Tick | Reply | Answer | Decide | Cancel | Reset | Credit | Recall | Feedback

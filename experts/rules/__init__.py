@@ -1,0 +1,1 @@
+"""Stratified Datalog, kept up to date as facts come and go."""

@@ -1,0 +1,1 @@
+"""The language: grammar, checker, diagnostics and expression code. Internal to `bdi`."""

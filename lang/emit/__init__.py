@@ -1,0 +1,1 @@
+"""Turns checked expressions and conditions into Python source."""

@@ -1,0 +1,195 @@
+"""Checked agents and programs. Durations are Float seconds; dicts are in source order."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from lang.ir.logic import Atom, Cond, Expr, Pattern, Span
+from lang.ir.processes import Column, Plan
+from lang.values import Row, Type
+
+Commitment = Literal["blind", "single_minded", "open_minded"]
+
+
+class Relation(Struct, frozen=True):
+    """A `belief` or `def` is `declared`; laws may derive it too. Others have inferred columns."""
+
+    name: str
+    columns: tuple[Column, ...]
+    declared: bool
+    expires: float | None
+    span: Span
+
+
+class Law(Struct, frozen=True):
+    name: str
+    head: Atom
+    body: Cond
+    cite: str | None
+    span: Span
+
+
+class Clause(Struct, frozen=True):
+    """`achieved`, `impossible`, `suspend` or `refute` of what matches `args`; or a `never`.
+
+    The variables of `args` count as bound in `when`. `because` is a String.
+    """
+
+    args: Pattern
+    when: Cond
+    because: Expr
+    span: Span
+
+
+class Desire(Struct, frozen=True):
+    """`order` is its place among all the agent's desires; `priority` is a Float."""
+
+    args: tuple[Expr, ...]
+    when: Cond
+    priority: Expr
+    order: int
+    span: Span
+
+
+class Resource(Struct, frozen=True):
+    name: str
+    args: tuple[Expr, ...]
+
+
+class Intend(Struct, frozen=True):
+    """The variables of `args`, the goal's, count as bound in `when`. `worth` is a Float."""
+
+    args: Pattern
+    plan: str
+    plan_args: tuple[Expr, ...]
+    when: Cond
+    worth: Expr
+    uses: tuple[Resource, ...]
+    retries: int
+    retry_after: float
+    span: Span
+
+
+class Goal(Struct, frozen=True):
+    """A goal that only `achieve` can want has no `desires`."""
+
+    name: str
+    params: tuple[Column, ...]
+    commitment: Commitment
+    desires: tuple[Desire, ...]
+    intends: tuple[Intend, ...]
+    achieved: tuple[Clause, ...]
+    impossible: tuple[Clause, ...]
+    suspends: tuple[Clause, ...]
+    reachable_by: tuple[str, ...] | None
+    span: Span
+
+
+class Attend(Struct, frozen=True):
+    focus: str
+    when: Cond
+    span: Span
+
+
+class Reward(Struct, frozen=True):
+    plan: str
+    amount: Expr  # a Float: `positive` is 1, `negative` is -1
+    when: Cond
+    span: Span
+
+
+class Port(Struct, frozen=True):
+    name: str
+    kind: Literal["input", "output", "channel"]
+    type: Type
+    safe: int | float | bool | str | None
+    expires: float | None
+    span: Span
+
+
+class Action(Struct, frozen=True):
+    """`requires` and `approval` see the parameters as bound variables."""
+
+    name: str
+    params: tuple[Column, ...]
+    result: Type | None
+    requires: Cond | None
+    approval: Cond | None
+    within: float | None
+    idempotent: bool
+    timeout: float | None
+    span: Span
+
+
+class Expert(Struct, frozen=True):
+    """A theory as one prompt uses it.
+
+    `relations` has all that it reads or derives, with `subject`, `gap`, `missing` and tools
+    where it names them. Its columns may be Floats where the agent's are Ints.
+    """
+
+    name: str
+    relations: dict[str, Relation]
+    facts: tuple[tuple[str, Row], ...]
+    laws: tuple[Law, ...]
+
+
+class Slot(Struct, frozen=True):
+    atom: Atom
+    optional: bool
+
+
+class Prompt(Struct, frozen=True):
+    """`text` and the patterns of `given` and `slots` are over the parameters."""
+
+    name: str
+    params: tuple[Column, ...]
+    text: Expr
+    given: tuple[Atom, ...]
+    slots: tuple[Slot, ...]
+    experts: tuple[Expert, ...]
+    attempts: int
+    proposes: tuple[str, ...]
+    tools: tuple[str, ...]
+    steps: int
+    recall: int
+    examples: tuple[tuple[str, str], ...]  # a user's turn, and the model's
+    span: Span
+
+
+class Agent(Struct, frozen=True):
+    """One agent, with all that it takes in. In a system, `name` is the member's name."""
+
+    name: str
+    relations: dict[str, Relation]
+    facts: tuple[tuple[str, Row], ...]
+    laws: tuple[Law, ...]
+    trusts: dict[str, float]  # by "sensor" or "sensor:backup"
+    refutes: dict[str, tuple[Clause, ...]]
+    nevers: tuple[Clause, ...]
+    ports: dict[str, Port]
+    actions: dict[str, Action]
+    plans: dict[str, Plan]
+    goals: dict[str, Goal]
+    foci: tuple[str, ...]
+    initial_focus: str | None
+    attends: tuple[Attend, ...]
+    reconsider: Literal["change", "cautious", "bold"] | int
+    softmax: float | None
+    rewards: tuple[Reward, ...]
+    prompts: dict[str, Prompt]
+    budget: dict[str, float]  # as declared: asks, tokens, cost, calls, cycles, time
+    grace: float
+    sensed: tuple[str, ...] | None
+    constants: dict[str, Expr]  # so that queries can name them
+    span: Span
+
+
+class Unit(Struct, frozen=True):
+    """What can be run: one agent, or the members of a system."""
+
+    name: str
+    agents: tuple[Agent, ...]
+    system: bool

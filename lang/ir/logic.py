@@ -1,0 +1,142 @@
+"""Checked expressions and conditions."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from lang.values import Base, Value
+
+
+class Span(Struct, frozen=True):
+    """A place in a source file. Lines and columns count from 1; the end is exclusive."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+NOWHERE = Span("", 0, 0, 0, 0)
+
+
+class Const(Struct, frozen=True):
+    """A value. With the base `Chan`, the name of an input, output or channel."""
+
+    value: Value
+    base: Base
+
+
+class Var(Struct, frozen=True):
+    name: str
+    base: Base
+
+
+class Now(Struct, frozen=True):
+    base: Base = "Float"
+
+
+class Apply(Struct, frozen=True):
+    """An operator, whose operands have one base type where it compares or combines them.
+
+    Arithmetic: `+ - * / // % neg abs min max round float`. `/` takes and gives Floats;
+    `round` gives an Int, or with an Int of digits a Float; `float` converts an Int.
+    Strings: `length contains lower`, and `text`, which joins values of any type.
+    Bool: `= != < <= > >= and or not`.
+    """
+
+    op: str
+    args: tuple[Expr, ...]
+    base: Base
+
+
+class Aggregate(Struct, frozen=True):
+    """`count` of distinct `terms`, or `sum`, `min` or `max` of the one term.
+
+    `locals` are its own variables. A sum runs over their distinct assignments, so each `_`
+    that counts as a match has been given a name among them.
+    """
+
+    op: str
+    terms: tuple[Expr, ...]
+    locals: tuple[Var, ...]
+    where: Cond
+    base: Base
+
+
+Expr = Const | Var | Now | Apply | Aggregate
+Pattern = tuple[Expr | None, ...]  # None is `_`
+
+
+class Atom(Struct, frozen=True):
+    """A lone unbound variable among `args` binds; any other expression constrains."""
+
+    relation: str
+    args: Pattern
+    span: Span = NOWHERE
+
+
+class Sourced(Struct, frozen=True):
+    """`atom from kind "name" trust w`; a part that is None matches anything."""
+
+    atom: Atom
+    kind: str | None
+    name: Expr | None
+    trust: Expr | None
+
+
+class Held(Struct, frozen=True):
+    seconds: Expr
+    atom: Atom
+
+
+class Attending(Struct, frozen=True):
+    focus: str
+
+
+class Proposed(Struct, frozen=True):
+    """`proposed` in an intend rule. `args` are the goal's, then the plan's, and may bind."""
+
+    goal: str
+    plan: str
+    args: Pattern
+
+
+class Test(Struct, frozen=True):
+    """A Bool expression. An `=` with a lone unbound variable on one side binds it."""
+
+    expr: Expr
+    span: Span = NOWHERE
+
+
+class And(Struct, frozen=True):
+    parts: tuple[Cond, ...]
+
+
+class Or(Struct, frozen=True):
+    """A part binds every free variable that is unbound; its own are under an `Exists`."""
+
+    parts: tuple[Cond, ...]
+
+
+class Not(Struct, frozen=True):
+    """Binds nothing; variables of its own are under an `Exists` inside it."""
+
+    cond: Cond
+
+
+class Exists(Struct, frozen=True):
+    locals: tuple[Var, ...]
+    cond: Cond
+
+
+# `refuted a` and `unknown a` have no node: the checker writes the refute rules out in place.
+Cond = Atom | Sourced | Held | Attending | Proposed | Test | And | Or | Not | Exists
+TRUE, FALSE = And(()), Or(())
+
+
+class Query(Struct, frozen=True):
+    """A condition with the variables that it binds, in the order they first appear."""
+
+    cond: Cond
+    binds: tuple[Var, ...] = ()

@@ -1,0 +1,1 @@
+"""Compiled plans, their scheduler, and proofs about them. Internal to `bdi`."""
