@@ -1,0 +1,205 @@
+"""Relations that depend on themselves.
+
+Additions are semi-naive. Counting cannot handle removals here, since rows round a cycle would
+support each other: so all that a lost row helped to derive is removed, and what still has
+support is derived again. When that spreads far, starting afresh is cheaper and is done instead.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from experts.rules.node import Blueprint, readings
+from experts.rules.normalize import Rule
+from experts.rules.relation import Relation
+from lang.emit.expressions import Emitter
+from lang.emit.lowering import aged_by
+from lang.emit.planning import Risk, risk
+from lang.emit.source import Source, tuple_of
+from lang.ir.logic import Atom
+from lang.ir.walk import conjuncts, free
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from experts.rules.engine import Engine
+
+Batch = dict[Relation, set[Row]]
+Derive = Callable[[Iterable[Row]], list[Row]]
+
+_SPREAD = 20  # a removal that reaches one row in this many starts afresh
+_CHUNK = 256  # rows joined between two looks at the limit
+
+# Only laws that compute values can go on for ever. They are charged for each derivation, each
+# round and each hundred characters; the others only for new rows, at a tenth of the price.
+_ROUND_COST, _CHARACTERS, _FINITE_DISCOUNT = 10, 100, 10
+
+
+class CompiledRule(Struct):
+    head: str
+    label: str
+    computes: bool
+    everything: str  # () -> rows of the head
+    supported: str  # rows of the head -> those that the body derives
+    readings: list[tuple[str, str, bool]]  # relation; its rows -> rows of the head; plain
+
+
+def compile_recursion(source: Source, rules: list[Rule]) -> Blueprint:
+    return partial(Recursion, [_compile(source, rule) for rule in rules])
+
+
+def _compile(source: Source, rule: Rule) -> CompiledRule:
+    emit = Emitter(source, rule.label)
+    head, names = emit.row(rule.head.args), free(*conjuncts(rule.body)).keys()
+
+    def over_rows(clauses: list[str]) -> str:
+        return source.define(["rows"], [f"return [{head} {' '.join(clauses)}]"])
+
+    def affected(atom: Atom) -> list[str]:
+        fixed = [name for name in free(atom) if name in names]
+        key = tuple_of(source.variables(fixed))
+        keys = f"for {key} in {{{key} {' '.join(emit.match(atom, 'rows'))}}}"
+        return [keys, *emit.clauses(rule.body, set(fixed))]
+
+    compiled = []
+    for atom, rest in readings(rule):
+        if rest is None:
+            clauses = affected(atom)
+        else:
+            clauses = emit.match(atom, "rows") + emit.clauses(rest, free(atom).keys())
+        compiled.append((atom.relation, over_rows(clauses), rest is not None))
+    holds = emit.truth(rule.body, free(rule.head).keys())
+    return CompiledRule(
+        rule.head.relation,
+        rule.label,
+        risk(rule.body) is not Risk.NONE,
+        source.define([], [f"return {emit.solutions(head, rule.body, set())}"]),
+        over_rows([*emit.match(rule.head, "rows"), f"if {holds}"]),
+        compiled,
+    )
+
+
+class Recursion:
+    def __init__(self, rules: list[CompiledRule], engine: Engine) -> None:
+        self._engine = engine
+        self._rules = [(engine.relations[rule.head], rule) for rule in rules]
+        self._own = dict.fromkeys(head for head, _ in self._rules)
+        self._computing = next((rule for rule in rules if rule.computes), None)
+        self._halted = False
+        self._readers: dict[Relation, list[tuple[Relation, Derive, bool]]] = defaultdict(list)
+        for head, rule in self._rules:
+            for name, derive, plain in rule.readings:
+                self._readers[engine.relations[name]].append((head, engine.code[derive], plain))
+        self.inputs = [relation for relation in self._readers if relation not in self._own]
+
+    def rebuild(self) -> None:
+        self._halted = False
+        for relation in self._own:
+            relation.empty()
+        seeds: Batch = {}
+        for head, rule in self._rules:
+            _gather(seeds, head, self._engine.code[rule.everything]().difference(head.rows))
+        self._saturate(seeds)
+
+    def update(self) -> None:
+        if self._halted:
+            return
+        changed = [relation for relation in self.inputs if relation.added or relation.removed]
+        # How a `held` stood before the change cannot be worked out again: the clock has moved.
+        doomed = None if any(aged_by(r.name) for r in changed) else self._doomed(changed)
+        if doomed is None:
+            self.rebuild()
+            return
+        for relation, rows in doomed.items():
+            for row in rows:
+                relation.remove(row)
+        seeds: Batch = {}
+        for head, rule in self._rules:
+            if head in doomed:
+                _gather(seeds, head, set(self._engine.code[rule.supported](doomed[head])))
+        for head, derive, rows in self._affected(changed, gained=True):
+            _gather(seeds, head, set(derive(rows)).difference(head.rows))
+        self._saturate(seeds)
+
+    def _affected(
+        self, changed: list[Relation], gained: bool
+    ) -> Iterator[tuple[Relation, Derive, set[Row]]]:
+        """The changes through which derivations may be gained, or lost."""
+        for relation in changed:
+            direct = relation.added if gained else relation.removed
+            for head, derive, plain in self._readers[relation]:
+                if rows := direct if plain else relation.added | relation.removed:
+                    yield head, derive, rows
+
+    def _doomed(self, changed: list[Relation]) -> Batch | None:
+        """Every row that had a derivation through the change, or None if they are too many."""
+        work = list(self._affected(changed, gained=False))
+        doomed: Batch = {}
+        if not work:
+            return doomed
+        allowance = _CHUNK + sum(len(relation.rows) for relation in self._own) // _SPREAD
+        with self._as_before(changed):
+            while work:
+                head, derive, rows = work.pop()
+                known = doomed.setdefault(head, set())
+                if lost := {row for row in derive(rows) if row in head.rows and row not in known}:
+                    allowance -= len(lost)
+                    if allowance < 0:
+                        return None
+                    known |= lost
+                    work += [(reader, then, lost) for reader, then, _ in self._readers[head]]
+        return doomed
+
+    @contextmanager
+    def _as_before(self, changed: list[Relation]) -> Iterator[None]:
+        faults = self._engine.faults
+        reported = set(faults)
+        taken = [relation.swap(relation.added, dict.fromkeys(relation.removed)) for relation in changed]
+        yield
+        for relation, rows in zip(changed, taken, strict=True):
+            relation.swap(relation.removed, rows)
+        faults &= reported
+
+    def _saturate(self, frontier: Batch) -> None:
+        computing = self._computing is not None
+        allowance = self._engine.limit * (1 if computing else _FINITE_DISCOUNT)
+        while frontier:
+            for relation, rows in frontier.items():
+                relation.extend(rows)
+                allowance -= _ROUND_COST + _text_cost(rows) if computing else len(rows)
+            found: Batch = {}
+            for relation, rows in frontier.items():
+                for chunk in _chunks(rows):
+                    for head, derive, _ in self._readers[relation]:
+                        derived = derive(chunk)
+                        allowance -= len(derived) if computing else 0
+                        _gather(found, head, set(derived).difference(head.rows))
+                    if allowance < 0:
+                        self._halted = True
+                        self._engine.overran((self._computing or self._rules[0][1]).label)
+                        return
+            frontier = found
+
+
+def _gather(batch: Batch, relation: Relation, rows: set[Row]) -> None:
+    if relation in batch:
+        batch[relation] |= rows
+    elif rows:
+        batch[relation] = rows
+
+
+def _text_cost(rows: set[Row]) -> int:
+    return sum([len(value) for row in rows for value in row if type(value) is str]) // _CHARACTERS
+
+
+def _chunks(rows: set[Row]) -> Iterable[Collection[Row]]:
+    if len(rows) <= _CHUNK:
+        return (rows,)
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, _CHUNK)), [])

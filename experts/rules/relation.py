@@ -1,0 +1,150 @@
+"""A set of rows with hash indexes, and its net change since conclusions were last drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from operator import itemgetter
+from typing import Any
+
+from lang.values import Row
+
+# Most keys have a row or two, and a tuple takes a quarter of a set's memory.
+Index = dict[Any, Any]  # key -> tuple or set of rows
+_SMALL = 8
+
+
+class Relation:
+    """Generated code holds `rows` and the indexes, so they only ever change in place."""
+
+    __slots__ = (
+        "_getters", "_indexes", "added", "changed", "name", "noted", "readers", "removed", "rows",
+        "watcher",
+    )  # fmt: skip
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.rows: dict[Row, Any] = {}  # the value is the owner's: a provenance, or a count
+        self.added: set[Row] = set()
+        self.removed: set[Row] = set()
+        self.readers = 0  # a bit for each of the engine's nodes
+        self.watcher: Callable[[Relation], None] | None = None
+        self.changed: list[Relation] | None = None  # where to report; None if nobody cares
+        self.noted = False
+        self._indexes: dict[tuple[int, ...], Index] = {}
+        self._getters: list[tuple[Callable[[Row], Any], Index]] = []
+
+    def index(self, columns: tuple[int, ...]) -> Index:
+        if columns not in self._indexes:
+            self._indexes[columns] = index = {}
+            self._getters.append((itemgetter(*columns), index))
+            _file(self.rows, *self._getters[-1])
+        return self._indexes[columns]
+
+    def finder(self, columns: tuple[int, ...], arity: int) -> Callable[[Row], Collection[Row]]:
+        """A function from the values of `columns` to the rows that have them."""
+        rows = self.rows
+        if not columns:
+            return lambda _: rows
+        if columns == tuple(range(arity)):
+            return lambda key: (key,) if key in rows else ()
+        index = self.index(columns)
+        if len(columns) == 1:
+            return lambda key: index.get(key[0], ())
+        return lambda key: index.get(key, ())
+
+    def add(self, row: Row, value: Any = None) -> None:
+        rows = self.rows
+        if row in rows:
+            return
+        rows[row] = value
+        for getter, index in self._getters:
+            key = getter(row)
+            if key in index:
+                _file((row,), getter, index)
+            else:
+                index[key] = (row,)
+        if self.changed is not None:
+            if row in self.removed:
+                self.removed.remove(row)
+            else:
+                self.added.add(row)
+            if not self.noted:
+                self.noted = True
+                self.changed.append(self)
+
+    def remove(self, row: Row) -> None:
+        rows = self.rows
+        if row not in rows:
+            return
+        del rows[row]
+        for getter, index in self._getters:
+            key = getter(row)
+            bucket = index[key]
+            if len(bucket) == 1:
+                del index[key]
+            elif type(bucket) is set:
+                bucket.remove(row)
+            else:
+                index[key] = tuple([other for other in bucket if other != row])
+        if self.changed is not None:
+            if row in self.added:
+                self.added.remove(row)
+            else:
+                self.removed.add(row)
+            if not self.noted:
+                self.noted = True
+                self.changed.append(self)
+
+    def extend(self, fresh: set[Row]) -> None:
+        """Adds rows of which none is here yet."""
+        self.rows.update(dict.fromkeys(fresh))
+        for getter, index in self._getters:
+            _file(fresh, getter, index)
+        if self.changed is not None:
+            self.added |= fresh - self.removed
+            self.removed -= fresh
+            self._note()
+
+    def empty(self) -> None:
+        """Removes every row."""
+        if self.changed is not None:
+            self.removed |= self.rows.keys() - self.added
+            self.added.clear()
+            self._note()
+        self.rows.clear()
+        for index in self._indexes.values():
+            index.clear()
+
+    def touch(self, row: Row) -> None:
+        """Makes readers look at the row again, as if it had gone and come back."""
+        self.removed.add(row)
+        self.added.add(row)
+        self._note()
+
+    def swap(self, out: Iterable[Row], into: dict[Row, Any]) -> dict[Row, Any]:
+        """Exchanges rows behind the readers' backs, and returns those taken out."""
+        taken = {row: self.rows[row] for row in out}
+        changed, self.changed = self.changed, None
+        for row in taken:
+            self.remove(row)
+        for row, value in into.items():
+            self.add(row, value)
+        self.changed = changed
+        return taken
+
+    def _note(self) -> None:
+        if self.changed is not None and not self.noted:
+            self.noted = True
+            self.changed.append(self)
+
+
+def _file(rows: Iterable[Row], getter: Callable[[Row], Any], index: Index) -> None:
+    for row in rows:
+        key = getter(row)
+        bucket = index.get(key, ())
+        if type(bucket) is set:
+            bucket.add(row)
+        elif len(bucket) < _SMALL:
+            index[key] = (*bucket, row)
+        else:
+            index[key] = {*bucket, row}

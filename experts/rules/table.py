@@ -1,0 +1,142 @@
+"""A relation that does not depend on itself.
+
+Every solution of every rule is stored, and a row of the relation counts the solutions that
+give it. A row that goes takes its solutions with it, and one that comes is joined to the rest
+of the body. A change under a negation or aggregate has the solutions that it could affect
+worked out again. So no step needs the state of before the change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from experts.rules.node import Blueprint, readings
+from experts.rules.normalize import Rule
+from experts.rules.relation import Relation
+from lang.emit.expressions import Emitter
+from lang.emit.source import Source, tuple_of
+from lang.ir.walk import conjuncts, free
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from experts.rules.engine import Engine
+
+
+class Reading(Struct):
+    """One atom of a rule. `keys` and `solve` name generated functions."""
+
+    relation: str
+    columns: tuple[int, ...]  # of a solution, that a row of the atom fixes
+    keys: str  # rows -> values of those columns
+    solve: str  # plain: rows -> solutions; otherwise: key -> solutions
+    plain: bool
+
+
+class CompiledRule(Struct):
+    width: int
+    everything: str
+    head: str
+    readings: list[Reading]
+
+
+def compile_table(source: Source, rules: list[Rule]) -> Blueprint:
+    return partial(Table, rules[0].head.relation, [_compile(source, rule) for rule in rules])
+
+
+def _compile(source: Source, rule: Rule) -> CompiledRule:
+    emit = Emitter(source, rule.label)
+    names = list(free(*conjuncts(rule.body)))
+    solution = tuple_of(source.variables(names))
+    rechecks: dict[str, str] = {}
+    compiled = []
+    for atom, rest in readings(rule):
+        fixed = free(atom).keys() & names
+        columns = tuple(i for i, name in enumerate(names) if name in fixed)
+        key = tuple_of(source.variable(names[i]) for i in columns)
+        match = " ".join(emit.match(atom, "rows"))
+        keys = source.define(["rows"], [f"return {{{key} {match}}}"])
+        if rest is not None:
+            join = " ".join(emit.clauses(rest, fixed))
+            solve = source.define(["rows"], [f"return [{solution} {match} {join}]"])
+        elif not (solve := rechecks.get(key, "")):
+            body = [f"{key} = key", f"return {emit.solutions(solution, rule.body, fixed)}"]
+            solve = rechecks[key] = source.define(["key"], body)
+        compiled.append(Reading(atom.relation, columns, keys, solve, rest is not None))
+    everything = source.define([], [f"return {emit.solutions(solution, rule.body, set())}"])
+    head = source.define(["row"], [f"{solution} = row", f"return {emit.row(rule.head.args)}"])
+    return CompiledRule(len(names), everything, head, compiled)
+
+
+class Solutions:
+    """The solutions of one rule, each with the row that it supports."""
+
+    def __init__(self, rule: CompiledRule, result: Relation, engine: Engine) -> None:
+        self.result = result
+        self.stored = Relation()
+        self.everything = engine.code[rule.everything]
+        self.head = engine.code[rule.head]
+
+    def add(self, solutions: Iterable[Row]) -> None:
+        stored, counts = self.stored, self.result.rows
+        for solution in solutions:
+            if solution not in stored.rows:
+                row = self.head(solution)
+                stored.add(solution, row)
+                if row in counts:
+                    counts[row] += 1
+                else:
+                    self.result.add(row, 1)
+
+    def drop(self, solutions: Collection[Row]) -> None:
+        stored, counts = self.stored, self.result.rows
+        for solution in tuple(solutions):
+            row = stored.rows[solution]
+            stored.remove(solution)
+            if counts[row] > 1:
+                counts[row] -= 1
+            else:
+                self.result.remove(row)
+
+
+class Table:
+    def __init__(self, name: str, rules: list[CompiledRule], engine: Engine) -> None:
+        self._rules = [Solutions(rule, engine.relations[name], engine) for rule in rules]
+        self._readings = [
+            (
+                engine.relations[reading.relation],
+                solutions,
+                solutions.stored.finder(reading.columns, rule.width),
+                engine.code[reading.keys],
+                engine.code[reading.solve],
+                reading.plain,
+            )
+            for rule, solutions in zip(rules, self._rules, strict=True)
+            for reading in rule.readings
+        ]
+        self.inputs = [reading[0] for reading in self._readings]
+
+    def rebuild(self) -> None:
+        for solutions in self._rules:
+            solutions.stored.empty()
+            solutions.add(solutions.everything())
+
+    def update(self) -> None:
+        for relation, solutions, find, keys, solve, plain in self._readings:
+            if not relation.noted:
+                continue
+            if plain:
+                if relation.removed and solutions.stored.rows:
+                    for key in keys(relation.removed):
+                        if lost := find(key):
+                            solutions.drop(lost)
+                if relation.added and (found := solve(relation.added)):
+                    solutions.add(found)
+            else:
+                for key in keys(relation.added | relation.removed):
+                    found = solve(key)
+                    solutions.drop([old for old in find(key) if old not in found])
+                    solutions.add(found)

@@ -1,0 +1,224 @@
+"""Python source for lowered expressions and conditions.
+
+A condition becomes the clauses of a comprehension over hash indexes. The module then needs
+`("rows", relation)`, `("index", relation, columns)`, `("elapsed", relation)`, `("faults",)`
+and `("clock",)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence, Set
+
+from lang.emit.planning import Bind, Filter, Risk, plan, risk
+from lang.emit.source import Source, key_of, tuple_of
+from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Not, Now, Or, Test, Var
+from lang.ir.walk import free
+from lang.values import SECOND, Value
+
+_MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
+
+_INFIX = {"=": "==", **{op: op for op in ("!=", "<", "<=", ">", ">=", "and", "or")}}
+_FORMS = {
+    "not": "(not {})",
+    "float": "float({})",
+    "length": "len({})",
+    "lower": "{}.lower()",
+    "contains": "({1} in {0})",
+}
+_CHECKED_FORMS = {
+    "neg": "-{}",
+    "abs": "abs({})",
+    "round": "round({})",
+    **{op: f"{{}} {op} {{}}" for op in ("+", "-", "*")},
+    **{op: f"{{}} {op} divisor({{}})" for op in ("/", "//", "%")},
+}
+
+
+class Emitter:
+    """An error inside a condition makes that solution false and is noted under `label`.
+
+    With no label the emitter is strict: the error is raised once the condition is through.
+    """
+
+    def __init__(self, source: Source, label: str | None = None) -> None:
+        self.source = source
+        self._label = label
+        self._depth = 0
+
+    def expression(self, expr: Expr) -> str:
+        match expr:
+            case Const(value):
+                return self.source.value(value)
+            case Var(name):
+                return self.source.variable(name)
+            case Now():
+                return f"({self.source.need('clock')}.now / {SECOND})"
+            case Aggregate():
+                return self._nested(free(expr), lambda: self._aggregate(expr))
+            case Apply():
+                return self._nested(free(expr), lambda: self._apply(expr))
+
+    def row(self, exprs: Iterable[Expr | None]) -> str:
+        return tuple_of("None" if expr is None else self.expression(expr) for expr in exprs)
+
+    def truth(self, cond: Cond, bound: Set[str]) -> str:
+        """An expression that is true if the condition has a solution."""
+        return self._nested(bound & free(cond).keys(), lambda: self._truth(cond, bound))
+
+    def solutions(self, item: str, cond: Cond, bound: Set[str]) -> str:
+        """The set of `item` over the condition's solutions."""
+        code = f"{{{item} {self._comprehension(self.clauses(cond, bound))}}}"
+        return self._checked(code, cond)
+
+    def clauses(self, cond: Cond, bound: Set[str]) -> list[str]:
+        known, clauses = set(bound), []
+        for step in plan(cond, bound):
+            if isinstance(step, Filter):
+                clauses.append("if " + self._test(step.cond, known))
+            elif isinstance(step, Bind):
+                value = self._attempt(step.value, "({},)", "()")
+                clauses.append(f"for {self.source.variable(step.target.name)} in {value}")
+                known.add(step.target.name)
+            else:
+                clauses += self._generate(step.cond, step.names, known)
+                known.update(step.names)
+        return clauses
+
+    def match(self, atom: Atom, rows: str, indexed: Set[int] = frozenset()) -> list[str]:
+        """Clauses that bind the atom to each of `rows`, which agree with it on `indexed`."""
+        targets: list[str] = []
+        checks = []
+        for i, arg in enumerate(atom.args):
+            if arg is None or i in indexed:
+                targets.append("_")
+            elif isinstance(arg, Var) and self.expression(arg) not in targets:
+                targets.append(self.expression(arg))
+            else:
+                targets.append(self.source.fresh("t"))
+                checks.append(f"if {targets[-1]} == {self.expression(arg)}")
+        return [f"for {tuple_of(targets)} in {rows}", *checks]
+
+    def _nested(self, names: Iterable[str], emit: Callable[[], str]) -> str:
+        """What `emit` gives, moved to a function of its own where the nesting gets deep."""
+        outer = self._depth
+        self._depth = (outer + 1) % _MAX_DEPTH
+        code = emit()
+        if self._depth == 0:
+            params = self.source.variables(sorted(names))
+            code = f"{self.source.define(params, ['return ' + code])}({', '.join(params)})"
+        self._depth = outer
+        return code
+
+    def _apply(self, expr: Apply) -> str:
+        op, args = expr.op, [self.expression(arg) for arg in expr.args]
+        check = "integer" if expr.base == "Int" else "finite"
+        if op == "elapsed":
+            assert isinstance(expr.args[0], Const)
+            elapsed = self.source.need("elapsed", expr.args[0].value)
+            return f"{elapsed}({args[1]}, {tuple_of(args[2:])})"
+        if op in _INFIX:
+            return "(" + f" {_INFIX[op]} ".join(args) + ")"
+        if op in _FORMS:
+            return _FORMS[op].format(*args)
+        if op == "text":
+            return f"text({', '.join(args)})"
+        if op in ("min", "max"):
+            return f"{op}({tuple_of(args)})"
+        if op == "round" and len(args) == 2:
+            return f"rounded({args[0]}, {args[1]})"
+        if len(args) > 2:
+            return f"fold({check}, {self.source.value(op)}, {', '.join(args)})"
+        return f"{check}({_CHECKED_FORMS[op].format(*args)})"
+
+    def _aggregate(self, expr: Aggregate) -> str:
+        where, values, bound = expr.where, aggregated(expr), free(expr).keys()
+        if expr.op == "count":
+            return f"len({self.solutions(self.row(values), where, bound)})"
+        if expr.op != "sum":
+            return f"extreme({expr.op}, {self.solutions(self.expression(values[0]), where, bound)})"
+        terms = f"[match[-1] for match in {self.solutions(self.row(values), where, bound)}]"
+        return f"integer(sum({terms}))" if expr.base == "Int" else f"exact_sum({terms})"
+
+    def _truth(self, cond: Cond, bound: Set[str]) -> str:
+        clauses = self.clauses(cond, bound)
+        if all(clause.startswith("if ") for clause in clauses):
+            code = "(" + (" and ".join(clause[3:] for clause in clauses) or "True") + ")"
+        elif risk(cond) is Risk.NONE:
+            code = f"any(True {self._comprehension(clauses)})"
+        else:  # stopping early would let hash order decide which errors and timers arise
+            code = f"{{True {self._comprehension(clauses)}}}"
+        return self._checked(code, cond)
+
+    def _test(self, cond: Cond, known: Set[str]) -> str:
+        match cond:
+            case Test(expr):
+                return self._attempt(expr, "{}", "False")
+            case Not(inner):
+                return f"(not {self.truth(inner, known)})"
+            case Or(parts):
+                safest_first = (self.truth(part, known) for part in sorted(parts, key=risk))
+                return "(" + (" or ".join(safest_first) or "False") + ")"
+        assert isinstance(cond, Atom)
+        key = self._key(cond, known)
+        if len(key) == len(cond.args):
+            return f"{self.row(cond.args)} in {self.source.need('rows', cond.relation)}"
+        if not key:
+            return self.source.need("rows", cond.relation)
+        index = self.source.need("index", cond.relation, tuple(key))
+        return f"{key_of(list(key.values()))} in {index}"
+
+    def _generate(self, cond: Atom | Or, names: list[str], known: Set[str]) -> list[str]:
+        if isinstance(cond, Or):
+            item = tuple_of(self.source.variables(names))
+            parts = ", ".join(self.solutions(item, part, known) for part in cond.parts)
+            return [f"for {item} in set().union({parts})"]
+        if key := self._key(cond, known):
+            index = self.source.need("index", cond.relation, tuple(key))
+            return self.match(cond, f"{index}.get({key_of(list(key.values()))}, ())", key.keys())
+        return self.match(cond, self.source.need("rows", cond.relation))
+
+    def _key(self, atom: Atom, known: Set[str]) -> dict[int, str]:
+        return {
+            i: self.expression(arg)
+            for i, arg in enumerate(atom.args)
+            if isinstance(arg, Const) or (isinstance(arg, Var) and arg.name in known)
+        }
+
+    def _attempt(self, expr: Expr, success: str, failure: str) -> str:
+        """The expression within `success`; a comprehension cannot catch, so a function does."""
+        code = success.format(self.expression(expr))
+        if risk(expr) is Risk.NONE:
+            return code
+        params = self.source.variables(free(expr))
+        note = f"{self.source.need('faults')}.add(({self.source.value(self._label or '')}, why))"
+        body = [
+            f"try: return {code}",
+            "except NoValue: pass",
+            f"except Fault as fault: why, = fault.args; {note}",
+            f"return {failure}",
+        ]
+        return f"{self.source.define(params, body)}({', '.join(params)})"
+
+    def _checked(self, code: str, cond: Cond) -> str:
+        if self._label is None and risk(cond) is not Risk.NONE:
+            return f"strictly({code}, {self.source.need('faults')})"
+        return code
+
+    @staticmethod
+    def _comprehension(clauses: list[str]) -> str:
+        starts = clauses and clauses[0].startswith("for ")
+        return " ".join(clauses if starts else ["for _ in (0,)", *clauses])
+
+
+def aggregated(expr: Aggregate) -> tuple[Expr, ...]:
+    """What tells the aggregate's matches apart; the last of these is the one folded."""
+    return (*expr.locals, *expr.terms) if expr.op == "sum" else expr.terms
+
+
+def function(expr: Expr, params: Sequence[Var]) -> Callable[..., Value]:
+    """A Python function for an expression that reads neither beliefs nor the clock."""
+    source = Source()
+    code = Emitter(source).expression(expr)
+    name = source.define(source.variables(param.name for param in params), ["return " + code])
+    result: Callable[..., Value] = source.compile().link(lambda *need: set())[name]
+    return result

@@ -1,0 +1,93 @@
+"""Questions about the shape of checked expressions, conditions and processes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lang.ir import logic
+from lang.ir import processes as p
+from lang.ir.logic import Cond, Expr, Var
+
+Logic = Expr | Cond
+
+
+def children(node: Logic) -> tuple[Logic, ...]:
+    match node:
+        case logic.Apply() | logic.Atom() | logic.Proposed():
+            return tuple(arg for arg in node.args if arg is not None)
+        case logic.And() | logic.Or():
+            return node.parts
+        case logic.Not() | logic.Exists():
+            return (node.cond,)
+        case logic.Test():
+            return (node.expr,)
+        case logic.Aggregate():
+            return (*node.terms, node.where)
+        case logic.Sourced():
+            return tuple(part for part in (node.atom, node.name, node.trust) if part is not None)
+        case logic.Held():
+            return (node.seconds, node.atom)
+    return ()
+
+
+def descendants(node: Logic) -> Iterator[Logic]:
+    """The node and all beneath it, in reading order."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(children(node)))
+
+
+def atoms(node: Logic) -> list[logic.Atom]:
+    return [inner for inner in descendants(node) if isinstance(inner, logic.Atom)]
+
+
+def free(*nodes: Logic) -> dict[str, Var]:
+    """The variables that the nodes share with their surroundings, in reading order."""
+    found: dict[str, Var] = {}
+    for node in nodes:
+        if isinstance(node, Var):
+            found[node.name] = node
+            continue
+        inner = free(*children(node))
+        if isinstance(node, (logic.Exists, logic.Aggregate)):
+            for local in node.locals:
+                inner.pop(local.name, None)
+        found.update(inner)
+    return found
+
+
+def conjuncts(cond: Cond) -> list[Cond]:
+    """The parts that must all hold. The variables of an `Exists` among them become free."""
+    if isinstance(cond, logic.And):
+        return [inner for part in cond.parts for inner in conjuncts(part)]
+    return conjuncts(cond.cond) if isinstance(cond, logic.Exists) else [cond]
+
+
+def subprocesses(process: p.Process) -> tuple[p.Process, ...]:
+    match process:
+        case p.Sequence():
+            return process.steps
+        case p.If():
+            return (*(body for _, body in process.arms), process.otherwise)
+        case p.For():
+            return (process.body,)
+        case p.Try():
+            return (process.body, process.rescue)
+        case p.Interrupt():
+            return (process.body, process.by)
+        case p.Choice():
+            return process.sides
+        case p.Parallel():
+            return process.branches
+    return ()
+
+
+def steps(process: p.Process) -> Iterator[p.Process]:
+    """The process and all beneath it, in reading order."""
+    pending = [process]
+    while pending:
+        process = pending.pop()
+        yield process
+        pending.extend(reversed(subprocesses(process)))
