@@ -1,0 +1,288 @@
+"""The life of one `ask`.
+
+At any moment it waits for exactly one thing:
+
+    memory       `ask` is open and has no request yet
+    the model    `ask` is open
+    a tool       `call` is open
+    the budget   it is in the desk's queue, until other requests give back what they hold
+    its plan     it is `parked`: the plan is suspended, and nothing may be sent or called for it
+
+An answer that comes during a suspension is judged at once, by the beliefs of that moment.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bdi.core.consulting.purse import Spent
+from bdi.core.inputs import Answer, Recall
+from bdi.core.records import as_tuples
+from experts.judging import wording
+from experts.judging.corrections import EVERY_SLOT, Correction, malformed, reasons
+from experts.judging.extraction import Malformed
+from experts.judging.inquiry import Inquiry, Judgement, Progress
+from experts.judging.proposals import Proposal
+from experts.judging.requests import Request
+from lang.values import Fault, Row, Value
+
+if TYPE_CHECKING:
+    from bdi.core.calls import Call
+    from bdi.core.consulting.desk import Desk
+
+
+def frozen(value: object) -> tuple[Any, ...]:
+    result: tuple[Any, ...] = as_tuples(msgspec.to_builtins(value))
+    return result
+
+
+class Saved(Struct, array_like=True):
+    prompt: str
+    args: Row
+    first: int
+    id: int
+    progress: Progress
+    ask: tuple[Request | None, int, int] | None
+    call: Any
+    wanted: tuple[str, Row] | None
+    asked: bool
+    queued: bool
+    suspended: bool
+    parked: bool
+
+
+class OpenAsk:
+    """What a host must respond to: a `request`, or without one a recall of `count` memories."""
+
+    def __init__(self, owner: Consultation, request: Request | None, held: int, tries: int) -> None:
+        self.id, self.name, self.args = owner.id, owner.name, owner.inquiry.args
+        self.task, self.count = owner.inquiry.task, owner.prompt.recall
+        self.request, self.held, self.tries = request, held, tries
+        self.receive = owner.receive
+
+
+class Consultation:
+    def __init__(self, desk: Desk, task: Any, inquiry: Inquiry, first: int) -> None:
+        self.desk, self.mind, self.task, self.inquiry = desk, desk.mind, task, inquiry
+        self.prompt = inquiry.brief.prompt
+        self.name = self.mind.qualified(self.prompt.name)
+        self.origin = (self.prompt.name, *inquiry.args)
+        self.first = self.id = first
+        self.ask: OpenAsk | None = None
+        self.call: Call | None = None
+        self.wanted: tuple[str, Row] | None = None  # a tool call that is yet to be made
+        self.asked = self.suspended = self.parked = False
+
+    def _record(self, kind: str, *parts: Any) -> None:
+        self.mind.record(kind, self.id, self.prompt.name, self.inquiry.args, *parts)
+
+    def begin(self) -> None:
+        if self.prompt.recall:
+            self._open(None, 0)
+            self._record("recall", self.inquiry.task, self.prompt.recall)
+        else:
+            self.send()
+
+    def _open(self, request: Request | None, held: int) -> None:
+        if self.asked:
+            self.id = self.mind.run.next_id()
+        self.asked = True
+        self.ask = self.mind.run.asks[self.id] = OpenAsk(self, request, held, 0)
+
+    def _close(self, ask: OpenAsk) -> None:
+        del self.mind.run.asks[ask.id]
+        self.desk.purse.held -= ask.held
+        self.ask = None
+
+    def send(self) -> None:
+        if self.suspended:
+            self.parked = True
+            return
+        request = self.inquiry.request(self.mind.rows)
+        needed = request.tokens
+        try:
+            held = self.desk.purse.reserve(needed)
+        except Spent as spent:
+            self._unavailable(str(spent))
+            return
+        if held is None:
+            self.desk.queue[self.first] = self
+            return
+        request = replace(request, max_tokens=held - needed if held else None)
+        self._open(request, held)
+        now = self.inquiry.progress
+        place = self.first, now.attempt, now.step + 1 if self.prompt.tools else 0
+        self._record("ask", *place, request.messages, request.schema, request.max_tokens)
+
+    def receive(self, response: Answer | Recall) -> None:
+        assert self.ask is not None
+        if self.ask.request is None:
+            self._recalled(self.ask, response.memories if isinstance(response, Recall) else ())
+        elif isinstance(response, Recall):
+            self.mind.record("unmatched", f"{self.name} is not waiting for memories")
+        if isinstance(response, Answer) and self.ask is not None:
+            self._answered(self.ask, response)
+            self.desk.serve_queue()
+
+    def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
+        self._close(ask)
+        self.inquiry.progress.memories = memories[: self.prompt.recall]
+        self._record("recalled", self.inquiry.progress.memories)
+        self.send()
+
+    def _answered(self, ask: OpenAsk, answer: Answer) -> None:
+        assert ask.request is not None
+        needed, error = ask.request.tokens, answer.error or "the model is unavailable"
+        tokens = self.desk.purse.pay(answer, needed)
+        outcome = answer.text, error if answer.text is None else "", answer.truncated
+        self._record("response", *outcome, *tokens, answer.cost, answer.seconds, answer.model)
+        if answer.text is None and answer.retry:
+            try:
+                self.desk.purse.try_again(needed)
+            except Spent as spent:
+                error = f"{error}; {spent}"
+            else:
+                ask.tries += 1
+                self._record("retry", ask.tries)
+                return
+        self._close(ask)
+        if answer.text is None:
+            self._unavailable(error)
+        elif self.prompt.tools:
+            self._step(answer.text, answer.truncated)
+        else:
+            rows = self.mind.rows
+            self._judged(self.inquiry.answer(answer.text, answer.truncated, rows, self._laws))
+
+    def _laws(self, proposal: Proposal, admit: bool = False) -> str | None:
+        intention = proposal.goal, proposal.goal_args, proposal.plan, proposal.plan_args
+        return self.mind.goals.propose(*intention, admit)
+
+    def _judged(self, judgement: Judgement) -> None:
+        now, sound = self.inquiry.progress, judgement.sound
+        self.desk.file(self.origin, now.case)
+        if proposal := judgement.proposal:
+            law = self._laws(proposal, admit=True) if sound else judgement.failed_law
+            self._record("proposal", *frozen(proposal), sound and law is None, law)
+        why = self._correct(*judgement.corrections)
+        self._record("verdict", "sound" if sound else "gaps", why)
+        if sound:
+            source = f"model:{self.prompt.name}"
+            self.mind.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
+            if now.notes.knowledge:
+                self._record("remember", self.inquiry.task, now.notes.knowledge)
+            self._end("sound", why)
+        elif now.attempt < self.prompt.attempts and self._may_go_on():
+            now.attempt += 1
+            self.send()
+        else:
+            self._end("gaps", why)
+
+    def _may_go_on(self) -> bool:
+        return not self.prompt.tools or self.inquiry.steps_left > 0
+
+    def _correct(self, *corrections: Correction) -> str:
+        for c in corrections:
+            self._record("correction", c.kind, c.slot, c.reason, c.law, c.cite, c.expert)
+        return reasons(corrections)
+
+    def _unavailable(self, why: str) -> None:
+        self._record("verdict", "unavailable", why)
+        self._end("unavailable", why)
+
+    def _end(self, verdict: str, why: str) -> None:
+        self.mind.scheduler.resume(self.task, (verdict, why))
+
+    def _step(self, text: str, truncated: bool) -> None:
+        inquiry = self.inquiry
+        assert inquiry.brief.tools is not None
+        try:
+            step = inquiry.step(text, truncated)
+            self._record("thought", inquiry.progress.step, *frozen(step.notes), step.thought)
+            if "answer" in step.action:
+                self._judged(inquiry.judge(step.action["answer"], self.mind.rows, self._laws))
+                return
+            self.wanted = inquiry.brief.tools.read(step.action)
+        except Malformed as error:
+            self._observe(self._correct(malformed(str(error))))
+        else:
+            self._use_tool()
+
+    def _use_tool(self) -> None:
+        if self.suspended:
+            self.parked = True
+            return
+        assert self.wanted is not None
+        (tool, args), self.wanted = self.wanted, None
+        if repeat := self.inquiry.repeated(tool, args):
+            self._observe(repeat)
+            return
+        try:
+            self.call = self.mind.calls.make(tool, args, f"model:{self.prompt.name}", self)
+        except Fault as refusal:
+            self._observe(wording.failure(tool, args, str(refusal)))
+
+    def settle(self, value: Value, error: str | None) -> None:
+        """The tool's result. A person may have changed its arguments on the way."""
+        assert self.call is not None
+        tool, args = self.call.action.name, self.call.args
+        self.call = None
+        if error is None:
+            self.inquiry.progress.results += ((tool, args, value),)
+            self._observe(wording.result(tool, args, value))
+        else:
+            self._observe(wording.failure(tool, args, error))
+
+    def _observe(self, observation: str) -> None:
+        now = self.inquiry.progress
+        now.observation = observation
+        self._record("observation", now.step, observation)
+        if self._may_go_on():
+            self.send()
+            return
+        reason = f"no sound answer within {self.prompt.steps} steps"
+        why = self._correct(Correction("gap", EVERY_SLOT, reason, "steps"))
+        self._record("verdict", "gaps", why)
+        self._end("gaps", why)
+
+    def suspend(self) -> None:
+        self.suspended = True
+
+    def resume(self) -> None:
+        parked, self.suspended, self.parked = self.parked, False, False
+        if parked and self.wanted:
+            self._use_tool()
+        elif parked:
+            self.send()
+
+    def cancel(self) -> None:
+        self.desk.queue.pop(self.first, None)
+        if self.call is not None:
+            self.call.cancel()
+        if (ask := self.ask) is not None:
+            self._close(ask)
+            self.mind.calls.cancelled(ask.id, self.prompt.name, ask.args)
+            self.desk.purse.forfeit(ask.request.tokens if ask.request else 0)
+            if self.mind.run.ending is None:
+                self.desk.serve_queue()
+
+    def snapshot(self) -> tuple[Any, ...]:
+        ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None
+        call = self.call.snapshot() if self.call else None
+        about = self.prompt.name, self.inquiry.args, self.first, self.id, self.inquiry.progress
+        flags = self.asked, self.first in self.desk.queue, self.suspended, self.parked
+        return frozen(Saved(*about, ask, call, self.wanted, *flags))
+
+    def restore(self, saved: Saved) -> None:
+        self.id, self.wanted, self.asked = saved.id, saved.wanted, saved.asked
+        self.suspended, self.parked = saved.suspended, saved.parked
+        if saved.ask is not None:
+            self.ask = self.mind.run.asks[self.id] = OpenAsk(self, *saved.ask)
+        if saved.call is not None:
+            self.call = self.mind.calls.restore(saved.call, self)
+        if saved.queued:
+            self.desk.queue[self.first] = self

@@ -1,0 +1,79 @@
+"""What one agent's asks have in common: its prompts, its purse and its open corrections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from bdi.core.consulting.consultation import Consultation, Saved, frozen
+from bdi.core.consulting.purse import Purse
+from experts.judging.brief import Brief
+from experts.judging.corrections import Case
+from experts.judging.inquiry import Inquiry, Progress
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+MAX_OPEN_CASES = 1000
+
+
+class Desk:
+    def __init__(self, mind: Mind) -> None:
+        self.mind = mind
+        self.purse = Purse(mind.budget)
+        self.queue: dict[int, Consultation] = {}  # those that wait for room in the budget
+        self._briefs: dict[str, Brief] = {}
+        self._cases: dict[Row, Case] = {}
+
+    def ask(self, task: Any, prompt: str, args: Row) -> Consultation:
+        """Begin an `ask`. Raises Fault if the prompt's text cannot be worked out."""
+        case = self._cases.get((prompt, *args), Case())
+        inquiry = Inquiry(self._brief(prompt), args, Progress(case))
+        consultation = Consultation(self, task, inquiry, self.mind.run.next_id())
+        consultation.begin()
+        return consultation
+
+    def _brief(self, prompt: str) -> Brief:
+        if prompt not in self._briefs:
+            agent = self.mind.agent
+            self._briefs[prompt] = Brief(agent, agent.prompts[prompt])
+        return self._briefs[prompt]
+
+    def file(self, origin: Row, case: Case) -> None:
+        """Keep a case's corrections for the next ask of the same prompt and arguments."""
+        self._cases.pop(origin, None)
+        if case.open:
+            self._cases[origin] = case
+            if len(self._cases) > MAX_OPEN_CASES:
+                del self._cases[next(iter(self._cases))]
+
+    def serve_queue(self) -> None:
+        while self.queue:
+            first = min(self.queue)
+            self.queue.pop(first).send()
+            if first in self.queue:
+                return
+
+    def reset(self) -> None:
+        self._cases.clear()
+        self.queue.clear()
+        self.purse.held = 0
+
+    def snapshot(self) -> tuple[Any, ...]:
+        return self.purse.snapshot(), frozen(list(self._cases.items()))
+
+    def restore(self, data: tuple[Any, ...]) -> None:
+        """Comes before `restore_consultation`."""
+        purse, cases = data
+        self.queue.clear()
+        self.purse.restore(purse)
+        self._cases = dict(msgspec.convert(cases, list[tuple[Row, Case]]))
+
+    def restore_consultation(self, task: Any, data: tuple[Any, ...]) -> Consultation:
+        saved = msgspec.convert(data, Saved)
+        inquiry = Inquiry(self._brief(saved.prompt), saved.args, saved.progress)
+        consultation = Consultation(self, task, inquiry, saved.first)
+        consultation.restore(saved)
+        return consultation

@@ -1,0 +1,94 @@
+"""The budgets for asks, tokens and cost, reserved before they are spent.
+
+A request takes one ask at once, and holds its own tokens and those its answer may take until
+the answer says what was used. Cost is held as tokens, at the highest price seen so far.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from bdi.core.inputs import Answer
+from experts.judging.requests import estimate_tokens
+
+if TYPE_CHECKING:
+    from bdi.core.budget import Budget
+
+SHORTEST_ANSWER, SHORT_ANSWER, LONG_ANSWER = 16, 512, 4096
+# Until a first answer tells the price, this one only limits how many requests go out together.
+ASSUMED_PRICE = 20 / 1_000_000
+
+
+class Spent(Exception):
+    """A budget does not cover another request."""
+
+    def __init__(self, budget: str) -> None:
+        super().__init__(f"the budget of {budget} is spent")
+
+
+class Purse:
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self.held = 0
+        self._price: float | None = None
+        self._longest = LONG_ANSWER
+
+    def reserve(self, needed: int) -> int | None:
+        """How many tokens are now held for a request of `needed`; 0 if nothing limits them.
+
+        None means that it must wait for other requests to give back what they hold.
+        """
+        room = self._room(needed)
+        hold = 0
+        if room < math.inf:
+            answer = min(self._longest, max(SHORT_ANSWER, int(room) // 4))
+            hold = min(needed + answer, int(room))
+        if self._price is None and (cost := self._budget.left("cost")) < math.inf:
+            hold = hold or needed + self._longest
+            room = min(room, cost / ASSUMED_PRICE)
+        if self.held and self.held + hold > room:
+            return None
+        self._budget.spend("asks", 1)
+        self.held += hold
+        return hold
+
+    def try_again(self, needed: int) -> None:
+        """Count another try of a request that still holds its tokens."""
+        self._room(needed)
+        self._budget.spend("asks", 1)
+
+    def _room(self, needed: int) -> float:
+        """The tokens that the budgets still pay for. Raises Spent."""
+        tokens, cost = self._budget.left("tokens"), self._budget.left("cost")
+        affordable = cost / self._price if self._price else math.inf
+        if self._budget.left("asks") < 1:
+            raise Spent("asks")
+        if tokens < needed + SHORTEST_ANSWER:
+            raise Spent("tokens")
+        if cost <= 0 or affordable < needed + SHORTEST_ANSWER:
+            raise Spent("cost")
+        return min(tokens, affordable)
+
+    def pay(self, answer: Answer, needed: int) -> tuple[int, int]:
+        """Spend what a try used, and give its tokens in and out; estimated, if not reported."""
+        used = answer.tokens_in, answer.tokens_out
+        if answer.text is not None:
+            used = used if any(used) else (needed, estimate_tokens(answer.text))
+            self._price = max(self._price or 0.0, answer.cost / sum(used))
+        if answer.truncated and answer.tokens_out >= self._longest:
+            self._longest *= 2
+        self._budget.spend("tokens", sum(used))
+        self._budget.spend("cost", answer.cost)
+        return used
+
+    def forfeit(self, needed: int) -> None:
+        """A request was sent and its answer will never be seen: its own tokens are gone."""
+        self._budget.spend("tokens", needed)
+        self._budget.spend("cost", needed * (self._price or 0.0))
+
+    def snapshot(self) -> tuple[Any, ...]:
+        return self.held, self._price, self._longest
+
+    def restore(self, data: tuple[Any, ...]) -> None:
+        self.held, self._price, self._longest = data

@@ -1,0 +1,218 @@
+"""One `ask`, from its first request to its verdict, as a value that can be saved.
+
+The inquiry writes each request and reads each reply. It sends nothing and calls no tool:
+whoever holds it does that, and tells it what came of it.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from experts.judging import steps, wording
+from experts.judging.brief import Beliefs, Brief, matching
+from experts.judging.columns import clip, out_of_range, refuse_other_keys
+from experts.judging.corrections import Case, Correction, in_order, malformed, objections
+from experts.judging.extraction import Malformed, find_object, without_reasoning
+from experts.judging.proposals import Proposal
+from experts.judging.requests import Message, Request
+from lang.values import Row, Value, clean_text, show, show_term
+
+MAX_QUOTED = 4000
+
+Laws = Callable[[Proposal], str | None]  # the first law that a proposal fails
+
+
+class Progress(Struct, array_like=True):
+    """All of an inquiry that changes. What follows `memories` is for tool loops."""
+
+    case: Case
+    attempt: int = 1
+    memories: tuple[str, ...] = ()
+    step: int = 0
+    notes: steps.Notes = steps.Notes()
+    turn: str = ""  # the model's last step, as it is shown again
+    observation: str = ""
+    results: tuple[tuple[str, Row, Value], ...] = ()  # of the calls that succeeded
+
+
+class Judgement(Struct, frozen=True):
+    corrections: tuple[Correction, ...]
+    facts: tuple[tuple[str, Row], ...] = ()
+    proposal: Proposal | None = None
+    failed_law: str | None = None
+
+    @property
+    def sound(self) -> bool:
+        return not objections(self.corrections)
+
+
+class Inquiry:
+    def __init__(self, brief: Brief, args: Row, progress: Progress) -> None:
+        """Raises Fault if the prompt's text or patterns cannot be worked out."""
+        self.brief, self.args, self.progress = brief, args, progress
+        self.task = brief.task(args)
+        self._given = brief.given_patterns(args)
+        self._fixed = {slot: brief.fixed(slot, args) for slot in brief.slots}
+
+    @property
+    def steps_left(self) -> int:
+        return self.brief.prompt.steps - self.progress.step
+
+    def request(self, beliefs: Beliefs) -> Request:
+        """The task, then at most one turn of the model's and one reply to it."""
+        relations = self.brief.relations
+        given = [(relations[n], row) for n, rows in self._known(beliefs).items() for row in rows]
+        question = wording.question(self.task, given, self.progress.memories)
+        messages = (*self.brief.opening, ("user", question), *self._last_exchange())
+        return Request(self.brief.prompt.name, self.args, messages, self.brief.schema)
+
+    def _last_exchange(self) -> tuple[Message, ...]:
+        now, case = self.progress, self.progress.case
+        draft = case.garbled or case.draft
+        rejection = wording.rejection(case.open, case.locked(self.brief.slots))
+        if now.observation:
+            reply = wording.observation(now.observation, last=self.steps_left == 1)
+            if case.open:
+                reply += f"\n\nYour earlier answer: {draft}\n{rejection}"
+            return ("assistant", now.turn), ("user", reply)
+        if not case.open:
+            return ()
+        if self.brief.tools:
+            draft = now.turn or steps.write_step(now.notes, "", f'{{"answer": {draft}}}')
+        return ("assistant", draft), ("user", rejection)
+
+    def _known(self, beliefs: Beliefs) -> dict[str, dict[Row, None]]:
+        known: dict[str, dict[Row, None]] = {}
+        for name, pattern in self._given:
+            known.setdefault(name, {}).update(dict.fromkeys(matching(beliefs(name), pattern)))
+        return known
+
+    def answer(self, text: str, truncated: bool, beliefs: Beliefs, laws: Laws) -> Judgement:
+        """Judge a raw reply to a prompt without tools."""
+        try:
+            return self.judge(_object_in(text, truncated, self.brief.keys), beliefs, laws)
+        except Malformed as error:
+            flaw = malformed(str(error))
+            self.progress.case = replace(self.progress.case, garbled=_quoted(text), flaw=flaw)
+            return Judgement((flaw,))
+
+    def judge(self, data: object, beliefs: Beliefs, laws: Laws) -> Judgement:
+        """Judge an answer against the beliefs as they are now. Raises Malformed."""
+        brief = self.brief
+        if not isinstance(data, dict):
+            raise Malformed("the answer must be a JSON object")
+        refuse_other_keys(data, brief.keys, "the answer")
+        draft = dict(data)
+        rows = {slot: self._read(slot, draft) for slot in brief.slots}
+        proposal = None
+        if brief.proposals and draft.get(brief.proposal_key) is not None:
+            proposal = brief.proposals.read(draft[brief.proposal_key])
+
+        found = [*self._keep_locked(draft, rows), *self._check_slots(rows)]
+        found += self._unseen(beliefs)
+        shown = self._shown(rows, beliefs)
+        for judge in brief.judges:
+            found += judge.judge(shown)
+        refusal = self._check_proposal(proposal, laws)
+        corrections = in_order([*found, *filter(None, [refusal])])
+
+        facts = tuple([(slot, row) for slot in rows for row in rows[slot]])
+        judgement = Judgement(corrections, facts, proposal, refusal.law if refusal else None)
+        self.progress.case = Case() if judgement.sound else Case(_written(draft), corrections)
+        return judgement
+
+    def _read(self, slot: str, draft: dict[str, Any]) -> tuple[Row, ...]:
+        return self.brief.slots[slot].read(draft.get(slot), self._fixed[slot])
+
+    def _keep_locked(
+        self, draft: dict[str, Any], rows: dict[str, tuple[Row, ...]]
+    ) -> Iterator[Correction]:
+        """Put back each slot that no open correction lets change."""
+        case = self.progress.case
+        earlier = json.loads(case.draft or "{}")
+        for slot in case.locked(self.brief.slots):
+            kept = self._read(slot, earlier)
+            if slot in draft and set(rows[slot]) != set(kept):
+                reason = "no correction concerned it, so its change was dropped"
+                yield Correction("discarded", slot, reason)
+            draft[slot], rows[slot] = earlier.get(slot) or [], kept
+
+    def _check_slots(self, rows: dict[str, tuple[Row, ...]]) -> Iterator[Correction]:
+        for name, slot in self.brief.slots.items():
+            if not rows[name] and not slot.optional:
+                yield Correction("missing", name, f"{name} must not be empty")
+            for row in rows[name]:
+                for reason in out_of_range(slot.columns, row, name):
+                    yield Correction("gap", name, reason, "range")
+
+    def _unseen(self, beliefs: Beliefs) -> Iterator[Correction]:
+        for name, pattern in self._given:
+            if self.brief.relations[name].expires is not None and not matching(
+                beliefs(name), pattern
+            ):
+                reason = f"there is no current reading of {show_term(name, pattern)} to judge by"
+                yield Correction("missing", name, reason)
+
+    def _shown(
+        self, rows: dict[str, tuple[Row, ...]], beliefs: Beliefs
+    ) -> dict[str, dict[Row, None]]:
+        shown = self._known(beliefs)
+        facts = [("subject", self.args), *((slot, row) for slot in rows for row in rows[slot])]
+        for tool, args, value in self.progress.results:
+            facts.append((tool, args if value is None else (*args, value)))
+        for name, row in facts:
+            shown.setdefault(name, {})[row] = None
+        return shown
+
+    def _check_proposal(self, proposal: Proposal | None, laws: Laws) -> Correction | None:
+        form, key = self.brief.proposals, self.brief.proposal_key
+        if form is None:
+            return None
+        if proposal is None:
+            return Correction("missing", key, f"{show(key)} must name a plan and a goal")
+        if reason := form.undeclared(proposal):
+            return Correction("gap", key, reason, "declared")
+        law = laws(proposal)
+        return None if law is None else Correction("gap", key, proposal.refusal(law), law)
+
+    def step(self, text: str, truncated: bool) -> steps.Step:
+        """Read a raw reply in a tool loop, and take up its notes. Raises Malformed."""
+        now = self.progress
+        now.step += 1
+        now.observation = ""
+        try:
+            data = _object_in(text, truncated, [*steps.KEYS, *self.brief.keys])
+            if data and all(key in self.brief.keys for key in data):
+                data = {"answer": data}
+            step = steps.read_step(data, now.notes)
+        except Malformed:
+            now.turn = steps.write_step(now.notes, "", "null")
+            raise
+        now.notes = step.notes
+        now.turn = steps.write_step(step.notes, step.thought, _written(step.action))
+        return step
+
+    def repeated(self, tool: str, args: Row) -> str | None:
+        """The observation to give if this is the last successful call over again."""
+        last = self.progress.results[-1:]
+        return wording.repeat(*last[0]) if last and last[0][:2] == (tool, args) else None
+
+
+def _object_in(text: str, truncated: bool, keys: list[str]) -> dict[str, Any]:
+    if truncated:
+        raise Malformed("the answer was cut short at the token limit; write a shorter one")
+    return find_object(text, keys)
+
+
+def _written(data: dict[str, Any]) -> str:
+    return clean_text(json.dumps(data, ensure_ascii=False))
+
+
+def _quoted(text: str) -> str:
+    # Some providers refuse a turn with nothing in it.
+    return clip(without_reasoning(text), MAX_QUOTED) or "(nothing)"

@@ -1,0 +1,104 @@
+"""One step of a tool loop: the model's state, a thought, and a tool call or the answer."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from msgspec import Struct
+
+from experts.judging.columns import (
+    TEXT,
+    Schema,
+    any_of,
+    clip,
+    columns_schema,
+    object_schema,
+    read_arguments,
+    sketch,
+    word_schema,
+)
+from experts.judging.extraction import Malformed
+from lang.ir.agents import Agent, Prompt
+from lang.values import Row, show
+
+KEYS = ("state", "thought", "action", "tool", "answer")
+MAX_NOTE = 8000
+
+
+class Notes(Struct, frozen=True, array_like=True):
+    """All that the model carries from one step to the next."""
+
+    goal: str = ""
+    plan: str = ""
+    knowledge: str = ""
+
+
+class Step(Struct, frozen=True):
+    """`action` is as the model wrote it: it has a "tool" and its "args", or an "answer"."""
+
+    notes: Notes
+    thought: str
+    action: dict[str, Any]
+
+
+def write_step(notes: Notes, thought: str, action: str) -> str:
+    """A step as the model's own turn; `action` is JSON already."""
+    state = {name: getattr(notes, name) for name in Notes.__struct_fields__}
+    written = json.dumps(state, ensure_ascii=False)
+    return f'{{"state": {written}, "thought": {show(thought)}, "action": {action}}}'
+
+
+def read_step(data: dict[str, Any], before: Notes) -> Step:
+    """Notes that are left out stay as they were, and the action may stand unwrapped."""
+    state = data.get("state")
+    if not isinstance(state, dict):
+        state = {"knowledge": state}
+    notes = Notes(*[_note(state.get(f), getattr(before, f)) for f in Notes.__struct_fields__])
+    action = data.get("action", data)
+    if not isinstance(action, dict) or (action.get("tool") is None) == (
+        action.get("answer") is None
+    ):
+        raise Malformed('"action" must hold either one "tool" with its "args", or the "answer"')
+    keys = ("answer",) if action.get("tool") is None else ("tool", "args")
+    return Step(notes, _note(data.get("thought"), ""), {key: action.get(key) for key in keys})
+
+
+def _note(value: object, default: str) -> str:
+    if value is None:
+        return default
+    return clip(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), MAX_NOTE
+    )
+
+
+class ToolForm:
+    def __init__(self, agent: Agent, prompt: Prompt) -> None:
+        self._tools = {name: agent.actions[name] for name in prompt.tools}
+
+    def schema(self, answer: Schema) -> Schema:
+        calls = [
+            object_schema({"tool": word_schema(name), "args": columns_schema(action.params)})
+            for name, action in self._tools.items()
+        ]
+        return object_schema(
+            {
+                "state": object_schema(dict.fromkeys(Notes.__struct_fields__, TEXT)),
+                "thought": TEXT,
+                "action": any_of([*calls, object_schema({"answer": answer})]),
+            }
+        )
+
+    @property
+    def sketches(self) -> list[str]:
+        return [
+            f'{{"tool": {show(name)}, "args": {sketch(action.params)}}}'
+            + (f" gives {action.result}" if action.result else "")
+            for name, action in self._tools.items()
+        ]
+
+    def read(self, action: dict[str, Any]) -> tuple[str, Row]:
+        name = action["tool"]
+        if not isinstance(name, str) or name not in self._tools:
+            raise Malformed(f"there is no such tool; the tools are {', '.join(self._tools)}")
+        return name, read_arguments(self._tools[name].params, action["args"], f'"args" of {name}')

@@ -1,0 +1,1 @@
+"""Clients of language models. Each makes one try, and leaves time and retries to its host."""

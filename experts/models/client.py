@@ -1,0 +1,36 @@
+"""What every client of a model is, and what one try gives."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from experts.judging.requests import Request
+
+
+class Completion(Struct, frozen=True):
+    """The model's raw `text`, or None and an `error`.
+
+    A `passing` failure may be tried again, after `retry_after` seconds if the server said so.
+    """
+
+    text: str | None = None
+    error: str = ""
+    truncated: bool = False
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost: float = 0.0
+    passing: bool = False
+    retry_after: float | None = None
+
+
+class Client(Protocol):
+    name: str
+    secrets: tuple[str, ...]  # its credentials, which a server may echo
+
+    async def complete(self, request: Request) -> Completion: ...
+
+
+class SetupError(Exception):
+    """A model that cannot be set up; the text says what to do."""
