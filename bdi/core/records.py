@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from bdi.core.model_records import MODEL_FORMS
 from lang.values import SECOND, show, show_term
 
 Raw = tuple[Any, ...]
@@ -53,7 +54,10 @@ FORMS: dict[str, tuple[str, Callable[[Record], str]]] = {
     "output": ("output value source", lambda r: f"output {r.output} {show(r.value)}"),
     "call": ("id action args source", _action),
     "pending": ("id action args source deadline", _action),
-    "decide": ("id action args decision because who when", lambda r: f"{_action(r)} ({r.decision})"),
+    "decide": (
+        "id action args decision because who when",
+        lambda r: f"{_action(r)} ({r.decision})",
+    ),
     "result": ("id action args value error", _result),
     "cancel": ("id name args", lambda r: f"cancel {show_term(r.name, r.args)}"),
     "late": ("id name value error", lambda r: f"late response to {r.name or f'call {r.id}'}"),
@@ -72,6 +76,7 @@ FORMS: dict[str, tuple[str, Callable[[Record], str]]] = {
     "ending": ("because fault who when", lambda r: f"ending ({r.because})"),
     "end": ("because fault", lambda r: f"end ({r.because})"),
     "feedback": ("rating comment who when about", lambda r: f"feedback {show(r.rating)}"),
+    **MODEL_FORMS,
 }
 
 _POSITIONS: dict[str, dict[str, int]] = {}

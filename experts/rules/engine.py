@@ -52,6 +52,8 @@ class Engine:
             if relation.rows:
                 relation.empty()
         self._forget_changes()
+        for ages in self.ages.values():
+            ages.restore_ages(())
         self.faults.clear()
         self._fresh = True
 

@@ -56,7 +56,9 @@ class Folding:
         for rows, sign in ((added, 1), (removed, -1)):
             for row in rows:
                 key = row[: fold.width]
-                group = changed[key] = self._groups.get(key) or self._groups.setdefault(key, Group())
+                group = changed[key] = self._groups.get(key) or self._groups.setdefault(
+                    key, Group()
+                )
                 group.size += sign
                 if fold.op == "sum":
                     group.total += sign * (row[-1] if fold.base == "Int" else to_exact(row[-1]))

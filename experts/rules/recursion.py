@@ -160,7 +160,9 @@ class Recursion:
     def _as_before(self, changed: list[Relation]) -> Iterator[None]:
         faults = self._engine.faults
         reported = set(faults)
-        taken = [relation.swap(relation.added, dict.fromkeys(relation.removed)) for relation in changed]
+        taken = [
+            relation.swap(relation.added, dict.fromkeys(relation.removed)) for relation in changed
+        ]
         yield
         for relation, rows in zip(changed, taken, strict=True):
             relation.swap(relation.removed, rows)

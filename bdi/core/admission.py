@@ -1,0 +1,131 @@
+"""Decides whether a run can take an input, before anything changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from bdi.core.door import door_of
+from bdi.core.inputs import (
+    Answer,
+    Decide,
+    Fact,
+    Feedback,
+    Input,
+    InputError,
+    Observe,
+    Recall,
+    Reply,
+)
+from bdi.core.run import Run
+from lang.ir.agents import Action, Unit
+from lang.values import MAX_SECONDS, SECOND, Fault, Row, show
+
+_LATEST = int(MAX_SECONDS * SECOND)
+
+
+def conform(unit: Unit, given: Input) -> Input:
+    """Only the checks that need no run: for a whole file, before any of it is stepped."""
+    return door_of(unit).conform(given)
+
+
+def admit(run: Run, given: Input) -> Input:
+    """The input with its values converted and its names qualified."""
+    if not isinstance(given, Feedback) or given.at < run.now:
+        _check_time(run, given.at)
+    admitted = run.door.conform(given, _action_answered(run, given))
+    if isinstance(admitted, Observe) and admitted.send:
+        _check_room(run, admitted)
+    return admitted
+
+
+def observe(
+    run: Run,
+    at: int,
+    sense: Iterable[Any] = (),
+    retract: Iterable[Any] = (),
+    send: Iterable[Any] = (),
+    source: str = "sensor",
+) -> Observe:
+    """An admitted input from facts such as `("level", "north", 3.2)` or `"fired"`."""
+    door = run.door
+    if run.ended or not run.clock.now <= at <= _LATEST:
+        _check_time(run, at)
+    try:
+        sensed = []
+        for item in sense if type(sense) is list else _items(sense, "sense"):
+            if type(item) is tuple and item and type(item[0]) is str and item[0] in door.fitters:
+                sensed.append((item[0], door.fitters[item[0]](item[1:])))
+            else:
+                sensed.append(door.fact(*_split(item)))
+        admitted = Observe(at, tuple(sensed))
+        if retract:
+            admitted.retract = tuple(
+                [door.fact(*_split(i), True) for i in _items(retract, "retract")]
+            )
+        if send:
+            admitted.send = tuple([door.message(*_message(i)) for i in _items(send, "send")])
+            _check_room(run, admitted)
+        if source != "sensor":
+            admitted.source = door.source(source)
+    except Fault as fault:
+        raise InputError(str(fault)) from None
+    return admitted
+
+
+def _items(items: object, what: str) -> Iterable[Any]:
+    if items is None:
+        return ()
+    if isinstance(items, (str, bytes, dict)) or not isinstance(items, Iterable):
+        raise InputError(f'{what} takes a list, such as [("name", 1)], not {items!r:.60}')
+    return items
+
+
+def _split(item: object) -> Fact:
+    if isinstance(item, str):
+        return item, ()
+    if isinstance(item, (tuple, list)) and item:
+        return item[0], tuple(item[1:])
+    raise InputError(f'a fact is a name and its values, such as ("level", 3), not {item!r:.60}')
+
+
+def _message(item: object) -> Row:
+    if isinstance(item, (tuple, list)) and len(item) == 2:
+        return tuple(item)
+    raise InputError(f'a message is an input and one value, such as ("parts", 2), not {item!r:.60}')
+
+
+def _check_time(run: Run, at: int) -> None:
+    if run.ended:
+        assert run.ending is not None
+        raise InputError(f"the run has ended ({run.ending.because})")
+    if at < run.now:
+        times = f"{show(at / SECOND)}s is before {show(run.now / SECOND)}s"
+        raise InputError(f"time cannot go backwards: {times}")
+    if at > _LATEST:
+        raise InputError(f"the clock stops at {MAX_SECONDS:g}s")
+
+
+def _check_room(run: Run, given: Observe) -> None:
+    for name, count in Counter([name for name, _ in given.send]).items():
+        queue, limit = run.queues[name], run.limits.queue
+        if len(queue.offers) + count > limit and queue.length_at(given.at) + count > limit:
+            raise InputError(f"the queue of {name} is full: its limit is {limit:,} values")
+
+
+def _action_answered(run: Run, given: Input) -> Action | None:
+    if not isinstance(given, (Reply, Decide, Answer, Recall)) or not isinstance(given.to, int):
+        return None
+    if not 0 < given.to <= run.ids:
+        raise InputError(f"no call or ask has the id {given.to}")
+    call = run.calls.get(given.to)
+    if isinstance(given, Decide) and (call is None or not call.pending):
+        raise InputError(
+            f"call {given.to} is not waiting for a decision: it has had one, or is over"
+        )
+    if isinstance(given, Reply) and (given.to in run.asks or (call and call.pending)):
+        raise InputError(f"{given.to} is not a call that has been sent")
+    if isinstance(given, (Answer, Recall)) and call is not None:
+        raise InputError(f"{given.to} is a call, not an ask")
+    return call.action if call else run.cancelled_action(given.to)

@@ -1,0 +1,166 @@
+"""Calls of host actions, from the gates before them to their results.
+
+    made -> refused
+         -> pending -> rejected, timeout, refused
+                    -> sent
+         -> sent    -> result, failure, timeout
+
+An open call can also be cancelled; a response that comes after that is late.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from bdi.core.inputs import Decide
+from lang.emit.fitting import fit
+from lang.ir.agents import Action
+from lang.values import SECOND, Fault, Row, Value, micros, show_term
+from plans.clock import DEADLINE, Timer
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+
+class Owner(Protocol):
+    def settle(self, value: Value, error: str | None) -> None: ...
+
+
+class Call:
+    __slots__ = ("action", "args", "calls", "id", "name", "owner", "pending", "source", "timer")
+
+    def __init__(self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: Owner):
+        self.calls = calls
+        self.id = id
+        self.action = action
+        self.name = calls.mind.qualified(action.name)
+        self.args = args
+        self.source = source
+        self.owner = owner
+        self.pending = False
+        self.timer: Timer | None = None
+        calls.mind.run.calls[id] = self
+
+    @property
+    def deadline(self) -> int | None:
+        return None if self.timer is None else self.timer.due
+
+    def expire_in(self, delay: int | None) -> None:
+        clock = self.calls.mind.run.clock
+        if self.timer is not None:
+            self.timer.cancel()
+        rank = (DEADLINE, self.id)
+        self.timer = None if delay is None else clock.set(clock.now + delay, self._time_out, rank)
+
+    def reply(self, value: Value, error: str | None) -> None:
+        self.calls.mind.record("result", self.id, self.action.name, self.args, value, error)
+        self._close()
+        self.owner.settle(value, error)
+
+    def decide(self, decision: Decide) -> None:
+        edited = decision.args is not None and decision.args != self.args
+        self.args = self.args if decision.args is None else decision.args
+        word = "edited" if edited else "approved" if decision.approve else "rejected"
+        self._decided(word, decision.why, decision.who, decision.when)
+        try:
+            if not decision.approve:
+                raise Fault(f"rejected: {decision.why}" if decision.why else "rejected")
+            self.calls.require(self.action, self.args, self.source)
+            self.calls.send(self)
+        except Fault as fault:
+            self._close()
+            self.owner.settle(None, str(fault))
+
+    def cancel(self) -> None:
+        self._close()
+        self.calls.cancelled(self.id, self.action.name, self.args)
+
+    def _time_out(self) -> None:
+        if self.pending:
+            self._decided("timeout", "", "", "")
+        else:
+            self.calls.mind.record("result", self.id, self.action.name, self.args, None, "timeout")
+            self.calls.cancelled(self.id, self.action.name, self.args)
+        self._close()
+        self.owner.settle(None, "timeout")
+
+    def _decided(self, *parts: str) -> None:
+        self.calls.mind.record("decide", self.id, self.action.name, self.args, *parts)
+
+    def _close(self) -> None:
+        self.expire_in(None)
+        del self.calls.mind.run.calls[self.id]
+
+    def snapshot(self) -> Row:
+        left = None if self.timer is None else self.timer.left
+        return self.id, self.action.name, self.args, self.source, self.pending, left
+
+
+class Calls:
+    def __init__(self, mind: Mind) -> None:
+        self.mind = mind
+        functions = mind.compiled.gate_module.link(mind.engine.link_query)
+        self._gates = {key: functions[name] for key, name in mind.compiled.gates.items()}
+
+    def make(self, name: str, args: Row, source: str, owner: Owner) -> Call:
+        """Raises a Fault if the call is refused; otherwise `owner` is settled later."""
+        mind, action = self.mind, self.mind.agent.actions[name]
+        if any(param.type.narrowed for param in action.params):
+            args = fit(name, action.params, args)
+        self.require(action, args, source)
+        needs_approval = action.approval is not None and self._holds(name, "approval", args)
+        if not needs_approval:
+            self._reserve()
+        call = Call(self, mind.run.next_id(), action, args, source, owner)
+        if needs_approval:
+            call.pending = True
+            call.expire_in(_delay(action.within))
+            deadline = None if call.deadline is None else call.deadline / SECOND
+            mind.record("pending", call.id, name, args, source, deadline)
+        else:
+            self._dispatch(call)
+        return call
+
+    def require(self, action: Action, args: Row, source: str) -> None:
+        if action.requires is not None and not self._holds(action.name, "requires", args):
+            what = f"call {show_term(action.name, args)}"
+            self.mind.record("refuse", what, source, "what it requires does not hold")
+            raise Fault("refused")
+
+    def send(self, call: Call) -> None:
+        self._reserve()
+        self._dispatch(call)
+
+    def _reserve(self) -> None:
+        budget, run = self.mind.budget, self.mind.run
+        # Once the run is ending only handlers call, and a spent budget must not stop a clean-up.
+        if budget.left("calls") < 1 and run.ending is None:
+            reason = f"the budget of {budget.limits['calls']:,.0f} calls is spent"
+            run.halt(reason)
+            raise Fault(reason)
+        budget.spend("calls", 1)
+
+    def _dispatch(self, call: Call) -> None:
+        call.pending = False
+        call.expire_in(_delay(call.action.timeout))
+        self.mind.record("call", call.id, call.action.name, call.args, call.source)
+
+    def _holds(self, action: str, which: str, args: Row) -> bool:
+        self.mind.settle()
+        return bool(self._gates[action, which](*args))
+
+    def cancelled(self, id: int, name: str, args: Row) -> None:
+        """Tells the host to stop a call or an ask, and expects a late response."""
+        self.mind.record("cancel", id, name, args)
+        self.mind.run.expect_late(id, self.mind.qualified(name), args)
+
+    def restore(self, data: Any, owner: Owner) -> Call:
+        id, name, args, source, pending, left = data
+        call = Call(self, id, self.mind.agent.actions[name], args, source, owner)
+        call.pending = pending
+        call.expire_in(left)
+        return call
+
+
+def _delay(seconds: float | None) -> int | None:
+    return None if seconds is None else micros(seconds)

@@ -1,0 +1,44 @@
+"""All code generation for a unit, done once however many runs it has."""
+
+from __future__ import annotations
+
+from bdi.core.conclusions import asserted_in, rules_of
+from bdi.core.door import door_of
+from experts.rules.rulebook import Rulebook
+from lang.emit.expressions import Emitter
+from lang.emit.lowering import Lowering
+from lang.emit.source import Source
+from lang.ir.agents import Agent, Unit
+from plans.compiling.compiler import compile_plans
+
+
+class CompiledAgent:
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self.lowering = Lowering(agent.relations)
+        self.asserted = asserted_in(agent)
+        concluded = {law.head.relation for law in agent.laws} | agent.refutes.keys()
+        self.plans = compile_plans(agent, self.lowering, concluded)
+
+        source = Source()
+        self.gates: dict[tuple[str, str], str] = {}  # (action, which condition) -> function
+        for name, action in agent.actions.items():
+            params = [param.name for param in action.params]
+            for which, cond in (("requires", action.requires), ("approval", action.approval)):
+                if cond is not None:
+                    test = Emitter(source).truth(self.lowering.condition(cond), set(params))
+                    self.gates[name, which] = source.define(
+                        source.variables(params), [f"return {test}"]
+                    )
+        self.gate_module = source.compile()
+
+        needs = (*self.plans.module.needs, *self.gate_module.needs)
+        aged = [need[1] for need in needs if need[0] == "elapsed"]
+        self.rules = Rulebook(rules_of(agent, self.plans.watches), aged, self.lowering)
+
+
+class Compiled:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.agents = [CompiledAgent(agent) for agent in unit.agents]
+        self.door = door_of(unit)

@@ -1,0 +1,90 @@
+"""An agent's goals, guards and awaits, written as rules.
+
+The rule engine then keeps them up to date like any law, and says which of them a change has
+touched. The names here cannot clash with a program's, which have no `@`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from experts.rules.rulebook import Rule
+from lang.ir.agents import Agent, Clause, Goal
+from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Var
+from plans.compiling.code import Watch
+
+ATTEND, NEVER, REWARD = "@attend", "@never", "@reward"
+
+
+def part(owner: object, what: str) -> str:
+    return f"{owner}@{what}"
+
+
+def asserted_in(agent: Agent) -> dict[str, str]:
+    """Where each belief's asserted rows are kept: apart, if laws derive it as well."""
+    derived = {law.head.relation for law in agent.laws}
+    return {
+        name: part(name, "asserted") if name in derived else name
+        for name, relation in agent.relations.items()
+        if relation.declared
+    }
+
+
+def rules_of(agent: Agent, watches: list[Watch]) -> Iterator[Rule]:
+    for law in agent.laws:
+        yield Rule(law.head, law.body, f"law {law.name}")
+    for name, kept in asserted_in(agent).items():
+        if kept != name:
+            row = tuple(Var(c.name, c.type.base) for c in agent.relations[name].columns)
+            yield Rule(Atom(name, row), Atom(kept, row), name)
+    for name, clauses in agent.refutes.items():
+        for clause in clauses:
+            row, body = _given(part(name, "guessed"), clause.args, clause.when)
+            yield Rule(Atom(part(name, "refuted"), row), body, f"refute {name}")
+    for goal in agent.goals.values():
+        yield from _goal_rules(goal)
+    for i, attend in enumerate(agent.attends):
+        yield Rule(Atom(ATTEND, (_number(i),)), attend.when, f"attend {attend.focus}")
+    for i, never in enumerate(agent.nevers):
+        yield Rule(Atom(NEVER, (_number(i), never.because)), never.when, f"never {i + 1}")
+    for i, reward in enumerate(agent.rewards):
+        yield Rule(Atom(REWARD, (_number(i), reward.amount)), reward.when, f"reward {reward.plan}")
+    for i, watch in enumerate(watches):
+        body = And((Atom(part(i, "awaited"), watch.key), watch.cond))
+        yield Rule(Atom(part(i, "met"), watch.key), body, watch.place)
+
+
+def _goal_rules(goal: Goal) -> Iterator[Rule]:
+    """Each row begins with the goal's arguments. Only goals in `known` are looked at."""
+    known = part(goal.name, "known")
+
+    def rule(what: str, clause: Clause, *rest: Expr) -> Rule:
+        args, body = _given(known, clause.args, clause.when)
+        return Rule(Atom(part(goal.name, what), (*args, *rest)), body, f"{what} {goal.name}")
+
+    for desire in goal.desires:
+        head = Atom(
+            part(goal.name, "desired"), (*desire.args, desire.priority, _number(desire.order))
+        )
+        yield Rule(head, desire.when, f"desire {goal.name}")
+    for clause in goal.achieved:
+        yield rule("achieved", clause)
+    for what, clauses in (("impossible", goal.impossible), ("suspend", goal.suspends)):
+        for i, clause in enumerate(clauses):
+            yield rule(what, clause, _number(i), clause.because)
+    for i, intend in enumerate(goal.intends):
+        args, body = _given(known, intend.args, intend.when)
+        resources = (arg for resource in intend.uses for arg in resource.args)
+        head = Atom(
+            part(goal.name, f"option {i}"), (*args, intend.worth, *intend.plan_args, *resources)
+        )
+        yield Rule(head, body, f"intend {intend.plan} for {goal.name}")
+
+
+def _given(relation: str, pattern: Pattern, when: Cond) -> tuple[tuple[Expr, ...], Cond]:
+    args = tuple(arg or Var(f"@any {i}", "Int") for i, arg in enumerate(pattern))
+    return args, And((Atom(relation, args), when))
+
+
+def _number(number: int) -> Const:
+    return Const(number, "Int")

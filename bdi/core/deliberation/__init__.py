@@ -1,0 +1,1 @@
+"""Goals: what is wanted, which plan serves it, and when that plan must stop."""

@@ -1,0 +1,268 @@
+"""Steps 3 to 6 of the cycle: reconsider, deliberate, choose, act."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from bdi.core.conclusions import ATTEND
+from bdi.core.deliberation.table import Goal, Key, Option, Pursuit
+from lang.emit.lowering import FOCUS
+from lang.values import Row, show_term
+from plans.running.tasks import State
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+
+class Deliberator:
+    def __init__(self, mind: Mind) -> None:
+        self._mind = mind
+        self._goals = mind.goals
+        self._resources = mind.goals.resources
+        self._mode = mind.agent.reconsider
+        self.on_change = self._mode == "change"
+        self._attends = mind.engine.relations[ATTEND].rows
+        self._focus = mind.engine.relations[FOCUS]
+        mind.engine.watch(ATTEND, lambda _: setattr(self._goals, "changed", True))
+        self.focus: str | None = None
+        self.inputs = 0  # since the last deliberation
+        self._chosen: list[tuple[Goal, Option | None]] = []  # None resumes the goal's plan
+
+    def reconsider(self) -> bool:
+        goals = self._goals
+        if goals.unmet:
+            goals.recall_unmet()
+        if self.on_change:
+            return goals.changed
+        if self._mode == "cautious" or goals.urgent or not goals.running:
+            return True
+        return isinstance(self._mode, int) and self.inputs >= self._mode
+
+    def deliberate(self) -> None:
+        goals = self._goals
+        goals.commands = goals.stops = self.inputs = 0
+        goals.urgent = False
+        self._shift_attention()
+        if self._mode == "cautious":
+            for goal in goals:
+                goals.touch(goal)
+        changed = self._review()
+        for goal in sorted(changed, key=_order_of_adoption):
+            self._release_or_abort(goal)
+        if goals.dirty:
+            changed = self._review(changed)
+        self._chosen = []
+        for goal in self._resources.serving_order(self._rank(changed)):
+            if goal.plan is None or not self._supersede_or_suspend(goal, goal.plan):
+                self._select(goal)
+
+    def choose(self) -> None:
+        """Stopping comes before starting."""
+        if self._goals.stops:
+            for goal, _ in self._chosen:
+                self._goals.touch(goal)
+            self._chosen = []
+
+    def act(self) -> bool:
+        """Whether this deliberation gave any command."""
+        goals = self._goals
+        for goal, option in self._chosen:
+            if goal.leaving is not None or self._resources.rival_holder(goal, goal.claims):
+                continue  # the goal is touched when those handlers end
+            if option is not None:
+                goals.start(goal, option)
+            elif goal.plan is not None and goal.plan.state is State.SUSPENDED:
+                goals.resume(goal.plan)
+        self._chosen = []
+        goals.urgent |= goals.commands > 0
+        return goals.commands > 0
+
+    # Attention
+
+    def _shift_attention(self) -> None:
+        agent = self._mind.agent
+        focus = agent.attends[min(self._attends)[0]].focus if self._attends else agent.initial_focus
+        if focus != self.focus:
+            if focus is not None:
+                self._mind.record("attend", focus)
+            self.attend(focus)
+
+    def attend(self, focus: str | None) -> None:
+        self._focus.remove((self.focus,))
+        self.focus = focus
+        if focus is not None:
+            self._focus.add((focus,))
+
+    # Release and abort
+
+    def _review(self, earlier: Iterable[Goal] = ()) -> set[Goal]:
+        """Brings the dirty goals' desires and options up to date."""
+        goals, settle = self._goals, self._mind.settle
+        settle()
+        for kind, args in goals.dirty:
+            if kind.desires(args):
+                goals.entry(kind, args)
+        settle()
+        changed = {kind.goals[args] for kind, args in goals.dirty if args in kind.goals}
+        goals.dirty.clear()
+        goals.changed = False
+        for goal in changed:
+            self._review_desire(goal)
+            self._review_options(goal)
+        return changed.union(earlier)
+
+    @staticmethod
+    def _review_desire(goal: Goal) -> None:
+        rows = goal.kind.desires(goal.args)
+        goal.own = bool(rows)
+        if rows:
+            loss, goal.order = min([(-row[-2], row[-1]) for row in rows])
+            goal.own_priority = -loss
+        desired = goal.own or bool(goal.askers)
+        if desired:
+            goal.orphaned = False
+            if not goal.desired:
+                goal.start_afresh()
+                goal.fulfilled = False
+                if goal.plan is not None:
+                    goal.plan.current = False
+        goal.desired = desired
+
+    @staticmethod
+    def _review_options(goal: Goal) -> None:
+        goal.options = goal.kind.options(goal)
+        if goal.aside or goal.failures:
+            licensed = {option.plan for option in goal.options}
+            goal.aside = licensed.intersection(goal.aside)
+            for lapsed in (goal.failures or {}).keys() - licensed:
+                del (goal.failures or {})[lapsed]
+                if goal.retries and lapsed in goal.retries:
+                    goal.retries.pop(lapsed).cancel()
+
+    def _release_or_abort(self, goal: Goal) -> None:
+        goals, plan = self._goals, goal.plan
+        if goal.adopted and (ground := _ground_for_release(goal)):
+            goals.abort(goal, *ground, release=True)
+        elif plan and _open_minded(goal) and all(o.plan != plan.key for o in goal.options):
+            goals.abort(goal, "Unlicensed", "no intend rule holds for it any more")
+        if goal.askers and not goal.adopted:
+            if goal.achieved:
+                goals.answer_askers(goal, None)
+            elif (because := goal.impossible) is not None:
+                goals.answer_askers(goal, f"{goal} is unreachable: {because}")
+
+    # Serve
+
+    def _rank(self, changed: set[Goal]) -> list[Goal]:
+        """Gives the changed goals their places in the serving order; drops those that are over."""
+        ranked: set[Goal] = set()
+        while changed:
+            goal = changed.pop()
+            self._resources.withdraw(goal)
+            if not (goal.desired or goal.adopted or goal.leaving):
+                self._goals.drop(goal)
+                continue
+            ranked.add(goal)
+            goal.priority = max(g.own_priority for g in (goal, *goal.ancestors()))
+            plan = goal.plan
+            standing = (2, 0) if plan is None else (0 if plan.running else 1, plan.id)
+            goal.rank = (-goal.priority, *standing, goal.order, goal.kind.name, goal.args)
+            for pursuit in filter(None, (plan, goal.leaving)):
+                changed.update(want.goal for want in pursuit.wants if want.goal not in ranked)
+        return list(ranked)
+
+    def _supersede_or_suspend(self, goal: Goal, plan: Pursuit) -> bool:
+        """Whether the goal still has its plan."""
+        goals = self._goals
+        if _open_minded(goal) and (better := self._better_option(goal, plan)):
+            goals.abort(goal, "Superseded", f"{show_term(*better.plan)} is worth more")
+            return False
+        if (because := goal.held) is not None or goal.dormant:
+            if plan.running:
+                goals.suspend(
+                    plan, "Held", "its asker is suspended" if because is None else because
+                )
+        elif rival := self._resources.rival_claim(goal, plan.resources):
+            self._resources.deny(goal, rival[0])
+            if plan.running:
+                goals.suspend(plan, "Preempted", f"{rival[1]} needs {show_term(*rival[0])}")
+        else:
+            self._resources.claim(goal, plan.resources)
+            if not plan.running:
+                self._chosen.append((goal, None))
+        return True
+
+    def _better_option(self, goal: Goal, plan: Pursuit) -> Option | None:
+        if plan.key == goal.proposal:  # it would only be chosen first again
+            return None
+        loss = min(option.loss for option in goal.options if option.plan == plan.key)
+        for option in goal.options:
+            if (
+                option.loss < loss
+                and option.plan not in goal.aside
+                and not _resting(goal, option.plan)
+            ):
+                resources = self._resources
+                rival = resources.rival_claim(goal, option.resources)
+                if not (obstacle := rival or resources.rival_holder(goal, option.resources)):
+                    return option
+                resources.deny(goal, obstacle[0])
+        return None
+
+    def _select(self, goal: Goal) -> None:
+        """Claims resources for the best option that can have them."""
+        if not goal.adopted and (not goal.desired or goal.achieved or goal.impossible is not None):
+            return
+        if goal.held is not None or goal.dormant:
+            return
+        options = [option for option in goal.options if option.plan not in goal.aside]
+        if not options and (goal.adopted or goal.askers):
+            self._report_stuck(goal)
+        for option in options:
+            if rival := self._resources.rival_claim(goal, option.resources):
+                self._resources.deny(goal, rival[0])
+                continue
+            self._resources.claim(goal, option.resources)
+            if not _resting(goal, option.plan):
+                self._chosen.append((goal, option))
+            return
+
+    def _report_stuck(self, goal: Goal) -> None:
+        because = "every licensed option has failed" if goal.aside else "no option is licensed"
+        if not goal.stuck:
+            goal.stuck = True
+            self._mind.record("stuck", goal.kind.name, goal.args, because)
+        if goal.askers:
+            self._goals.answer_askers(goal, f"{goal} is stuck: {because}")
+            self._goals.urgent = True
+
+
+def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
+    """The table of commitment strategies."""
+    strategy = goal.kind.declared.commitment
+    if goal.achieved:
+        return "Achieved", "its plan is done" if goal.fulfilled else "an achieved rule holds"
+    if strategy != "blind" and (because := goal.impossible) is not None:
+        return "Unreachable", because
+    if goal.desired:
+        return None
+    if goal.orphaned:
+        return "Undesired", "no plan waits for it any more"
+    exhausted = goal.plan is None and all(option.plan in goal.aside for option in goal.options)
+    if strategy == "open_minded" or (strategy == "single_minded" and exhausted):
+        return "Undesired", "its desire has lapsed"
+    return None
+
+
+def _open_minded(goal: Goal) -> bool:
+    return goal.kind.declared.commitment == "open_minded"
+
+
+def _resting(goal: Goal, option: Key) -> bool:
+    """Whether the option waits for its retry, or for the world to change."""
+    return option in goal.unmet or option in (goal.retries or ())
+
+
+def _order_of_adoption(goal: Goal) -> Row:
+    return not goal.adopted, goal.adopted, goal.kind.name, goal.args

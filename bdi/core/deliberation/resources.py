@@ -1,0 +1,134 @@
+"""Who holds, claims and waits for each resource.
+
+Goals are served in order of rank, and each may claim what no earlier goal has claimed. Claims
+last from one deliberation to the next, so a round serves only the goals that changed and those
+that their claims then displace or let in.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator
+from heapq import heappop, heappush
+from operator import attrgetter
+
+from bdi.core.deliberation.table import Goal, Key, Pursuit
+from lang.values import Row
+
+_RANK = attrgetter("rank")
+
+
+class Resources:
+    def __init__(self) -> None:
+        self.holders: dict[Key, list[Pursuit]] = {}  # several only among subgoals and their askers
+        self._claimers: dict[Key, list[Goal]] = {}
+        self._denied: dict[Key, list[Goal]] = {}  # in order of rank
+        self._freed: list[Key] = []
+        self._queue: list[tuple[Row, Goal]] = []
+        self._queued: set[Goal] = set()
+
+    def clear(self) -> None:
+        for table in (self.holders, self._claimers, self._denied, self._freed):
+            table.clear()
+
+    # Holding: from a plan's start or resumption until its last handler ends
+
+    def hold(self, pursuit: Pursuit) -> None:
+        for resource in pursuit.resources:
+            self.holders.setdefault(resource, []).append(pursuit)
+
+    def holds(self, pursuit: Pursuit) -> bool:
+        return any(pursuit in self.holders.get(resource, ()) for resource in pursuit.resources)
+
+    def give_up(self, pursuit: Pursuit) -> list[Goal]:
+        """Returns the goals that may have been waiting for it to."""
+        if not self.holds(pursuit):
+            return []
+        for resource in pursuit.resources:
+            _discard(self.holders, resource, self.holders[resource].index(pursuit))
+        self._freed += pursuit.resources
+        return [goal for r in pursuit.resources for goal in self._claimers.get(r, ())]
+
+    def rival_holder(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, Pursuit] | None:
+        for resource in resources:
+            for holder in self.holders.get(resource, ()):
+                if not goal.shares_with(holder.goal):
+                    return resource, holder
+        return None
+
+    # Claiming
+
+    def rival_claim(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, Goal] | None:
+        for resource in resources:
+            for other in sorted(self._claimers.get(resource, ()), key=_RANK):
+                if other.rank < goal.rank and not goal.shares_with(other):
+                    return resource, other
+        return None
+
+    def claim(self, goal: Goal, resources: tuple[Key, ...]) -> None:
+        goal.claims = resources
+        for resource in resources:
+            claimers = self._claimers.setdefault(resource, [])
+            for other in claimers:
+                if other.rank > goal.rank:
+                    self._enqueue(other)
+            claimers.append(goal)
+
+    def deny(self, goal: Goal, resource: Key) -> None:
+        """Has the goal served again when the resource may be free."""
+        if resource not in goal.denied:
+            goal.denied += (resource,)
+            insort(self._denied.setdefault(resource, []), goal, key=_RANK)
+
+    def withdraw(self, goal: Goal) -> None:
+        """Must come before the goal's rank changes."""
+        self._freed += self._withdraw(goal)
+
+    def _withdraw(self, goal: Goal) -> tuple[Key, ...]:
+        for resource in goal.claims:
+            _discard(self._claimers, resource, self._claimers[resource].index(goal))
+        for resource in goal.denied:
+            place = bisect_left(self._denied[resource], goal.rank, key=_RANK)
+            _discard(self._denied, resource, place)
+        concerned, goal.claims, goal.denied = goal.claims + goal.denied, (), ()
+        return concerned
+
+    def serving_order(self, changed: Iterable[Goal]) -> Iterator[Goal]:
+        """Yields each goal that needs serving, with its claims withdrawn, for it to claim anew."""
+        for goal in changed:
+            self._enqueue(goal)
+        freed, self._freed = self._freed, []
+        for resource in freed:
+            self._offer(resource, ())
+        while self._queue:
+            rank, goal = heappop(self._queue)
+            self._queued.remove(goal)
+            concerned = self._withdraw(goal)
+            yield goal
+            for resource in (*concerned, *goal.denied):
+                self._offer(resource, rank)
+
+    def _offer(self, resource: Key, after: Row) -> None:
+        """Lets in the next goal that was denied the resource, unless it is claimed again."""
+        waiting = self._denied.get(resource)
+        if not waiting or (place := bisect_right(waiting, after, key=_RANK)) == len(waiting):
+            return
+        earlier = [c for c in self._claimers.get(resource, ()) if c.rank < waiting[place].rank]
+        # Only its own family can share with an earlier claimer, but that may stand anywhere.
+        if not any(c.rank <= after and not _has_family(c) for c in earlier):
+            self._enqueue(waiting[place])
+
+    def _enqueue(self, goal: Goal) -> None:
+        if goal not in self._queued:
+            self._queued.add(goal)
+            heappush(self._queue, (goal.rank, goal))
+
+
+def _has_family(goal: Goal) -> bool:
+    return bool(goal.askers or any(p and p.wants for p in (goal.plan, goal.leaving)))
+
+
+def _discard(table: dict[Key, list[Goal]] | dict[Key, list[Pursuit]], key: Key, place: int) -> None:
+    del table[key][place]
+    if not table[key]:
+        del table[key]

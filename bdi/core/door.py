@@ -1,0 +1,193 @@
+"""Checks names, arities and types of what comes from outside. It needs no run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, Generic, TypeVar
+
+from msgspec.structs import replace
+
+from bdi.core import inputs
+from bdi.core.inputs import Fact, Input, InputError, Target
+from lang.emit.fitting import fit, fitter
+from lang.ir.agents import Action, Agent, Unit
+from lang.values import FLOAT, INT, MAX_TEXT, STRING, Fault, Row, Value, clean_text, coerce, show
+
+SOURCE_KINDS = ("sensor", "human", "agent", "plan", "model")
+
+T = TypeVar("T")
+
+
+class Names(Generic[T]):
+    """Declarations by qualified name. In a system a name that only one member has will do."""
+
+    def __init__(self, what: str, unit: Unit, declared: Callable[[Agent], Mapping[str, T]]):
+        self._what = what
+        self.items: dict[str, T] = {}
+        self._owners: dict[str, list[str]] = {}
+        for agent in unit.agents:
+            for name, item in declared(agent).items():
+                full = f"{agent.name}.{name}" if unit.system else name
+                self.items[full] = item
+                self._owners.setdefault(name, []).append(full)
+
+    def find(self, name: object, hint: str = "") -> tuple[str, T]:
+        if not isinstance(name, str):
+            raise InputError(f"the name of {self._what} must be a string, not {name!r:.60}")
+        owners = [name] if name in self.items else self._owners.get(name, [])
+        if len(owners) == 1:
+            return owners[0], self.items[owners[0]]
+        if owners:
+            raise InputError(f"several agents have {name}: say which, as in {owners[0]}")
+        if not hint and (near := get_close_matches(name[:80], self.items, 1)):
+            hint = f"did you mean {near[0]}?"
+        raise InputError(
+            f"{show(clean_text(name[:80]))} is not {self._what}" + (hint and f"; {hint}")
+        )
+
+
+class Door:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.beliefs = Names(
+            "a belief", unit, lambda a: {n: r for n, r in a.relations.items() if r.declared}
+        )
+        self.inputs = Names(
+            "an input", unit, lambda a: {n: p for n, p in a.ports.items() if p.kind == "input"}
+        )
+        self.actions = Names("an action", unit, lambda agent: agent.actions)
+        self.prompts = Names("a prompt", unit, lambda agent: agent.prompts)
+        self.plans = Names("a plan", unit, lambda agent: agent.plans)
+        self.fitters: dict[str, Callable[[Row], Row]] = {}  # of the beliefs met so far
+
+    def fact(self, name: Any, row: Row, blanks: bool = False) -> Fact:
+        name, relation = self.beliefs.find(name, self._instead(name))
+        if blanks and any(value is None for value in row):
+            return name, fit(name, relation.columns, row, blanks)
+        if name not in self.fitters:
+            self.fitters[name] = fitter(name, relation.columns)
+        return name, self.fitters[name](row)
+
+    def message(self, name: Any, value: Value) -> tuple[str, Value]:
+        sensed = isinstance(name, str) and name in self.beliefs.items
+        name, port = self.inputs.find(name, "it is a belief, so sense it" if sensed else "")
+        return name, coerce(value, port.type, name)
+
+    def _instead(self, name: object) -> str:
+        if isinstance(name, str) and name in self.inputs.items:
+            return "it is an input, so send it"
+        agents = self.unit.agents
+        derived = isinstance(name, str) and any(name in agent.relations for agent in agents)
+        return "laws derive it" if derived else ""
+
+    def source(self, source: object) -> str:
+        text = coerce(source, STRING, "a source")
+        if text.partition(":")[0] not in SOURCE_KINDS:
+            kinds = ", ".join(SOURCE_KINDS)
+            raise InputError(
+                f"{show(text[:80])} is not a source: it is one of {kinds}, or kind:name"
+            )
+        return str(text).removesuffix(":")
+
+    def conform(self, given: Input, action: Action | None = None) -> Input:
+        """`action` is the one that a response by id is to, where that is known."""
+        try:
+            return self._conform(given, action)
+        except Fault as fault:
+            raise InputError(str(fault)) from None
+
+    def _conform(self, given: Input, action: Action | None) -> Input:
+        match given:
+            case inputs.Observe():
+                return inputs.Observe(
+                    given.at,
+                    tuple([self.fact(name, row) for name, row in given.sense]),
+                    tuple([self.fact(name, row, True) for name, row in given.retract]),
+                    tuple([self.message(name, value) for name, value in given.send]),
+                    self.source(given.source),
+                    _text(given.when),
+                )
+            case inputs.Reply():
+                to, action = self._call(given.to, action)
+                if given.error is not None:
+                    return inputs.Reply(given.at, to, None, _text(given.error))
+                if action is None or action.result is None:
+                    return inputs.Reply(given.at, to)
+                place = f"the result of {action.name}"
+                return inputs.Reply(given.at, to, coerce(given.value, action.result, place))
+            case inputs.Decide():
+                to, action = self._call(given.to, action)
+                args = given.args if given.approve else None
+                if args is not None and action is not None:
+                    args = fit(action.name, action.params, tuple(args))
+                given = replace(given, to=to, args=args, approve=bool(given.approve))
+                return _with_texts(given, "why", "who", "when")
+            case inputs.Answer():
+                spent = {
+                    n: max(coerce(getattr(given, n), INT, n), 0)
+                    for n in ("tokens_in", "tokens_out")
+                }
+                spent |= {
+                    n: max(coerce(getattr(given, n), FLOAT, n), 0.0) for n in ("cost", "seconds")
+                }
+                text = None if given.text is None else _text(given.text)
+                cut = bool(given.truncated) or len(text or "") < len(given.text or "")
+                given = replace(given, to=self._ask(given.to), text=text, truncated=cut, **spent)
+                return _with_texts(given, "error", "model")
+            case inputs.Recall():
+                return inputs.Recall(
+                    given.at, self._ask(given.to), tuple(map(_text, given.memories))
+                )
+            case inputs.Cancel():
+                return _with_texts(given, "reason", "who", "when")
+            case inputs.Credit():
+                return inputs.Credit(given.at, dict(self._credit(given.plans)))
+            case inputs.Feedback():
+                about = None if given.about is None else coerce(given.about, INT, "about")
+                given = replace(given, rating=coerce(given.rating, FLOAT, "a rating"), about=about)
+                return _with_texts(given, "comment", "who", "when")
+        return given
+
+    def _call(self, to: Target, action: Action | None) -> tuple[Target, Action | None]:
+        if isinstance(to, int):
+            return to, action
+        name, action = self.actions.find(to[0])
+        return (name, None if to[1] is None else fit(name, action.params, to[1], True)), action
+
+    def _ask(self, to: Target) -> Target:
+        if isinstance(to, int):
+            return to
+        name, prompt = self.prompts.find(to[0])
+        return name, None if to[1] is None else fit(name, prompt.params, to[1], True)
+
+    def _credit(
+        self, plans: Mapping[str, tuple[float, int]]
+    ) -> Iterable[tuple[str, tuple[float, int]]]:
+        """Credit for a plan that the program no longer has is left out."""
+        for name, (average, count) in sorted(plans.items()):
+            if name in self.plans.items:
+                place = f"the credit of {name}"
+                yield name, (coerce(average, FLOAT, place), max(coerce(count, INT, place), 0))
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"a text must be a string, not a {type(text).__name__}")
+    return clean_text(text[:MAX_TEXT])
+
+
+def _with_texts(given: Input, *fields: str) -> Input:
+    return replace(given, **{field: _text(getattr(given, field)) for field in fields})
+
+
+_RECENT: dict[int, Door] = {}  # a unit cannot be hashed; its door keeps it, and so its id, alive
+
+
+def door_of(unit: Unit) -> Door:
+    door = _RECENT.get(id(unit))
+    if door is None:
+        if len(_RECENT) >= 8:
+            _RECENT.clear()
+        door = _RECENT[id(unit)] = Door(unit)
+    return door

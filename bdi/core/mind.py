@@ -1,0 +1,250 @@
+"""One agent: its parts wired together, and its cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bdi.core.beliefs import Beliefs
+from bdi.core.budget import Budget
+from bdi.core.calls import Calls
+from bdi.core.compiled import CompiledAgent
+from bdi.core.conclusions import NEVER, part
+from bdi.core.deliberation.deliberator import Deliberator
+from bdi.core.deliberation.goals import Goals
+from bdi.core.deliberation.table import Pursuit
+from bdi.core.learning import Learning
+from bdi.core.outputs import Output, Outputs
+from bdi.core.waits import AskWait, CallWait
+from experts.rules.engine import Engine, Overrun
+from experts.rules.relation import Relation
+from lang.values import Fault, Row, Value, micros
+from plans.running.guards import Lookout
+from plans.running.ports import Channel, Queue
+from plans.running.scheduler import Scheduler
+from plans.running.tasks import STOPPED, Intention, Task, Waiting
+
+if TYPE_CHECKING:
+    from bdi.core.consulting import Desk
+    from bdi.core.run import Run
+
+
+class Mind:
+    def __init__(self, run: Run, compiled: CompiledAgent) -> None:
+        self.run = run
+        self.compiled = compiled
+        self.agent = agent = compiled.agent
+        self.label = agent.name if run.compiled.unit.system else ""
+        self.log = run.records.append
+        self.changes = 0  # counts changes of belief, and messages
+        self.budget = Budget(agent.budget)
+
+        self.engine = Engine(compiled.rules, run.clock, run.limits.derivations)
+        self._unsettled = self.engine.changed
+        self._broken = self.engine.relations[NEVER].rows
+        self._met: dict[int, None] = {}  # the awaits at which some task can go on
+        for need in (*compiled.plans.module.needs, *compiled.gate_module.needs):
+            if need[0] in ("rows", "index"):
+                self.engine.link_query(*need)  # beliefs keep sources only where they are read
+        self.beliefs = Beliefs(self)
+        self.learning = Learning(self)
+        self.credit = self.learning.credit
+        self.goals = Goals(self)
+        self.deliberator = Deliberator(self)
+        self.calls = Calls(self)
+        self.scheduler = Scheduler(compiled.plans, self, run.clock, self.label, micros(agent.grace))
+        self.outputs = Outputs()
+        self._open_ports()
+        self.scheduler.link()
+        self.desk: Desk | None = None
+        if agent.prompts:
+            from bdi.core import consulting
+
+            self.desk = consulting.Desk(self)
+
+    def _open_ports(self) -> None:
+        inlets, wake = self.scheduler.inlets, self.scheduler.wake
+        for name, port in self.agent.ports.items():
+            if port.kind == "output":
+                self.outputs[name] = Output(self, port)
+            elif port.kind == "channel":
+                inlets[name] = Channel(port, wake)
+            else:
+                inlets[name] = Queue(
+                    port, wake, self.run.clock, self.label, partial(self.record, "drop")
+                )
+        self._ports = {**inlets, **self.outputs}
+
+    def cycle(self) -> bool:
+        """One cycle, whose input has been applied. Returns whether another must follow."""
+        scheduler, goals, deliberator = self.scheduler, self.goals, self.deliberator
+        commanded = False
+        if self._unsettled or self._met:
+            self.sense()
+        if scheduler.ready:
+            scheduler.react()
+            if self._unsettled:
+                self.settle()
+        if goals.changed or goals.unmet or not deliberator.on_change:
+            if self.run.deliberates and deliberator.reconsider():
+                self.run.deliberated = True
+                deliberator.deliberate()
+                deliberator.choose()
+                commanded = deliberator.act()
+        if self._unsettled or self._met:
+            self.sense()
+        if self._broken or self.agent.rewards:
+            self.learn()
+        return commanded or bool(scheduler.ready)
+
+    def sense(self) -> None:
+        """Draws the conclusions of what has changed, and wakes the plans that await them."""
+        self.settle()
+        for watch in tuple(self._met):
+            lookout = self.scheduler.lookouts[watch]
+            if not lookout.met.rows:
+                del self._met[watch]
+            for key in lookout.met.rows:
+                for guard in lookout.guards[key]:
+                    self.scheduler.wake(guard.task)
+
+    def learn(self) -> None:
+        if not self.run.deliberates:
+            return
+        self.learning.reward()
+        for _, because in sorted(self._broken):
+            self.record("never", because)
+            self.run.halt(f"a never rule was broken: {because}")
+
+    def settle(self) -> None:
+        engine = self.engine
+        while True:
+            try:
+                engine.settle()
+            except Overrun as overrun:
+                self.run.halt(f"limit passed: {overrun}")
+            if engine.faults:
+                self._report_faults()
+            for store in self.beliefs.refutable:
+                store.review()
+            if not self._unsettled:
+                return
+
+    def rederive(self) -> None:
+        """Draws all conclusions again after a restore, which has no news to report."""
+        with suppress(Overrun):
+            self.engine.settle()
+        self.engine.faults.clear()
+
+    def _report_faults(self) -> None:
+        """An error in a rule is journaled; one in an `await` is its plan's to meet."""
+        awaits = dict(
+            zip(
+                (w.place for w in self.compiled.plans.watches), self.scheduler.lookouts, strict=True
+            )
+        )
+        for place, because in sorted(self.engine.faults):
+            if place in awaits:
+                self._doubt(awaits[place])
+            else:
+                self.record("error", place, because)
+        self.engine.faults.clear()
+
+    def _doubt(self, lookout: Lookout) -> None:
+        for guards in lookout.guards.values():
+            for guard in guards:
+                guard.trusts_rules = False
+                self.scheduler.wake(guard.task)
+
+    def record(self, kind: str, *parts: Any) -> None:
+        self.log((kind, self.run.clock.now, self.run.cycle, self.label, *parts))
+
+    def qualified(self, name: str) -> str:
+        return f"{self.label}.{name}" if self.label else name
+
+    def rows(self, relation: str) -> Collection[Row]:
+        self.settle()
+        return self.engine.relations[relation].rows
+
+    # What plans ask of the world
+
+    def do(self, task: Task, action: str, args: Row) -> None:
+        wait = CallWait(self.scheduler, task)
+        try:
+            wait.call = self.calls.make(
+                action, args, "plan:" + self.scheduler.plan_of(task).name, wait
+            )
+        except Fault as fault:
+            wait.settle(None, str(fault))
+        else:
+            task.blocked = wait
+
+    def ask(self, task: Task, prompt: str, args: Row) -> None:
+        assert self.desk is not None
+        task.blocked = STOPPED
+        consultation = self.desk.ask(task, prompt, args)
+        if task.blocked is STOPPED:  # else it had its verdict at once
+            task.blocked = AskWait(consultation)
+
+    def achieve(self, task: Task, goal: str, args: Row) -> None:
+        self.goals.achieve(task, goal, args)
+
+    def tell(self, receiver: str, belief: str, row: Row, retract: bool) -> None:
+        self.run.post(self, receiver, belief, row, retract)
+
+    # The scheduler's `World`
+
+    def link(self, kind: str, *what: Any) -> Any:
+        match kind:
+            case "world":
+                return getattr(self, what[0])
+            case "belief":
+                return getattr(self.beliefs.stores[what[0]], what[1])
+            case "source":
+                return self.beliefs.source(what[0])
+            case "port":
+                return self._ports[what[0]]
+            case "ports":
+                return self._ports
+            case "unsettled":
+                return self._unsettled
+            case "settle":
+                return self.settle
+        return self.engine.link_query(kind, *what)
+
+    def watched(self, watch: int) -> tuple[Relation, Relation]:
+        self.engine.watch(part(watch, "met"), lambda _: self._met.setdefault(watch))
+        relations = self.engine.relations
+        return relations[part(watch, "awaited")], relations[part(watch, "met")]
+
+    def finished(self, intention: Intention, failure: str | None) -> None:
+        self.goals.finished(_pursuit(intention), failure)
+
+    def obeyed(self, intention: Intention) -> None:
+        self.goals.obeyed(_pursuit(intention))
+
+    def interrupted(self, intention: Intention, event: str) -> None:
+        self.record("interrupt", *_pursuit(intention).parts, event)
+
+    def handler_failed(self, place: str, reason: str) -> None:
+        self.record("error", place, reason)
+
+    def exceeded(self, reason: str) -> None:
+        self.run.halt(reason)
+
+    def restore_wait(self, task: Task, data: Value) -> Waiting:
+        if data[0] == "achieve":
+            return self.goals.want(task, self.goals.kinds[data[1]].goals[data[2]])
+        if data[0] == "ask":
+            assert self.desk is not None
+            return AskWait(self.desk.restore_consultation(task, data[1]))
+        wait = CallWait(self.scheduler, task)
+        wait.call = self.calls.restore(data[1], wait)
+        return wait
+
+
+def _pursuit(intention: Intention) -> Pursuit:
+    assert isinstance(intention, Pursuit)
+    return intention

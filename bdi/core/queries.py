@@ -1,0 +1,109 @@
+"""Conditions asked from outside. Asking changes nothing that a run goes on to do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from bdi.core.inputs import InputError
+from bdi.core.mind import Mind
+from lang.emit.expressions import Emitter
+from lang.emit.lowering import aged_by
+from lang.emit.source import Source
+from lang.ir.logic import Atom, Query, Sourced
+from lang.ir.walk import descendants, free
+from lang.values import Fault, Row, Value, show
+
+if TYPE_CHECKING:
+    from bdi.core.run import Run
+
+_KEPT = 512  # compiled queries
+
+
+def solver(mind: Mind, query: Query, any_will_do: bool = False) -> Callable[..., Any]:
+    """A function from the query's other free variables, in reading order, to its solutions."""
+    for node in descendants(query.cond):
+        if isinstance(node, Sourced) and node.atom.relation in mind.beliefs.stores:
+            mind.beliefs.stores[node.atom.relation].keep_sources()
+    source = Source()
+    emit, cond = Emitter(source), mind.compiled.lowering.condition(query.cond)
+    given = [name for name, variable in free(query.cond).items() if variable not in query.binds]
+    if any_will_do:
+        code = emit.truth(cond, set(given))
+    else:
+        code = emit.solutions(emit.row(query.binds), cond, set(given))
+    name = source.define(source.variables(given), [f"return {code}"])
+    module = source.compile()
+    for need in module.needs:
+        if need[0] == "elapsed" and need[1] not in mind.engine.ages:
+            relation = (aged_by(need[1]) or "?")[0]
+            raise InputError(
+                f"the program has no such `held` of {relation}, so its age is not kept"
+            )
+    function: Callable[..., Any] = module.link(mind.engine.link_query)[name]
+    return function
+
+
+class Queries:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tests: dict[Any, Callable[[], Any]] = {}
+        self._solvers: dict[Any, tuple[list[str], Callable[[], set[Row]]]] = {}
+
+    def holds(self, text: str, agent: str | None = None) -> bool:
+        try:
+            test = self._tests.get(text if agent is None else (text, agent))
+        except TypeError:
+            test = None
+        if test is None:
+            test = solver(*self._check(text, agent), any_will_do=True)
+            _keep(self._tests, text if agent is None else (text, agent), test)
+        try:
+            return bool(test())
+        except Fault as fault:
+            raise InputError(f"{text}: {fault}") from None
+
+    def query(self, text: str, agent: str | None = None) -> list[dict[str, Value]]:
+        """Every solution, in ascending order."""
+        if not isinstance(text, str) or (text, agent) not in self._solvers:
+            mind, query = self._check(text, agent)
+            names = [name.name.partition("'")[0] for name in query.binds]
+            _keep(self._solvers, (text, agent), (names, solver(mind, query)))
+        names, solve = self._solvers[text, agent]
+        try:
+            return [dict(zip(names, row, strict=True)) for row in sorted(solve())]
+        except Fault as fault:
+            raise InputError(f"{text}: {fault}") from None
+
+    def truth(self, text: str, agent: str | None = None) -> str:
+        if self.holds(text, agent):
+            return "true"
+        mind, query = self._check(text, agent)
+        atom = query.cond
+        if not isinstance(atom, Atom):
+            raise InputError(f'truth takes one fact, such as cause("leak"), not {text}')
+        one_fact = None not in atom.args and not query.binds
+        refutable = one_fact and atom.relation in mind.agent.refutes
+        return "false" if refutable and self.holds(f"refuted {text}", agent) else "unknown"
+
+    def _check(self, text: object, agent: str | None) -> tuple[Mind, Query]:
+        from lang.queries import check_query
+
+        from lang.diagnostics import ProgramError
+
+        minds = self._run.minds
+        if not isinstance(text, str):
+            raise InputError(f"a query is a string, not a {type(text).__name__}")
+        if agent not in minds and (agent is not None or len(minds) > 1):
+            raise InputError(f"say which agent to ask: one of {', '.join(map(show, minds))}")
+        mind = minds[agent or next(iter(minds))]
+        try:
+            return mind, check_query(mind.agent, text)
+        except ProgramError as error:
+            raise InputError(str(error)) from None
+
+
+def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    if len(cache) >= _KEPT:
+        del cache[next(iter(cache))]
+    cache[key] = value

@@ -1,0 +1,80 @@
+"""Applies the inputs that are not readings: responses, a cancel, credit and feedback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from bdi.core.inputs import Answer, Cancel, Credit, Decide, Feedback, Input, Recall, Reply, Target
+from lang.values import Row, show_term
+
+if TYPE_CHECKING:
+    from bdi.core.run import Run
+
+Response = Reply | Decide | Answer | Recall
+
+
+def apply(run: Run, given: Input) -> None:
+    if isinstance(given, Cancel):
+        run.end(given.reason, given.fault, given.who, given.when)
+        return
+    assert isinstance(given, Response)
+    id = _open_target(run, given)
+    if id is None:
+        _ignore(run, given)
+    elif isinstance(given, Reply):
+        run.calls[id].reply(given.value, given.error)
+    elif isinstance(given, Decide):
+        run.calls[id].decide(given)
+    else:
+        run.asks[id].receive(given)
+
+
+def take_note(run: Run, given: Credit | Feedback) -> None:
+    """These start no cycle and do not move the clock."""
+    if isinstance(given, Feedback):
+        run.record("feedback", given.rating, given.comment, given.who, given.when, given.about)
+        return
+    for name, (average, count) in given.plans.items():
+        run.mind_of(name).learning.set_credit(name.rpartition(".")[2], average, count)
+
+
+def has_no_target(run: Run, given: Input) -> bool:
+    return isinstance(given, Response) and _open_target(run, given) is None
+
+
+def _open_target(run: Run, given: Response) -> int | None:
+    to_call = isinstance(given, (Reply, Decide))
+    table: dict[int, Any] = run.calls if to_call else run.asks
+    candidates = [table.get(given.to)] if isinstance(given.to, int) else table.values()
+    return _oldest(
+        given.to,
+        (
+            (each.id, each.name, each.args)
+            for each in candidates
+            if each is not None and (not to_call or each.pending == isinstance(given, Decide))
+        ),
+    )
+
+
+def _oldest(to: Target, candidates: Iterable[tuple[int, str, Row]]) -> int | None:
+    def meant(id: int, name: str, args: Row) -> bool:
+        if isinstance(to, int):
+            return id == to
+        return name == to[0] and all(
+            a is None or a == b for a, b in zip(to[1] or (), args, strict=False)
+        )
+
+    return min((candidate[0] for candidate in candidates if meant(*candidate)), default=None)
+
+
+def _ignore(run: Run, given: Response) -> None:
+    id = _oldest(given.to, ((id, *call) for id, call in run.cancelled.items()))
+    if id is None and not isinstance(given.to, int):
+        state = "is waiting for a decision" if isinstance(given, Decide) else "is open"
+        what = "call" if isinstance(given, (Reply, Decide)) else "ask"
+        run.record("unmatched", f"no {what} of {show_term(given.to[0], given.to[1] or ())} {state}")
+        return
+    name = run.cancelled.pop(id)[0] if id else ""
+    value = given.value if isinstance(given, Reply) else getattr(given, "text", None)
+    run.record("late", id or given.to, name, value, getattr(given, "error", None) or None)

@@ -1,0 +1,335 @@
+"""A run of an agent or a system: `step(input) -> records`.
+
+A step at time t fires the timers due before t, applies the input, and fires the timers due at
+t. After each of these, cycles run until no plan is ready and no command was given.
+
+    not started -> running -> ending (plans aborted, handlers running) -> ended
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from bdi.core import episodes, inputs, responses
+from bdi.core.calls import Call
+from bdi.core.compiled import Compiled
+from bdi.core.inputs import Input, Observe
+from bdi.core.mind import Mind
+from bdi.core.queries import Queries
+from bdi.core.records import Raw
+from experts.rules.engine import DERIVATIONS
+from lang.emit.fitting import fit
+from lang.ir.agents import Action
+from lang.values import Fault, Row, Value, micros, show, show_term
+from plans.clock import BUDGET, DEADLINE, Clock
+from plans.running.ports import Queue
+
+ENDING_CYCLES = 100_000  # at one instant, for handlers that loop without waiting
+LATE_RESPONSES = 100  # cancelled calls remembered, so that a response by name can be seen as late
+
+
+class Limits(Struct, frozen=True):
+    cycles_per_instant: int = 1_000_000
+    queue: int = 100_000
+    derivations: int = DERIVATIONS
+
+
+class Ending(NamedTuple):
+    because: str
+    fault: bool
+
+
+class Run:
+    def __init__(self, compiled: Compiled, seed: int = 0, limits: Limits | None = None) -> None:
+        self.compiled = compiled
+        self.door = compiled.door
+        self.seed = seed
+        self.limits = limits or Limits()
+        self.clock = Clock()
+        self.records: list[Raw] = []
+        self.cycle = self.steps = self.ids = self.episode = 0
+        self.instant = 0  # the cycle after which time last moved, or the world last spoke
+        self.started = self.ended = self.deliberated = False
+        self.deliberates = True
+        self.ending: Ending | None = None
+        self.calls: dict[int, Call] = {}
+        self.asks: dict[int, Any] = {}
+        self.cancelled: dict[int, tuple[str, Row]] = {}
+        self.outputs: dict[str, Value] = {}  # the last value of each
+        self._halt: str | None = None
+        self._mail: list[Callable[[], None]] = []
+
+        self.minds = {each.agent.name: Mind(self, each) for each in compiled.agents}
+        self._minds = tuple(self.minds.values())
+        self.stores = {
+            mind.qualified(name): (mind, store)
+            for mind in self._minds
+            for name, store in mind.beliefs.stores.items()
+        }
+        self.queues = {
+            mind.qualified(name): inlet
+            for mind in self._minds
+            for name, inlet in mind.scheduler.inlets.items()
+            if isinstance(inlet, Queue)
+        }
+        self._cycle_budget = self._least_budget("cycles")
+        queries = Queries(self)
+        self.query, self.holds, self.truth = queries.query, queries.holds, queries.truth
+        episodes.begin(self)
+
+    # Steps
+
+    def step(self, given: Input) -> list[Raw]:
+        """Takes an admitted input. Returns the records that it causes, effects among them."""
+        clock, at = self.clock, given.at
+        self.steps += 1
+        self.deliberated = False
+        if type(given) is not Observe:
+            self._step_other(given)
+        else:
+            if at > clock.now:
+                self._advance(at)
+            if not self.ended:
+                self.started, self.instant = True, self.cycle
+                self._cycles(given)
+                self._ring_through(at)
+        records = self.records[:]
+        self.records.clear()
+        return records
+
+    def _step_other(self, given: Input) -> None:
+        if isinstance(given, (inputs.Credit, inputs.Feedback)):
+            responses.take_note(self, given)
+            return
+        if given.at > self.now:
+            self._advance(given.at)
+        if not isinstance(given, (inputs.Cancel, inputs.Reset)):
+            self._start()
+        if responses.has_no_target(self, given):
+            self._ring_through(given.at)  # a timer of this instant may be about to make the call
+        if self.ended:
+            return
+        if isinstance(given, inputs.Reset):
+            episodes.reset(self)
+            return
+        if not isinstance(given, inputs.Tick):
+            self._cycles(given)
+        self._ring_through(given.at)
+
+    def _start(self) -> None:
+        if not self.started:
+            self.started = True
+            self._cycles()
+
+    def _advance(self, to: int) -> None:
+        clock = self.clock
+        if not self.started:
+            self._start()
+        if clock.timers:
+            self._ring_through(to - 1)
+        if not self.ended:
+            clock.now, clock.rung, self.instant = to, to - 1, self.cycle
+
+    def _ring_through(self, time: int) -> None:
+        clock = self.clock
+        while clock.timers and clock.timers[0][0] <= time and not self.ended:
+            due = clock.next_due()
+            if due is None or due > time:
+                break
+            if due > clock.now:
+                clock.now, self.instant = due, self.cycle
+            self._cycles(ring=True)
+        clock.rung = time
+
+    def _cycles(self, given: Input | None = None, ring: bool = False) -> None:
+        minds = self._minds
+        last = self._last_cycle()
+        self.cycle += 1
+        if ring:
+            self.clock.ring()
+        elif given is not None:
+            self._apply(given)
+        while True:
+            if self.cycle > last:
+                self._out_of_cycles()
+            if self._halt is not None or self.ending is not None:
+                self._wind_down()
+                if self.ended:
+                    return
+                last = self._last_cycle()
+            if self._mail:
+                self._deliver()
+            busy = False
+            for mind in minds:
+                if mind.cycle():
+                    busy = True
+            if not (busy or self._mail or self._halt is not None):
+                break
+            self.cycle += 1
+        if self.ending is not None:
+            self._wind_down()
+
+    def run_cycles(self) -> None:
+        self._cycles()
+
+    def _apply(self, given: Input) -> None:
+        for mind in self._minds:
+            mind.deliberator.inputs += 1
+        if type(given) is not Observe:
+            responses.apply(self, given)
+            return
+        for name, pattern in given.retract:
+            mind, store = self.stores[name]
+            store.forget_all(pattern, mind.beliefs.source(given.source))
+        for name, row in given.sense:
+            mind, store = self.stores[name]
+            store.believe(row, mind.beliefs.source(given.source))
+        for name, value in given.send:
+            self.queues[name].put(value)
+            self.mind_of(name).changes += 1
+
+    # Systems
+
+    def mind_of(self, qualified: str) -> Mind:
+        return self.minds[qualified.partition(".")[0]] if self._minds[0].label else self._minds[0]
+
+    def post(self, sender: Mind, receiver: str, belief: str, row: Row, retract: bool) -> None:
+        """A plan's `tell`, to arrive in the next cycle."""
+        if receiver not in self.minds:
+            raise Fault(f"there is no agent named {show(receiver)}")
+        beliefs = self.minds[receiver].beliefs
+        if belief not in beliefs.stores:
+            raise Fault(f"{receiver} has no belief {belief}")
+        store = beliefs.stores[belief]
+        row = fit(belief, store.columns, row, blanks=retract)
+        write = store.forget_all if retract else store.believe
+        self._mail.append(partial(write, row, beliefs.source(f"agent:{sender.agent.name}")))
+        self.minds[receiver].changes += 1
+        sender.record("tell", receiver, belief, row, retract)
+
+    def _deliver(self) -> None:
+        for write in self._mail:
+            write()
+        self._mail.clear()
+
+    # Ending
+
+    def halt(self, because: str) -> None:
+        """Has the run end in order, for a fault, before the next cycle."""
+        if self._halt is None and self.ending is None:
+            self._halt, self.deliberates = because, False
+
+    def end(self, because: str, fault: bool, who: str = "", when: str = "") -> None:
+        self._halt = None
+        if self.ending is None:
+            self.ending, self.deliberates = Ending(because, fault), False
+            self.started, self.instant = True, self.cycle
+            self.record("ending", because, fault, who, when)
+            episodes.abort_all(self, because)
+
+    def resume_deliberating(self) -> None:
+        self._halt, self.deliberates = None, self.ending is None
+
+    def _wind_down(self) -> None:
+        if self._halt is not None:
+            self.end(self._halt, True)
+        if not self.ended and not any(mind.goals.pursuits for mind in self._minds):
+            self._close()
+
+    def _close(self) -> None:
+        assert self.ending is not None
+        episodes.cut_short(self)
+        self.record("end", *self.ending)
+        self.clock.clear()
+        self.ended = True
+
+    def _last_cycle(self) -> float:
+        if self.ending is not None:
+            return self.instant + ENDING_CYCLES
+        return min(self.instant + self.limits.cycles_per_instant, self._cycle_budget)
+
+    def _out_of_cycles(self) -> None:
+        if self.ending is not None:
+            self._close()
+        elif self.cycle > self._cycle_budget:
+            self.halt(f"the budget of {self._cycle_budget:,.0f} cycles is spent")
+        else:
+            limit = f"{self.limits.cycles_per_instant:,} cycles ran at one instant"
+            self.halt(f"limit passed: {limit}; {self._spinning()} must wait somewhere in the loop")
+
+    def _spinning(self) -> str:
+        ready = [task for mind in self._minds for task in mind.scheduler.ready]
+        names = {show_term(task.intention.plan.name, task.intention.args) for task in ready}
+        names.update(show_term(raw[5], raw[6]) for raw in self.records[-20:] if raw[0] == "start")
+        return ", ".join(sorted(names)[:10]) or "a plan"
+
+    def _least_budget(self, name: str) -> float:
+        return min(mind.agent.budget.get(name, float("inf")) for mind in self._minds)
+
+    def watch_time_budget(self) -> None:
+        if (seconds := self._least_budget("time")) != float("inf") and self.ending is None:
+            ring = partial(self.halt, f"the budget of {show(seconds)}s of time is spent")
+            self.clock.set(max(micros(seconds), self.now), ring, (BUDGET,))
+
+    # Bookkeeping
+
+    def record(self, kind: str, *parts: Any) -> None:
+        self.records.append((kind, self.clock.now, self.cycle, "", *parts))
+
+    def next_id(self) -> int:
+        self.ids += 1
+        return self.ids
+
+    def expect_late(self, id: int, name: str, args: Row) -> None:
+        self.cancelled[id] = (name, args)
+        if len(self.cancelled) > LATE_RESPONSES:
+            del self.cancelled[next(iter(self.cancelled))]
+
+    def cancelled_action(self, id: int) -> Action | None:
+        return self.door.actions.items.get(self.cancelled[id][0]) if id in self.cancelled else None
+
+    # What hosts ask
+
+    @property
+    def now(self) -> int:
+        return self.clock.now
+
+    @property
+    def next_wake(self) -> int | None:
+        if not self.started:
+            return self.clock.now
+        return self.clock.next_due() if self.clock.timers else None
+
+    @property
+    def idle(self) -> bool:
+        """Whether no plan is left, nor a timer that could start one."""
+        if not self.started or any(mind.goals.pursuits for mind in self._minds):
+            return False
+        return all(rank[0] == BUDGET for rank in self.clock.ranks())
+
+    @property
+    def only_people(self) -> bool:
+        """Whether nothing but a decision, or its deadline, can move the run on."""
+        waiting = self.status == "awaiting a person"
+        return waiting and all(rank[0] in (DEADLINE, BUDGET) for rank in self.clock.ranks())
+
+    @property
+    def status(self) -> str:
+        if self.ended:
+            return "ended"
+        if self.asks or not self.started or any(not call.pending for call in self.calls.values()):
+            return "running"
+        return "awaiting a person" if self.calls else "waiting"
+
+    @property
+    def safe_outputs(self) -> list[tuple[str, Value]]:
+        return [
+            (mind.qualified(name), output.port.safe)
+            for mind in self._minds
+            for name, output in mind.outputs.items()
+            if output.port.safe is not None
+        ]

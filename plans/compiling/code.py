@@ -1,0 +1,103 @@
+"""What the compiler gives the scheduler.
+
+A frame is a list: its position, two marks for loops, then the plan's parameters and the local
+values in scope. A position is the index of a `Label`, whose block takes the task and the frame
+and returns the task to go on with, or None when the turn is over.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from lang.emit.source import Module
+from lang.ir.logic import Cond, Span, Var
+from lang.ir.processes import Column
+
+Frame = list[Any]
+POSITION = 0
+INSIDE = 1  # a bit for each plan that is open at this frame
+LAST = 2  # whether the frame below called this one in last position
+LOCALS = 3
+
+
+class PlanCode(Struct, eq=False):
+    name: str
+    bit: int
+    narrowed: list[tuple[int, Column]]  # the parameters to check on entry
+    arity: int
+    size: int = 0  # of the locals
+    entry: int = 0
+    handlers: dict[str, int] = {}
+
+
+class Catch(Struct):
+    """Where a failure goes, and how many of the frame's interrupts stay in force there."""
+
+    position: int
+    interrupts: int
+
+
+class Label(Struct, eq=False):
+    """`name` depends only on the plan's structure, so snapshots use it."""
+
+    name: str
+    plan: PlanCode
+    activation: bool  # the plan's own frame, not that of a branch or a handler
+    live: int  # how many locals are in scope
+    catch: Catch | None
+    span: Span
+    block: str = ""
+
+
+class Opening(Struct):
+    """An event that can begin a process. `operand` gives its port, its delay or its key."""
+
+    kind: Literal["receive", "await", "wait"]
+    operand: str
+    landing: int
+    watch: int = -1
+
+
+class Site(Struct):
+    """An interrupt, a choice, or a lone `await` or `wait`. The first possible opening wins."""
+
+    name: str
+    interrupts: bool
+    openings: list[Opening]
+
+
+class Watch(Struct):
+    """The condition of an `await`, over `key`. `solve` gives its solutions for a key."""
+
+    place: str
+    key: tuple[Var, ...]
+    cond: Cond
+    solve: str
+
+
+class Code:
+    def __init__(
+        self,
+        module: Module,
+        plans: dict[str, PlanCode],
+        labels: list[Label],
+        sites: list[Site],
+        watches: list[Watch],
+    ) -> None:
+        self.module = module
+        self.plans = plans
+        self.labels = labels
+        self.sites = sites
+        self.watches = watches
+        self.positions = {label.name: i for i, label in enumerate(labels)}
+        self.site_numbers = {site.name: i for i, site in enumerate(sites)}
+        self._names = list(plans)
+
+    def plans_among(self, bits: int) -> tuple[str, ...]:
+        names = []
+        while bits:
+            names.append(self._names[bits.bit_length() - 1])
+            bits ^= 1 << (bits.bit_length() - 1)
+        return tuple(names)

@@ -1,0 +1,130 @@
+"""Compiles an agent's plans.
+
+Beyond what conditions need, the module needs `("scheduler", method)`, `("world", method)`,
+`("belief", relation, method)`, `("source", name)`, `("port", name)`, `("ports",)`,
+`("unsettled",)` and `("settle",)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+
+from lang.emit.expressions import Emitter
+from lang.emit.lowering import Lowering
+from lang.emit.source import Source, tuple_of
+from lang.ir import processes as p
+from lang.ir.agents import Agent
+from lang.ir.walk import free, steps
+from plans.compiling.blocks import Lines
+from plans.compiling.code import LOCALS, Code, Label, Opening, PlanCode, Site, Watch
+from plans.compiling.openings import Event, Way, openings
+from plans.compiling.statements import PlanCompiler
+
+
+def compile_plans(agent: Agent, lowering: Lowering, concluded: Set[str]) -> Code:
+    """`concluded` names the relations that are only right once the rules have settled."""
+    return Compiler(agent, lowering, concluded).compile()
+
+
+class Compiler:
+    """Holds what the plans share, and joins each opening to the plans that it passes through."""
+
+    def __init__(self, agent: Agent, lowering: Lowering, concluded: Set[str]) -> None:
+        self.agent = agent
+        self.lowering = lowering
+        self.concluded = concluded
+        self.source = Source()
+        self.emit = Emitter(self.source)
+        self.labels: list[Label] = []
+        self.sites: list[Site] = []
+        self.watches: list[Watch] = []
+        self.plans = {
+            name: PlanCode(
+                name,
+                1 << i,
+                [(j, param) for j, param in enumerate(plan.params) if param.type.narrowed],
+                len(plan.params),
+            )
+            for i, (name, plan) in enumerate(agent.plans.items())
+        }
+        self.opening_events = {id(event) for event in self._guarding_events()}
+        self._compilers = {name: PlanCompiler(self, plan) for name, plan in agent.plans.items()}
+        self._watch_of: dict[tuple[str, int], int] = {}
+
+    def compile(self) -> Code:
+        for compiler in self._compilers.values():
+            compiler.compile()
+        for compiler in self._compilers.values():
+            for site, process, label in compiler.sites:
+                for way, event in openings(process, self.agent.plans):
+                    site.openings.append(self._opening(compiler, site, label, way, event))
+        return Code(self.source.compile(), self.plans, self.labels, self.sites, self.watches)
+
+    def _guarding_events(self) -> Iterable[Event]:
+        for plan in self.agent.plans.values():
+            for section in (plan.body, *plan.handlers.values()):
+                for step in steps(section):
+                    if isinstance(step, (p.Interrupt, p.Choice)):
+                        guarded = step.by if isinstance(step, p.Interrupt) else step
+                        yield from (event for _, event in openings(guarded, self.agent.plans))
+
+    def _opening(
+        self, owner: PlanCompiler, site: Site, label: Label, way: Way, event: Event
+    ) -> Opening:
+        """`operand` looks along the way without entering it; `landing` enters it."""
+        operand, landing = Lines(0, 0, set()), Lines(0, 0, set())
+        landing.add("event = task.value", "task.value = None")
+        inside = owner
+        for step in way:
+            if isinstance(step, p.Interrupt):
+                landing.add(f"{owner.scheduler('arm')}(task, {inside.site_of[id(step)]})")
+                continue
+            callee = self._compilers[step.plan]
+            params = tuple_of(self.source.variables(column.name for column in callee.plan.params))
+            for lines in (operand, landing):
+                args = inside.row(lines, step.args)
+                lines.add(f"{params} = {args}")
+            position, last = inside.after[id(step)]
+            enter = (
+                f"{owner.scheduler('enter')}(task, {owner.plan_code(step.plan)}, {params}, {last})"
+            )
+            landing.add(f"f[0] = {position}", f"f = {enter}")
+            inside = callee
+
+        opening = Opening("wait", "", len(self.labels))
+        if isinstance(event, p.Wait):
+            operand.add(f"return micros({inside.expression(operand, event.seconds)})")
+        elif isinstance(event, p.Receive):
+            opening.kind = "receive"
+            operand.add(f"return {inside.expression(operand, event.port)}")
+            if event.target is not None:
+                landing.add(f"f[{LOCALS + inside.slot(event.target)}] = event")
+        else:
+            opening.kind, opening.watch = "await", self._watch(inside, event)
+            operand.add(f"return {self.emit.row(self.watches[opening.watch].key)}")
+            targets = (f"f[{LOCALS + inside.slot(name)}]" for name in event.query.binds)
+            landing.add(f"{tuple_of(targets)} = event")
+        landing.add(f"f[0] = {inside.after[id(event)][0]}")
+        landing.add(f"return {owner.scheduler('proceed')}(task)")
+
+        opening.operand = self.source.define(["f"], operand.body(owner.slots))
+        block = self.source.define(["task", "f"], landing.body(owner.slots))
+        name = f"{site.name} landing {len(site.openings)}"
+        self.labels.append(
+            Label(name, label.plan, label.activation, label.live, label.catch, label.span, block)
+        )
+        return opening
+
+    def _watch(self, inside: PlanCompiler, event: p.Await) -> int:
+        known = (inside.plan.name, id(event))
+        if known not in self._watch_of:
+            self._watch_of[known] = len(self.watches)
+            key = tuple(v for v in free(event.query.cond).values() if v not in event.query.binds)
+            lines = Lines(0, 0, set())
+            lines.add(f"{self.emit.row(key)} = key")
+            solutions = inside.solutions(lines, event.query)
+            lines.add(f"return {solutions}")
+            solve = self.source.define(["key"], lines.body({}))
+            place = f"await {inside.numbers[id(event)]} of plan {inside.plan.name}"
+            self.watches.append(Watch(place, key, event.query.cond, solve))
+        return self._watch_of[known]

@@ -1,0 +1,1 @@
+"""Runs compiled plans, whose whole state is plain data."""

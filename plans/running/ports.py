@@ -1,0 +1,140 @@
+"""Inputs and channels, from which plans receive."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections import deque
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from lang.ir.agents import Port
+from lang.values import Row, Value, coerce, micros
+from plans.clock import STALE_INPUT, Clock, Timer
+from plans.running.tasks import Task, Waiting
+
+_ORDER = attrgetter("order")
+
+
+class Inlet(Waiting):
+    """Values on offer, and the tasks that wait for one, oldest first.
+
+    Only as many waiters are woken as there are offers. One that leaves without taking its
+    value passes the call to the next.
+    """
+
+    __slots__ = ("offers", "port", "waiters", "wake")
+
+    def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
+        self.port = port
+        self.wake = wake
+        self.offers: deque[Any] = deque()
+        self.waiters: list[Task] = []
+
+    def take(self, task: Task) -> Value:
+        raise NotImplementedError
+
+    def listen(self, task: Task) -> None:
+        if task.listening is None:
+            task.listening = self
+            if self.waiters:
+                insort(self.waiters, task, key=_ORDER)
+            else:
+                self.waiters.append(task)
+
+    def join(self, task: Task) -> None:
+        insort(self.waiters, task, key=_ORDER)
+        if self.offers:
+            self.wake(task)
+
+    def leave(self, task: Task) -> None:
+        del self.waiters[bisect_left(self.waiters, task.order, key=_ORDER)]
+        if 0 < len(self.offers) <= len(self.waiters):
+            self.wake(self.waiters[len(self.offers) - 1])
+
+    def clear(self) -> None:
+        self.offers.clear()
+        self.waiters.clear()
+
+
+class Channel(Inlet):
+    """Its offers are the senders themselves, each holding its value."""
+
+    __slots__ = ("_narrowed",)
+
+    def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
+        super().__init__(port, wake)
+        self._narrowed = port.type.narrowed
+
+    def send(self, task: Task, value: Value) -> None:
+        if self._narrowed:
+            coerce(value, self.port.type, self.port.name)
+        task.value, task.blocked = value, self
+        offers = self.offers
+        if len(offers) < len(self.waiters):
+            self.wake(self.waiters[len(offers)])
+        offers.append(task)
+
+    def take(self, task: Task) -> Value:
+        if task.listening is self:
+            task.listening = None
+            self.waiters.remove(task)
+        sender = self.offers.popleft()
+        value, sender.value, sender.blocked = sender.value, None, None
+        self.wake(sender)
+        return value
+
+    def cancel(self, task: Task) -> None:
+        self.offers.remove(task)
+
+    def snapshot(self) -> Row:
+        return ("send",)
+
+
+class Queue(Inlet):
+    """An input. Its offers are values, each with the timer that drops it."""
+
+    __slots__ = ("_clock", "_dropped", "_rank")
+
+    def __init__(
+        self,
+        port: Port,
+        wake: Callable[[Task], None],
+        clock: Clock,
+        agent: str,
+        dropped: Callable[[str, Value], None],
+    ) -> None:
+        super().__init__(port, wake)
+        self._clock = clock
+        self._rank = (STALE_INPUT, agent, port.name)
+        self._dropped = dropped
+
+    def put(self, value: Value, life: int | None = None) -> None:
+        timer: Timer | None = None
+        if self.port.expires is not None:
+            due = self._clock.now + (micros(self.port.expires) if life is None else life)
+            timer = self._clock.set(due, self._drop, self._rank)
+        if len(self.offers) < len(self.waiters):
+            self.wake(self.waiters[len(self.offers)])
+        self.offers.append((value, timer))
+
+    def take(self, task: Task) -> Value:
+        if task.listening is self:
+            task.listening = None
+            self.waiters.remove(task)
+        value, timer = self.offers.popleft()
+        if timer is not None:
+            timer.cancel()
+        return value
+
+    def length_at(self, time: int) -> int:
+        """How many of the values queued now will not have been dropped before `time`."""
+        stale = 0
+        for _, timer in self.offers:
+            if timer is None or timer.due >= time:
+                break
+            stale += 1
+        return len(self.offers) - stale
+
+    def _drop(self) -> None:
+        self._dropped(self.port.name, self.offers.popleft()[0])
