@@ -1,0 +1,87 @@
+"""Agents that react at once, stop when their beliefs say so, and never let a model decide.
+
+    program = bdi.load("kiln.bdi")
+    with program.start(journal="run.db") as agent:
+        outputs = agent.step(at=12.0, sense=[("temperature", 1180.5)]).outputs
+
+This is the only public import: `lang`, `plans` and `experts` are internal.
+"""
+
+import os
+import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from bdi.lazy import exports
+
+if TYPE_CHECKING:
+    from bdi.api.actions import CallInfo, current_call
+    from bdi.api.agent import Agent
+    from bdi.api.program import Program, load, loads, resume
+    from bdi.api.step import Step
+    from bdi.core.inputs import InputError
+    from bdi.core.records import Record
+    from bdi.core.run import Limits
+    from bdi.journal.errors import JournalError
+    from bdi.journal.mail import Receipt, approve, cancel, feedback, reject, tell
+    from bdi.journal.reader import Journal
+    from bdi.journal.replaying import Divergence, Replay, replay
+    from bdi.journal.rewriting import compact, fork
+    from bdi.journal.signals import export_feedback
+    from bdi.journal.state import OpenCall, RunState, status
+    from bdi.memory import Memory
+    from lang.diagnostics import ProgramError
+else:
+    __getattr__ = exports(
+        __name__,
+        {
+            "bdi.adapters": "",
+            "bdi.api.actions": "CallInfo current_call",
+            "bdi.api.agent": "Agent",
+            "bdi.api.program": "Program load loads resume",
+            "bdi.api.step": "Step",
+            "bdi.core.inputs": "InputError",
+            "bdi.core.records": "Record",
+            "bdi.core.run": "Limits",
+            "bdi.journal": "",
+            "bdi.journal.errors": "JournalError",
+            "bdi.journal.mail": "Receipt approve cancel feedback reject tell",
+            "bdi.journal.reader": "Journal",
+            "bdi.journal.replaying": "Divergence Replay replay",
+            "bdi.journal.rewriting": "compact fork",
+            "bdi.journal.signals": "export_feedback",
+            "bdi.journal.state": "OpenCall RunState status",
+            "bdi.live": "",
+            "bdi.memory": "Memory",
+            "bdi.models": "",
+            "bdi.temporal": "",
+            "lang.diagnostics": "ProgramError",
+        },
+    )
+
+__all__ = [
+    "Agent", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits", "Memory",
+    "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState", "Step",
+    "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork", "load",
+    "loads", "reject", "replay", "resume", "status", "tell",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _refuse_hidden(name: str) -> None:
+    """Say so at once if a user's module takes the place of one of our internal packages."""
+    if name in sys.modules:
+        found = getattr(sys.modules[name], "__file__", None)
+    else:
+        found = getattr(find_spec(name), "origin", None)
+    ours = os.path.join(os.path.dirname(os.path.dirname(__file__)), name)
+    if found and os.path.realpath(os.path.dirname(found)) != os.path.realpath(ours):
+        culprit = os.path.dirname(found) if found.endswith("__init__.py") else found
+        raise ImportError(f"{culprit} hides bdi's own package `{name}`: rename it", name=name)
+
+
+for _name in ("lang", "plans", "experts"):
+    _refuse_hidden(_name)

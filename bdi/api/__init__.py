@@ -1,0 +1,1 @@
+"""The synchronous Python API: a thin shell of I/O around the core."""

@@ -1,0 +1,115 @@
+"""The host's functions for an agent's actions. Whatever they do, only their plan can fail."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bdi.core.inputs import InputError, Reply
+from bdi.redaction import reason_for, redact
+from lang.ir.agents import Unit
+from lang.values import Fault, Row, coerce
+
+if TYPE_CHECKING:
+    from bdi.core.calls import Call
+
+Function = Callable[..., Any]
+
+
+class CallInfo(NamedTuple):
+    """`key` is the same each time this call is sent, and differs from every other call's."""
+
+    id: int
+    key: str
+    name: str
+    args: Row
+    resent: bool
+
+
+_current: ContextVar[CallInfo] = ContextVar("bdi_call")
+
+
+def current_call() -> CallInfo:
+    """Inside an action: the call that it is serving, with its idempotency key."""
+    try:
+        return _current.get()
+    except LookupError:
+        raise RuntimeError("bdi.current_call() works only inside an action") from None
+
+
+class Actions:
+    """In a system, "member.name" serves one member, and a bare name all the others."""
+
+    def __init__(self, unit: Unit, given: Mapping[str, Function] | None, run_id: str) -> None:
+        self._run_id = run_id
+        self.resent: set[int] = set()
+        self.functions: dict[str, Function] = {}
+        if given is None:
+            return
+        if not isinstance(given, Mapping):
+            raise InputError("actions must be a dict from names to functions")
+        known: set[str] = set()
+        unserved = []
+        for agent in unit.agents:
+            for action in agent.actions:
+                name = f"{agent.name}.{action}" if unit.system else action
+                known |= {name, action}
+                if name not in given and action not in given:
+                    unserved.append(name)
+                elif callable(function := given.get(name, given.get(action))):
+                    self.functions[name] = function
+                else:
+                    raise InputError(f"the action {name} must be a function")
+        # One dict may serve several programs, so a spare name is wrong only beside a missing one.
+        if unserved and (spare := [name for name in given if name not in known]):
+            raise InputError(
+                f"{unit.name} has no action {spare[0]!r}, "
+                f"and was given no function for {', '.join(unserved)}"
+            )
+
+    def require_plain(self) -> None:
+        for name, function in self.functions.items():
+            if inspect.iscoroutinefunction(function):
+                raise InputError(f"the action {name} is async, which needs bdi.live.start")
+
+    def function(self, call: Call) -> Function | None:
+        return self.functions.get(call.name)
+
+    @contextmanager
+    def calling(self, call: Call) -> Iterator[None]:
+        """Within this, `current_call` tells of that call."""
+        key = f"{self._run_id}:{call.id}"
+        token = _current.set(CallInfo(call.id, key, call.name, call.args, call.id in self.resent))
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def perform(self, call: Call, clock: Callable[[], int]) -> Reply:
+        try:
+            with self.calling(call):
+                value = self.functions[call.name](*call.args)
+            if inspect.iscoroutine(value):
+                value.close()
+                raise TypeError(f"the action {call.name} is async, which needs bdi.live.start")
+            return self.reply(call, clock(), value)
+        except Exception as error:
+            return self.failure(call, clock(), error)
+
+    def reply(self, call: Call, at: int, value: object) -> Reply:
+        """The result as an input. An action that declares none may return anything."""
+        expected = call.action.result
+        if expected is None:
+            return Reply(at, call.id)
+        if isinstance(value, str) and (expected.base != "String" or expected.narrowed):
+            value = value if value in (expected.words or ()) else redact(value)  # it is quoted
+        try:
+            return Reply(at, call.id, coerce(value, expected, f"the result of {call.name}"))
+        except Fault as fault:
+            return self.failure(call, at, fault)
+
+    def failure(self, call: Call, at: int, error: BaseException) -> Reply:
+        return Reply(at, call.id, error=reason_for(error))
