@@ -1,0 +1,3 @@
+from bdi.cli import main
+
+main()

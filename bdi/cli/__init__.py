@@ -1,0 +1,111 @@
+"""The `bdi` command. Command `x` is the function `x` of `bdi.cli.x`, imported only to be run."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+from bdi.cli import terminal
+from bdi.cli.errors import Status, UsageError, report
+
+COMMANDS = {
+    "Write": {
+        "new": "Make a small working agent, with a test and a host.",
+        "check": "Report every error and warning in programs.",
+        "fmt": "Lay programs out, in either spelling.",
+        "test": "Run the events files that have `expect` lines.",
+        "prove": "Prove an agent free of deadlock, or find a counterexample.",
+        "graph": "Draw goals, plans, beliefs and rules.",
+        "lsp": "Serve an editor.",
+    },
+    "Run": {
+        "run": "Run an agent or a system.",
+        "resume": "Go on with a run where it stopped.",
+        "worker": "Serve runs on a Temporal cluster.",
+    },
+    "Steer": {
+        "status": "Show where a run stands and what it waits for.",
+        "approve": "Approve a pending call.",
+        "reject": "Reject a pending call.",
+        "tell": "Give a run a belief, as a named person.",
+        "cancel": "End a run in order.",
+        "feedback": "Rate a run.",
+    },
+    "Look back": {
+        "replay": "Run a journal again, and name the first difference.",
+        "why": "Explain a fact or a goal.",
+        "view": "Write a run as one web page.",
+        "export": "Write out a run's feedback, model exchanges or inputs.",
+        "compact": "Drop a journal's old steps.",
+    },
+}
+
+
+def main() -> NoReturn:
+    terminal.prepare()
+    try:
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        status = report(error)
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    app = typer.Typer(
+        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    name = arguments[0] if arguments else ""
+    if any(name in group for group in COMMANDS.values()) and _exists(name):
+        app.command(name)(getattr(import_module(f"bdi.cli.{name}"), name))
+        program, arguments = f"bdi {name}", arguments[1:]
+    else:
+        _add_overview(app)
+        program, arguments = "bdi", arguments or ["--help"]
+    try:
+        status = typer.main.get_command(app).main(arguments, program, standalone_mode=False)
+    except typer.TyperException as error:
+        message = error.format_message()
+        raise UsageError(f"{message}\nSee `{program} --help`.") from None
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # typer's own answer to one
+            raise leaving.__context__ from None
+        raise
+    return status if isinstance(status, int) else Status.FINE
+
+
+def _exists(name: str) -> bool:
+    return find_spec(f"bdi.cli.{name}") is not None
+
+
+def _add_overview(app: typer.Typer) -> None:
+    """List every command without importing it."""
+    app.callback(invoke_without_command=True)(_overview)
+    for panel, commands in COMMANDS.items():
+        for name, summary in commands.items():
+            if _exists(name):
+                app.command(name, help=summary, rich_help_panel=panel)(_misplaced)
+
+
+def _misplaced() -> None:
+    raise UsageError("the command comes first, as in `bdi run FILE`")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        terminal.say(f"bdi {version('bdi-runtime')}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Write, run and steer agents that can be trusted with a process."""

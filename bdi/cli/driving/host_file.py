@@ -1,0 +1,115 @@
+"""The Python file given by `--host`: the agent's actions, and perhaps a `main` that drives it."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bdi.cli.errors import RunFault, UsageError
+from bdi.core.inputs import InputError
+from bdi.journal.errors import JournalError
+from bdi.redaction import redact
+from lang.ir.agents import Unit
+
+Function = Callable[..., Any]
+
+
+@dataclass
+class HostFile:
+    path: Path | None = None
+    actions: dict[str, Function] = field(default_factory=dict)
+    main: Function | None = None
+    on_output: Function | None = None
+    model: object = None
+
+    def blamed(self, error: Exception) -> Exception:
+        """What to report: an error that passed through the host's code is placed there."""
+        if self.path is None or isinstance(error, (JournalError, BrokenPipeError)):
+            return error
+        place = _place(error, self.path)
+        if place is None:
+            return error
+        kind = UsageError if isinstance(error, InputError) else RunFault
+        return kind(f"{place}: error: {_described(error)}")
+
+    def blocking_actions(self) -> dict[str, Function]:
+        """The actions for a clock that stands still: an async one is run to its end."""
+        return {name: _blocking(function) for name, function in self.actions.items()}
+
+
+def _place(error: Exception, path: Path) -> str | None:
+    """The innermost line that the error passed through in the host's file or one beside it."""
+    from traceback import extract_tb
+
+    if isinstance(error, SyntaxError) and error.lineno:
+        return f"{error.filename}:{error.lineno}"
+    folder = path.resolve().parent
+    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename[:1] != "<"]
+    if not any(frame.filename == str(path) for frame in frames):
+        return None
+    ours = [frame for frame in frames if Path(frame.filename).resolve().parent == folder]
+    return f"{ours[-1].filename}:{ours[-1].lineno}"
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    cause = error.msg if isinstance(error, SyntaxError) else error
+    return redact(f"{type(error).__name__}: {cause}".removesuffix(": "))
+
+
+def _blocking(function: Function) -> Function:
+    if not inspect.iscoroutinefunction(function):
+        return function
+    import asyncio
+
+    return lambda *args: asyncio.run(function(*args))
+
+
+def load_host(path: Path | None, unit: Unit) -> HostFile:
+    host = HostFile(path)
+    if path is None:
+        return host
+    source = path.read_bytes()
+    module = ModuleType("bdi_host")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    except Exception as error:
+        raise UsageError(f"{_place(error, path) or path}: error: {_described(error)}") from None
+    names = vars(module)
+    host.actions = _actions(path, names, unit)
+    host.main, host.on_output = (
+        names[name] if callable(names.get(name)) and name not in host.actions else None
+        for name in ("main", "on_output")
+    )
+    host.model = None if inspect.ismodule(names.get("model")) else names.get("model")
+    return host
+
+
+def _actions(path: Path, names: dict[str, Any], unit: Unit) -> dict[str, Function]:
+    declared = {name for agent in unit.agents for name in agent.actions}
+    found = {name: names[name] for name in sorted(declared) if callable(names.get(name))}
+    listed = {} if "actions" in found else names.get("actions", {})
+    if not isinstance(listed, dict):
+        raise UsageError(f"{path}: error: `actions` must be a dict from names to functions")
+    return found | listed
+
+
+def unserved(unit: Unit, actions: dict[str, Function]) -> list[str]:
+    """The declared actions that have no function."""
+    return sorted(
+        {
+            name
+            for agent in unit.agents
+            for name in agent.actions
+            if name not in actions and f"{agent.name}.{name}" not in actions
+        }
+    )

@@ -1,0 +1,85 @@
+"""When a run on the real clock is left, and what is said about any run that has been."""
+
+from __future__ import annotations
+
+from bdi.api.agent import Agent
+from bdi.cli.driving.setup import Setup
+from bdi.cli.errors import RunFault, Status, UsageError
+from bdi.cli.terminal import counted, one_line, quoted, warn
+
+ENDING = "ending in order; a second Ctrl-C stops at once"
+
+
+def place_of(agent: Agent) -> str:
+    """The journal as it would be typed from here."""
+    assert agent.journal is not None
+    here = agent.journal.cwd()
+    inside = agent.journal.is_relative_to(here)
+    return quoted(agent.journal.relative_to(here) if inside else agent.journal)
+
+
+def stopped_at_once(agent: Agent) -> str:
+    return "stopped" + (f"; go on with: bdi resume {place_of(agent)}" if agent.journal else "")
+
+
+class Vigil:
+    """Decides, after each step on the real clock, whether there is anything left to stay for."""
+
+    def __init__(self, agent: Agent, wait: bool) -> None:
+        self._agent, self._wait = agent, wait
+        self._said_waiting = False
+
+    def over(self) -> bool:
+        agent, run = self._agent, self._agent.run
+        if run.ended or run.ending is not None:
+            return run.ended
+        if not self._wait and (run.idle or run.only_people or self._stranded()):
+            return True
+        if run.next_wake is None and run.status != "running" and not self._said_waiting:
+            self._said_waiting = True
+            way = f"`bdi tell {place_of(agent)} FACT` brings one, " if agent.journal else ""
+            warn(f"waiting for an input: {way}Ctrl-C ends the run")
+        return False
+
+    def _stranded(self) -> bool:
+        """Whether it waits for nothing but calls that no function serves."""
+        agent, run = self._agent, self._agent.run
+        if run.asks or run.next_wake is not None:
+            return False
+        sent = [call for call in run.calls.values() if not call.pending]
+        return bool(sent) and not any(map(agent.actions.function, sent))
+
+    def finished(self) -> bool:
+        """Whether the run is to be ended. If not, it is left to be resumed."""
+        return self._agent.run.idle
+
+    def complain(self) -> None:
+        if not self._agent.ended and self._stranded():
+            call = next(call for call in self._agent.run.calls.values() if not call.pending)
+            again = f"bdi resume {place_of(self._agent)}" if self._agent.journal else "run it"
+            raise UsageError(
+                f"the agent calls {call.name}, and nothing can answer; {again} with --host FILE.py "
+                "that defines it, or with --events FILE that replies"
+            )
+
+
+def final_status(setup: Setup) -> Status:
+    agent = setup.agent
+    assert agent is not None
+    if agent.ending is not None and agent.ending.fault:
+        raise RunFault(f"the run ended on a fault: {agent.ending.because}")
+    if setup.trace.failure is not None:
+        raise setup.trace.failure
+    if setup.bad_lines:
+        raise UsageError(f"{counted(setup.bad_lines, 'line')} could not be taken")
+    if not agent.run.only_people:
+        return Status.FINE
+    for call in agent.pending:
+        warn(one_line(f"awaiting a person: #{call.id} {call.text}"))
+    if agent.journal is None:
+        warn("no journal was kept; to decide later and resume, run it with --journal PATH")
+    else:
+        place = place_of(agent)
+        warn(f"decide with: bdi approve {place} {agent.pending[0].id}   (or bdi reject)")
+        warn(f"go on with:  bdi resume {place}")
+    return Status.AWAITING_A_PERSON

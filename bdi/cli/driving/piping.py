@@ -1,0 +1,53 @@
+"""Lines that come from a pipe, where each must be taken before the next is known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from bdi.api.agent import Agent
+from bdi.cli.driving.setup import Setup
+from bdi.cli.terminal import warn
+from bdi.core.inputs import InputError
+from bdi.events.entries import Entry
+from bdi.events.reader import LineReader
+from lang.values import SECOND
+
+
+class PipeReader:
+    """A bad line is reported and changes nothing: one garbled reading must not stop a plant."""
+
+    def __init__(self, setup: Setup, agent: Agent) -> None:
+        assert setup.pipe is not None
+        self._setup, self._run = setup, agent.run
+        self._reader = LineReader(setup.unit, setup.pipe.name, setup.start)
+
+    def take(self, line: str, play: Callable[[Entry, str, int], None]) -> None:
+        reader, problem = self._reader, None
+        before = reader.at
+        try:
+            if (entry := reader.read(line)) is None:
+                return
+            play(entry, reader.name, reader.number)
+        except InputError as error:
+            problem = str(error)
+            reader.at = max(before, min(reader.at, self._run.now))
+            self._setup.bad_lines += 1
+            warn(problem)
+        if self._setup.inputs.ack:
+            self._acknowledge(problem)
+        self._setup.trace.flush()
+
+    def _acknowledge(self, problem: str | None) -> None:
+        run = self._run
+        self._setup.trace.acknowledge(
+            {
+                "at": run.now / SECOND,
+                "cycle": run.cycle,
+                "kind": "ready",
+                "text": "ready",
+                "line": self._reader.number,
+                "status": run.status,
+                "next_wake": None if run.next_wake is None else run.next_wake / SECOND,
+                "error": problem,
+            }
+        )

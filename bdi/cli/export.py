@@ -1,0 +1,72 @@
+"""`bdi export`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bdi
+from bdi.cli.errors import UsageError
+from bdi.cli.terminal import counted, json_line, say
+
+
+def export(
+    journals: Annotated[list[Path], typer.Argument(metavar="JOURNAL...", help="The runs.")],
+    feedback: Annotated[
+        bool, typer.Option("--feedback", help="Ratings and implicit signals, as JSON Lines.")
+    ] = False,
+    tenant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Tag the feedback with this tenant.")
+    ] = None,
+    exchanges: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Each model request and response, as files.")
+    ] = None,
+    events: Annotated[
+        bool, typer.Option("--events", help="The run's inputs, as an events file.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
+    ] = None,
+) -> None:
+    """Write out a run's feedback, model exchanges or inputs."""
+    if feedback + events + (exchanges is not None) != 1:
+        raise UsageError("choose one of --feedback, --exchanges DIR and --events")
+    if len(journals) > 1 and not feedback:
+        raise UsageError("only --feedback takes several journals")
+    if exchanges is not None:
+        from bdi.models import export_exchanges
+
+        written = export_exchanges(journals[0], exchanges)
+        say(f"{counted(written, 'exchange')} written to {exchanges}")
+        return
+    for journal in journals:
+        bdi.Journal(journal).close()  # a bad one is refused before the output is touched
+    lines = _feedback(journals, tenant) if feedback else _events(journals[0])
+    if output is None:
+        sys.stdout.buffer.writelines(lines)
+        return
+    if output.is_file():
+        with output.open("rb") as old:
+            if old.read(6) == b"SQLite":
+                raise UsageError(f"{output} is a journal; export never overwrites one")
+    with output.open("wb") as file:
+        file.writelines(lines)
+
+
+def _feedback(journals: list[Path], tenant: str | None) -> Iterator[bytes]:
+    for journal in journals:
+        yield from map(json_line, bdi.export_feedback(journal, tenant))
+
+
+def _events(path: Path) -> Iterator[bytes]:
+    from bdi.events.writer import format_entry
+
+    before = 0
+    with bdi.Journal(path) as journal:
+        for entry in journal.inputs():
+            yield (format_entry(entry, before) + "\n").encode()
+            before = entry.at

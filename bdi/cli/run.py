@@ -1,0 +1,65 @@
+"""`bdi run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bdi.api.agent import Agent
+from bdi.api.program import load
+from bdi.cli.driving import Settings, drive
+from bdi.cli.errors import UsageError
+from bdi.cli.options import HostOptions, InputOptions, LimitOptions, LogFlags, TraceOptions, grouped
+from bdi.cli.places import new_journal
+from bdi.cli.terminal import warn
+from bdi.core.run import Limits
+
+
+@grouped
+def run(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The program.")],
+    *,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of the file's agents or systems.")
+    ] = None,
+    journal: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A new journal; without --events, one under .bdi/."),
+    ] = None,
+    no_journal: Annotated[bool, typer.Option("--no-journal", help="Keep no journal.")] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of `choose softmax`.")] = 0,
+    tenant: Annotated[str, typer.Option(metavar="NAME", help="A tag for exported feedback.")] = "",
+    inputs: InputOptions,
+    hosting: HostOptions,
+    shown: TraceOptions,
+    log: LogFlags,
+    limits: LimitOptions,
+) -> None:
+    """Run an agent or a system: on an events file, under a host, or on the real clock."""
+    if journal is not None and no_journal:
+        raise UsageError("--journal and --no-journal exclude each other")
+    program = load(file, agent)
+    for warning in program.warnings:
+        warn(warning.render())
+
+    def start(**options: Any) -> Agent:
+        path = journal
+        if path is None and not no_journal and (inputs.events is None or inputs.real_time):
+            path = new_journal(program.unit.name)
+        started = program.start(path, seed=seed, limits=_limits(limits), tenant=tenant, **options)
+        if path != journal:
+            warn(f"journal: {path}")
+        return started
+
+    drive(start, program.unit, 0, Settings(inputs, hosting, shown, log))
+
+
+def _limits(given: LimitOptions) -> Limits:
+    usual = Limits()
+    return Limits(
+        cycles_per_instant=given.max_cycles or usual.cycles_per_instant,
+        queue=given.max_queue or usual.queue,
+        derivations=given.max_derivations or usual.derivations,
+    )

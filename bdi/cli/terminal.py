@@ -1,0 +1,96 @@
+"""Writing to the terminal: any locale, and text from users and models stays text."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+from typing import Any, TextIO
+
+import msgspec
+
+# Control characters, line separators, and the marks that reorder a line.
+_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
+_UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_IN_LINE = re.compile(f"[{_UNSAFE}\n\t]")
+_encode = msgspec.json.Encoder().encode
+
+
+def prepare() -> None:
+    """Make the standard streams take any text, even if they were closed at the start."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return "\\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}"
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out; it keeps its line ends and tabs."""
+    return _UNSAFE_IN_TEXT.sub(_escape, text)
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else _UNSAFE_IN_LINE.sub(_escape, text)
+
+
+def json_line(value: Any) -> bytes:
+    """One line of JSON, in UTF-8 whatever the locale."""
+    data = _encode(value)
+    if not data.isascii():
+        data = one_line(data.decode()).encode()
+    return data + b"\n"
+
+
+def say(text: str) -> None:
+    sys.stdout.write(printable(text) + "\n")
+
+
+def say_json(value: Any) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(json_line(value))
+
+
+def warn(text: str) -> None:
+    """Write a line to standard error, after all that has gone to standard output."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        silence(sys.stdout)
+    try:
+        sys.stderr.write(("\r\x1b[K" if is_terminal(sys.stderr) else "") + printable(text) + "\n")
+        sys.stderr.flush()
+    except OSError:
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Discard whatever else goes to a stream that can no longer be written."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, stream.fileno())
+    os.close(nowhere)
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def takes_colour(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def quoted(path: object) -> str:
+    """The path as it would be typed in a command that we suggest."""
+    import shlex
+
+    return shlex.quote(str(path))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
