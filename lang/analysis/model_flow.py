@@ -1,0 +1,200 @@
+"""Where a model's beliefs can flow, and the guards that would rest on them.
+
+It is one graph for a whole system. Its places are relations, apart for each way of getting a
+fact into them, and the variables, parameters and channels that carry values between relations.
+A plan that merely branches on a model's belief passes no value on, and makes no edge.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+
+from lang.analysis.reach import all_steps, reach, way_to
+from lang.diagnostics import Report, quote
+from lang.ir import logic
+from lang.ir import processes as p
+from lang.ir.agents import Agent, Goal, Unit
+from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
+from lang.ir.walk import Logic, children, descendants, free, steps
+
+Place = tuple[object, ...]  # an agent's name, a kind of place, and which one
+
+_MODEL: Place = ("", "model")
+_WRITERS = ("model", "plan", "agent", "law")
+
+
+def influenced(unit: Unit) -> dict[str, set[str]]:
+    """For each agent, the relations that a model's values can reach."""
+    found: dict[str, set[str]] = {agent.name: set() for agent in unit.agents}
+    for place in _Flow(unit, {}).reached:
+        if place[1] == "relation":
+            found[str(place[0])].add(str(place[2]))
+    return found
+
+
+def check_guards(unit: Unit, accepted: Mapping[str, Set[str]], report: Report) -> None:
+    flow = _Flow(unit, accepted)
+    for agent in unit.agents:
+        for word, cond in _guards(agent):
+            for atom, places in flow.reads(agent.name, cond):
+                if place := next((place for place in places if place in flow.reached), None):
+                    _report(word, atom, way_to(place, flow.reached), report)
+
+
+def _report(word: str, atom: Atom, way: list[Place], report: Report) -> None:
+    names = [str(place[2]) for place in way if place[1] == "relation"]
+    through = ""
+    if len(way) > 2:
+        through = f" (through {' -> '.join(names[-6:]) if len(names) > 1 else 'a plan'})"
+    report.error(
+        atom.span,
+        f"this `{word}` guard reads {quote(atom.relation)}, which a model can influence{through}",
+        f"read what it rests on `from sensor`, or say `accept {atom.relation} from model`",
+    )
+
+
+def _guards(agent: Agent) -> Iterator[tuple[str, Cond]]:
+    for action in agent.actions.values():
+        yield "requires", action.requires or logic.TRUE
+        yield "needs approval", action.approval or logic.TRUE
+    for goal in agent.goals.values():
+        yield from (("impossible", clause.when) for clause in goal.impossible)
+        yield from (("suspend", clause.when) for clause in goal.suspends)
+    yield from (("never", clause.when) for clause in agent.nevers)
+
+
+class _Flow:
+    def __init__(self, unit: Unit, accepted: Mapping[str, Set[str]]) -> None:
+        self.accepted = accepted
+        self.members = [agent.name for agent in unit.agents]
+        self.edges: defaultdict[Place, list[Place]] = defaultdict(list)
+        for agent in unit.agents:
+            self._agent(agent)
+        self.reached = reach([_MODEL], self.edges)
+
+    def reads(self, agent: str, node: Logic) -> Iterator[tuple[Atom, list[Place]]]:
+        """Each atom, with the places that its facts may come from."""
+        writers: dict[int, tuple[str, ...]] = {}
+        for inner in descendants(node):
+            if isinstance(inner, logic.Sourced):
+                writers[id(inner.atom)] = (inner.kind,) if inner.kind else _WRITERS[:-1]
+            elif isinstance(inner, Atom):
+                kinds = writers.pop(id(inner), _WRITERS)
+                if inner.relation not in self.accepted.get(agent, ()):
+                    yield inner, [(agent, "relation", inner.relation, kind) for kind in kinds]
+
+    def _link(self, sources: Iterable[Place], *targets: Place) -> None:
+        for source in sources:
+            self.edges[source] += targets
+
+    def _values(self, owner: Place, *nodes: Logic | None) -> list[Place]:
+        """The places that these values are made from."""
+        present = [node for node in nodes if node is not None]
+        places: list[Place] = [(*owner, name) for name in free(*present)]
+        for node in present:
+            places += (place for _, found in self.reads(str(owner[0]), node) for place in found)
+        return places
+
+    def _bind(self, owner: Place, cond: Cond, new: Set[str]) -> None:
+        """Each new variable gets its value from the atom or equation that binds it."""
+        match cond:
+            case logic.And() | logic.Or() | logic.Exists():
+                own = {var.name for var in cond.locals} if isinstance(cond, logic.Exists) else None
+                for part in children(cond):
+                    self._bind(owner, part, new | own if own else new)  # type: ignore[arg-type]
+            case logic.Test(logic.Apply("=", (left, right))):
+                for side, other in ((left, right), (right, left)):
+                    if isinstance(side, Var) and side.name in new:
+                        self._link(self._values(owner, other), (*owner, side.name))
+            case Atom() | logic.Sourced() | logic.Held() | logic.Proposed():
+                sources = self._values(owner, cond)
+                sources += [_MODEL] * isinstance(cond, logic.Proposed)
+                self._link(sources, *((*owner, name) for name in free(cond) if name in new))
+
+    def _pass(self, owner: Place, args: Pattern, plan: str, agent: Agent) -> None:
+        params = agent.plans[plan].params if plan in agent.plans else ()
+        for arg, param in zip(args, params, strict=False):
+            inner = (agent.name, "plan", plan, param.name)
+            if arg is not None and arg.base == "Chan":
+                self._link([self._end(owner, arg, "received")], (*inner, "received"))
+                self._link([(*inner, "sent")], self._end(owner, arg, "sent"))
+            else:
+                self._link(self._values(owner, arg), inner)
+
+    @staticmethod
+    def _end(owner: Place, port: Expr, end: str) -> Place:
+        if isinstance(port, Var):
+            return (*owner, port.name, end)
+        return (owner[0], "port", port.value if isinstance(port, Const) else None)
+
+    def _agent(self, agent: Agent) -> None:
+        name = agent.name
+        for prompt in agent.prompts.values():
+            self._link(
+                [_MODEL], *((name, "relation", s.atom.relation, "model") for s in prompt.slots)
+            )
+        for law in agent.laws:
+            sources = self._values((name, "law"), law.body, *law.head.args)
+            self._link(sources, (name, "relation", law.head.relation, "law"))
+        for goal in agent.goals.values():
+            self._goal(agent, goal)
+        for plan in agent.plans.values():
+            for step in all_steps(plan):
+                self._step(agent, (name, "plan", plan.name), step)
+
+    def _goal(self, agent: Agent, goal: Goal) -> None:
+        for number, desire in enumerate(goal.desires):
+            owner: Place = (agent.name, "desire", goal.name, number)
+            self._bind(owner, desire.when, free(desire.when).keys())
+            for index, value in enumerate(desire.args):
+                self._link(self._values(owner, value), (agent.name, "goal", goal.name, index))
+        for number, intend in enumerate(goal.intends):
+            owner = (agent.name, "intend", goal.name, number)
+            given = set()
+            for index, arg in enumerate(intend.args):
+                if isinstance(arg, Var):
+                    given.add(arg.name)
+                    self._link([(agent.name, "goal", goal.name, index)], (*owner, arg.name))
+            self._bind(owner, intend.when, free(intend.when).keys() - given)
+            self._pass(owner, intend.plan_args, intend.plan, agent)
+
+    def _step(self, agent: Agent, owner: Place, step: p.Process) -> None:
+        name = agent.name
+        self._link(self._failures(owner, step), (*owner, "its", "failure"))
+        match step:
+            case p.Let(target, value):
+                self._link(self._values(owner, value), (*owner, target.name))
+            case p.Receive(Var() as target, port):
+                self._link([self._end(owner, port, "received")], (*owner, target.name))
+            case p.Send(value, port):
+                self._link(self._values(owner, value), self._end(owner, port, "sent"))
+            case p.Believe(atom) | p.Forget(atom):
+                self._link(
+                    self._values(owner, *atom.args), (name, "relation", atom.relation, "plan")
+                )
+            case p.Tell(receiver, atom):
+                hearers = [receiver.value] if isinstance(receiver, Const) else self.members
+                targets = [(hearer, "relation", atom.relation, "agent") for hearer in hearers]
+                self._link(self._values(owner, *atom.args), *targets)
+            case p.Await(query) | p.For(query):
+                self._bind(owner, query.cond, {var.name for var in query.binds})
+            case p.If(arms):
+                for query, _ in arms:
+                    self._bind(owner, query.cond, {var.name for var in query.binds})
+            case p.Try(body, Var() as why):
+                for inner in steps(body):
+                    self._link(self._failures(owner, inner), (*owner, why.name))
+            case p.Call(plan, args):
+                self._pass(owner, args, plan, agent)
+            case p.Achieve(goal, args):
+                for index, arg in enumerate(args):
+                    self._link(self._values(owner, arg), (name, "goal", goal, index))
+
+    def _failures(self, owner: Place, step: p.Process) -> list[Place]:
+        """The places that the reason for a step's failure is made from."""
+        if isinstance(step, p.Fail):
+            return self._values(owner, step.reason)
+        if isinstance(step, p.Call):
+            return [(owner[0], "plan", step.plan, "its", "failure")]
+        return []

@@ -1,0 +1,192 @@
+"""What must be known before a run: constants, types, and the numbers in declarations."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from lang.check.binding import mentions
+from lang.check.conditions import Conditions
+from lang.check.context import ANYTHING, UNKNOWN, WRONG, Columns, Context, Scope, report_twice
+from lang.check.typing_rules import convert
+from lang.diagnostics import either, quote
+from lang.emit.expressions import function
+from lang.graphs import components
+from lang.ir.logic import Aggregate, Const, Expr
+from lang.ir.processes import Column
+from lang.ir.walk import descendants, free
+from lang.syntax.tree import Node
+from lang.values import BOOL, FLOAT, INT, MAX_SECONDS, SECOND, STRING, Fault, Type, Value
+
+TYPES = {"Int": INT, "Float": FLOAT, "Bool": BOOL, "String": STRING, "Word": STRING}
+_OTHER_NAMES = {"Str": "String", "Text": "String", "Double": "Float", "Real": "Float",
+                "Number": "Float", "Integer": "Int", "Boolean": "Bool"}  # fmt: skip
+_WRITTEN = {"when": "when` or `while", "reachable": "reachable by", "approval": "needs approval"}
+_REPEATABLE = ("uses", "requires", "given", "answer", "optional", "judged", "proposes", "tools")
+
+
+def constant(context: Context, node: Node, expected: Type = ANYTHING, what: str = "") -> Expr:
+    """A Const; or, if it rests on the parameter of an agent that is checked alone, a Var's term."""
+    errors = context.report.errors
+    expr = Conditions(context).value(node, Scope())
+    inner = [] if isinstance(expr, Const) else list(descendants(expr))
+    if any(isinstance(part, Aggregate) for part in inner):
+        advice = "use numbers, strings and constants; what rests on beliefs is derived by a law"
+        context.report.error(node.span, f"{what} must be known before the run", advice)
+    if context.report.errors > errors or any(part == WRONG for part in inner):
+        return WRONG
+    if inner and not free(expr):
+        try:
+            expr = Const(function(expr, ())(), expr.base)
+        except Fault as fault:
+            context.report.error(
+                node.span, f"{what} has no value: {fault}", "change the expression"
+            )
+            return WRONG
+    return convert(expr, expected, what, node.span, context.report)
+
+
+def known(context: Context, node: Node, expected: Type, what: str) -> Value | None:
+    expr = constant(context, node, expected, what)
+    return expr.value if isinstance(expr, Const) else None
+
+
+def at_least(context: Context, node: Node, expected: Type, least: int, what: str) -> Value | None:
+    value = known(context, node, expected, what)
+    if value is not None and value < least:
+        context.report.error(node.span, f"{what} must be at least {least}", "give a larger number")
+    return value
+
+
+def duration(context: Context, clause: Node | None, *, may_be_zero: bool = False) -> float | None:
+    """The seconds of a clause such as `expires 5s`."""
+    if clause is None:
+        return None
+    what, node = f"the time of `{clause.kind}`", clause.parts[-1]
+    seconds: float | None = known(context, node, FLOAT, what)
+    if seconds is not None and not (0 if may_be_zero else 1 / SECOND) <= seconds <= MAX_SECONDS:
+        least = "0" if may_be_zero else "a microsecond"
+        message = f"{what} must be between {least} and {MAX_SECONDS:g} seconds"
+        context.report.error(node.span, message, "give a duration such as 250ms, 5s or 2h")
+    return seconds
+
+
+def define_constants(context: Context, nodes: dict[str, Node]) -> None:
+    """Works out constants, which may use each other in any order."""
+    needs = {
+        name: {used.name for used in mentions(node.parts[1]) if used.name in nodes}
+        for name, node in nodes.items()
+    }
+    for group in components(needs):
+        node = nodes[group[0]]
+        if len(group) > 1 or node.name in needs[node.name]:
+            message = f"the constant {quote(node.name)} is defined by itself"
+            advice = f"give {either(map(quote, group[:5]))} a value of its own"
+            context.report.error(node.head.span, message, advice)
+            context.constants.update(dict.fromkeys(group, WRONG))
+        else:
+            what = f"the constant {quote(node.name)}"
+            context.constants[node.name] = constant(context, node.parts[1], what=what)
+
+
+def define_types(context: Context, nodes: dict[str, Node]) -> None:
+    needs = {
+        name: {used.name for used in node.parts[1].walk() if used.kind == "CAP"} & nodes.keys()
+        for name, node in nodes.items()
+    }
+    for name in (name for group in components(needs) for name in group):
+        if name in TYPES:
+            context.report.error(nodes[name].head.span, f"`{name}` is built in", "rename this type")
+        context.types[name] = type_of(context, nodes[name].parts[1])
+
+
+def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Type:
+    report = context.report
+    if node.kind == "chan":
+        if may_be_channel:
+            return Type("Chan", element=type_of(context, node.parts[0]))
+        report.error(node.span, "only a plan's parameter can be a `chan`", "remove `chan`")
+        return ANYTHING
+    if node.kind == "words":
+        words = [known(context, word, STRING, "a word of a type") for word in node.parts]
+        return (
+            STRING if None in words else Type("String", words=tuple(dict.fromkeys(map(str, words))))
+        )
+    found = TYPES.get(node.name) or context.types.get(node.name)
+    if found is None:
+        advice = "the types are Int, Float, Bool and String"
+        if node.name in _OTHER_NAMES:
+            advice = f"write `{_OTHER_NAMES[node.name]}`"
+        report.unknown(node.head.span, "type", node.name, [*TYPES, *context.types], advice)
+        return ANYTHING
+    if node.kind == "CAP" or found.base == UNKNOWN:
+        return found
+    if found not in (INT, FLOAT):
+        advice = 'a String is narrowed by its words, as in "open" | "shut"'
+        report.error(node.span, "only Int and Float can have a range", advice)
+        return found
+    low, high = (known(context, end, found, "the end of this range") for end in node.args)
+    if low is None or high is None:
+        return found
+    if low > high:
+        report.error(node.span, "this range is empty", "write the lower end first")
+        return found
+    return Type(found.base, low, high)
+
+
+def column_name(column: Node) -> Node:
+    return column.parts[-2]
+
+
+def columns_of(context: Context, declaration: Node) -> Columns:
+    """The columns or parameters of a declaration."""
+    columns, seen = [], dict[str, Node]()
+    for node in declaration.inside("params"):
+        name = column_name(node)
+        if seen.setdefault(name.name, node) is not node:
+            report_twice(name.span, quote(name.name), seen[name.name], context.report)
+        columns.append(column_of(context, node, declaration.kind))
+    return tuple(columns)
+
+
+def column_of(context: Context, node: Node, owner: str) -> Column:
+    latest = node.find("latest")
+    if latest and owner not in ("belief", "def"):
+        context.report.error(latest.span, "only a belief's column can be `latest`", "remove it")
+    kind = type_of(context, node.parts[-1], may_be_channel=owner == "plan")
+    return Column(column_name(node).name, kind, latest is not None)
+
+
+CLAUSES = frozenset(
+    "when because cite expires safe priority reachable worth uses retry after initially requires "
+    "approval within idempotent timeout text given answer optional judged attempts proposes tools "
+    "steps recall".split()
+)
+
+
+def clauses_of(
+    context: Context, node: Node, allowed: Collection[str], required: Collection[str] = ()
+) -> dict[str, Node]:
+    """A declaration's clauses by kind; one that is misplaced, repeated or missing is reported."""
+    found: dict[str, Node] = {}
+    for clause in node.all(*CLAUSES):
+        word = f"`{_WRITTEN.get(clause.kind, clause.kind)}`"
+        if clause.kind not in allowed:
+            options = [f"`{_WRITTEN.get(kind, kind)}`" for kind in allowed]
+            advice = f"it may have {either(options)}" if options else "remove it"
+            context.report.error(clause.span, f"`{node.kind}` cannot have {word}", advice)
+        elif found.setdefault(clause.kind, clause) is not clause and clause.kind not in _REPEATABLE:
+            advice = "join the conditions with `and`" if clause.kind == "when" else "remove one"
+            context.report.error(clause.span, f"{word} is given twice", advice)
+    for kind in required:
+        if kind not in found:
+            message, advice = _MISSING[kind]
+            context.report.error(node.span, f"this `{node.kind}` {message}", advice)
+    return found
+
+
+_MISSING = {
+    "because": ("has no `because`", 'add `because "…"`: the reason goes in the journal'),
+    "when": ("has no condition", "add `when` and a condition"),
+    "text": ("has no `text`", 'add `text "…"` with what the model is to do'),
+    "judged": ("has no `judged by`", "name the theories that judge the answer: `judged by Theory`"),
+}

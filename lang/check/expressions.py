@@ -1,0 +1,271 @@
+"""Expressions: names resolved, types checked, conversions made explicit."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from itertools import groupby, pairwise
+
+from lang.check.context import UNKNOWN, WRONG, Binding, Columns, Context, Origin, Scope
+from lang.check.typing_rules import NUMBERS, convert, describe, widened, widest
+from lang.diagnostics import counted, quote
+from lang.ir.logic import Apply, Const, Expr, Now, Var
+from lang.syntax.literals import report_overflow
+from lang.syntax.tree import Node
+from lang.values import BOOL, FLOAT, INT, INT_MAX, STRING, Base, Type, show
+
+# The least and the most arguments.
+FUNCTIONS = {
+    "abs": (1, 1), "round": (1, 2), "min": (2, None), "max": (2, None),
+    "length": (1, 1), "lower": (1, 1), "contains": (2, 2),
+}  # fmt: skip
+_ON_STRINGS: dict[str, Base] = {"length": "Int", "lower": "String", "contains": "Bool"}
+_RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending")
+
+
+class Expressions(ABC):
+    """Lowers the expressions of one rule or plan, in which each variable has a name of its own."""
+
+    def __init__(self, context: Context, *, in_plan: bool = False) -> None:
+        self.context, self.report = context, context.report
+        self.in_plan, self.in_await = in_plan, False
+        self.shadowed: set[str] = set()  # constants that `forall` or a parameter hides
+        self.lapsed: dict[str, str] = {}  # why a name that was bound is out of scope
+        self._taken: Counter[str] = Counter()
+
+    @abstractmethod
+    def aggregate(self, node: Node, scope: Scope) -> Expr: ...
+
+    @abstractmethod
+    def truth(self, node: Node, scope: Scope) -> Expr:
+        """Whether a condition has a solution, as a Bool."""
+
+    def fresh(self, name: str, base: Base) -> Var:
+        self._taken[name] += 1
+        number = self._taken[name]
+        return Var(name if number == 1 and name != "_" else f"{name}'{number}", base)
+
+    def bind(self, node: Node, kind: Type, scope: Scope, origin: Origin) -> Var:
+        var = self.fresh(node.name, kind.base)
+        scope.own[node.name] = Binding(var, origin, node.span, kind)
+        return var
+
+    def is_bound(self, name: str, scope: Scope) -> bool:
+        return bool(scope.get(name) or self._constant(name)) or (name == "now" and self.in_plan)
+
+    def typed(self, node: Node, scope: Scope, expected: Type, what: str) -> Expr:
+        if expected.element is None:
+            return convert(self.value(node, scope), expected, what, node.span, self.report)
+        port, element = self.port(node, scope)
+        if len({element.base, expected.element.base} - {UNKNOWN}) > 1:
+            message = f"{what} must be a `{expected}`, but {quote(node.name)} carries {element}"
+            self.report.error(node.span, message, "give both the same type")
+        return port
+
+    def arguments(self, node: Node, columns: Columns, scope: Scope) -> tuple[Expr, ...]:
+        return tuple(
+            self.typed(arg, scope, column.type, f"`{column.name}` of {quote(node.name)}")
+            for arg, column in zip(node.args, columns, strict=True)
+        )
+
+    def port(self, node: Node, scope: Scope) -> tuple[Expr, Type]:
+        """An input, output, channel or `chan` parameter, and the type that it carries."""
+        binding = scope.get(node.name) if node.kind == "NAME" else None
+        if binding and binding.type and binding.type.element:
+            return binding.var, binding.type.element
+        if node.kind == "NAME" and node.name in self.context.ports:
+            return Const(node.name, "Chan"), self.context.ports[node.name].type
+        if node.kind == "NAME" and not binding:
+            advice = "declare it with `input`, `output` or `channel`"
+            self.context.unknown(node, "channel", self.context.ports, advice)
+        elif (base := self.value(node, scope).base) != UNKNOWN:
+            message = f"a channel is needed here, but this is {describe(base)}"
+            self.report.error(node.span, message, "name an input, an output or a channel")
+        return WRONG, Type(UNKNOWN)
+
+    def value(self, node: Node, scope: Scope) -> Expr:
+        kind = node.kind
+        if kind in _RELATIONAL or (kind in ("and", "or", "not", "term") and self._reads(node)):
+            return self.truth(node, scope)
+        match kind:
+            case "NAME":
+                return self._name(node, scope)
+            case "NUMBER":
+                if type(node.value) is int and node.value > INT_MAX:
+                    report_overflow(node.span, self.report)
+                return Const(node.value, "Int" if type(node.value) is int else "Float")
+            case "true" | "false":
+                return Const(kind == "true", "Bool")
+            case "STRING":
+                return self._string(node, scope)
+            case "minus":
+                return self._negative(node.parts[0], scope)
+            case "sum" | "product":
+                return self._chain(node, scope)
+            case "comparison":
+                return self._comparisons(node, scope)
+            case "and" | "or" | "not":
+                what = f"an operand of `{kind}`"
+                parts = [self.typed(part, scope, BOOL, what) for part in node.parts]
+                return Apply(kind, tuple(parts), "Bool")
+            case "term":
+                return self._function(node, scope)
+            case "aggregate":
+                return self.aggregate(node, scope)
+            case "column":
+                advice = "types are given where the goal is desired; write just the name"
+                self.report.error(node.span, "a type cannot be given here", advice)
+            case _:
+                advice = "`_` matches anything in a condition, `forget` or `untell`; give a value"
+                self.report.error(node.span, "`_` has no value", advice)
+        return WRONG
+
+    def compare(self, op: str, left: Expr, right: Expr, node: Node) -> Expr:
+        bases = {left.base, right.base} - {UNKNOWN}
+        if len(bases) > 1 and bases != set(NUMBERS):
+            message = f"cannot compare {describe(left.base)} with {describe(right.base)}"
+            self.report.error(node.span, message, "both sides must have the same type")
+        elif bases == {"Bool"} and op not in ("=", "!="):
+            self.report.error(node.span, f"`{op}` cannot compare Bools", "use `=` or `!=`")
+        base = widest((left.base, right.base))
+        return Apply(op, (widened(left, base), widened(right, base)), "Bool")
+
+    def check_word(self, name: Node, value: Expr, at: Node, scope: Scope) -> None:
+        """Warns where a variable is compared with a word that its type does not have."""
+        binding = scope.get(name.name) if name.kind == "NAME" else None
+        words = binding and binding.type and binding.type.words
+        if words and isinstance(value, Const) and value.base == "String":
+            if value.value not in words:
+                message = f"{quote(name.name)} is never {quote(show(value.value))}"
+                self.report.warn(at.span, message, f"it is one of {Type('String', words=words)}")
+
+    def _reads(self, node: Node) -> bool:
+        """Whether the node is a condition on beliefs rather than a computation."""
+        if node.kind in ("and", "or", "not"):
+            return any(map(self._reads, node.parts))
+        if node.kind == "term":
+            return node.name in self.context.relations and node.name not in FUNCTIONS
+        return node.kind in _RELATIONAL
+
+    def _constant(self, name: str) -> Expr | None:
+        return None if name in self.shadowed else self.context.constants.get(name)
+
+    def _name(self, node: Node, scope: Scope) -> Expr:
+        name, context = node.name, self.context
+        if binding := scope.get(name):
+            binding.is_used = True
+            if binding.var.base != "Chan":
+                return binding.var
+            message = f"{quote(name)} is a channel, not a value"
+            self.report.error(node.span, message, f"take a value from it with `x <- {name}`")
+        elif constant := self._constant(name):
+            return constant
+        elif name == "now" and self.in_plan and not self.in_await:
+            return Now()
+        elif name in context.members:
+            return Const(name, "String")
+        elif name in context.relations and not context.relations[name].columns:
+            return self.truth(node, scope)
+        else:
+            self.report_unbound(node, scope)
+        return WRONG
+
+    def report_unbound(self, node: Node, scope: Scope) -> None:
+        name = node.name
+        if name == "now":
+            where = "an `await`" if self.in_await else "a rule"
+            advice = "use `wait`, `held` or `expires`, or name the time first with `let` in a plan"
+            self.report.error(node.span, f"`now` cannot be used in {where}", advice)
+        elif self.context.kind_of(name) not in (None, "constant") and name not in self.lapsed:
+            self.context.unknown(node, "bound variable", {}, "")
+        elif name not in self.report.unparsed:
+            known = (name for names in (scope.names(), self.context.constants) for name in names)
+            advice = self.lapsed.get(name) or self.report.similar(name, known)
+            how = "`let`, `<-` or a parameter" if self.in_plan else "an atom or `name = value`"
+            advice = advice or f"bind it with {how}, or declare a `const`; text goes in quotes"
+            self.report.error(node.span, f"unbound variable {quote(name)}", advice)
+
+    def _string(self, node: Node, scope: Scope) -> Expr:
+        if not node.find("NAME"):
+            return Const("".join(part.value for part in node.parts), "String")
+        parts = [
+            Const(part.value, "String") if part.kind == "TEXT" else self._name(part, scope)
+            for part in node.parts
+        ]
+        return Apply("text", tuple(parts), "String")
+
+    def _number(self, expr: Expr, op: str, node: Node) -> Expr:
+        if expr.base in NUMBERS or expr.base == UNKNOWN:
+            return expr
+        advice = 'to join text and a value, write "text {name}"' if op == "+" else "give a number"
+        message = f"`{op}` needs a number, but this is {describe(expr.base)}"
+        self.report.error(node.span, message, advice)
+        return WRONG
+
+    def _negative(self, node: Node, scope: Scope) -> Expr:
+        if node.kind == "NUMBER":
+            return Const(0 - node.value, "Int" if type(node.value) is int else "Float")
+        operand = self._number(self.value(node, scope), "-", node)
+        return Apply("neg", (operand,), operand.base)
+
+    def _chain(self, node: Node, scope: Scope) -> Expr:
+        """Operators of one precedence, left to right. A run of `+`, `-` or `*` is one Apply."""
+        nodes, ops = node.parts[::2], [op.kind for op in node.parts[1::2]]
+        values = [self.value(part, scope) for part in nodes]
+        if set(ops) == {"+"} and {value.base for value in values} - {UNKNOWN} == {"String"}:
+            return Apply("text", tuple(values), "String")
+        values = list(map(self._number, values, [ops[0], *ops], nodes))
+        if any(value.base == UNKNOWN for value in values):
+            return WRONG
+        is_long = node.kind == "sum" and len(ops) > 3 and len(set(ops)) > 1
+        steps: list[tuple[str, Base, Expr]] = []
+        base = values[0].base
+        for op, value in zip(ops, values[1:], strict=True):
+            base = "Float" if op == "/" else widest((base, value.base))
+            value = widened(value, base)
+            if is_long and op == "-":  # so that alternating signs do not nest
+                op, value = "+", Apply("neg", (value,), base)
+            steps.append((op, base, value))
+        result = values[0]
+        for (op, base), run in groupby(steps, key=lambda step: step[:2]):
+            operands = [value for _, _, value in run]
+            for group in [operands] if op in "+-*" else [[operand] for operand in operands]:
+                result = Apply(op, (widened(result, base), *group), base)
+        return result
+
+    def _comparisons(self, node: Node, scope: Scope) -> Expr:
+        sides = [(part, self.value(part, scope)) for part in node.parts[::2]]
+        tests = []
+        for op, ((name, left), (at, right)) in zip(node.parts[1::2], pairwise(sides), strict=True):
+            if op.kind in ("=", "!="):
+                self.check_word(name, right, at, scope)
+            tests.append(self.compare(op.kind, left, right, node))
+        return tests[0] if len(tests) == 1 else Apply("and", tuple(tests), "Bool")
+
+    def _function(self, node: Node, scope: Scope) -> Expr:
+        name, args = node.name, node.args
+        if name not in FUNCTIONS:
+            advice = f"the functions are {', '.join(FUNCTIONS)}"
+            if name in ("count", "sum"):
+                advice = f"write `{name}(x | condition)`"
+            self.context.unknown(node, "function", {**FUNCTIONS, **self.context.relations}, advice)
+            return WRONG
+        least, most = FUNCTIONS[name]
+        if not least <= len(args) <= (most or len(args)):
+            wanted = counted(least, "argument") + {least: "", None: " or more"}.get(most, " or 2")
+            advice = f"for beliefs, write `{name}(x | condition)`" if most is None else "count them"
+            self.report.error(node.span, f"`{name}` takes {wanted}, not {len(args)}", advice)
+            return WRONG
+        what = f"an argument of `{name}`"
+        if name in _ON_STRINGS:
+            strings = [self.typed(arg, scope, STRING, what) for arg in args]
+            return Apply(name, tuple(strings), _ON_STRINGS[name])
+        if name == "round" and len(args) == 2:
+            number = self.typed(args[0], scope, FLOAT, what)
+            return Apply(name, (number, self.typed(args[1], scope, INT, "the digits")), "Float")
+        values = [self.value(arg, scope) for arg in args]
+        if most is not None or any(value.base != "String" for value in values):
+            values = [self._number(v, name, arg) for v, arg in zip(values, args, strict=True)]
+        base = widest(value.base for value in values)
+        operands = tuple(widened(value, base) for value in values)
+        return Apply(name, operands, "Int" if name == "round" else base)

@@ -1,0 +1,32 @@
+"""Conditions that are asked of a running agent."""
+
+from __future__ import annotations
+
+from lang.check.conditions import Conditions
+from lang.check.context import Context, Scope
+from lang.diagnostics import Report
+from lang.ir.agents import Agent
+from lang.ir.logic import TRUE, Query, Span
+from lang.syntax.parser import parse
+from lang.text import normalise
+from lang.values import clean_text
+
+FILE = "<query>"
+MAX_LENGTH = 100_000
+
+
+def check_query(agent: Agent, text: str) -> Query:
+    """The condition in `text`, over the agent's beliefs, constants and foci; or a ProgramError."""
+    report, text, query = Report(), clean_text(normalise(text)), Query(TRUE)
+    if len(text) > MAX_LENGTH:
+        message = f"the condition is longer than the limit of {MAX_LENGTH:,} characters"
+        report.error(Span(FILE, 1, 1, 1, 1), message, "derive it by laws, and ask for the result")
+    elif tree := parse(text, FILE, report, start="condition").tree:
+        context = Context(report)
+        context.relations, context.refutes = agent.relations, agent.refutes
+        context.constants, context.ports = agent.constants, agent.ports
+        context.actions, context.foci = agent.actions, dict.fromkeys(agent.foci, agent.span)
+        context.advice = f"the agent `{agent.name}` has nothing of that name"
+        query = Conditions(context).query(tree.parts[0], Scope())
+    report.finish({FILE: text})
+    return query

@@ -1,0 +1,165 @@
+"""The words of a syntax error: what was found, what could have come, and the likely slip."""
+
+from __future__ import annotations
+
+from lang.diagnostics import Report, either, quote
+from lang.syntax.literals import UNITS
+from lang.syntax.states import Stack, States
+from lang.syntax.tokens import END, RESERVED
+from lang.syntax.tree import Node
+
+_OPERATORS = {"+", "-", "*", "/", "//", "%", "=", "!=", "<", "<=", ">", ">=", "and", "or"}
+_VALUES = {"NAME", "NUMBER", "STRING", "WILD", "true", "false", "(", "-", "+"}
+_CONDITIONS = _VALUES | {"not", "held", "refuted", "unknown", "attending", "B"}
+_DESCRIBED = {
+    "NAME": "a lower_case name",
+    "CAP": "a Capitalised name",
+    "STRING": "a string",
+    END: "the end",
+}
+_FORMS = {
+    "import": 'import "other.bdi"',
+    "const": "const limit = 5",
+    "type": "type Percent = Float in 0..100",
+    "agent": "agent Name { … }",
+    "theory": "theory Name { … }",
+    "system": 'system Line { north = Station("n") }',
+    "plan": "plan Name(n: Int) := step ; step",
+    "belief": "belief level(tank: String, latest metres: Float)",
+    "def": "def level(tank: String, metres: Float)",
+    "fact": 'fact level("north", 0)',
+    "law": "law name = condition => conclusion",
+    "trust": 'trust sensor "backup" 0.8',
+    "refute": 'refute belief(…) when condition because "why"',
+    "never": 'never condition because "why"',
+    "accept": "accept belief from model",
+    "sensed": "sensed level, door_open",
+    "input": "input parts: Int",
+    "output": "output valve: Bool safe false",
+    "channel": "channel handover: Int",
+    "action": "action weigh(crate: String) : Float",
+    "commit": "commit single_minded",
+    "desire": "desire Goal while condition",
+    "intend": "intend Plan for Goal when condition",
+    "achieved": "achieved Goal when condition",
+    "impossible": 'impossible Goal when condition because "why"',
+    "suspend": 'suspend Goal while condition because "why"',
+    "attention": "attention Focus initially",
+    "_WHEN_ATTEND": "when condition attend Focus",
+    "reconsider": "reconsider on change",
+    "choose": "choose softmax 0.5",
+    "reward": "reward Plan positive when condition",
+    "budget": "budget asks 50, time 8h",
+    "grace": "grace 10s",
+    "prompt": 'prompt Name { text "…" answer belief judged by Theory }',
+}
+
+
+def complain(states: States, stack: Stack, index: int, report: Report) -> None:
+    token, before = states.tokens[index], states.tokens[index - 1]
+    expected = states.expected(stack)
+    if _is_reserved_as_name(token, states.tokens[min(index + 1, len(states.tokens) - 1)], expected):
+        return _reserved(token, report)
+    if before.text in RESERVED and token.kind in ("<-", "->", ",", ")") and "NAME" in expected:
+        return _reserved(before, report)
+    if token.kind == END and "}" in expected:
+        opening = _unclosed(states.tokens, index)
+        return report.error(opening.span, "this `{` is never closed", "add the missing `}`")
+    if before.kind == "NAME" and "<-" in expected:
+        # A word that starts a step is read as a value to send, so the slip shows one token late.
+        steps = states.expected(stack[1]) & states.table.keywords
+        if guess := report.similar(before.value, steps):
+            return report.error(before.span, f"unknown step {quote(before.text)}", guess)
+    found = "the end of the text" if token.kind == END else quote(token.text.split("\n")[0])
+    message = f"expected {_describe(expected)}, but found {found}"
+    advice = _slip(states, stack, index, expected, report) or _form(states, stack, index)
+    return report.error(token.span, message, advice)
+
+
+def _is_reserved_as_name(token: Node, following: Node, expected: set[str]) -> bool:
+    if token.text not in RESERVED or ("CAP" if token.text.isupper() else "NAME") not in expected:
+        return False
+    return "NUMBER" not in expected or following.kind in (",", ")", "<-", "->")
+
+
+def _reserved(token: Node, report: Report) -> None:
+    message = f"`{token.text}` is a reserved word and cannot be a name"
+    report.error(token.span, message, f"choose another name, such as `{token.text}_`")
+
+
+def _unclosed(tokens: list[Node], index: int) -> Node:
+    depth = 0
+    for token in reversed(tokens[:index]):
+        depth += (token.kind == "{") - (token.kind == "}")
+        if depth > 0:
+            return token
+    return tokens[index]
+
+
+def _describe(expected: set[str]) -> str:
+    if "SKIP" in expected:
+        return "a step of a plan"
+    if "NUMBER" in expected and "belief" not in expected:
+        return "a condition or a value" if expected >= _CONDITIONS else "a value"
+    if "chan" in expected:
+        return "a type"
+    if "belief" in expected:
+        return "`;` or a new declaration" if "||" in expected else "a declaration"
+    if "judged" in expected:
+        return "a clause of the prompt or `}`"
+    rest = expected - {"_TRUST_OF", "from", "B", "latest"}
+    if "*" in expected:
+        rest -= _OPERATORS | {"("}
+    if "||" in expected:
+        rest -= {"||", "[]", "interrupt"}
+    if "=" in rest:
+        rest -= {":=", "=>"} if "{" not in rest else {"=", "=>"}
+    return either(sorted(_DESCRIBED.get(symbol, f"`{symbol}`") for symbol in rest or expected))
+
+
+def _slip(
+    states: States, stack: Stack, index: int, expected: set[str], report: Report
+) -> str | None:
+    token, before = states.tokens[index], states.tokens[index - 1]
+    word = token.value if token.kind in ("NAME", "CAP") else None
+    if before.kind == "NUMBER" and word in UNITS:
+        return f"a duration has no space: `{before.text}{word}`"
+    if token.kind == "//":
+        return "a comment starts with `--`"
+    if "||" in expected and (after := states.advance(stack, ";")):
+        if token.kind in ("<-", "->") or states.survives(after, index, 3):
+            return "put `;` between the steps of a plan"
+    if word and (guess := report.similar(word, expected & states.table.keywords)):
+        return guess
+    if token.kind == "CAP" and "NAME" in expected:
+        lower = quote(token.text[0].lower() + token.text[1:])
+        return f"beliefs, channels, actions and variables start in lower case: {lower}"
+    if token.kind == "NAME" and "CAP" in expected:
+        upper = quote(token.text[0].upper() + token.text[1:])
+        return f"agents, goals, plans, theories, prompts, foci and types are Capitalised: {upper}"
+    if token.kind in (",", "||", "|") and "and" in expected and "||" not in expected:
+        return "conditions are joined by `and` and `or`"
+    if "<-" in expected and token.kind in (";", "}", END):
+        return "a step that starts with a name is `x <- input` or `x -> output`"
+    if "->" in expected:
+        return "a value alone is no step: send it with `->`, or put `do` or `believe` before a name"
+    if token.kind in ("}", ")") and END in expected:
+        return f"this `{token.kind}` closes nothing: remove it"
+    if "chan" in expected:
+        return 'the types are Int, Float, Bool and String, `Int in 0..9` and `"open" | "shut"`'
+    return None
+
+
+def _form(states: States, stack: Stack, index: int) -> str:
+    """How the declaration that is being read is written."""
+    actions = states.table.actions
+    while stack[1] is not None:
+        below = actions[stack[1][0]]
+        if "<declaration>" in below:
+            for keyword, form in _FORMS.items():
+                if below.get(keyword) == stack[0]:
+                    return f"the form is `{form}`"
+        stack = stack[1]
+    if stack[0] == states.table.starts["condition"]:
+        return 'a condition looks like `level("north", m) and m < 4`'
+    return "a declaration starts with a word such as agent, belief, law, desire, intend or plan"

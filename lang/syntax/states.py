@@ -1,0 +1,91 @@
+"""Walking the LALR table without building anything: what could come next, and for how long."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from lang.syntax.table import Table
+from lang.syntax.tokens import END
+from lang.syntax.tree import Node
+
+# A state and the stack below it. Being immutable, it can be tried out and thrown away.
+Stack: TypeAlias = "tuple[int, Stack]"
+
+_LOOKAHEAD = 40
+_MAX_READINGS = 8
+
+
+class States:
+    """The readings of one file's tokens. A word is a keyword only where that reading goes on."""
+
+    def __init__(self, table: Table, tokens: list[Node]) -> None:
+        self.table, self.tokens = table, tokens
+        self.beliefs: set[str] = set()
+        self.attends: set[int] = set()  # each `when` that opens an attend rule
+        last_when = None
+        for index, token in enumerate(tokens[:-1]):
+            following = tokens[index + 1]
+            if token.value in ("belief", "def") or token.kind == "=>":
+                self.beliefs.add(following.value)
+            elif token.value == "when" and following.kind not in (")", ",", ":", "=", "<", ">"):
+                last_when = index
+            elif token.value == "attend" and following.kind == "CAP" and last_when is not None:
+                self.attends.add(last_when)
+
+    def readings(self, index: int) -> tuple[str, ...]:
+        """The terminals that a token can be, the likeliest first."""
+        token = self.tokens[index]
+        word = token.value
+        if token.kind not in ("NAME", "CAP") or word not in self.table.keywords:
+            return (token.kind,)
+        if word == "trust":
+            return ("trust", "_TRUST_OF", "NAME")
+        if index in self.attends:
+            return ("_WHEN_ATTEND", "when", "NAME")
+        if word in self.beliefs or self.tokens[index - 1].kind == ",":
+            return (token.kind, word)
+        return (word, token.kind)
+
+    def terminal(self, stack: Stack, index: int) -> str:
+        """The reading of a token that parses furthest from here."""
+        readings = self.readings(index)
+        if len(readings) == 1:
+            return readings[0]
+        alive = [(r, [after]) for r in readings if (after := self.advance(stack, r))]
+        for ahead in range(index + 1, min(index + _LOOKAHEAD, len(self.tokens))):
+            if len(alive) < 2 or alive[0][1] == alive[-1][1]:
+                break
+            further = [(r, after) for r, stacks in alive if (after := self._step(stacks, ahead))]
+            if not further:
+                break
+            alive = further
+        return alive[0][0] if alive else self.tokens[index].kind
+
+    def survives(self, stack: Stack, index: int, count: int) -> bool:
+        """Whether `count` tokens from `index` on can follow."""
+        stacks = [stack]
+        for ahead in range(index, min(index + count, len(self.tokens))):
+            stacks = self._step(stacks, ahead)
+        return bool(stacks)
+
+    def expected(self, stack: Stack) -> set[str]:
+        row = self.table.actions[stack[0]]
+        terminals = (symbol for symbol in row if symbol[0] + symbol[-1] != "<>")
+        return {terminal for terminal in terminals if self.advance(stack, terminal)}
+
+    def advance(self, stack: Stack, terminal: str) -> Stack | None:
+        """The stack after a terminal, or None if it cannot come next."""
+        actions, rules = self.table.actions, self.table.rules
+        while (action := actions[stack[0]].get(terminal)) is not None:
+            if action >= 0:
+                return stack if terminal == END else (action, stack)
+            rule = rules[~action]
+            for _ in range(rule.size):
+                stack = stack[1]
+            stack = (actions[stack[0]][rule.symbol], stack)
+        return None
+
+    def _step(self, stacks: list[Stack], index: int) -> list[Stack]:
+        readings = self.readings(index)
+        after = (self.advance(stack, reading) for stack in stacks for reading in readings)
+        return [stack for stack in after if stack][:_MAX_READINGS]

@@ -1,0 +1,113 @@
+"""The LALR(1) table that lark builds from grammar.lark.
+
+Building it takes a second and importing lark a twentieth of one, so it is cached. The cache is
+plain data, never a pickle, in a folder that only its owner can write.
+"""
+
+from __future__ import annotations
+
+import os
+import zlib
+from contextlib import suppress
+from functools import cache
+
+import msgspec
+
+_HERE = os.path.dirname(__file__)
+_FORMAT = 1
+
+
+class Rule(msgspec.Struct, array_like=True):
+    """`keep` has the places of the symbols that become parts. With no `kind` they are spliced."""
+
+    symbol: str
+    size: int
+    keep: tuple[int, ...]
+    kind: str | None
+    transparent: bool  # a single part stands for the whole
+
+
+class Table(msgspec.Struct):
+    """An action is a state to enter, or `~n` to reduce by rule n. Rules' symbols are in `<>`."""
+
+    grammar: str
+    actions: list[dict[str, int]]
+    rules: list[Rule]
+    starts: dict[str, int]
+    keywords: frozenset[str]
+
+
+@cache
+def table() -> Table:
+    with open(os.path.join(_HERE, "grammar.lark"), encoding="utf-8") as file:
+        grammar = file.read()
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folders = [os.path.join(_HERE, "__pycache__"), os.path.join(user_cache, "bdi")]
+    return cached_table(grammar, [folder for folder in folders if os.path.isabs(folder)])
+
+
+def cached_table(grammar: str, folders: list[str]) -> Table:
+    """The table from the first folder that has it; else built, and saved in the first that can."""
+    name = f"grammar-{_FORMAT}-{zlib.crc32(grammar.encode()):08x}.msgpack"
+    for folder in folders:
+        path = os.path.join(folder, name)
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            if _is_private(folder) and _is_private(path):
+                with open(path, "rb") as file:
+                    found = msgspec.msgpack.decode(file.read(), type=Table)
+                if found.grammar == grammar:
+                    return found
+    built = build(grammar)
+    for folder in folders:
+        with suppress(OSError):
+            os.makedirs(folder, mode=0o755, exist_ok=True)
+            if _is_private(folder):
+                _save(built, os.path.join(folder, name))
+                break
+    return built
+
+
+def _is_private(path: str) -> bool:
+    if os.name != "posix":
+        return True
+    status = os.stat(path)
+    return not status.st_mode & 0o002 and status.st_uid in (os.getuid(), os.stat(_HERE).st_uid)
+
+
+def _save(built: Table, path: str) -> None:
+    draft = f"{path}.{os.getpid()}"
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
+        file.write(msgspec.msgpack.encode(built))
+    os.replace(draft, path)
+
+
+def build(grammar: str) -> Table:
+    import lark
+
+    parser = lark.Lark(grammar, parser="lalr", start=["file", "condition"])
+    lalr = parser.parse_interactive("", "file").parser_state.parse_conf.parse_table
+    symbols = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
+    keywords = frozenset(text for text in symbols.values() if text.isidentifier())
+    symbols |= {rule.origin.name: f"<{rule.origin.name}>" for rule in parser.rules}
+    numbers = {rule: ~number for number, rule in enumerate(parser.rules)}
+    actions = [
+        {
+            str(symbols.get(symbol, symbol)): numbers.get(target, target)
+            for symbol, (_, target) in lalr.states[state].items()
+        }
+        for state in range(len(lalr.states))
+    ]
+    rules = []
+    for rule in parser.rules:
+        name, options = str(rule.origin.name), rule.options
+        keep = tuple(
+            place
+            for place, symbol in enumerate(rule.expansion)
+            if options.keep_all_tokens or not getattr(symbol, "filter_out", False)
+        )
+        kind = None if name.startswith("_") else str(rule.alias or name)
+        transparent = options.expand1 and not rule.alias
+        rules.append(Rule(f"<{name}>", len(rule.expansion), keep, kind, transparent))
+    for state in lalr.end_states.values():
+        actions[state]["$END"] = state
+    return Table(grammar, actions, rules, dict(lalr.start_states), keywords)
