@@ -7,6 +7,7 @@ and their connections outlive any one call.
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import os
 import threading
@@ -30,7 +31,8 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
 def on_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
     with _starting:
         loop = _loop_of(os.getpid())
-    return asyncio.run_coroutine_threadsafe(work, loop)
+    # The caller's context may say that it runs on trio, which would mislead the HTTP client.
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, loop)
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
@@ -40,10 +42,10 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-            except BaseException as error:  # such as sys.exit(), which would stop the loop
-                future.set_exception(RuntimeError(f"{type(error).__name__}: {error}"))
+            except BaseException as error:
+                # Wrapped, since asyncio cannot carry SystemExit or StopIteration.
+                reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+                future.set_exception(RuntimeError(reason))
 
     threading.Thread(target=run, name="bdi-model-call", daemon=True).start()
     return future

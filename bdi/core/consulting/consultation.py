@@ -33,6 +33,7 @@ from lang.values import Fault, Row, Value
 if TYPE_CHECKING:
     from bdi.core.calls import Call
     from bdi.core.consulting.desk import Desk
+    from plans.running.tasks import Task
 
 
 def frozen(value: object) -> tuple[Any, ...]:
@@ -66,7 +67,7 @@ class OpenAsk:
 
 
 class Consultation:
-    def __init__(self, desk: Desk, task: Any, inquiry: Inquiry, first: int) -> None:
+    def __init__(self, desk: Desk, task: Task, inquiry: Inquiry, first: int) -> None:
         self.desk, self.mind, self.task, self.inquiry = desk, desk.mind, task, inquiry
         self.prompt = inquiry.brief.prompt
         self.name = self.mind.qualified(self.prompt.name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -14,9 +15,14 @@ from experts.judging.inquiry import Inquiry, Progress
 from lang.values import Row
 
 if TYPE_CHECKING:
+    from bdi.core.compiled import CompiledAgent
     from bdi.core.mind import Mind
+    from plans.running.tasks import Task
 
 MAX_OPEN_CASES = 1000
+
+# Prompts are compiled once for all the runs of a program.
+_BRIEFS: WeakKeyDictionary[CompiledAgent, dict[str, Brief]] = WeakKeyDictionary()
 
 
 class Desk:
@@ -24,22 +30,19 @@ class Desk:
         self.mind = mind
         self.purse = Purse(mind.budget)
         self.queue: dict[int, Consultation] = {}  # those that wait for room in the budget
-        self._briefs: dict[str, Brief] = {}
+        if mind.compiled not in _BRIEFS:
+            prompts = mind.agent.prompts.values()
+            _BRIEFS[mind.compiled] = {prompt.name: Brief(mind.agent, prompt) for prompt in prompts}
+        self._briefs = _BRIEFS[mind.compiled]
         self._cases: dict[Row, Case] = {}
 
-    def ask(self, task: Any, prompt: str, args: Row) -> Consultation:
+    def ask(self, task: Task, prompt: str, args: Row) -> Consultation:
         """Begin an `ask`. Raises Fault if the prompt's text cannot be worked out."""
         case = self._cases.get((prompt, *args), Case())
-        inquiry = Inquiry(self._brief(prompt), args, Progress(case))
+        inquiry = Inquiry(self._briefs[prompt], args, Progress(case))
         consultation = Consultation(self, task, inquiry, self.mind.run.next_id())
         consultation.begin()
         return consultation
-
-    def _brief(self, prompt: str) -> Brief:
-        if prompt not in self._briefs:
-            agent = self.mind.agent
-            self._briefs[prompt] = Brief(agent, agent.prompts[prompt])
-        return self._briefs[prompt]
 
     def file(self, origin: Row, case: Case) -> None:
         """Keep a case's corrections for the next ask of the same prompt and arguments."""
@@ -71,9 +74,9 @@ class Desk:
         self.purse.restore(purse)
         self._cases = dict(msgspec.convert(cases, list[tuple[Row, Case]]))
 
-    def restore_consultation(self, task: Any, data: tuple[Any, ...]) -> Consultation:
+    def restore_consultation(self, task: Task, data: tuple[Any, ...]) -> Consultation:
         saved = msgspec.convert(data, Saved)
-        inquiry = Inquiry(self._brief(saved.prompt), saved.args, saved.progress)
+        inquiry = Inquiry(self._briefs[saved.prompt], saved.args, saved.progress)
         consultation = Consultation(self, task, inquiry, saved.first)
         consultation.restore(saved)
         return consultation
