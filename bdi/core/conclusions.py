@@ -39,8 +39,8 @@ def rules_of(agent: Agent, watches: list[Watch]) -> Iterator[Rule]:
             yield Rule(Atom(name, row), Atom(kept, row), name)
     for name, clauses in agent.refutes.items():
         for clause in clauses:
-            row, body = _given(part(name, "guessed"), clause.args, clause.when)
-            yield Rule(Atom(part(name, "refuted"), row), body, f"refute {name}")
+            args, body = _given(part(name, "guessed"), clause.args, clause.when)
+            yield Rule(Atom(part(name, "refuted"), args), body, f"refute {name}")
     for goal in agent.goals.values():
         yield from _goal_rules(goal)
     for i, attend in enumerate(agent.attends):

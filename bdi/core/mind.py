@@ -87,12 +87,11 @@ class Mind:
             scheduler.react()
             if self._unsettled:
                 self.settle()
-        if goals.changed or goals.unmet or not deliberator.on_change:
-            if self.run.deliberates and deliberator.reconsider():
-                self.run.deliberated = True
-                deliberator.deliberate()
-                deliberator.choose()
-                commanded = deliberator.act()
+        quiet = deliberator.on_change and not (goals.changed or goals.unmet)
+        if not quiet and deliberator.reconsider():
+            deliberator.deliberate()
+            deliberator.choose()
+            commanded = deliberator.act()
         if self._unsettled or self._met:
             self.sense()
         if self._broken or self.agent.rewards:

@@ -19,7 +19,7 @@ def apply(run: Run, given: Input) -> None:
         run.end(given.reason, given.fault, given.who, given.when)
         return
     assert isinstance(given, Response)
-    id = _open_target(run, given)
+    id = open_target(run, given)
     if id is None:
         _ignore(run, given)
     elif isinstance(given, Reply):
@@ -40,10 +40,10 @@ def take_note(run: Run, given: Credit | Feedback) -> None:
 
 
 def has_no_target(run: Run, given: Input) -> bool:
-    return isinstance(given, Response) and _open_target(run, given) is None
+    return isinstance(given, Response) and open_target(run, given) is None
 
 
-def _open_target(run: Run, given: Response) -> int | None:
+def open_target(run: Run, given: Response) -> int | None:
     to_call = isinstance(given, (Reply, Decide))
     table: dict[int, Any] = run.calls if to_call else run.asks
     candidates = [table.get(given.to)] if isinstance(given.to, int) else table.values()

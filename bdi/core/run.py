@@ -60,6 +60,7 @@ class Run:
         self.asks: dict[int, Any] = {}
         self.cancelled: dict[int, tuple[str, Row]] = {}
         self.outputs: dict[str, Value] = {}  # the last value of each
+        self.after_cycle: Callable[[], None] | None = None  # for a debugger, which only looks
         self._halt: str | None = None
         self._mail: list[Callable[[], None]] = []
 
@@ -167,6 +168,8 @@ class Run:
             for mind in minds:
                 if mind.cycle():
                     busy = True
+            if self.after_cycle is not None:
+                self.after_cycle()
             if not (busy or self._mail or self._halt is not None):
                 break
             self.cycle += 1

@@ -35,8 +35,8 @@ class Relation:
 
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
-            self._indexes[columns] = index = {}
-            self._getters.append((itemgetter(*columns), index))
+            self._indexes[columns] = {}
+            self._getters.append((itemgetter(*columns), self._indexes[columns]))
             _file(self.rows, *self._getters[-1])
         return self._indexes[columns]
 

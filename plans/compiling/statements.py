@@ -153,8 +153,9 @@ class PlanCompiler:
     # Processes
 
     def _process(self, node: p.Process, context: Context, out: Lines) -> Lines | None:
-        method: Callable[[Any, Context, Lines], Lines | None]
-        method = getattr(self, "_" + type(node).__name__.lower())
+        method: Callable[[Any, Context, Lines], Lines | None] = getattr(
+            self, "_" + type(node).__name__.lower()
+        )
         return method(node, context, out)
 
     def _sequence(self, node: p.Sequence, context: Context, out: Lines) -> Lines | None:

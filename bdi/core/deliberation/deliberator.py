@@ -31,6 +31,8 @@ class Deliberator:
 
     def reconsider(self) -> bool:
         goals = self._goals
+        if not self._mind.run.deliberates:
+            return False
         if goals.unmet:
             goals.recall_unmet()
         if self.on_change:
@@ -42,7 +44,7 @@ class Deliberator:
     def deliberate(self) -> None:
         goals = self._goals
         goals.commands = goals.stops = self.inputs = 0
-        goals.urgent = False
+        goals.urgent, self._mind.run.deliberated = False, True
         self._shift_attention()
         if self._mode == "cautious":
             for goal in goals:

@@ -39,7 +39,7 @@ class Goals:
         for kind in self.kinds.values():
             for relation in kind.watched:
                 mind.engine.watch(relation.name, partial(self._note, kind))
-        self.resources = Resources()
+        self.resources: Resources = Resources()
         self.pursuits: dict[int, Pursuit] = {}
         self.dirty: set[tuple[Kind, Row]] = set()
         self.unmet: set[Goal] = set()
@@ -281,7 +281,8 @@ class Goals:
         return list(dict.fromkeys(want.goal for want in wants if not want.task.protected))
 
     def _release_subgoals(self, pursuit: Pursuit, reason: str) -> list[Pursuit]:
-        subgoals, children = self._subgoals(pursuit), []
+        subgoals = self._subgoals(pursuit)
+        children: list[Pursuit] = []
         for want in pursuit.wants:
             if not want.task.protected:
                 self._withdraw(want)

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint bench
+
+demo: .venv-demo/.installed
+	rm -f .bdi/demo.db*
+	mkdir -p .bdi
+	.venv-demo/bin/bdi run examples/water/water.bdi --host examples/water/host.py --journal .bdi/demo.db
+	.venv-demo/bin/bdi replay .bdi/demo.db
+
+test: .venv/.installed
+	.venv/bin/python -m pytest -q -n auto -m "not slow" $(TESTS)
+
+lint: .venv/.installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: .venv-bench/.installed
+	.venv-bench/bin/python -m benchmarks.speed
+
+.venv-bench/.installed: EXTRA = bench
+.venv/.installed: EXTRA = dev
+.venv-demo/.installed: EXTRA = water
+%/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install -q -c constraints.txt -e ".[$(EXTRA)]"
+	touch $@
