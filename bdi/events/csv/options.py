@@ -1,0 +1,19 @@
+"""What a user can say about a log when the file itself leaves it open."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+
+class LogOptions(Struct, frozen=True, kw_only=True):
+    """Each field is the flag of the same name. None means: work it out from the file."""
+
+    map: tuple[str, ...] = ()
+    time_column: str | None = None
+    date_format: str | None = None
+    timezone: str | None = None
+    decimal: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    layout: str | None = None
+    source: str = "sensor"

@@ -1,0 +1,42 @@
+"""Comparing and quoting the text of cells."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+class LogError(Exception):
+    """A fault in a log. One with no `line` belongs to the row that is being read."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def plain_form(text: str) -> str:
+    """The text with full-width letters, odd spaces and separate accents made ordinary."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
+
+
+def words_of(text: str) -> list[str]:
+    return _NOT_A_LETTER.sub(" ", plain_form(text).casefold()).split()
+
+
+def folded(text: str) -> str:
+    """The letters and digits alone, so that `Door Open` meets `door_open`."""
+    return "".join(words_of(text))
+
+
+def quoted(text: str) -> str:
+    """A cell for a message: short, and with nothing in it that a terminal would act on."""
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    shown = list(items)
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more

@@ -1,0 +1,118 @@
+import pytest
+
+from bdi.core.inputs import InputError
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "seconds"),
+    [
+        ("2024-03-14 08:00:00", "2024-03-15T08:00:01.5", 86401.5),
+        ("2024-03-14T08:00:00Z", "2024-03-14T10:00:00+01:00", 3600),
+        ("2024-03-14 08:00:00 +0100", "2024-03-14 08:00:00 UTC", 3600),
+        ("2024-10-27 02:30 CEST", "2024-10-27 02:30 CET", 3600),
+        ("2024/3/14 8:00", "2024/3/14 24:00", 16 * 3600),
+        ("2024-03-14", "2024-03-16", 2 * 86400),
+        ("12/03/2024 23:59", "13/03/2024 00:00", 60),
+        ("3/12/2024 11:59:00 PM", "3/13/2024 12:00:00 AM", 60),
+        ("01.02.2024 10:00:00,25", "02.02.2024 10:00:00,75", 86400.5),
+        ("14/03/24 10:00", "15/03/24 10:00", 86400),
+        ("24-03-14 10:00", "24-03-15 10:00", 86400),
+        ("31-Jan-24 10:00:00", "01-FEB-24 10:00:00", 86400),
+        ("Thursday, March 14th, 2024 1:00 p.m.", "Mar 14, 2024 at 2:00 PM", 3600),
+        ("Thu Mar 14 08:00:00 2024", "Thu Mar 14 08:01:00 2024", 60),
+        ("14. März 2024 08:00", "14 mars 2024 08:01", 60),
+        ("2024年3月14日 08:00", "2024年3月15日 08:00", 86400),
+        ("2024-03-14 08.00.00", "2024-03-14 08.00.30", 30),
+        ("14MAR2024:08:00:00", "14MAR2024:08:00:30", 30),
+        ("20240314235959", "20240315T000000", 1),
+        ("1710403200", "1710403200.5", 0.5),
+        ("1710403200000", "1710403200250", 0.25),
+        ("08:00", "08:01:30", 90),
+        ("23:59:59", "24:00:01", 2),
+        ("00:59.5", "01:00.0", 0.5),
+    ],
+)
+def test_dates_count_from_the_first_row(logs, first, second, seconds):
+    assert logs.times(first, second) == [0, seconds]
+
+
+def test_seconds_stand_as_written_and_the_header_may_name_a_unit(logs):
+    assert logs.times("5", "7,5", "10s", "2min") == [5, 7.5, 10, 120]
+    assert logs.times("28800", "45365") == [28800, 45365]
+    assert logs.times("1", "1.5", header="Time (min)") == [60, 90]
+    assert logs.times("250", header="elapsed_ms") == [0.25]
+    assert logs.times("2", header="hours") == [7200]
+
+
+def test_on_a_resumed_run_dates_count_from_its_clock(logs):
+    assert logs.times("2024-03-14 08:00", "2024-03-14 08:01", start=5_000_000) == [5, 65]
+    assert logs.times("7", start=5_000_000) == [7]
+
+
+def test_the_date_and_the_time_may_have_a_column_each(logs):
+    log = "Datum;Uhrzeit;made\n31.01.2024;23:59:00;1\n01.02.2024;00:00:00;2\n"
+    assert logs.read(log) == ["0 made(1)", "60 made(2)"]
+
+
+def test_a_column_of_dates_needs_no_name_but_one_of_numbers_is_a_guess(logs):
+    assert logs.read("n,x,made\n1,2024-01-01,1\n2,2024-01-02,2\n")[1] == "86400 made(2)"
+    assert logs.times("3", header="x") == [3]
+    assert "taken as the time" in logs.warnings[0]
+
+
+def test_a_late_row_settles_the_order_of_day_and_month(logs):
+    assert logs.times("01/02/2024", "02/02/2024", "13/02/2024")[1] == 86400
+    assert logs.times("01/02/2024", "02/02/2024", "02/13/2024")[1] == 31 * 86400
+
+
+def test_an_ambiguous_date_is_refused_until_its_order_is_given(logs):
+    with pytest.raises(InputError, match=r":2: error: .*'01/02/2024' is ambiguous.*-format dmy"):
+        logs.times("01/02/2024 10:00", "02/02/2024 10:00")
+    assert logs.times("01/02/2024", "02/02/2024", date_format="dmy") == [0, 86400]
+    assert logs.times("01/02/2024", "02/02/2024", date_format="mdy") == [0, 31 * 86400]
+    assert logs.times("24.031", "24.032", date_format="%y.%j") == [0, 86400]
+
+
+def test_an_ambiguity_that_changes_nothing_is_only_a_warning(logs):
+    assert logs.times("01/02/2024 10:00", "01/02/2024 10:01") == [0, 60]
+    assert ":2: warning: the date '01/02/2024' is ambiguous" in logs.warnings[0]
+
+
+def test_spreadsheet_serials_are_never_taken_for_seconds(logs):
+    serials = "45365.3333333333", "45365.3336805556"
+    with pytest.raises(InputError, match=r":2: error: .* --date-format serial"):
+        logs.times(*serials)
+    assert logs.times(*serials, date_format="serial") == [0, 30]
+    assert logs.times(*serials, header="Date") == [0, 30]
+    assert logs.times("45365.5", date_format="seconds") == [45365.5]
+
+
+def test_a_time_zone_carries_a_log_over_daylight_saving(logs):
+    autumn = [f"2024-10-27 {time}" for time in ("02:30", "02:00", "02:30", "03:00")]
+    with pytest.raises(InputError, match=r":3: error: the clock goes backwards.*--timezone"):
+        logs.times(*autumn)
+    assert logs.times(*autumn, timezone="Europe/Berlin") == [0, 1800, 3600, 5400]
+    assert logs.times("2024-03-31 01:59", "2024-03-31 03:00", timezone="Europe/Berlin") == [0, 60]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "options", "message"),
+    [
+        (["5", "4"], {}, ":3: error: the clock goes backwards: '4' is before '5' on line 2"),
+        (["23:59", "00:01"], {}, ":3: .* needs a date"),
+        (["-1"], {}, ":2: .* outside the clock"),
+        (["1e300"], {}, ":2: .* outside the clock"),
+        (["soon"], {}, ":2: error: 'soon' is not a time"),
+        (["0", "#N/A"], {}, ":3: error: '#N/A' is not a time"),
+        (["2024-03-14", "5"], {}, ":3: .* not a time like '2024-03-14'"),
+        (["2024-02-28", "2024-02-30"], {}, ":3: .* not a time"),
+        (["13/01/2024", "01/14/2024"], {}, ":3: .* not a date in this file's order, dmy"),
+        (["2024-03-14 08:00Z", "2024-03-14 09:00"], {}, ":3: .* some times have a zone"),
+        (["2024-03-14 08:00 CST"], {}, ":2: .* 'CST' .* --timezone"),
+        (["0"], {"timezone": "Mars/Olympus"}, "--timezone 'Mars/Olympus' is not known"),
+        (["0"], {"date_format": "iso"}, "--date-format takes"),
+    ],
+)
+def test_a_bad_time_names_its_row(logs, stamps, options, message):
+    with pytest.raises(InputError, match=message):
+        logs.times(*stamps, **options)
