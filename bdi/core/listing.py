@@ -31,19 +31,23 @@ def beliefs(run: Run) -> list[Item]:
 def goals(run: Run) -> list[Item]:
     """The goals that are desired or intended. `status` is one of those that `status_of` gives."""
     return [
-        {
-            **_named(mind, kind.name, args),
-            "status": status_of(goal),
-            "desired": goal.desired,
-            "intended": bool(goal.adopted),
-            "plan": goal.plan and show_term(*goal.plan.key),
-            "because": goal.impossible or goal.held or "",
-        }
+        describe_goal(mind, goal)
         for mind in run.minds.values()
         for kind in mind.goals.kinds.values()
-        for args, goal in sorted(kind.goals.items())
+        for _, goal in sorted(kind.goals.items())
         if goal.desired or goal.adopted
     ]
+
+
+def describe_goal(mind: Mind, goal: Goal) -> Item:
+    return {
+        **_named(mind, goal.kind.name, goal.args),
+        "status": status_of(goal),
+        "desired": goal.desired,
+        "intended": bool(goal.adopted),
+        "plan": goal.plan and show_term(*goal.plan.key),
+        "because": goal.impossible or goal.held or "",
+    }
 
 
 def status_of(goal: Goal) -> str:
@@ -61,17 +65,21 @@ def status_of(goal: Goal) -> str:
 def intentions(run: Run) -> list[Item]:
     """Each plan, oldest first, with the place in the source of each of its tasks."""
     return [
-        {
-            **_named(mind, *pursuit.key),
-            "id": pursuit.id,
-            "goal": str(pursuit.goal),
-            "state": pursuit.state.value,
-            "resources": [show_term(*resource) for resource in pursuit.resources],
-            "tasks": _tasks(mind, pursuit),
-        }
+        describe_intention(mind, pursuit)
         for mind in run.minds.values()
         for pursuit in mind.goals.pursuits.values()
     ]
+
+
+def describe_intention(mind: Mind, pursuit: Pursuit) -> Item:
+    return {
+        **_named(mind, *pursuit.key),
+        "id": pursuit.id,
+        "goal": str(pursuit.goal),
+        "state": pursuit.state.value,
+        "resources": [show_term(*resource) for resource in pursuit.resources],
+        "tasks": _tasks(mind, pursuit),
+    }
 
 
 def _tasks(mind: Mind, pursuit: Pursuit) -> list[Item]:
