@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from lang.loader import load
 
 from bdi.cli.errors import Status
 from bdi.cli.terminal import counted, say, say_json, warn
 from lang.diagnostics import Diagnostic, ProgramError
+from lang.loader import load
 
 
 def check(

@@ -14,7 +14,8 @@ from typer import Argument, Option
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each dataclass parameter in its place, and gather them again."""
-    parameters, groups = [], {}
+    parameters: list[inspect.Parameter] = []
+    groups = {}
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         group: Any = parameter.annotation
         if is_dataclass(group) and isinstance(group, type):

@@ -6,8 +6,6 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from lang.queries import check_query
-
 from bdi.core.inputs import InputError
 from bdi.core.records import Raw
 from bdi.core.run import Run
@@ -17,6 +15,7 @@ from lang.diagnostics import ProgramError
 from lang.ir.agents import Agent, Unit
 from lang.ir.logic import Query
 from lang.ir.walk import atoms
+from lang.queries import check_query
 from lang.values import Fault, show_term
 
 _CLAIM = re.compile(

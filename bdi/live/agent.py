@@ -63,8 +63,9 @@ class LiveAgent:
         If the queue is full this waits for room, and raises queue.Full after `timeout` seconds.
         """
         # Copied, since the sender may fill its lists again before the input is taken.
-        parts = [[*part] if type(part) is list else part for part in (sense, retract, send)]
-        return self._host.inbox.put(partial(self._agent.step, None, *parts, source), timeout)
+        sense, retract, send = ([*p] if type(p) is list else p for p in (sense, retract, send))
+        job = partial(self._agent.step, None, sense, retract, send, source)
+        return self._host.inbox.put(job, timeout)
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         return await self._take(self._agent.reply, to, value, error)

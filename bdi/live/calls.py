@@ -53,26 +53,26 @@ class Caller:
                 if scope.cancel_called:
                     return
                 if inspect.iscoroutinefunction(function):
-                    pending = function(*call.args)
+                    pending = [function(*call.args)]
                 else:
                     pending = await anyio.to_thread.run_sync(
                         self._block, function, call, abandon_on_cancel=True, limiter=self._threads
                     )
-                if pending is not None:
-                    self._settle(call, (await pending, None))
+                for awaitable in pending:
+                    self._settle(call, (await awaitable, None))
         except Exception as error:
             self._settle(call, (None, error))
         finally:
             self.running.pop(call.id, None)
 
-    def _block(self, function: Callable[..., Any], call: Call) -> Awaitable[Any] | None:
+    def _block(self, function: Callable[..., Any], call: Call) -> list[Awaitable[Any]]:
         """Runs in a thread. A plain function may turn out to give something to await."""
         try:
             value = function(*call.args)
         except BaseException as error:
             self._settle(call, (None, error))
-            return None
+            return []
         if inspect.isawaitable(value):
-            return value
+            return [value]  # trio lets no thread return a bare coroutine
         self._settle(call, (value, None))
-        return None
+        return []

@@ -72,7 +72,7 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, vigil: Vigil) -
     if setup.events is not None:
         for number, entry in setup.events:
             if entry.at:
-                await anyio.sleep((entry.at - host.agent.present()) / SECOND)
+                await anyio.sleep(max(entry.at - host.agent.present(), 0) / SECOND)
             play(entry, setup.events.name, number)
             await anyio.lowlevel.checkpoint()
     elif setup.pipe is not None:

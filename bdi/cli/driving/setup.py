@@ -157,4 +157,5 @@ def _log_options(flags: LogFlags, is_log: bool) -> LogOptions | None:
         return None
     from bdi.events.csv import LogOptions
 
-    return LogOptions(**given | {"map": tuple(flags.map or ())})
+    given["map"] = tuple(flags.map or ())
+    return LogOptions(**given)
