@@ -1,0 +1,173 @@
+"""An agent supervising an FMI co-simulation unit, through FMPy."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bdi.adapters.extras import require
+from bdi.adapters.progress import Progress
+from bdi.core.inputs import InputError
+from lang.values import SECOND, micros
+
+if TYPE_CHECKING:
+    from bdi.api.agent import Agent
+
+Belief = str | tuple[Any, ...]
+
+
+def run_fmu(
+    agent: Agent,
+    path: str | os.PathLike[str],
+    *,
+    stop: float,
+    period: float,
+    sense: Mapping[str, Belief] | None = None,
+    act: Mapping[str, str] | None = None,
+    start_values: Mapping[str, Any] | None = None,
+    on_scan: Callable[[float, dict[str, Any]], object] | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Every `period` seconds until `stop`: read the unit, step the agent, write the unit.
+
+    `sense` maps the unit's variables to beliefs, as "level" or ("level", "north"), and `act`
+    maps the agent's outputs to the unit's inputs. Each defaults to the names that both share.
+    Returns the last readings, and gives those of every scan to `on_scan(seconds, readings)`.
+    """
+    if not (period >= 1 / SECOND and stop >= 0):
+        raise InputError(f"period must be above 0 and stop not below, not {period} and {stop}")
+    description = _describe(Path(path))
+    wiring = _Wiring(agent, description, sense, act)
+    for name in start_values or {}:
+        wiring.variable(name)
+    bar, began = Progress(Path(path).name, stop, "s", progress), agent.run.now
+    safe = {wiring.inputs[n].name: v for n, v in agent.run.safe_outputs if n in wiring.inputs}
+    with _instance(Path(path), description, safe | dict(start_values or {})) as unit:
+        now, end = 0, micros(stop)
+        while True:
+            readings = {v.name: _get(unit, v) for v, _ in wiring.beliefs}
+            facts, absent = wiring.facts(readings)
+            step = agent.step(at=(began + now) / SECOND, sense=facts, retract=absent)
+            for name, value in step.outputs:
+                if name in wiring.inputs:
+                    _set(unit, wiring.inputs[name], value)
+            if on_scan:
+                on_scan(now / SECOND, readings)
+            if now >= end or agent.ended:
+                return readings
+            length = min(micros(period), end - now)
+            unit.doStep(now / SECOND, length / SECOND)
+            now += length
+            bar.update(now / SECOND)
+
+
+class _Wiring:
+    """Which variable feeds which belief, and which output which variable."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        description: Any,
+        sense: Mapping[str, Belief] | None,
+        act: Mapping[str, str] | None,
+    ) -> None:
+        self._variables = {variable.name: variable for variable in description.modelVariables}
+        self._arities: dict[str, int] = {}
+        outputs = []
+        for member in agent.program.unit.agents:
+            prefix = f"{member.name}." if agent.program.unit.system else ""
+            declared = (r for r in member.relations.values() if r.declared)
+            self._arities |= {prefix + r.name: len(r.columns) for r in declared}
+            outputs += [prefix + p.name for p in member.ports.values() if p.kind == "output"]
+        if sense is None:
+            sense = {name: name for name in self._named("output") if name in self._arities}
+        if act is None:
+            act = {name: name for name in self._named("input") if name in outputs}
+        if not sense:
+            raise InputError(
+                f"no output of the unit ({', '.join(self._named('output'))}) is named like a "
+                "belief: connect them with sense={variable: belief}"
+            )
+        self.beliefs = [
+            (self.variable(name), (belief,) if isinstance(belief, str) else tuple(belief))
+            for name, belief in sense.items()
+        ]
+        self.inputs = {output: self.variable(name) for output, name in act.items()}
+        for output, variable in self.inputs.items():
+            if output not in outputs:
+                raise InputError(f"the agent has no output {output}; it has {', '.join(outputs)}")
+            if variable.causality != "input" and variable.variability != "tunable":
+                raise InputError(f"{variable.name} is not an input of the unit")
+
+    def _named(self, causality: str) -> list[str]:
+        return [name for name, v in self._variables.items() if v.causality == causality]
+
+    def variable(self, name: str) -> Any:
+        if name not in self._variables:
+            known = ", ".join(self._named("input") + self._named("output"))
+            raise InputError(f"the unit has no variable {name}; its inputs and outputs are {known}")
+        if self._variables[name].shape:
+            raise InputError(f"{name} is an array, and only single values can be connected")
+        return self._variables[name]
+
+    def facts(self, readings: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+        """What to sense and what to retract. A Boolean with no column to go in is a flag."""
+        sensed, absent = [], []
+        for variable, belief in self.beliefs:
+            value = readings[variable.name]
+            if type(value) is not bool or self._arities.get(belief[0]) != len(belief) - 1:
+                sensed.append((*belief, value))
+            elif value:
+                sensed.append(belief)
+            else:
+                absent.append(belief)
+        return sensed, absent
+
+
+def _describe(path: Path) -> Any:
+    fmpy = require("fmpy", extra="fmi")
+    try:
+        description = fmpy.read_model_description(str(path))
+    except Exception as error:  # FMPy raises plain Exceptions
+        raise InputError(f"{path} cannot be read as an FMU: {error}") from None
+    if description.coSimulation is None or description.fmiVersion == "1.0":
+        raise InputError(f"{path} is not a co-simulation unit of FMI 2 or 3: export it as one")
+    return description
+
+
+@contextmanager
+def _instance(path: Path, description: Any, start_values: dict[str, Any]) -> Iterator[Any]:
+    simulation = require("fmpy.simulation", extra="fmi")
+    with ExitStack() as cleanup:
+        folder = require("fmpy", extra="fmi").extract(str(path))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        unit = simulation.instantiate_fmu(folder, description, "CoSimulation")
+        cleanup.callback(unit.freeInstance)
+        if description.fmiVersion == "2.0":
+            unit.setupExperiment(startTime=0.0)
+        simulation.apply_start_values(unit, description, start_values)
+        unit.enterInitializationMode()
+        unit.exitInitializationMode()
+        yield unit
+        unit.terminate()
+
+
+def _accessor(unit: Any, verb: str, variable: Any) -> Any:
+    if variable.type == "Enumeration":
+        return getattr(unit, f"{verb}Integer", None) or getattr(unit, f"{verb}Int64")
+    return getattr(unit, verb + variable.type)
+
+
+def _get(unit: Any, variable: Any) -> Any:
+    [value] = _accessor(unit, "get", variable)([variable.valueReference])
+    if variable.type == "Boolean":
+        return bool(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _set(unit: Any, variable: Any, value: Any) -> None:
+    _accessor(unit, "set", variable)([variable.valueReference], [value])
