@@ -25,6 +25,7 @@ from lang.values import MAX_SECONDS, SECOND
 
 if TYPE_CHECKING:
     from bdi.api.program import Program
+    from bdi.explain import Explanation
     from bdi.journal.state import OpenCall, RunState
 
 _NOTHING: tuple[Any, ...] = ()
@@ -205,11 +206,11 @@ class Agent(Session):
 
         return describe(self.run, self.header, self._host.clock, live=not self._shut)
 
-    def why(self, text: str) -> Any:
+    def why(self, text: str, agent: str | None = None) -> Explanation:
         """The proof of a fact or goal down to its sources, or else what is lacking."""
         from bdi.explain import why
 
-        return why(self.run, self.program.checked, text)
+        return why(self.run, self.program.checked, text, agent)
 
     # Keeping and ending
 

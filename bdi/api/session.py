@@ -61,6 +61,7 @@ class Session:
         self._taken: list[list[Raw]] = []  # the records not yet returned, input by input
         self._released = 0  # how many of those lists the host has been shown
         self._due: deque[Call] = deque()
+        self._doubtful: set[int] = set()
         self._host_error: Exception | None = None
         self._real = host.clock == "real"
         self._zero: float | None = None  # the monotonic time at which a real clock read 0
@@ -206,6 +207,8 @@ class Session:
                 return
 
     def _perform(self, call: Call) -> Reply:
+        if call.id in self._doubtful:
+            return Reply(self.run.now, call.id, error=IN_DOUBT)
         self._in_action = True
         try:
             return self.actions.perform(call, self.present)
@@ -301,29 +304,34 @@ class Session:
         """Settle the calls that the last host left in doubt, and release what it never saw."""
         run, head = self.run, claim.head
         origin, writer = head.origin, claim.writer(self._host.durability)
-        sent = {
-            id
-            for id, call in run.calls.items()
-            if not call.pending and call.name in head.hosted and id not in head.unsent
-        }
-        self.actions.resent |= sent
+        owed = [call for call in run.calls.values() if not call.pending]
+        sent = [call for call in owed if call.name in head.hosted and call.id not in head.unsent]
+        doubtful = {call.id: call for call in sent if not call.action.idempotent}
+        self.actions.resent = {call.id for call in sent}
         self._attach(writer)
         # The clock stands still until all that came before the downtime has been dealt with.
         real, self._real, writer.origin = self._real, False, origin if self._real else None
-        owed = [call for call in run.calls.values() if not call.pending]
-        for call in owed:
-            if call.id in sent and call.id in run.calls and not call.action.idempotent:
-                self._take(Reply(run.now, call.id, error=IN_DOUBT))
+        hosted = head.hosted
+        head.hosted += tuple({call.name for call in doubtful.values()})  # should we crash again
         head.unsent, head.undelivered = (), 0
         writer.commit()
-        self._show(claim.undelivered)
-        self._taken.insert(0, claim.undelivered)
+        self._note(claim.undelivered)
         self._released += 1
-        served = [call for call in owed if call.id in run.calls and call.name in head.hosted]
-        self._send(served, [])
+        self._show(claim.undelivered)
+        self._doubtful = set(doubtful)
+        if self._host.dispatch is None:
+            # In the order they were made, as if the run had never stopped.
+            self._due.extend(call for call in owed if call.id in doubtful or call.name in hosted)
+        else:
+            self._due.extend(doubtful.values())
+            self._serve()
+            self._send([c for c in owed if c.id in run.calls and c.name in hosted], [])
         if self._consultant is not None:
             self._consultant.resume(run)
         self._serve()
+        if head.hosted != hosted:
+            head.hosted = hosted
+            writer.commit()
         self._take_mail()
         self._serve()
         self._real = real

@@ -12,11 +12,12 @@ import time
 from hashlib import sha256
 from typing import Any, Literal
 
-from lang.loader import Checked
+import msgspec
 from msgspec import Struct, structs
 
 from bdi.core.inputs import InputError
 from bdi.core.run import Limits
+from lang.loader import Checked
 from lang.values import INT_MAX, INT_MIN, clean_text
 
 APPLICATION_ID = int.from_bytes(b"bdiJ")
@@ -77,6 +78,10 @@ def new_header(
 ) -> Header:
     if not hasattr(seed, "__index__") or not INT_MIN <= seed <= INT_MAX:
         raise InputError("the seed must be a whole number of at most 64 bits")
+    try:
+        checked_limits = msgspec.convert(structs.asdict(limits or Limits()), Limits)
+    except (TypeError, msgspec.ValidationError):
+        raise InputError("limits must be a bdi.Limits of whole numbers") from None
     return Header(
         run_id=run_id or new_run_id(),
         parent=None,
@@ -87,7 +92,7 @@ def new_header(
         agent=agent,
         file=file and clean_text(file),
         seed=int(seed),
-        limits=structs.asdict(limits or Limits()),
+        limits=structs.asdict(checked_limits),
     )
 
 

@@ -79,7 +79,7 @@ def addressed(run: Run, letter: Letter, at: int) -> Any:
     """
     input: Input = admit(run, replace(letter, at=at))
     if isinstance(input, Decide) and not isinstance(input.to, int):
-        if (id := responses._open_target(run, input)) is not None:
+        if (id := responses.open_target(run, input)) is not None:
             return replace(input, to=id)
         name, args = input.to
         raise InputError(f"no call of {show_term(name, args or ())} is waiting for approval")

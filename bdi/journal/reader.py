@@ -12,7 +12,7 @@ import msgspec
 from lang.loader import Checked, from_sources
 
 from bdi.core.inputs import Input
-from bdi.core.records import FORMS, Raw, Record, as_tuples
+from bdi.core.records import FORMS, HEAD, Raw, Record, as_tuples
 from bdi.core.run import Limits
 from bdi.journal import database, lock, packing
 from bdi.journal.errors import JournalError, PathArg, altered, truncated
@@ -107,9 +107,9 @@ class Journal:
     def decode(self, records: msgspec.Raw, step: int) -> list[Raw]:
         try:
             raws = [as_tuples(raw) for raw in _decode_records(records)]
-            if all(raw and raw[0] in FORMS for raw in raws):
+            if all(len(raw) >= HEAD and raw[0] in FORMS for raw in raws):
                 return raws
-            raise ValueError("one is of no known kind")
+            raise ValueError("it is of no known kind")
         except _BAD_DATA as error:
             raise database.unreadable(self.path, error, f"a record of step {step}") from None
 
