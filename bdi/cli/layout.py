@@ -62,7 +62,8 @@ def _notes(record: Record, text: str) -> Iterator[str]:
             yield record.reason + (f" [{record.cite}]" if record.cite else "")
         case "feedback" if record.comment:
             yield record.comment
-    if (because := fields.get("because")) and because not in text:
+    because = "" if fields.get("reason") == "Achieved" else fields.get("because")
+    if because and because not in text:
         yield because
     if who := fields.get("who"):
         yield f"by {who}"

@@ -25,6 +25,10 @@ def prepare() -> None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Unbuffered, it would lose the rest of a write that a signal cuts short.
+        out = sys.stdout
+        sys.stdout = open(out.fileno(), "w", 1, out.encoding, out.errors, closefd=False)  # noqa: SIM115
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -148,6 +148,9 @@ def _is_log(path: Path) -> bool:
         return ending in _LOG_ENDINGS
     with open(path, "rb", buffering=0) as file:
         lines = (line.lstrip("\ufeff") for line in read_lines(file.fileno()))
-        first = next(filter(str.strip, lines), "")
-    outside_brackets = re.sub(r"\([^()]*\)", "", first[:10_000])
-    return not starts_like_event(first) and any(mark in outside_brackets for mark in ",;\t")
+        return looks_like_a_row(next(filter(str.strip, lines), ""))
+
+
+def looks_like_a_row(line: str) -> bool:
+    outside_brackets = re.sub(r"\([^()]*\)", "", line[:10_000])
+    return not starts_like_event(line) and any(mark in outside_brackets for mark in ",;\t")

@@ -60,8 +60,8 @@ class Caller:
                     )
                 for awaitable in pending:
                     self._settle(call, (await awaitable, None))
-        except Exception as error:
-            self._settle(call, (None, error))
+        except (Exception, SystemExit, anyio.get_cancelled_exc_class()) as error:
+            self._settle(call, (None, error))  # our own cancellation ends at the scope
         finally:
             self.running.pop(call.id, None)
 

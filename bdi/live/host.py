@@ -183,9 +183,10 @@ class LiveHost:
         if self._outcomes and not agent.ended:
             call, (value, error) = self._outcomes.popleft()
             at, actions = self._present(), agent.actions
-            agent.feed(
-                actions.failure(call, at, error) if error else actions.reply(call, at, value)
-            )
+            if error is None:
+                agent.feed(actions.reply(call, at, value))
+            else:
+                agent.feed(actions.failure(call, at, error))
         if self._consultant is not None and not agent.ended:
             self._consultant.collect()
             if self._consultant.busy and (response := self._consultant.take(self._present())):

@@ -9,7 +9,7 @@ from bdi.cli.driving.setup import Setup
 from bdi.cli.terminal import warn
 from bdi.core.inputs import InputError
 from bdi.events.entries import Entry
-from bdi.events.reader import LineReader
+from bdi.events.reader import LineReader, looks_like_a_row
 from lang.values import SECOND
 
 
@@ -29,6 +29,8 @@ class PipeReader:
                 return
             play(entry, reader.name, reader.number)
         except InputError as error:
+            if reader.number == 1 and looks_like_a_row(line):
+                raise InputError(f"{error}\nif the pipe brings CSV, add --format csv") from None
             problem = str(error)
             reader.at = max(before, min(reader.at, self._run.now))
             self._setup.bad_lines += 1
