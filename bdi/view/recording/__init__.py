@@ -1,0 +1,109 @@
+"""All that the page shows, gathered in one replay. The work and the size follow the changes.
+
+A frame is the run as it stood after one cycle. Frame 0 is the run before its first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bdi.core.records import Raw
+from bdi.explain import Explainer
+from bdi.journal.reader import Journal
+from bdi.journal.recovery import Rebuild
+from bdi.view.recording.facts import Facts
+from bdi.view.recording.goals import Pursuits
+from bdi.view.recording.proofs import PROOFS, Proofs
+from bdi.view.recording.sources import highlighted
+from bdi.view.recording.trace import Trace
+from bdi.view.recording.tracks import differences
+from bdi.view.recording.traffic import Traffic
+
+
+def record(journal: Journal, proofs: int = PROOFS) -> dict[str, Any]:
+    journal.verify()
+    rebuild = Rebuild(journal, step=0)
+    recorder = Recorder(journal, rebuild, proofs)
+    for _, raws in rebuild.steps():
+        recorder.after_step(raws)
+    return recorder.result()
+
+
+class Recorder:
+    def __init__(self, journal: Journal, rebuild: Rebuild, proofs: int) -> None:
+        self._journal, self._run = journal, rebuild.run
+        run, steps = rebuild.run, journal.head.steps - journal.head.base
+        self._times: list[int] = []
+        self._cycles: list[int] = []
+        self._steps: list[int] = []
+        self._seen = 0  # of this step's records
+        self._proofs = Proofs(run, Explainer(run, journal.checked), proofs, steps)
+        self._trace = Trace(run, self._proofs)
+        self._agents = {
+            mind.label: (Facts(mind, self._proofs), Pursuits(mind), Traffic(mind))
+            for mind in run.minds.values()
+        }
+        self._frame((), afresh=True)
+        run.after_cycle = self._after_cycle
+
+    def _after_cycle(self) -> None:
+        records = self._run.records
+        self._frame(records[self._seen :])
+        self._seen = len(records)
+
+    def after_step(self, raws: list[Raw]) -> None:
+        """The end, a reset, a rating and the mere passing of time come outside any cycle."""
+        rest, self._seen = raws[self._seen :], 0
+        if rest or self._run.now > self._times[-1]:
+            self._frame(rest, afresh=any(raw[0] in ("reset", "end") for raw in rest))
+
+    def _frame(self, raws: Sequence[Raw], afresh: bool = False) -> None:
+        run, frame = self._run, len(self._times)
+        self._times.append(run.now)
+        self._cycles.append(run.cycle)
+        self._steps.append(run.steps)
+        for raw in raws:
+            self._trace.add(raw, frame)
+            if raw[3] in self._agents:
+                facts, pursuits, traffic = self._agents[raw[3]]
+                if raw[0] in ("believe", "forget"):
+                    facts.touch(raw[4], raw[5])
+                else:
+                    pursuits.note(raw)
+                    traffic.note(raw)
+        for parts in self._agents.values():
+            for part in parts:
+                if afresh:
+                    part.touch_all()
+                part.update(frame)
+
+    def result(self) -> dict[str, Any]:
+        run, journal = self._run, self._journal
+        header = journal.header
+        return {
+            "run": {
+                "name": run.compiled.unit.name,
+                "journal": Path(journal.path).name.encode(errors="replace").decode(),
+                "id": header.run_id,
+                "created": header.created,
+                "status": run.status,
+                "ending": run.ending,
+                "steps": journal.head.steps,
+                "dropped": journal.head.base,
+            },
+            "frames": {
+                "micros": differences(self._times),
+                "cycle": differences(self._cycles),
+                "step": differences(self._steps),
+            },
+            "agents": [
+                {"name": name} | facts.result() | pursuits.result() | traffic.result()
+                for name, (facts, pursuits, traffic) in self._agents.items()
+            ],
+            "trace": self._trace.result(),
+            "exchanges": self._trace.exchanges,
+            "proofs": self._proofs.kept,
+            "sources": {name: highlighted(text) for name, text in header.sources.items()},
+        }

@@ -1,0 +1,78 @@
+"""The trace as the page lists it, and the model's records gathered by the `ask` they belong to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from bdi.core.model_records import MODEL_FORMS
+from bdi.core.records import Raw, Record
+from bdi.core.run import Run
+from bdi.explain import Explanation
+from bdi.view.recording.goals import ABOUT_A_PLAN
+from bdi.view.recording.proofs import Proofs
+from bdi.view.recording.tracks import differences
+from lang.values import show_term
+
+_FIELDS = ("kind", "agent", "text", "note", "proof", "plan", "exchange")
+_NOTES = ("because", "reason", "source", "who", "comment")
+
+
+class Trace:
+    def __init__(self, run: Run, proofs: Proofs) -> None:
+        self.exchanges: list[dict[str, Any]] = []
+        self._proofs = proofs
+        self._frames: list[int] = []
+        self._rows: list[tuple[Any, ...]] = []
+        self._proved: dict[int, int] = {}  # by the identity of a raw record of this cycle
+        self._exchange_of: dict[int, int] = {}  # by the id of a request
+        self._gauges = {
+            (mind.label, name)
+            for mind in run.minds.values()
+            for name, relation in mind.agent.relations.items()
+            if any(c.latest and c.type.base in ("Int", "Float") for c in relation.columns)
+        }
+        proofs.explainer.watch(self._commanded)
+
+    def _commanded(self, raw: Raw, explain: Callable[[], Explanation]) -> None:
+        fields = Record(raw).fields
+        if self._proofs.afford((raw[0], raw[3], fields.get("goal"), fields.get("reason"))):
+            self._proved[id(raw)], _ = self._proofs.keep(explain())
+
+    def add(self, raw: Raw, frame: int) -> None:
+        kind, agent = raw[0], raw[3]
+        if kind in ("believe", "forget") and self._is_reading(raw):
+            return
+        record = Record(raw)
+        text, fields = record.text, record.fields
+        notes = dict.fromkeys(fields.get(name) for name in _NOTES)
+        note = " · ".join(each for each in notes if each and f"({each})" not in text)
+        plan = record.id if kind in ABOUT_A_PLAN else None
+        proof = self._proved.pop(id(raw), None)
+        self._frames.append(frame)
+        self._rows.append((kind, agent, text, note, proof, plan, self._file(record, frame)))
+
+    def _is_reading(self, raw: Raw) -> bool:
+        """A sensor's new number. The plots show these, and they would drown the list."""
+        _, _, _, agent, belief, _, source, last = raw
+        is_new = raw[0] == "believe" or last == "replaced"
+        return is_new and (agent, belief) in self._gauges and source.startswith("sensor")
+
+    def _file(self, record: Record, frame: int) -> int | None:
+        """Adds a record about a request to its exchange, and gives that one's number."""
+        kind = record.kind
+        if kind not in MODEL_FORMS and not (kind == "cancel" and record.id in self._exchange_of):
+            return None
+        first = record.first if kind == "ask" else record.id
+        if first not in self._exchange_of:
+            self._exchange_of[first] = len(self.exchanges)
+            title = show_term(record.prompt, record.args)
+            self.exchanges.append({"agent": record.agent, "title": title, "entries": []})
+        number = self._exchange_of[record.id] = self._exchange_of[first]
+        entry = record.fields | {"kind": kind, "frame": frame, "text": record.text}
+        self.exchanges[number]["entries"].append(entry)
+        return number
+
+    def result(self) -> dict[str, list[Any]]:
+        columns = {name: [row[i] for row in self._rows] for i, name in enumerate(_FIELDS)}
+        return {"frame": differences(self._frames), **columns}

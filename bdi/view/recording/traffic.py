@@ -1,0 +1,74 @@
+"""One agent's dealings with the world over time: outputs, open calls, and what it has spent."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bdi.core.mind import Mind
+from bdi.core.records import Raw, Record
+from bdi.view.recording.tracks import Track
+from lang.values import Value, show, show_term
+
+_ABOUT_A_CALL = frozenset({"call", "pending", "decide", "result", "cancel"})
+
+
+class Traffic:
+    def __init__(self, mind: Mind) -> None:
+        self._mind = mind
+        self._ports = {name: output.port for name, output in mind.outputs.items()}
+        self._outputs: dict[str, Track[None]] = {
+            name: Track(["source", "0"]) for name in self._ports
+        }
+        self._calls: Track[int] = Track(["id", "text", "pending", "deadline"])
+        self._spent: Track[None] = Track(list(mind.budget.spent))
+        self._written: dict[str, tuple[str, Value]] = {}
+        self._touched_calls: set[int] = set()
+
+    def note(self, raw: Raw) -> None:
+        record = Record(raw)
+        if raw[0] == "output":
+            self._written[record.output] = record.source, record.value
+        elif raw[0] in _ABOUT_A_CALL:
+            self._touched_calls.add(record.id)
+
+    def touch_all(self) -> None:
+        mind = self._mind
+        own = (id for id, call in mind.run.calls.items() if call.calls is mind.calls)
+        self._touched_calls.update(self._calls.open, own)
+        for name, track in self._outputs.items():
+            if not track.open and mind.qualified(name) in mind.run.outputs:  # before a compaction
+                self._written.setdefault(name, ("", mind.run.outputs[mind.qualified(name)]))
+
+    def update(self, frame: int) -> None:
+        self._spent.set(None, tuple(self._mind.budget.spent.values()), frame)
+        while self._written:
+            name, (source, value) = self._written.popitem()
+            self._outputs[name].set(None, (source, show(value)), frame)
+        if self._touched_calls:
+            for id in sorted(self._touched_calls):
+                call = self._mind.run.calls.get(id)
+                state = call and (
+                    id,
+                    show_term(call.action.name, call.args),
+                    call.pending,
+                    call.deadline,
+                )
+                self._calls.set(id, state, frame)
+            self._touched_calls.clear()
+
+    def result(self) -> dict[str, Any]:
+        agent = self._mind.agent
+        return {
+            "outputs": [
+                {
+                    "name": name,
+                    "place": port.span,
+                    "columns": [{"name": "", "type": port.type.base, "latest": True}],
+                    "spans": self._outputs[name].result(),
+                }
+                for name, port in self._ports.items()
+            ],
+            "calls": self._calls.result(),
+            "spent": self._spent.result(),
+            "budget": self._mind.budget.limits if agent.prompts else agent.budget,
+        }
