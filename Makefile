@@ -5,8 +5,9 @@ PYTHON ?= python3
 demo: .venv-demo/.installed
 	rm -f .bdi/demo.db*
 	mkdir -p .bdi
-	.venv-demo/bin/bdi run examples/water/water.bdi --host examples/water/host.py --journal .bdi/demo.db
-	.venv-demo/bin/bdi replay .bdi/demo.db
+	.venv-demo/bin/bdi run examples/water/water.bdi --host examples/water/host.py \
+		--journal .bdi/demo.db --durability batch
+	.venv-demo/bin/bdi replay -q .bdi/demo.db
 
 test: .venv/.installed
 	.venv/bin/python -m pytest -q -n auto -m "not slow" $(TESTS)

@@ -49,6 +49,7 @@ class Mind:
             if need[0] in ("rows", "index"):
                 self.engine.link_query(*need)  # beliefs keep sources only where they are read
         self.beliefs = Beliefs(self)
+        self._refutable = self.beliefs.refutable
         self.learning = Learning(self)
         self.credit = self.learning.credit
         self.goals = Goals(self)
@@ -126,7 +127,9 @@ class Mind:
                 self.run.halt(f"limit passed: {overrun}")
             if engine.faults:
                 self._report_faults()
-            for store in self.beliefs.refutable:
+            if not self._refutable:
+                return
+            for store in self._refutable:
                 store.review()
             if not self._unsettled:
                 return

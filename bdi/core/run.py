@@ -8,6 +8,7 @@ t. After each of these, cycles run until no plan is ready and no command was giv
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -86,21 +87,30 @@ class Run:
 
     def step(self, given: Input) -> list[Raw]:
         """Takes an admitted input. Returns the records that it causes, effects among them."""
-        clock, at = self.clock, given.at
         self.steps += 1
         self.deliberated = False
-        if type(given) is not Observe:
-            self._step_other(given)
-        else:
-            if at > clock.now:
-                self._advance(at)
-            if not self.ended:
-                self.started, self.instant = True, self.cycle
-                self._cycles(given)
-                self._ring_through(at)
+        # A step keeps what it allocates, so collecting meanwhile would only go over it repeatedly.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            if type(given) is Observe:
+                self._observe(given)
+            else:
+                self._step_other(given)
+        finally:
+            if collecting:
+                gc.enable()
         records = self.records[:]
         self.records.clear()
         return records
+
+    def _observe(self, given: Observe) -> None:
+        if given.at > self.clock.now:
+            self._advance(given.at)
+        if not self.ended:
+            self.started, self.instant = True, self.cycle
+            self._cycles(given)
+            self._ring_through(given.at)
 
     def _step_other(self, given: Input) -> None:
         if isinstance(given, (inputs.Credit, inputs.Feedback)):

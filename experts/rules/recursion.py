@@ -23,7 +23,7 @@ from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
 from lang.emit.planning import Risk, risk
 from lang.emit.source import Source, tuple_of
-from lang.ir.logic import Atom
+from lang.ir.logic import And, Atom
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
 
@@ -51,7 +51,14 @@ class CompiledRule(Struct):
 
 
 def compile_recursion(source: Source, rules: list[Rule]) -> Blueprint:
-    return partial(Recursion, [_compile(source, rule) for rule in rules])
+    own = {rule.head.relation for rule in rules}
+    return partial(Recursion, [_compile(source, _inputs_first(rule, own)) for rule in rules])
+
+
+def _inputs_first(rule: Rule, own: set[str]) -> Rule:
+    """Where joins tie, the index then falls on an input, which is seldom the larger."""
+    parts = sorted(conjuncts(rule.body), key=lambda p: isinstance(p, Atom) and p.relation in own)
+    return Rule(rule.head, And(tuple(parts)), rule.label)
 
 
 def _compile(source: Source, rule: Rule) -> CompiledRule:

@@ -120,6 +120,8 @@ class Emitter:
             return "(" + f" {_INFIX[op]} ".join(args) + ")"
         if op in _FORMS:
             return _FORMS[op].format(*args)
+        if op == "outside":
+            return f"{args[0]}({', '.join(args[1:])})"
         if op == "text":
             return f"text({', '.join(args)})"
         if op in ("min", "max"):

@@ -18,7 +18,7 @@ class Risk(IntEnum):
 
 
 DIVISIONS = ("/", "//", "%")
-_RISKS = dict.fromkeys(("+", "-", "*", "neg", "abs", "round", "text"), Risk.RARE)
+_RISKS = dict.fromkeys(("+", "-", "*", "neg", "abs", "round", "text", "outside"), Risk.RARE)
 _RISKS |= dict.fromkeys((*DIVISIONS, "elapsed"), Risk.LIKELY)
 
 

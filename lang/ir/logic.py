@@ -43,6 +43,7 @@ class Apply(Struct, frozen=True):
     `round` gives an Int, or with an Int of digits a Float; `float` converts an Int.
     Strings: `length contains lower`, and `text`, which joins values of any type.
     Bool: `= != < <= > >= and or not`.
+    The checker never makes `outside`, which calls the Python function in its first Const.
     """
 
     op: str

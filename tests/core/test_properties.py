@@ -1,5 +1,5 @@
 import msgspec
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bdi.core import state
@@ -34,6 +34,7 @@ def restore_into_a_new_run(driver):
 @given(seeds)
 def test_every_exit_handler_runs_exactly_once(seed):
     driver = play(seed)
+    assume(not driver.run.ending.fault)  # a limit may end a plan before it can say "in"
     open_plans = {}
     for record in driver.records:
         if record.kind == "output" and record.output == "log":

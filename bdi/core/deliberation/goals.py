@@ -229,6 +229,7 @@ class Goals:
                 self.touch(goal)
         if pursuit.state is State.ENDED:
             del self.pursuits[pursuit.id]
+            del pursuit.root  # it refers back, and would keep both until a collection
             pursuit.lenders = ()
             if pursuit.goal.leaving is pursuit:
                 pursuit.goal.leaving = None
