@@ -11,6 +11,7 @@ from bdi.core.records import Record
 from lang.values import SECOND
 
 SHOWN_READINGS = 200
+SHOWN_INSTANTS = 12
 _KEPT_READINGS = 12
 _TIME_WIDTH = 11
 _COLOURS = {
@@ -72,13 +73,15 @@ def _notes(record: Record, text: str) -> Iterator[str]:
 class Layout:
     """Gives the lines for each record in turn.
 
-    A replaced value is not shown going. Once `SHOWN_READINGS` have been shown, a run of
-    readings is folded down to its last instant, which is what the next decision rests on.
+    A replaced value is not shown going. A stretch of readings is folded down to its last
+    instant, which is what the next decision rests on, once it has lasted `SHOWN_INSTANTS` or
+    the run has had `SHOWN_READINGS`.
     """
 
     def __init__(self, colour: bool, full: bool) -> None:
         self._colour, self._full = colour, full
-        self._readings = 0
+        self._readings = self._instants = 0
+        self._last_instant = -1
         self._held: list[Record] = []
         self._folded = 0
 
@@ -88,9 +91,13 @@ class Layout:
                 return ""
             if is_reading(record):
                 self._readings += 1
-                if self._readings > SHOWN_READINGS:
+                self._instants += record.raw[1] != self._last_instant
+                self._last_instant = record.raw[1]
+                if self._readings > SHOWN_READINGS or self._instants > SHOWN_INSTANTS:
                     self._hold(record)
                     return ""
+            else:
+                self._instants = 0
         return self.rest() + self._line(record)
 
     def _hold(self, record: Record) -> None:

@@ -89,6 +89,4 @@ def deliver(journal: Path, word: Letter, as_json: bool) -> None:
     if receipt.outcome == "queued":
         warn("the run is busy; it will take this at its next step")
     elif not receipt.live and status(journal).status != "ended":
-        warn(
-            f"recorded; the run is stopped, so what follows waits for: bdi resume {quoted(journal)}"
-        )
+        warn(f"recorded; what follows from it waits for: bdi resume {quoted(journal)}")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from bdi.core.inputs import (
     Answer,
     Cancel,
@@ -21,9 +23,16 @@ from bdi.core.inputs import (
 from bdi.events.entries import Entry, Expect, LineError
 from bdi.events.json_lines import parse_json_line
 from bdi.events.scanner import END, NAME, STRING, Scanner
-from bdi.events.times import parse_time
+from bdi.events.times import UNITS, parse_time
+from lang.values import SECOND
 
 _HEAD = re.compile(r"\s*(?:at\s+((?:(?!--)[^\s:])+(?:\s(?:min|ms|[dhs])\b)?):?\s*)?(\w*)")
+_PLAIN_FACT = re.compile(r"([a-z]\w*+(?:\.[a-z]\w*+)?)\(([^()]*+)\)")
+_FACT = _PLAIN_FACT.pattern.replace("([", "(?:[")
+_PLAIN = re.compile(
+    rf"(?:at ([0-9]{{1,9}}(?:\.[0-9]+)?)(s|ms|min|h)? )?sense ({_FACT}(?:, ?{_FACT})*+)"
+)
+_decode_row = msgspec.json.Decoder(tuple[int | float | bool | str, ...]).decode
 _ASK = re.compile(rf'\s*(?:#\d+|{NAME}(?:\((?:{STRING}|[^")])*+\))?)')
 _BEFORE_COMMENT = re.compile(rf'(?:{STRING}|[^"\s]++|\s(?!--)|".*)*+')
 _UNAVAILABLE = re.compile(rf"unavailable(?:\s+{STRING})?|{STRING}")
@@ -34,6 +43,25 @@ def parse_line(line: str, at: int = 0) -> Entry | None:
 
     A line that starts with `{` is JSON. Raises InputError.
     """
+    if line.startswith("{"):
+        return parse_json_line(line, at)
+    return _plain_readings(line, at) or _parse_words(line, at)
+
+
+def _plain_readings(line: str, at: int) -> Observe | None:
+    """Nearly every line of a long file has this shape, which is read without the scanner."""
+    match = _PLAIN.fullmatch(line)
+    if match is None:
+        return None
+    number, unit, facts = match.groups()
+    try:
+        sense = [(name, _decode_row(f"[{values}]")) for name, values in _PLAIN_FACT.findall(facts)]
+    except (ValueError, msgspec.DecodeError):
+        return None
+    return Observe(round(float(number) * UNITS[unit or "s"] * SECOND) if number else at, (*sense,))
+
+
+def _parse_words(line: str, at: int) -> Entry | None:
     head = _HEAD.match(line)
     assert head is not None
     time, verb = head.groups()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bdi.core.admission import conform
+from bdi.core.door import door_of
 from bdi.core.inputs import InputError
 from bdi.events.entries import Entry, Expect, LineError, located
 from bdi.events.expectations import Expectations
@@ -33,7 +33,7 @@ class LineReader:
         self.number = 0
         self.at = start
         self._start = start
-        self._unit = unit
+        self._door = door_of(unit)
         self._expectations = Expectations(unit)
 
     def read(self, line: str) -> Entry | None:
@@ -57,7 +57,7 @@ class LineReader:
         if isinstance(entry, Expect):
             self._expectations.check(entry.text)
         else:
-            conform(self._unit, entry)
+            self._door.conform(entry)
         self.at = entry.at
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bdi.cli.layout import SHOWN_READINGS
+from bdi.cli.layout import SHOWN_INSTANTS
 from tests.cli.programs import KILN, agent
 from tests.cli.shell import bdi, play, write
 
@@ -137,7 +137,7 @@ def test_the_trace_for_a_person_gives_reasons():
 def test_a_long_run_of_readings_is_folded_to_the_one_that_mattered():
     events = "".join(f"at {n} sense temperature({n})\n" for n in range(1000, 1302))
     lines = [line.strip() for line in play("kiln.bdi", events).out.splitlines()]
-    fold = lines.index(f"... {301 - SHOWN_READINGS} readings")
+    fold = lines.index(f"... {300 - SHOWN_INSTANTS} readings")
     assert "+temperature(1301.0)" in lines[fold + 1] and "release" in lines[fold + 2]
     assert play("kiln.bdi", events, "--full").out.count("+temperature") == 302
     assert "temperature" not in play("kiln.bdi", events, "--hide", "readings").out

@@ -126,6 +126,39 @@ def test_any_line_is_read_or_refused(pieces):
         assert entry is None or entry.at >= 0
 
 
+ROW_PIECES = [
+    "1",
+    "-",
+    "0",
+    ".5",
+    "e3",
+    "9" * 30,
+    '"',
+    '"a"',
+    "\\",
+    ")",
+    "), b(",
+    ",",
+    "null",
+    "[1]",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["", "at 0.1ms ", "at 7 "]), st.lists(st.sampled_from(ROW_PIECES), max_size=4)
+)
+def test_the_quick_way_to_read_readings_agrees_with_the_general_one(time, pieces):
+    def read(line):
+        try:
+            return repr(parse_line(line))
+        except InputError as error:
+            return str(error)
+
+    line = f"{time}sense a({''.join(pieces)})"
+    assert read(line) == read(" " + line)  # a leading blank rules the quick way out
+
+
 times = st.integers(0, 10**14)
 texts = st.text(max_size=8)
 names = st.sampled_from(["a", "north.level", "from", "fails", "é"])
