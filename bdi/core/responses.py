@@ -58,6 +58,8 @@ def open_target(run: Run, given: Response) -> int | None:
 
 
 def _oldest(to: Target, candidates: Iterable[tuple[int, str, Row]]) -> int | None:
+    """The candidates come in order of age."""
+
     def meant(id: int, name: str, args: Row) -> bool:
         if isinstance(to, int):
             return id == to
@@ -65,11 +67,11 @@ def _oldest(to: Target, candidates: Iterable[tuple[int, str, Row]]) -> int | Non
             a is None or a == b for a, b in zip(to[1] or (), args, strict=False)
         )
 
-    return min((candidate[0] for candidate in candidates if meant(*candidate)), default=None)
+    return next((candidate[0] for candidate in candidates if meant(*candidate)), None)
 
 
 def _ignore(run: Run, given: Response) -> None:
-    id = _oldest(given.to, ((id, *call) for id, call in run.cancelled.items()))
+    id = _oldest(given.to, ((id, *call) for id, call in sorted(run.cancelled.items())))
     if id is None and not isinstance(given.to, int):
         state = "is waiting for a decision" if isinstance(given, Decide) else "is open"
         what = "call" if isinstance(given, (Reply, Decide)) else "ask"

@@ -222,9 +222,11 @@ class Goals:
         retries[option] = clock.set(clock.now + delay, ring)
 
     def obeyed(self, pursuit: Pursuit) -> None:
-        self.urgent = True
         self._touch_family(pursuit)
-        if pursuit.state is not State.RUNNING:
+        if pursuit.state is State.RUNNING:
+            self.urgent |= bool(pursuit.wants)
+        else:
+            self.urgent = True
             for goal in self.resources.give_up(pursuit):
                 self.touch(goal)
         if pursuit.state is State.ENDED:
