@@ -1,0 +1,30 @@
+"""An agent's beliefs, as proofs need to see them."""
+
+from __future__ import annotations
+
+from bdi.core.beliefs import Beliefs
+from bdi.events.times import format_time
+from experts.proofs.solving import Origin
+from lang.values import Row
+
+
+class BeliefLedger:
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._stores = beliefs.stores
+
+    def origin(self, relation: str, row: Row) -> Origin | None:
+        if relation not in self._stores or row not in self._stores[relation].shown():
+            return None
+        source, at, cycle = self._stores[relation].shown()[row]
+        return Origin(source.text, source.trust, at, cycle)
+
+    def has_model_rows(self, relation: str) -> bool:
+        rows = self._stores[relation].shown() if relation in self._stores else {}
+        return any(source.kind == "model" for source, _, _ in rows.values())
+
+    def keep_sources(self, relation: str) -> None:
+        if relation in self._stores:
+            self._stores[relation].keep_sources()
+
+    def time(self, at: int) -> str:
+        return format_time(at)

@@ -1,0 +1,201 @@
+"""Why something does not hold: the rule that comes nearest, and what it lacks."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from experts.proofs.nodes import Node, place, place_parts
+from experts.proofs.phrases import Phrases
+from experts.proofs.proving import Prover, law_node
+from experts.proofs.solving import Env, head_env
+from experts.proofs.ways import aggregates_in
+from lang.emit.lowering import FOCUS
+from lang.ir import logic
+from lang.ir.agents import Law
+from lang.ir.logic import Cond, Pattern
+from lang.values import Row, show_term
+
+_CANDIDATES = 200  # partial solutions carried along; any one of them is a true near miss
+_DEPTH = 8  # laws followed down
+_EXPANSIONS = 60  # missing facts followed into their laws
+_SHOWN = 3  # laws for the fact asked about, and rows that hold instead
+
+
+class Attempt(NamedTuple):
+    """How far a condition gets. Parts that wait for a value from a lacking one are `untried`."""
+
+    env: Env
+    verdicts: list[tuple[Cond, bool]]
+    untried: int
+
+    @property
+    def lacking(self) -> list[Cond]:
+        return [part for part, holds in self.verdicts if not holds]
+
+    @property
+    def distance(self) -> tuple[int, int, int]:
+        return len(self.lacking), -len(self.verdicts), self.untried
+
+
+class Lacks:
+    def __init__(self, prover: Prover) -> None:
+        self._prover = prover
+        self._solver = prover.solver
+        self._absent: dict[tuple[str, Row], Node] = {}
+        self._open: list[tuple[str, Row]] = []
+
+    def attempt(self, cond: Cond, env: Env) -> Attempt:
+        """Joins the parts one at a time, and sets aside each that no candidate satisfies."""
+        solver = self._solver
+        parts = solver.shape(cond).parts
+        waiting, candidates = dict(enumerate(parts)), [env]
+        verdicts: dict[int, bool] = {}
+        while (i := self._next_part(waiting, candidates[0])) is not None:
+            part, extended = waiting.pop(i), list[Env]()
+            for candidate in candidates:
+                extended += solver.solve(part, candidate)
+                if len(extended) >= _CANDIDATES:
+                    break
+            verdicts[i] = bool(extended)
+            candidates = extended[:_CANDIDATES] or candidates
+        return Attempt(
+            candidates[0], [(parts[i], verdicts[i]) for i in sorted(verdicts)], len(waiting)
+        )
+
+    def _next_part(self, waiting: dict[int, Cond], known: Env) -> int | None:
+        """One that only checks, else one that joins on a known name, else the first."""
+
+        def rank(i: int) -> tuple[bool, bool]:
+            bound = [name in known for name in self._solver.shape(waiting[i]).names]
+            return not all(bound), not any(bound)
+
+        ranked = sorted(waiting, key=rank)
+        return next((i for i in ranked if self._solver.can_solve(waiting[i], known)), None)
+
+    def attempt_rule(self, args: Pattern, body: Cond, pattern: Row) -> Attempt | None:
+        """None if the rule's head is about something else."""
+        headed = self._solver.headed(args, body, pattern)
+        matched = self._solver.solve(headed.plain, head_env(pattern))
+        return self.attempt(headed.rest, matched[0]) if matched else None
+
+    def account(self, attempt: Attempt) -> list[Node]:
+        """A proof for each part that holds, and the reason for each that does not."""
+        nodes: list[Node] = []
+        for part, holds in attempt.verdicts:
+            if holds:
+                nodes += self._prover.condition(part, attempt.env)
+            else:
+                nodes.append(self._failure(part, attempt.env))
+        return list(dict.fromkeys(nodes))
+
+    def summary(self, attempt: Attempt) -> str:
+        phrases = self._prover.phrases(attempt.env)
+        return " and ".join(phrases.condition(part, 1) for part in attempt.lacking) or "nothing"
+
+    def absent(self, relation: str, pattern: Row) -> Node:
+        """No row matches the pattern, in which None is any value."""
+        key = (relation, pattern)
+        if key in self._absent:
+            return self._absent[key]
+        text, parts = show_term(relation, pattern), {"relation": relation, "args": list(pattern)}
+        node = Node("absent", f"{text} does not hold", holds=False, parts=parts)
+        if key in self._open:
+            node.note = "it cannot support itself"
+        elif len(self._open) >= _DEPTH or len(self._absent) >= _EXPANSIONS:
+            node.note = "ask about it to see why"
+        else:
+            self._open.append(key)
+            self._explain_absence(node, relation, pattern)
+            self._absent[self._open.pop()] = node
+        return node
+
+    def _explain_absence(self, node: Node, relation: str, pattern: Row) -> None:
+        laws = self._prover.ways.laws.get(relation, [])
+        attempts = [
+            (attempt, law)
+            for law in laws
+            if (attempt := self.attempt_rule(law.head.args, law.body, pattern))
+        ]
+        attempts.sort(key=lambda each: each[0].distance)
+        shown = attempts[: _SHOWN if len(self._open) == 1 else 1]
+        node.children = [self._near_law(*each) for each in shown]
+        node.children += self._refutations(relation, pattern)
+        notes = ["no law concludes it"] if laws and not attempts else []
+        if len(shown) < len(attempts):
+            notes.append(f"the nearest of {len(attempts)} laws")
+        if self._solver.agent.relations[relation].declared:
+            rivals = self._rivals(relation, pattern)
+            node.children += [self._prover.fact(relation, row) for row in rivals]
+            notes.insert(0, "another value does" if rivals else "it is not asserted")
+        node.note = "; ".join(notes)
+
+    def _near_law(self, attempt: Attempt, law: Law) -> Node:
+        node = law_node(law, f"law {law.name} lacks {self.summary(attempt)}", attempt.env)
+        node.holds, node.children = False, self.account(attempt)
+        return node
+
+    def _rivals(self, relation: str, pattern: Row) -> list[Row]:
+        """The rows that have other values in the `latest` columns."""
+        columns = self._solver.agent.relations[relation].columns
+        key = tuple(None if c.latest else value for c, value in zip(columns, pattern, strict=True))
+        return self._solver.matches(relation, key)[:_SHOWN] if key != pattern else []
+
+    def _refutations(self, relation: str, row: Row) -> list[Node]:
+        solver, nodes = self._solver, []
+        for clause in () if None in row else solver.agent.refutes.get(relation, ()):
+            cond = solver.headed(clause.args, clause.when, row).whole
+            for env in solver.solve(cond, head_env(row))[:1]:
+                because = solver.value(clause.because, env)
+                parts = {"rule": "refute", "because": because, **place_parts(clause.span)}
+                node = Node("rule", f"it is refuted: {because}", place(clause.span), parts=parts)
+                node.children = self._prover.condition(clause.when, env)
+                nodes.append(node)
+        return nodes
+
+    def _failure(self, part: Cond, env: Env) -> Node:
+        solver, prover = self._solver, self._prover
+        text = prover.phrases(env).condition(part)
+        node = Node("absent", f"{text} does not hold", holds=False)
+        match part:
+            case logic.Atom(relation, args):
+                if not solver.matches(relation, pattern := solver.pattern(args, env)):
+                    return self.absent(relation, pattern)
+            case logic.Test(expr) | logic.Not(logic.Test(expr)):
+                solver.solve(part, env)
+                errors = sorted(why for _, why in solver.faults)
+                written = Phrases({}).condition(part)
+                node.kind, node.text = "test", f"{text} is false"
+                node.note = "; ".join(errors) or ("" if written == text else written)
+                node.children = prover.proofs(aggregates_in([expr], env))
+            case logic.Not(inner):
+                node.kind, node.text = "not", f"{text} is false"
+                for witness in solver.solve(inner, env)[:1]:
+                    node.children = prover.condition(inner, witness)
+            case logic.Or(sides):
+                node.children = [self._side(side, env) for side in sides]
+            case logic.Held(_, atom) | logic.Sourced(atom):
+                self._instead(node, atom, env)
+                if isinstance(part, logic.Held) and (ages := list(prover.ways.ages(part, env))):
+                    since = min(since for _, since, _ in ages)
+                    node.note = f"it has held only since {solver.ledger.time(since)}"
+            case logic.Attending():
+                node.note = "".join(
+                    f"the focus is {row[0]}" for row in solver.matches(FOCUS, (None,))
+                )
+            case logic.Proposed():
+                node.note = "no model has proposed it"
+        return node
+
+    def _instead(self, node: Node, atom: logic.Atom, env: Env) -> None:
+        pattern = self._solver.pattern(atom.args, env)
+        rows = self._solver.matches(atom.relation, pattern)[:_SHOWN]
+        proofs = [self._prover.fact(atom.relation, row) for row in rows]
+        node.children = proofs or [self.absent(atom.relation, pattern)]
+
+    def _side(self, side: Cond, env: Env) -> Node:
+        attempt = self.attempt(side, env)
+        nodes = self.account(attempt)
+        if len(nodes) == 1:
+            return nodes[0]
+        text = f"{self._prover.phrases(env).condition(side)} lacks {self.summary(attempt)}"
+        return Node("absent", text, holds=False, children=nodes)

@@ -1,0 +1,118 @@
+"""Checked conditions written out again, with values in place of the variables that have them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from experts.proofs.solving import Env
+from lang.ir import logic
+from lang.ir.logic import Cond, Expr, Pattern
+from lang.values import Value, plain, show
+
+Evaluate = Callable[[Expr, Env], Value | None]
+
+_LEVELS = (("or",), ("and",), ("not",), ("=", "!=", "<", "<=", ">", ">="), ("+", "-"))
+_TIGHTNESS = {op: level for level, ops in enumerate(_LEVELS) for op in ops}
+_TIGHTNESS |= dict.fromkeys(("*", "/", "//", "%"), len(_LEVELS)) | {"neg": len(_LEVELS) + 1}
+
+
+def written_name(name: str) -> str:
+    """A variable's name as the program has it; those that the checker made up are `_`."""
+    name = name.partition("'")[0]
+    return name if name.isidentifier() else "_"
+
+
+def bindings(env: Env) -> Env:
+    return {name: value for name, value in env.items() if written_name(name) != "_"}
+
+
+def duration(seconds: Value) -> str:
+    return show(seconds).removesuffix(".0") + "s"
+
+
+class Phrases:
+    """With `evaluate`, aggregates and the computed arguments of atoms are shown by value."""
+
+    def __init__(self, env: Env, evaluate: Evaluate | None = None) -> None:
+        self._env = env
+        self._evaluate = evaluate or (lambda expr, env: None)
+
+    def condition(self, cond: Cond, within: int = 0) -> str:
+        match cond:
+            case logic.Atom(relation, args):
+                return self.term(relation, args)
+            case logic.Test(expr):
+                return self.expression(expr, within)
+            case logic.Exists():
+                return self.condition(cond.cond, within)
+            case logic.Not(inner):
+                return "not " + self.condition(inner, _TIGHTNESS["neg"])
+            case logic.And((only,)) | logic.Or((only,)):
+                return self.condition(only, within)
+            case logic.And(parts) | logic.Or(parts):
+                op, empty = ("and", "true") if isinstance(cond, logic.And) else ("or", "false")
+                text = f" {op} ".join(self.condition(part, _TIGHTNESS[op]) for part in parts)
+                return _bracketed(text, op, within) if parts else empty
+            case logic.Held(seconds, atom):
+                value = seconds.value if isinstance(seconds, logic.Const) else None
+                time = self._argument(seconds) if value is None else duration(value)
+                return f"held {time} {self.condition(atom)}"
+            case logic.Sourced(atom, kind, name, trust):
+                words = [self.condition(atom), kind and f"from {kind}"]
+                words += [self._argument(name)] if name else []
+                words += [f"trust {self._argument(trust)}"] if trust else []
+                return " ".join(filter(None, words))
+            case logic.Attending(focus):
+                return f"attending {focus}"
+        return "proposed"
+
+    def term(self, name: str, args: Pattern) -> str:
+        return f"{name}({', '.join(map(self._argument, args))})" if args else name
+
+    def _argument(self, arg: Expr | None) -> str:
+        if arg is None:
+            return "_"
+        value = self._evaluate(arg, self._env)
+        return self.expression(arg) if value is None else show(value)
+
+    def expression(self, expr: Expr, within: int = 0) -> str:
+        match expr:
+            case logic.Const(value):
+                return show(value)
+            case logic.Var(name):
+                return show(self._env[name]) if name in self._env else written_name(name)
+            case logic.Aggregate():
+                value = self._evaluate(expr, self._env)
+                return self.aggregate(expr) if value is None else show(value)
+            case logic.Apply():
+                return self._apply(expr, within)
+        return "now"
+
+    def aggregate(self, expr: logic.Aggregate) -> str:
+        terms = ", ".join(map(self.expression, expr.terms))
+        return f"{expr.op}({terms} | {self.condition(expr.where)})"
+
+    def _apply(self, expr: logic.Apply, within: int) -> str:
+        op, (first, *rest) = expr.op, expr.args
+        if op == "float":
+            return self.expression(first, within)
+        if op == "text":
+            return show("".join(map(self._piece, expr.args)))
+        if op not in _TIGHTNESS:
+            return f"{op}({', '.join(map(self.expression, expr.args))})"
+        if op in ("not", "neg"):
+            operand = self.expression(first, _TIGHTNESS["neg"] + 1)
+            operand = f"({operand})" if operand.startswith("-") else operand  # `--` is a comment
+            return _bracketed(("not " if op == "not" else "-") + operand, op, within)
+        level = _TIGHTNESS[op]
+        left = self.expression(first, level + (level == _TIGHTNESS["="]))
+        text = f" {op} ".join([left, *(self.expression(arg, level + 1) for arg in rest)])
+        return _bracketed(text, op, within)
+
+    def _piece(self, expr: Expr) -> str:
+        value = expr.value if isinstance(expr, logic.Const) else self._evaluate(expr, self._env)
+        return f"{{{self.expression(expr)}}}" if value is None else plain(value)
+
+
+def _bracketed(text: str, op: str, within: int) -> str:
+    return f"({text})" if _TIGHTNESS[op] < within else text

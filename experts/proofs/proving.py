@@ -1,0 +1,171 @@
+"""Proofs of what holds, down to the beliefs that someone asserted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from experts.proofs.nodes import Node, place, place_parts
+from experts.proofs.phrases import Phrases, bindings
+from experts.proofs.polarity import able_to_falsify
+from experts.proofs.search import Search
+from experts.proofs.solving import Env, Origin, Solver
+from experts.proofs.ways import Claim, Fact, Part, Way, Ways, aggregates_in
+from lang.ir import logic
+from lang.ir.agents import Law
+from lang.ir.logic import Aggregate, Atom, Cond
+from lang.values import SECOND, Row, show, show_term
+
+
+def law_node(law: Law, text: str, env: Env, lead: str = "") -> Node:
+    note = lead + place(law.span) + (f", citing {show(law.cite)}" if law.cite else "")
+    parts = {"law": law.name, "cite": law.cite, **place_parts(law.span), "bindings": bindings(env)}
+    return Node("law", text, note, parts=parts)
+
+
+class Prover:
+    """It reads the engine as it is now, so make a new one after any change.
+
+    Where a proof can do without a model's beliefs, it does.
+    """
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        self.ways = Ways(solver)
+        self._searches = (Search(self.ways, True), Search(self.ways, False))
+        self._nodes: dict[Claim, Node] = {}
+        self._unfinished: list[tuple[Node, list[Claim]]] = []
+        self._has_model_rows = cache(solver.ledger.has_model_rows)
+        self._doubts: dict[int, list[str]] = {}
+
+    def fact(self, relation: str, row: Row) -> Node:
+        return self.proofs([Fact(relation, row)])[0]
+
+    def condition(self, cond: Cond, env: Env) -> list[Node]:
+        """The proofs that together make `env` a solution."""
+        return self.proofs(self.ways.premises(cond, env))
+
+    def proofs(self, claims: Iterable[Claim]) -> list[Node]:
+        nodes = self._begin(claims)
+        while self._unfinished:
+            node, premises = self._unfinished.pop()
+            node.children = self._begin(premises)
+        return nodes
+
+    def phrases(self, env: Env) -> Phrases:
+        return Phrases(env, self.solver.value)
+
+    def _begin(self, claims: Iterable[Claim]) -> list[Node]:
+        """A choice, of a row for `_` or of a side of `or`, is shown as what was chosen."""
+        nodes: dict[Node, None] = {}
+        for claim in claims:
+            if isinstance(claim, Part) and isinstance(claim.logic, (Atom, logic.Or, logic.Sourced)):
+                way = self._way(claim)
+                chosen = self._begin(way.premises) if way else [self._unproved(claim)]
+                nodes.update(dict.fromkeys(chosen))
+                continue
+            if claim not in self._nodes:
+                node, premises = self._step(claim)
+                self._nodes[claim] = node
+                self._unfinished.append((node, premises))
+            nodes[self._nodes[claim]] = None
+        return list(nodes)
+
+    def _way(self, claim: Claim) -> Way | None:
+        return self._searches[0].way(claim) or self._searches[1].way(claim)
+
+    def _step(self, claim: Claim) -> tuple[Node, list[Claim]]:
+        if isinstance(claim, Part) and not isinstance(claim.logic, logic.Held):
+            return self._of_part(claim.logic, claim.env)
+        way = self._way(claim)
+        if way is None:
+            return self._unproved(claim), []
+        if isinstance(claim, Part):
+            assert isinstance(claim.logic, logic.Held)
+            return self._held(claim.logic, claim.env, way), way.premises
+        text = show_term(claim.relation, claim.row)
+        if way.law is not None:
+            node = law_node(way.law, text, way.env or {}, f"by law {way.law.name}, ")
+        else:
+            assert way.origin is not None
+            node = self._asserted(text, way.origin)
+        node.parts = {"relation": claim.relation, "args": list(claim.row)} | node.parts
+        return node, way.premises
+
+    def _unproved(self, claim: Claim) -> Node:
+        if isinstance(claim, Fact):
+            text = show_term(claim.relation, claim.row)
+        else:
+            assert not isinstance(claim.logic, Aggregate)
+            text = self.phrases(claim.env).condition(claim.logic)
+        return Node("unproved", text, "left over from when a law passed its limit", holds=False)
+
+    def _asserted(self, text: str, origin: Origin) -> Node:
+        note = f"from {origin.source} at {self.solver.ledger.time(origin.at)}"
+        note = "a fact of the program" if origin.source == "fact" else note
+        note += f", trust {origin.trust:g}"
+        parts = origin._asdict() | {"at": origin.at / SECOND}
+        return Node("fact", text, note, model=origin.from_model, parts=parts)
+
+    def _held(self, held: logic.Held, env: Env, way: Way) -> Node:
+        ages = self.ways.ages(held, env)
+        since = next(at for row, at, _ in ages if Fact(held.atom.relation, row) in way.premises)
+        parts = {"seconds": self.solver.value(held.seconds, env), "since": since / SECOND}
+        note = f"without a break since {self.solver.ledger.time(since)}"
+        return Node("held", self.phrases(env).condition(held), note, parts=parts)
+
+    def _of_part(self, part: Cond | Aggregate, env: Env) -> tuple[Node, list[Claim]]:
+        if isinstance(part, Aggregate):
+            return self._aggregate(part, env)
+        text = self.phrases(env).condition(part)
+        match part:
+            case logic.Test(expr) | logic.Not(logic.Test(expr)):
+                written = Phrases({}).condition(part)
+                node = Node("test", text, "" if written == text else written)
+                return node, aggregates_in([expr], env)
+            case logic.Not(inner):
+                return self._negation(inner, text, env), []
+            case logic.Attending(focus):
+                return self._attending(focus, text)
+        return Node("proposed", text, "by a model", model=True), []
+
+    def _negation(self, inner: Cond, text: str, env: Env) -> Node:
+        node = Node("not", text, "nothing makes it true")
+        if isinstance(inner, Atom):
+            args = list(self.solver.pattern(inner.args, env))
+            node.note, node.parts = "no such fact", {"relation": inner.relation, "args": args}
+        return self._doubt(node, inner)
+
+    def _aggregate(self, expr: Aggregate, env: Env) -> tuple[Node, list[Claim]]:
+        value, matches = self.solver.value(expr, env), self.solver.solve(expr.where, env)
+        text = self.phrases(env).aggregate(expr)
+        text += " has no value" if value is None else f" = {show(value)}"
+        note = f"over {len(matches):,} match{'' if len(matches) == 1 else 'es'}"
+        parts = {"op": expr.op, "value": value}
+        node = Node("aggregate", text, note, holds=value is not None, parts=parts)
+        premises = [
+            claim
+            for match in matches
+            for claim in self.ways.premises(expr.where, match) + aggregates_in(expr.terms, match)
+        ]
+        return self._doubt(node, expr.where), premises
+
+    def _doubt(self, node: Node, cond: Cond) -> Node:
+        """What is missing has no proof to show, but a model's belief may be why it is missing."""
+        if id(cond) not in self._doubts:
+            relations = able_to_falsify(cond, self.ways.laws)
+            self._doubts[id(cond)] = list(filter(self._has_model_rows, relations))
+        if doubts := self._doubts[id(cond)]:
+            node.model = True
+            node.note += f"; a model's belief in {', '.join(doubts)} may have kept a match out"
+        return node
+
+    def _attending(self, focus: str, text: str) -> tuple[Node, list[Claim]]:
+        for rule in self.solver.agent.attends:
+            if rule.focus == focus and (found := self.solver.solve(rule.when, {})):
+                node = Node("attending", text, place(rule.span), parts=place_parts(rule.span))
+                return node, self.ways.premises(rule.when, found[0])
+        initial = focus == self.solver.agent.initial_focus
+        return Node(
+            "attending", text, "the initial focus" if initial else "as last deliberated"
+        ), []
