@@ -57,7 +57,8 @@ def rejection(corrections: Sequence[Correction], locked: Sequence[str]) -> str:
         lines.append(f"- and {len(corrections) - MAX_CORRECTIONS_SHOWN} more")
     if locked:
         lines.append(f"Keep {', '.join(map(show, locked))} unchanged.")
-    return "\n".join([*lines, "Reply with the corrected JSON."])
+    # Told only to reply with corrected JSON, a small model sent the same draft again.
+    return "\n".join([*lines, "Change your answer to fix this."])
 
 
 def result(tool: str, args: Row, value: Value) -> str:

@@ -41,7 +41,8 @@ def test_the_backlog_has_six_levels_and_a_rejection_that_cites_the_handbook(tmp_
 
 
 @pytest.mark.parametrize(
-    ("events", "steps", "calls"), [("sum", 4, 3), ("check", 5, 4), ("recover", 6, 4)]
+    ("events", "steps", "calls"),
+    [("sum", 4, 3), ("recorded", 4, 3), ("check", 5, 4), ("recover", 6, 4)],
 )
 def test_the_tool_user_finds_152(tmp_path, events, steps, calls):
     records = run(tmp_path, "tool_user", events)

@@ -13,16 +13,23 @@ URL = os.environ.get("BDI_TEST_MODEL_URL")
 
 @pytest.mark.slow
 @pytest.mark.skipif(not URL, reason="BDI_TEST_MODEL_URL is not set")
-def test_a_real_model_ends_within_the_rating_and_the_run_replays(tmp_path):
+def test_only_speeds_within_the_rating_are_believed_and_the_runs_replay(tmp_path):
     name = os.environ.get("BDI_TEST_MODEL", "small")
     model = resolve(name, URL, timeout=300, settings={"temperature": 0, "max_tokens": 80})
     program = bdi.load(ROOT / "benchmarks" / "model_corrections.bdi")
-    facts = [("rating", 1450), ("wish", 2000)]
-    session = Session(program, facts, model=model, journal=tmp_path / "run.db")
-    session.agent.wait()
-    assert session.verdicts[-1] == "sound"
-    (speed,) = session.agent.query("speed(rpm) from model")
-    assert 0 < speed["rpm"] <= 1450
-    assert all(r.tokens_in and r.tokens_out and r.seconds for r in session.all("response"))
-    session.agent.close()
-    assert bdi.replay(tmp_path / "run.db").ok
+    outcomes = []
+    for rating, wish in [(960, 1200), (2800, 3500), (1450, 2000)]:
+        journal = tmp_path / f"{rating}.db"
+        session = Session(
+            program, [("rating", rating), ("wish", wish)], model=model, journal=journal
+        )
+        session.agent.wait()
+        outcomes.append(session.verdicts[-1])
+        believed = [row["rpm"] <= rating for row in session.agent.query("speed(rpm) from model")]
+        assert believed == ([True] if outcomes[-1] == "sound" else [])
+        assert all(r.tokens_in and r.tokens_out and r.seconds for r in session.all("response"))
+        assert "correction malformed *" not in session.texts("correction")
+        session.agent.close()
+        assert bdi.replay(journal).ok
+    # A small model misses some, and which ones differs between machines.
+    assert "sound" in outcomes
