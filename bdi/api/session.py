@@ -109,6 +109,8 @@ class Session:
         try:
             try:
                 work(*args)
+                if self._shut and not self.run.ended:
+                    return  # detached: what is left to do is for the next host
                 self._serve()
                 if self.run.ending is not None and not self._real:
                     self._finish()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import struct
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -38,6 +39,31 @@ def connect(path: PathArg, options: str) -> sqlite3.Connection:
     )
     db.execute("PRAGMA trusted_schema = OFF")
     return db
+
+
+def start_log(db: sqlite3.Connection) -> None:
+    """The switch changes a few bytes of one sector, so it needs no rollback journal."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                db.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL")
+            if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                raise sqlite3.NotSupportedError("its file system cannot keep a write-ahead log")
+            return
+        except sqlite3.OperationalError as error:  # SQLite does not wait for another writer here
+            if _code(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def end_log(db: sqlite3.Connection) -> None:
+    """Make the journal one file again. With a reader at work, or no room, the log stays."""
+    with suppress(sqlite3.Error):
+        db.rollback()
+        db.executescript(
+            "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = OFF"
+        )
 
 
 def refuse_existing(path: PathArg) -> None:
@@ -87,7 +113,10 @@ def open_to_read(path: PathArg) -> sqlite3.Connection:
     try:
         try:
             return _identified(path, "mode=ro")
-        except sqlite3.OperationalError:
+        except sqlite3.OperationalError as error:
+            if _code(error) == "SQLITE_READONLY_ROLLBACK":
+                _identified(path, "mode=rw").close()  # undoes a write that a crash cut short
+                return _identified(path, "mode=ro")
             if logged or os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
                 raise
             return _identified(path, "immutable=1")  # SQLite wants a log, and cannot make one
@@ -123,7 +152,7 @@ def check_file(path: PathArg) -> bool:
 
 def unreadable(path: PathArg, error: Exception, place: str = "") -> JournalError:
     """The error for a read that failed, which is either the file's fault or the system's."""
-    name = getattr(error, "sqlite_errorname", "")
+    name = _code(error)
     if name.startswith("SQLITE_NOTADB"):
         return JournalError(path, "foreign", "not a bdi journal, or its first bytes are damaged")
     outside = ("SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_PERM")
@@ -162,6 +191,10 @@ def _check_identity(path: PathArg, application: int, version: int) -> None:
         )
     if version < 1:
         raise altered(path, f"there is no format version {version}")
+
+
+def _code(error: Exception) -> str:
+    return getattr(error, "sqlite_errorname", "")
 
 
 def _remove(*paths: str) -> None:

@@ -77,7 +77,7 @@ def addressed(run: Run, letter: Letter, at: int) -> Any:
 
     A decision gets the id of its call, so that it can never come to settle a later one.
     """
-    input: Input = admit(run, replace(letter, at=at))
+    input: Input = admit(run, replace(letter, at=run.now if isinstance(letter, Feedback) else at))
     if isinstance(input, Decide) and not isinstance(input.to, int):
         if (id := responses.open_target(run, input)) is not None:
             return replace(input, to=id)

@@ -8,6 +8,7 @@ just the same, so a false find does no harm.
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import struct
 import zlib
@@ -18,6 +19,7 @@ from bdi.journal.format import DIGEST_SIZE, digest
 LARGE_TEXT = 512
 MAX_UNPACKED = 2**32
 _WORTH_COMPRESSING = 256
+_SLICE = 2**21
 _ZLIB_MARK = b"\x78"  # no encoded list begins with it
 _REFERENCE = struct.Struct(f">Q{DIGEST_SIZE}s")  # a place in the remaining bytes, a text's hash
 _LENGTH_BYTES = {b"\xda": 2, b"\xdb": 4}  # after the marks of str 16 and str 32
@@ -69,7 +71,22 @@ def referenced(references: bytes) -> set[bytes]:
 
 
 def compress(data: bytes) -> bytes:
-    return zlib.compress(data, 1)
+    """One zlib stream. That of a huge step is made in slices, on every core."""
+    if len(data) <= 2 * _SLICE:
+        return zlib.compress(data, 1)
+    from concurrent.futures import ThreadPoolExecutor
+
+    def deflate(start: int) -> bytes:
+        stream = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
+        piece = stream.compress(memoryview(data)[start : start + _SLICE])
+        return piece + stream.flush(
+            zlib.Z_SYNC_FLUSH if start + _SLICE < len(data) else zlib.Z_FINISH
+        )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        pieces = pool.map(deflate, range(0, len(data), _SLICE))
+        checksum = zlib.adler32(data).to_bytes(4)
+        return b"".join([_ZLIB_MARK, b"\x01", *pieces, checksum])
 
 
 def expand(body: bytes) -> bytes:

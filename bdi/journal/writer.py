@@ -54,8 +54,9 @@ class Writer:
         self._cycle = run.cycle
         try:
             self._db = database.connect(path, "mode=rw")
+            database.start_log(self._db)
             self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -500;"
+                "PRAGMA fullfsync = ON; PRAGMA cache_size = -500;"
                 f"PRAGMA synchronous = {'NORMAL' if self._batched else 'FULL'};"
                 f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}; PRAGMA journal_size_limit = {2**22};"
             )
@@ -112,7 +113,7 @@ class Writer:
                 )
             if self._answers:
                 db.executemany("UPDATE mail SET refusal = ? WHERE id = ?", self._answers)
-            if self._until_snapshot <= 0 and not run.ended:
+            if self._until_snapshot <= 0:
                 self.expect_snapshot(self._store_snapshot(run, head.steps, head.link))
                 if self.keep_steps is not None:
                     self._drop_until(head.steps - self.keep_steps)
@@ -162,12 +163,7 @@ class Writer:
     def abandon(self) -> None:
         """Let go of the journal as of its last commit."""
         if self._lock.held and hasattr(self, "_db"):
-            with suppress(sqlite3.Error):  # with a reader at work or no room, the log stays
-                self._db.rollback()
-                self._db.executescript(
-                    "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE);"
-                    "PRAGMA journal_mode = DELETE"
-                )
+            database.end_log(self._db)
             self._db.close()
         self._lock.release()
 

@@ -203,3 +203,16 @@ def test_a_reader_with_the_file_open_does_not_hold_up_the_run(path):
         agent.step(send=[("parts", 1)])
     onlooker.close()
     assert bdi.status(path).status == "ended" and bdi.replay(path).ok
+
+
+def test_a_sender_killed_in_the_middle_of_a_write_leaves_the_journal_whole(path):
+    expected = trace(echo_journal(path))
+    code = """
+        db = sqlite3.connect(sys.argv[1])
+        db.execute("PRAGMA cache_size = 1")
+        db.execute("INSERT INTO mail(body) VALUES (randomblob(200000))")
+        os._exit(0)
+    """
+    finished(python(code, path))
+    assert Path(f"{path}-journal").exists()
+    assert trace(path) == expected and bdi.status(path).queued == 0

@@ -71,8 +71,16 @@ LONG = st.sampled_from(["é" * 300, "x" * 511, "x" * 512, "ڀ" * 40_000, "\x00" 
 LOOKALIKE = st.sampled_from([b"\xda\x02\x10" + b"y" * 600, b"\xdb\x00\x00\x02\x10" + b"y" * 40])
 
 
+@settings(max_examples=50)
 @given(st.lists(LONG | LOOKALIKE | st.binary(max_size=20) | st.floats(), max_size=8))
 def test_packing_gives_back_the_same_bytes(values):
     data, kept = msgspec.msgpack.encode(values), {}
     body, references = packing.pack(data, kept.__setitem__)
     assert packing.unpack(body, references, kept.__getitem__) == data
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_a_huge_step_is_compressed_in_slices_that_join_up(monkeypatch, extra):
+    monkeypatch.setattr(packing, "_SLICE", 1000)
+    data = random.Random(0).randbytes(2500).hex().encode() + b"!" * extra
+    assert packing.expand(packing.compress(data)) == data

@@ -192,7 +192,7 @@ def test_a_run_stopped_while_ending_ends_on_resume(path):
     agent.step()
     with pytest.raises(KeyboardInterrupt):
         agent.close()
-    assert bdi.status(path).status != "ended"
+    assert not agent.ended and bdi.status(path).status != "ended"
     outputs = []
     assert bdi.resume(path, on_output=lambda *output: outputs.append(output)).ended
     assert outputs == [("v", 0)]
