@@ -74,6 +74,10 @@ class InputOptions:
     wait: Annotated[
         bool, _inputs(None, "On the real clock, stay up for people until cancelled.", "--wait")
     ] = False
+    interactive: Annotated[
+        bool,
+        _inputs(None, "Type event lines, ask why, step a cycle at a time.", "--interactive", "-i"),
+    ] = False
 
 
 @dataclass

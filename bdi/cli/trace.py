@@ -65,6 +65,19 @@ class Trace:
         else:
             self._write(self._layout.lines(record))
 
+    def catch_up(self) -> None:
+        """Show all that is held back, before a person is spoken to."""
+        self._write(self._layout.rest())
+        self.flush()
+
+    def say(self, text: str) -> None:
+        """Words for a person, after the trace so far; they are kept out of JSON."""
+        self.catch_up()
+        if self._options.json:
+            terminal.warn(text)
+        else:
+            self._write(terminal.printable(text) + "\n")
+
     def acknowledge(self, fields: dict[str, Any]) -> None:
         self._write(terminal.json_line(fields) if self._options.json else "ready\n")
 

@@ -143,7 +143,8 @@ def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:
         records = [record for _, record in topic.last]
         for before, record in zip([None, *records], records, strict=False):
             node = nodes.get(record.raw) or record_node(record)
-            if before and (before.kind, before.cycle) == ("release", record.cycle):
+            follows = before and (before.kind, before.cycle) == ("release", record.cycle)
+            if follows and record.kind == "abort":
                 node.children = []  # the release that caused it has the same grounds
             topic.node.children.append(node)
         if topic.node.kind == "history":

@@ -89,8 +89,13 @@ class Lacks:
         return list(dict.fromkeys(nodes))
 
     def summary(self, attempt: Attempt) -> str:
-        phrases = self._prover.phrases(attempt.env)
-        return " and ".join(phrases.condition(part, 1) for part in attempt.lacking) or "nothing"
+        """Atoms have their values filled in; a comparison reads better as it was written."""
+        filled, written = self._prover.phrases(attempt.env), Phrases({})
+        texts = [
+            (written if isinstance(part, logic.Test) else filled).condition(part, 1)
+            for part in attempt.lacking
+        ]
+        return " and ".join(texts) or "nothing"
 
     def absent(self, relation: str, pattern: Row) -> Node:
         """No row matches the pattern, in which None is any value."""

@@ -2,6 +2,7 @@
 
 | given                            | clock     | driver                        |
 |----------------------------------|-----------|-------------------------------|
+| --interactive                    | virtual   | `stepping.converse`           |
 | --events FILE                    | virtual   | `stepping.play_file`          |
 | --events -                       | virtual   | `stepping.play_pipe`          |
 | a host with `def main`           | the host's| `stepping.follow_main`        |
@@ -39,6 +40,8 @@ def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: Se
 
 def _driver(setup: Setup) -> Callable[[Setup], None]:
     host = setup.host
+    if setup.inputs.interactive:
+        return stepping.converse
     if not setup.inputs.real_time:
         if setup.events is not None:
             return stepping.play_file

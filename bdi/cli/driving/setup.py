@@ -68,6 +68,8 @@ class Setup:
     def _open_events(self) -> None:
         path, form = self.inputs.events, self.inputs.format
         log = _log_options(self._settings.log, form == "csv")
+        if self.inputs.interactive and (self.inputs.real_time or self.inputs.wait):
+            raise UsageError("--interactive has a virtual clock: leave out --real-time and --wait")
         if path is None:
             if log is not None or form or self.inputs.real_time or self.inputs.ack:
                 raise UsageError("--events is missing, and other options here are about it")
@@ -105,7 +107,7 @@ class Setup:
     def options(self) -> dict[str, Any]:
         """What every kind of host starts its agent with."""
         hosting, model = self._settings.hosting, self._model()
-        by_hand = self.inputs.events is not None
+        by_hand = self.inputs.events is not None or self.inputs.interactive
         self._hint_owed = model is None and not by_hand
         watched = self._hint_owed or not self._settings.shown.quiet
         return {

@@ -15,8 +15,8 @@ from bdi.api.interrupts import Terminated
 from bdi.cli.driving.leaving import ENDING, Vigil, stopped_at_once
 from bdi.cli.driving.piping import PipeReader
 from bdi.cli.driving.setup import Setup
-from bdi.cli.errors import Status
-from bdi.cli.terminal import warn
+from bdi.cli.errors import Status, UsageError
+from bdi.cli.terminal import counted, warn
 from bdi.core.inputs import InputError
 from bdi.events.entries import ExpectFailed
 from bdi.events.player import Player
@@ -48,6 +48,24 @@ def play_pipe(setup: Setup) -> None:
             if agent.ended:
                 break
         player.start()
+
+
+def converse(setup: Setup) -> None:
+    from bdi.cli.interactive import Console, Screen
+
+    if setup.pipe is not None:
+        raise UsageError("--interactive takes --events only from a file")
+    screen = Screen(setup.trace)
+    with _agent(setup, on_record=screen.record) as agent, _left_resumable(agent):
+        player = Player(agent, warn)
+        if setup.events is not None:
+            player.play_file(setup.events)
+        setup.trace.progress = setup.events = None
+        console = Console(agent, player, screen)
+        console.interact()
+        setup.bad_lines = console.bad_lines
+        if console.failures:
+            raise ExpectFailed(f"{counted(console.failures, 'expectation')} did not hold")
 
 
 def follow_main(setup: Setup) -> None:
@@ -87,7 +105,7 @@ def _agent(setup: Setup, **options: Any) -> Iterator[Agent]:
     """The agent, which a signal, a closed output or an error in the host ends in order."""
     actions = setup.host.blocking_actions()
     try:
-        agent = setup.open(actions=actions, **setup.options(), **options)
+        agent = setup.open(actions=actions, **setup.options() | options)
     except Exception as error:
         raise setup.host.blamed(error) from None
 

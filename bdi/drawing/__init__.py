@@ -1,0 +1,1 @@
+"""A program as a graph, and that graph as Mermaid or DOT."""

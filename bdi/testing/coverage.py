@@ -1,0 +1,147 @@
+"""Which of a program's rules and plans some run has exercised.
+
+It listens in on a run by wrapping a few of its methods, so an ordinary run pays nothing for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from bdi.core.conclusions import ATTEND, REWARD, part
+from bdi.core.mind import Mind
+from bdi.core.records import Record
+from bdi.core.run import Run
+from bdi.explain.ledger import BeliefLedger
+from experts.proofs.solving import Solver
+from lang.ir.agents import Agent, Clause, Unit
+from lang.ir.logic import And, Atom, Cond, Span
+from plans.compiling.code import POSITION, Frame, PlanCode
+from plans.running.tasks import Task
+
+
+class Item(NamedTuple):
+    """A rule or a plan. Members of a system that share a declaration share its item."""
+
+    file: str
+    line: int
+    column: int
+    text: str
+
+
+def _item(span: Span, text: str) -> Item:
+    return Item(span.file, span.line, span.column, text)
+
+
+class Coverage:
+    def __init__(self, unit: Unit) -> None:
+        self.items = {item for agent in unit.agents for item in _items(agent)}
+        self.exercised: set[Item] = set()
+        self._agents = {agent.name if unit.system else "": agent for agent in unit.agents}
+
+    def follow(self, run: Run) -> None:
+        """Call it before the run's first input."""
+        for mind in run.minds.values():
+            self._follow_rules(mind)
+            self._follow_plans(mind)
+
+    def note(self, record: Record) -> None:
+        if record.kind == "start":
+            goal = self._agents[record.agent].goals[record.goal]
+            self.exercised.add(list(_intends(self._agents[record.agent], goal.name))[record.rule])
+        elif record.kind == "correction":
+            objections = _objections(self._agents[record.agent])
+            self.exercised.update(item for item, law in objections if law == record.law)
+
+    def _follow_rules(self, mind: Mind) -> None:
+        engine, settle = mind.engine, mind.engine.settle
+        solver = Solver(mind.agent, engine, BeliefLedger(mind.beliefs))
+        waiting = [rule for rule in _conditions(mind.agent) if rule[0] not in self.exercised]
+
+        def look() -> None:
+            for item, sign, cond in waiting:
+                if item not in self.exercised and engine.relations[sign].rows:
+                    self.exercised.update([item] if solver.solve(cond, {}) else ())
+
+        def settle_and_look() -> None:
+            settle()
+            look()
+
+        _replace(engine, "settle", settle_and_look)
+        look()
+
+    def _follow_plans(self, mind: Mind) -> None:
+        scheduler, plans = mind.scheduler, mind.agent.plans
+        enter, handlers = scheduler.enter, scheduler.handlers
+
+        def entering(task: Task, plan: PlanCode, *rest: Any) -> Frame:
+            self.exercised.add(_item(plans[plan.name].span, f"plan {plan.name}"))
+            return enter(task, plan, *rest)
+
+        def handling(task: Task, frame: Frame, kinds: tuple[str, ...], *rest: Any) -> list[Task]:
+            if owed := handlers(task, frame, kinds, *rest):
+                name = scheduler.labels[frame[POSITION]].plan.name
+                for kind in plans[name].handlers.keys() & kinds:
+                    self.exercised.add(
+                        _item(plans[name].handlers[kind].span, f"on {kind} of {name}")
+                    )
+            return owed
+
+        _replace(scheduler, "enter", entering)
+        _replace(scheduler, "handlers", handling)
+        scheduler.link()  # the compiled plans hold the methods that they call
+
+
+def _replace(owner: object, method: str, function: Callable[..., Any]) -> None:
+    setattr(owner, method, function)
+
+
+def _items(agent: Agent) -> Iterator[Item]:
+    yield from (item for item, _, _ in _conditions(agent))
+    yield from (item for item, _ in _objections(agent))
+    for name in agent.goals:
+        yield from _intends(agent, name)
+    for name, plan in agent.plans.items():
+        yield _item(plan.span, f"plan {name}")
+        yield from (
+            _item(body.span, f"on {kind} of {name}") for kind, body in plan.handlers.items()
+        )
+
+
+def _intends(agent: Agent, goal: str) -> Iterator[Item]:
+    return (
+        _item(rule.span, f"intend {rule.plan} for {goal}") for rule in agent.goals[goal].intends
+    )
+
+
+def _objections(agent: Agent) -> Iterator[tuple[Item, str]]:
+    for prompt in agent.prompts.values():
+        for law in (law for expert in prompt.experts for law in expert.laws):
+            if law.head.relation in ("gap", "missing"):
+                yield _item(law.span, f"law {law.name}"), law.name
+
+
+def _conditions(agent: Agent) -> Iterator[tuple[Item, str, Cond]]:
+    """Each rule that counts once it holds, with a relation that has rows whenever it does."""
+
+    def about(relation: str, clause: Clause) -> Cond:
+        return And((Atom(relation, clause.args), clause.when))
+
+    for law in agent.laws:
+        yield _item(law.span, f"law {law.name}"), law.head.relation, law.body
+    for name, clauses in agent.refutes.items():
+        for clause in clauses:
+            cond = about(part(name, "guessed"), clause)
+            yield _item(clause.span, f"refute {name}"), part(name, "refuted"), cond
+    for name, goal in agent.goals.items():
+        for desire in goal.desires:
+            yield _item(desire.span, f"desire {name}"), part(name, "desired"), desire.when
+        kinds = {"achieved": goal.achieved, "impossible": goal.impossible, "suspend": goal.suspends}
+        for word, clauses in kinds.items():
+            for clause in clauses:
+                cond = about(part(name, "known"), clause)
+                yield _item(clause.span, f"{word} {name}"), part(name, word), cond
+    for attend in agent.attends:
+        yield _item(attend.span, f"attend {attend.focus}"), ATTEND, attend.when
+    for reward in agent.rewards:
+        yield _item(reward.span, f"reward {reward.plan}"), REWARD, reward.when
