@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -43,6 +43,8 @@ COMMANDS = {
         "compact": "Drop a journal's old steps.",
     },
 }
+_HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
+_SETTINGS = {"feedback": {"ignore_unknown_options": True}}  # so that a rating can be -1
 
 
 def main() -> NoReturn:
@@ -56,12 +58,11 @@ def main() -> NoReturn:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    app = typer.Typer(
-        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
-    )
+    app = typer.Typer(add_completion=False, context_settings=_HELP)
     name = arguments[0] if arguments else ""
     if any(name in group for group in COMMANDS.values()) and _exists(name):
-        app.command(name)(getattr(import_module(f"bdi.cli.{name}"), name))
+        command = getattr(import_module(f"bdi.cli.{name}"), name)
+        app.command(name, context_settings=_HELP | _SETTINGS.get(name, {}))(command)
         program, arguments = f"bdi {name}", arguments[1:]
     else:
         _add_overview(app)

@@ -20,7 +20,7 @@ def feedback(
         str | None, typer.Argument(metavar="RATING", help="A number, or good (1) or bad (-1).")
     ] = None,
     rating: Annotated[
-        str | None, typer.Option(metavar="NUMBER", help="The same as RATING; it may be negative.")
+        str | None, typer.Option(metavar="NUMBER", help="The same as RATING.")
     ] = None,
     comment: Annotated[str, typer.Option(metavar="TEXT", help="What was good or bad.")] = "",
     about: Annotated[

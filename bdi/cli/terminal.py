@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import re
 import sys
@@ -46,7 +47,10 @@ def one_line(text: str) -> str:
 
 def json_line(value: Any) -> bytes:
     """One line of JSON, in UTF-8 whatever the locale."""
-    data = _encode(value)
+    try:
+        data = _encode(value)
+    except UnicodeEncodeError:  # a file's name that is not text
+        data = json.dumps(value).encode()
     if not data.isascii():
         data = one_line(data.decode()).encode()
     return data + b"\n"

@@ -33,6 +33,10 @@ _PLAIN = re.compile(
     rf"(?:at ([0-9]{{1,9}}(?:\.[0-9]+)?)(s|ms|min|h)? )?sense ({_FACT}(?:, ?{_FACT})*+)"
 )
 _decode_row = msgspec.json.Decoder(tuple[int | float | bool | str, ...]).decode
+_OTHER_FORMATS = {
+    **dict.fromkeys("#/", "a comment starts with `--`"),
+    "[": "JSON Lines has one whole object a line, and no array around them",
+}
 _ASK = re.compile(rf'\s*(?:#\d+|{NAME}(?:\((?:{STRING}|[^")])*+\))?)')
 _BEFORE_COMMENT = re.compile(rf'(?:{STRING}|[^"\s]++|\s(?!--)|".*)*+')
 _UNAVAILABLE = re.compile(rf"unavailable(?:\s+{STRING})?|{STRING}")
@@ -102,9 +106,7 @@ def _no_such_verb(scanner: Scanner) -> LineError:
         return scanner.error("a line takes one `at`, with a time after it, as in `at 5s`")
     near = get_close_matches(word[:40].lower(), VERBS, 1, 0.7)
     hint = f"did you mean `{near[0]}`?" if near else ""
-    if word in ("#", "/"):
-        hint = "a comment starts with `--`"
-    return scanner.expected(f"one of {', '.join(VERBS)}", hint)
+    return scanner.expected(f"one of {', '.join(VERBS)}", _OTHER_FORMATS.get(word, hint))
 
 
 def _observe(at: int, scanner: Scanner) -> Observe:

@@ -13,7 +13,6 @@ from __future__ import annotations
 import inspect
 import math
 import weakref
-from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,7 +21,7 @@ from anyio.abc import TaskGroup
 
 from bdi.core.inputs import Cancel, InputError
 from bdi.core.records import HEAD, Raw, Record
-from bdi.live.calls import Caller, Outcome
+from bdi.live.calls import Caller
 from bdi.live.inbox import Inbox
 from bdi.live.streams import RecordStream
 from lang.values import SECOND
@@ -58,7 +57,6 @@ class LiveHost:
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
         self._threads, self._options = threads, options
         self._on_record = self._guarded("on_record", options.pop("on_record", None))
-        self._outcomes: deque[tuple[Call, Outcome]] = deque()
         self._owed: list[tuple[list[Call], list[Raw]]] = []  # effects from before `attach`
         self._caller: Caller | None = None
         self._consultant: Consultant | None = None
@@ -108,7 +106,7 @@ class LiveHost:
 
     def attach(self, tasks: TaskGroup) -> None:
         run, options = self.agent.run, self._options
-        self._caller = Caller(self.agent.actions, tasks, self._threads, self._settle)
+        self._caller = Caller(self.agent.actions, tasks, self._threads, self.inbox.ring)
         if any(mind.agent.prompts for mind in run.minds.values()):
             from bdi.models import Consultant, resolve
 
@@ -140,10 +138,6 @@ class LiveHost:
         if self._nap is not None and (run.ended or run.next_wake != self._nap_until):
             self._nap.cancel()
         self._announce()
-
-    def _settle(self, call: Call, outcome: Outcome) -> None:
-        self._outcomes.append((call, outcome))
-        self.inbox.ring()
 
     # Inputs
 
@@ -180,13 +174,8 @@ class LiveHost:
             self.end(self._end_request, False)
         if len(self.inbox):
             self.inbox.work()
-        if self._outcomes and not agent.ended:
-            call, (value, error) = self._outcomes.popleft()
-            at, actions = self._present(), agent.actions
-            if error is None:
-                agent.feed(actions.reply(call, at, value))
-            else:
-                agent.feed(actions.failure(call, at, error))
+        if self._caller and not agent.ended and (reply := self._caller.take(self._present)):
+            agent.feed(reply)
         if self._consultant is not None and not agent.ended:
             self._consultant.collect()
             if self._consultant.busy and (response := self._consultant.take(self._present())):
@@ -199,7 +188,7 @@ class LiveHost:
         return self.agent.run.now if self._clock_held else self.agent.present()
 
     async def _rest(self) -> None:
-        if self._outcomes or len(self.inbox):
+        if len(self.inbox) or (self._caller is not None and self._caller.ready):
             await anyio.lowlevel.checkpoint()
             return
         wake = self._nap_until = self.agent.run.next_wake

@@ -195,6 +195,8 @@ def test_a_host_main_drives_the_run_which_then_ends_in_order():
         ("def main(:", 2, "host.py:1: error: SyntaxError"),
         ("\nimport no_such_module", 2, "host.py:2: error: ModuleNotFoundError"),
         ("actions = 3", 2, "must be a dict"),
+        ("def main(): pass", 2, "it must be main(agent)"),
+        ("model = object()\ndef on_output(n, v): {}[n]\ndef main(agent): pass", 1, "host.py:2:"),
         ("def main(agent):\n  agent.step(sense=['wet'])", 2, 'host.py:2: error: "wet" is not'),
         ("def main(agent):\n  1 / 0", 1, "host.py:2: error: ZeroDivisionError"),
         ("async def main(agent):\n  1 / 0", 1, "host.py:2: error: ZeroDivisionError"),

@@ -74,7 +74,7 @@ def test_cancel_ends_a_stopped_run_which_can_still_be_rated(waiting):
     assert "end (closing time)" in bdi("cancel", "run.db", "--reason", "closing time").out
     assert (state()["status"], state()["reason"]) == ("ended", "closing time")
     assert bdi("approve", "run.db", "1").status == 2
-    assert bdi("feedback", "run.db", "bad", "--comment", "slow", "--who", "ana").status == 0
+    assert bdi("feedback", "run.db", "-1", "--comment", "slow", "--who", "ana").status == 0
     lines = bdi("export", "run.db", "--feedback").records
     (rating,) = [line for line in lines if line["signal"] == "rating"]
     assert (rating["rating"], rating["comment"], rating["tenant"]) == (-1, "slow", "acme")

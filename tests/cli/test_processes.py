@@ -11,7 +11,7 @@ from tests.cli.programs import DESK, agent
 from tests.cli.shell import Process, bdi, write
 
 PARKS = "def park(): print('parked')\n"
-HANGS = "import time\ndef park(): time.sleep(60)\n"
+HANGS = "import time\ndef park(): time.sleep(600)\n"
 LOOPS = "def main(agent):\n  while True: agent.step(at=agent.now + 1)\n"
 
 
@@ -95,6 +95,12 @@ def test_people_steer_a_live_run_from_another_process(flags):
         bdi("cancel", "j")
         result = run.finish()
     assert (result.status, result.texts[-1]) == (0, "end (cancelled)")
+
+
+def test_an_action_that_hangs_does_not_keep_the_process_up():
+    write("hang.bdi", agent("action park timeout 50ms", "try { do park } else { SKIP }"))
+    with Process("run", "hang.bdi", "--host", write("host.py", HANGS), "--json") as run:
+        assert run.finish().status == 0
 
 
 def test_a_reader_that_leaves_stops_the_run_quietly():

@@ -122,11 +122,16 @@ async def raises():
     raise OSError("jammed")
 
 
+async def exits():
+    raise SystemExit("gone")
+
+
 @pytest.mark.parametrize(
     ("action", "why"),
     [
         (hangs, "timeout"),
         (raises, "jammed"),
+        (exits, "gone"),
         (lambda: "x", "must be Int"),
         (lambda n: 1, "missing"),
     ],

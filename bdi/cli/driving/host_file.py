@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from bdi.cli.errors import RunFault, UsageError
 from bdi.core.inputs import InputError
@@ -31,7 +31,8 @@ class HostFile:
         """What to report: an error that passed through the host's code is placed there."""
         if self.path is None or isinstance(error, (JournalError, BrokenPipeError)):
             return error
-        place = _place(error, self.path)
+        hooks = (getattr(hook, "__code__", None) for hook in (self.main, self.on_output))
+        place = _place(error, self.path, *(code.co_filename for code in hooks if code))
         if place is None:
             return error
         kind = UsageError if isinstance(error, InputError) else RunFault
@@ -42,18 +43,18 @@ class HostFile:
         return {name: _blocking(function) for name, function in self.actions.items()}
 
 
-def _place(error: Exception, path: Path) -> str | None:
+def _place(error: Exception, path: Path, *others: str) -> str | None:
     """The innermost line that the error passed through in the host's file or one beside it."""
     from traceback import extract_tb
 
     if isinstance(error, SyntaxError) and error.lineno:
         return f"{error.filename}:{error.lineno}"
     folder = path.resolve().parent
-    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename[:1] != "<"]
-    if not any(frame.filename == str(path) for frame in frames):
-        return None
-    ours = [frame for frame in frames if Path(frame.filename).resolve().parent == folder]
-    return f"{ours[-1].filename}:{ours[-1].lineno}"
+    for frame in reversed(extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if frame.filename in others or (file.is_file() and file.resolve().parent == folder):
+            return f"{file}:{frame.lineno}"
+    return None
 
 
 def _described(error: Exception) -> str:
@@ -86,12 +87,28 @@ def load_host(path: Path | None, unit: Unit) -> HostFile:
         raise UsageError(f"{_place(error, path) or path}: error: {_described(error)}") from None
     names = vars(module)
     host.actions = _actions(path, names, unit)
-    host.main, host.on_output = (
-        names[name] if callable(names.get(name)) and name not in host.actions else None
-        for name in ("main", "on_output")
-    )
-    host.model = None if inspect.ismodule(names.get("model")) else names.get("model")
+    rest = {name: value for name, value in names.items() if name not in host.actions}
+    host.main = _hook(path, rest, "main", "agent")
+    host.on_output = _hook(path, rest, "on_output", "name", "value")
+    if inspect.iscoroutinefunction(host.on_output):
+        raise UsageError(f"{path}: error: on_output must be a plain function, not async")
+    # In a host whose agent asks nothing, `model` is most likely the simulator.
+    if any(agent.prompts for agent in unit.agents) and not inspect.ismodule(rest.get("model")):
+        host.model = rest.get("model")
     return host
+
+
+def _hook(path: Path, names: dict[str, Any], name: str, *parameters: str) -> Function | None:
+    function = names.get(name)
+    if not callable(function):
+        return None
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise UsageError(f"{path}: error: it must be {name}({', '.join(parameters)})") from None
+    except ValueError:  # a built-in that keeps its signature to itself
+        pass
+    return cast(Function, function)
 
 
 def _actions(path: Path, names: dict[str, Any], unit: Unit) -> dict[str, Function]:
