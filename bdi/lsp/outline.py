@@ -97,7 +97,7 @@ def _touches(span: Span, point: Point) -> bool:
 
 
 def _closed(text: str, path: str) -> Node | None:
-    """The tree of a file that is still being typed: with its block closed, or less its last line."""
+    """The tree of a file that is being typed: with its block closed, or less its last line."""
     for mended in (text, text.rstrip().rpartition("\n")[0]):
         for ending in ("", "\n}"):
             if tree := parse(mended + ending, path, Report()).tree:

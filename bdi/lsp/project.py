@@ -44,7 +44,7 @@ class Project:
         return found
 
     def visible(self, path: str, around: list[Node]) -> list[Symbol]:
-        """What can be named there: its block's own first, then what that takes in, then the rest."""
+        """What can be named there: its block's own, what that takes in, then the files' own."""
         symbols = [symbol for each in self.reach(path) for symbol in self.outline(each).symbols]
         blocks: list[str | None] = [*_block(around)]
         for name in blocks:

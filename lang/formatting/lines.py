@@ -51,9 +51,8 @@ def _forced_breaks(words: list[Word]) -> Iterator[int]:
         while around[-1][1] < index:
             around.pop()
         if around[-1][0] in ("file", "agent", "theory"):
-            if word.opens and word.opens[0][0].kind not in ("params", "bases"):
-                yield index
-            elif word.token.kind == "}" and words[index - 1].token.kind != "{":
+            declares = word.opens and word.opens[0][0].kind not in ("params", "bases")
+            if declares or (word.token.kind == "}" and words[index - 1].token.kind != "{"):
                 yield index
         around += [(node.kind, last) for node, last in word.opens]
 

@@ -15,6 +15,9 @@ function provenanceOf(run, relation, span) {
 class BeliefList {
   constructor(run, page) {
     Object.assign(this, { run, page });
+    // What never changes comes last.
+    const isConstant = (relation) => Number(relation.spans.columns.source.every((source) => source === "fact"));
+    for (const agent of run.agents) agent.relations.sort((a, b) => isConstant(a) - isConstant(b));
     byId("beliefs-filter").addEventListener("input", () => this.update(page.frame));
   }
 

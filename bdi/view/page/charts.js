@@ -4,6 +4,7 @@ const PLOTS_AT_FIRST = 8;
 const PLOTS_ON_OFFER = 1000;
 const LANES_IN_A_CANVAS = 40;
 const VALUE_AXIS = 64;
+const RIGHT_MARGIN = 80; // holds the reason for a plan's end in the last frame
 const TIME_STEPS = [1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30]
   .concat([1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60))
   .concat([1, 2, 3, 6, 12, 24, 48, 120, 240, 1200, 2400, 12e3, 12e4, 12e5, 12e7].map((hours) => hours * 3600));
@@ -54,7 +55,7 @@ class Charts {
       strips.push(this.laneStrip(this.lanes.slice(i, i + LANES_IN_A_CANVAS)));
     }
     const spare = byId("charts").clientHeight - this.lanes.length * LANE - 12;
-    const height = Math.min(150, Math.max(72, Math.floor(spare / this.shown.length) - 1));
+    const height = Math.min(150, Math.max(64, Math.floor(spare / this.shown.length) - 1));
     fill(byId("charts"), strips.length ? strips : nothing("No plan was started."), this.shown.map((plot) => this.plotStrip(plot, height)));
     fill(byId("axis"), this.strip([], this.makePlot(26, { axis: true })));
     const offers = this.plots.slice(0, PLOTS_ON_OFFER).map((plot, i) => {
@@ -120,7 +121,7 @@ class Charts {
     const plot = new uPlot({
       width: this.width,
       height,
-      padding: [subject ? 9 : 0, 28, subject ? 9 : 0, subject ? 0 : VALUE_AXIS],
+      padding: [subject ? 9 : 0, RIGHT_MARGIN, subject ? 9 : 0, subject ? 0 : VALUE_AXIS],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 5 }, bind: { dblclick: () => () => this.show(this.whole) } },
       scales: { x: { time: false, range: () => this.range }, y: words ? { range: [-0.2, words.length - 0.8] } : {} },

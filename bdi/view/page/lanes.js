@@ -89,17 +89,22 @@ function drawLanes(plot, lanes, run, x, colours) {
       write(reason || bar.text, left + 6 * unit, right - left - 10 * unit, top, colours[tone(bar.state)]);
     }
     const marked = new Set();
-    seen.forEach((bar, i) => {
+    // Where marks crowd, those of plans that ended badly go on top.
+    const wentWell = (i) => Number(/^done|\(Achieved\)$/.test(run.trace.text[seen[i].mark]));
+    const order = [...seen.keys()].map((i) => [wentWell(i), i]).sort((a, b) => b[0] - a[0]);
+    order.forEach(([well, i]) => {
+      const bar = seen[i];
       const [kind, at] = [run.trace.kind[bar.mark], Math.round(place(bar.end))];
-      if (!kind || x[bar.end] > max || marked.has(kind + at)) return;
-      marked.add(kind + at);
-      ctx.fillStyle = colours[tone(kind)];
+      if (!kind || x[bar.end] > max || marked.has(kind + well + at)) return;
+      marked.add(kind + well + at);
+      const reason = kind === "abort" ? reasonIn(run.trace.text[bar.mark]) : kind === "fail" ? "failed" : kind;
+      const colour = colours[well ? "done" : tone(kind)];
+      ctx.fillStyle = colour;
       ctx.fillRect(at - 1.5 * unit, top - unit, 3 * unit, 20 * unit);
       if (kind === "suspend") return;
       const following = seen.slice(i + 1, i + 3).find((each) => each.id !== bar.id || place(each.end) > at + 30 * unit);
-      const room = (following ? place(following.first) : bbox.left + bbox.width) - at - 10 * unit;
-      const why = kind === "abort" ? reasonIn(run.trace.text[bar.mark]) : kind === "fail" ? "failed" : kind;
-      write(why, at + 6 * unit, room, top, colours[tone(kind)]);
+      const room = (following ? place(following.first) : ctx.canvas.width) - at - 8 * unit;
+      write(reason, at + 6 * unit, room, top, colour);
     });
   });
   ctx.restore();

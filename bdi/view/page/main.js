@@ -14,7 +14,7 @@ class Page {
     this.charts = new Charts(run, this);
     this.connect();
     this.open("why");
-    const lastProved = run.trace.proof.findLastIndex((proof) => proof !== null);
+    const lastProved = run.trace.proof.findLastIndex((proof) => run.proofs[proof]?.nodes.length > 1);
     if (lastProved >= 0) this.why.line(lastProved);
     this.followAddress();
   }

@@ -34,20 +34,19 @@ class TraceList {
   /** Draws the window in which that many lines come before the middle. */
   draw(middle) {
     const [from, to] = [Math.max(middle - LINES_AROUND, 0), Math.min(middle + LINES_AROUND, this.lines.length)];
-    const rows = Array.from(this.lines.subarray(from, to), (line, i) => this.row(line, from + i));
+    const rows = Array.from(this.lines.subarray(from, to), (line) => this.row(line));
     const pager = (count, word, next) => count > 0 && row("pager", word, () => this.draw(next), `${counted(count, "line")} ${word}`);
     refill(this.list, pager(from, "earlier", from), rows.length ? rows : nothing("Nothing to list."), pager(this.lines.length - to, "later", to));
     reveal(this.list, rows[Math.max(middle - from - 1, 0)]);
   }
 
-  row(line, place) {
+  row(line) {
     const { kind, text, note, agent, frame } = this.run.trace;
     const { at } = this.run.frames;
     const tense = frame[line] === this.page.frame ? "now" : frame[line] > this.page.frame ? "future" : "";
-    const isSameTime = place > 0 && at[this.frames[place - 1]] === at[frame[line]];
     const classes = `line.${tense}.${tone(kind[line])}.${line === this.page.selected ? "selected" : ""}`;
     return row(classes, line, () => this.page.selectLine(line),
-      h(`span.time.${isSameTime ? "repeated" : ""}`, clock(at[frame[line]])),
+      h("span.time", clock(at[frame[line]])),
       h("span.what", agent[line] && chip("quiet", agent[line]), h("code", clipped(text[line])), " ", h("span.dim", clipped(note[line]))),
     );
   }

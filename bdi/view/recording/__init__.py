@@ -57,7 +57,7 @@ class Recorder:
         """The end, a reset, a rating and the mere passing of time come outside any cycle."""
         rest, self._seen = raws[self._seen :], 0
         if rest or self._run.now > self._times[-1]:
-            self._frame(rest, afresh=any(raw[0] in ("reset", "end") for raw in rest))
+            self._frame(rest, afresh=any(raw[0] == "reset" for raw in rest))
 
     def _frame(self, raws: Sequence[Raw], afresh: bool = False) -> None:
         run, frame = self._run, len(self._times)

@@ -59,6 +59,7 @@ class Facts:
                 source, at, cycle = provenance
                 self._trusts[source.text] = source.trust
                 earlier = 0 if cycle == run.cycle and at == run.now else (at, cycle)
+                each.track.set(row, None, frame)  # the same value, written again, is a new span
                 each.track.set(row, (source.text, earlier, None, *map(_show, row)), frame)
             elif row not in each.rows:
                 each.track.set(row, None, frame)

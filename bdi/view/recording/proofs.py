@@ -45,5 +45,7 @@ class Proofs:
                 "nodes": [{name: node[name] for name in shown if node.get(name)} for node in nodes],
             }
         )
-        facts = [(n["relation"], tuple(n["args"])) for n in nodes if n["kind"] in ("fact", "law")]
+        facts = [
+            (n["relation"], tuple(n["args"])) for n in nodes if "relation" in n and "args" in n
+        ]
         return len(self.kept) - 1, facts

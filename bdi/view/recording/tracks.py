@@ -20,7 +20,7 @@ class Track(Generic[Key]):
         self.open: dict[Key, int] = {}
 
     def set(self, key: Key, value: tuple[Any, ...] | None, frame: int) -> None:
-        """At most once for a key in a frame. None ends its span."""
+        """None ends the key's span. A span must not end in the frame in which it began."""
         span = self.open.get(key)
         if span is not None:
             if self._values[span] == value:
