@@ -73,20 +73,18 @@ def _seconds(timeout: float | None) -> float:
 
 
 def _client(model: Any, url: str | None, settings: Mapping[str, Any]) -> Client:
+    if url is not None:
+        from experts.models.compatible import served
+
+        return served(model, url, settings)
     library = sys.modules.get("pydantic_ai.models")  # whoever has such a model has imported it
     if isinstance(model, str) or (library is not None and isinstance(model, library.Model)):
-        from experts.models import provider
+        from experts.models.provider import ProviderClient, named
 
-        if not isinstance(model, str):
-            return provider.ProviderClient(model, settings)
-        return (
-            provider.named(model, settings)
-            if url is None
-            else provider.served(model, url, settings)
-        )
+        return named(model, settings) if isinstance(model, str) else ProviderClient(model, settings)
     if callable(model):
         from experts.models.function import FunctionClient
 
         return FunctionClient(model)
     kind = type(model).__name__
-    raise ModelError(f"a model is a name, a pydantic-ai model or a function, not a {kind}")
+    raise ModelError(f"a model is a name, a pydantic-ai model or a function, not {kind}")

@@ -14,6 +14,7 @@ from typing import Any
 
 MAX_ANSWER = 1_000_000
 MAX_DEPTH = 32
+MAX_CANDIDATES = 1000
 
 _TAGS = "(?:think|thinking|thought|reasoning)"
 _CLOSING_TAG = re.compile(rf"</{_TAGS}\s*>", re.IGNORECASE)
@@ -36,7 +37,7 @@ def find_object(text: str, keys: Collection[str]) -> dict[str, Any]:
     if not stretches:
         raise Malformed("the answer holds no JSON object")
     other: dict[str, Any] | Malformed | None = None
-    for stretch in reversed(stretches):
+    for stretch in reversed(stretches[-MAX_CANDIDATES:]):
         try:
             found = _decode(stretch)
         except Malformed as error:

@@ -51,4 +51,4 @@ class FunctionClient:
         if result is None:
             return Completion(error="the model function gave no answer")
         kind = type(result).__name__
-        return Completion(error=f"the model function must return a str or a dict, not a {kind}")
+        return Completion(error=f"the model function must return a str or a dict, not {kind}")

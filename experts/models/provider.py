@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
-import os
 import re
 from collections.abc import Mapping
 from typing import Any, cast
@@ -18,7 +17,6 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from experts.judging.requests import Request
-from experts.models.addresses import read_address
 from experts.models.client import Completion, SetupError
 
 _ABOUT_THE_SCHEMA = re.compile("response_format|schema|grammar|structured", re.IGNORECASE)
@@ -37,29 +35,6 @@ def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:
         raise SetupError(f"cannot use the model {name!r}: {error}") from None
 
 
-def served(name: str, url: str, settings: Mapping[str, Any]) -> ProviderClient:
-    """A model on any server that speaks OpenAI's chat completions."""
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    address = read_address(url)
-    key = os.environ.get("BDI_MODEL_KEY") or os.environ.get("OPENAI_API_KEY") or "none"
-    client = AsyncOpenAI(
-        base_url=address.base,
-        api_key=key.strip(),
-        default_headers=address.headers,
-        default_query=address.query,
-    )
-    profile = OpenAIModelProfile(
-        supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
-    )
-    provider = OpenAICompatibleProvider("server", openai_client=client, profile=profile)
-    model = OpenAIChatModel(name.removeprefix("openai:"), provider=provider)
-    return ProviderClient(model, settings, address.secrets, name)
-
-
 class ProviderClient:
     def __init__(
         self,
@@ -70,7 +45,7 @@ class ProviderClient:
     ) -> None:
         self.name = name or f"{model.system}:{model.model_name}"
         key = getattr(getattr(model, "client", None), "api_key", None)
-        self.secrets = (*secrets, key) if isinstance(key, str) and key != "none" else secrets
+        self.secrets = (*secrets, key) if isinstance(key, str) else secrets
         self._settings = {**(model.settings or {}), **settings}
         self._model = copy.copy(model)
         self._enforced = False

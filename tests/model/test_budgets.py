@@ -87,3 +87,9 @@ def test_a_cancelled_ask_makes_room_and_its_late_answer_is_ignored():
     session.agent.answer(first, json.dumps(GUESS))
     assert session.all("late")
     assert not session.agent.holds("guess(_, _)")
+
+
+def test_asks_that_wait_for_room_are_not_sent_when_all_are_cancelled_together():
+    session = Session(crowd("budget tokens 600"), jobs(1, 2, 3))
+    session.agent.step(retract=jobs(1, 2, 3))
+    assert session.texts("ask") == ["ask Guess(1)"]

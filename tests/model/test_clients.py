@@ -173,6 +173,29 @@ def test_a_named_provider_has_a_price(server, monkeypatch):
     assert 0 < session.last("response").cost == session.agent.state().spent["cost"] < 0.01
 
 
+def test_the_responses_api_of_a_named_provider(server, monkeypatch):
+    def response(text, **details):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        message = {"type": "message", "id": "m", "role": "assistant", "content": content}
+        body = {"id": "r", "created_at": 1, "model": "gpt-4o-mini", "output": [message]}
+        return respond(200, body | {"status": "completed"} | details)
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    cut = response(GOOD, status="incomplete", incomplete_details={"reason": "max_output_tokens"})
+    server.script[:] = cut, response(f"<think>{GOOD}"), response(GOOD)
+    session = Session(pumps(3), model="openai:gpt-4o-mini")
+    assert session.verdicts == ["gaps", "gaps", "sound"]
+    assert server.requests[0]["text"]["format"]["type"] == "json_schema"
+
+
+def test_a_server_may_leave_out_all_but_the_message(server):
+    bare = {"choices": [{"message": {"role": "assistant", "content": GOOD}}]}
+    session = consult(server, respond(200, bare))
+    assert session.verdicts == ["sound"]
+    assert session.last("response").tokens_out > 0
+
+
 def test_a_pydantic_ai_model(server):
     from pydantic_ai.messages import ModelResponse, TextPart
     from pydantic_ai.models.function import FunctionModel
@@ -199,7 +222,7 @@ def test_a_try_can_be_awaited(server, backend):
         ({"model": "small", "url": "localhost:8080"}, "must look like"),
         ({"model": None, "url": "http://127.0.0.1/v1"}, "name too"),
         ({"model": print, "timeout": 0}, "positive number"),
-        ({"model": 42}, "not a int"),
+        ({"model": 42}, "not int"),
     ],
 )
 def test_a_model_that_cannot_be_set_up_says_why(server, arguments, message):
@@ -208,6 +231,7 @@ def test_a_model_that_cannot_be_set_up_says_why(server, arguments, message):
 
 
 def test_a_missing_extra_says_what_to_install(server, monkeypatch):
+    monkeypatch.delitem(sys.modules, "experts.models.compatible", raising=False)
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(ModelError, match=r'pip install "\.\[model\]"'):
         resolve("small", server.url)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.model.server import says
-from tests.model.support import EXAMPLES
+from tests.model.support import EXAMPLES, Session
 
 
 def bdi(folder, *arguments):
@@ -38,6 +38,20 @@ def test_the_backlog_has_six_levels_and_a_rejection_that_cites_the_handbook(tmp_
     assert all(level in line for level, line in zip(levels, accepted, strict=True))
     assert [line[-13:] for line in rejected.splitlines()] == ["(Handbook A2)", "(Handbook Q4)"]
     assert of(records, "ask", "args").count(["1.1.1.1.1.2", "story", "Remind the owner"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("parts", "stimulus", "seconds", "rules"),
+    [([], "", 1, {"A1", "Q1"}), (["a", "A", "", "b"], "it is easy", 0, {"A1", "A3", "Q2", "Q3"})],
+)
+def test_each_objection_cites_a_rule_that_the_handbook_states(parts, stimulus, seconds, rules):
+    home = EXAMPLES / "requirements"
+    session = Session((home / "requirements.bdi").read_text(), [("project", "Shed", "Tools")])
+    scenario = {"stimulus": stimulus, "response": "shown", "seconds": seconds}
+    parts = [{"title": title} for title in parts]
+    session.answer({"statement": [{"text": "Lend."}], "scenario": [scenario], "part": parts})
+    assert {r.cite.removeprefix("Handbook ") for r in session.all("correction")} == rules
+    assert all(f"**{rule}.**" in (home / "handbook.md").read_text() for rule in rules)
 
 
 @pytest.mark.parametrize(

@@ -268,8 +268,7 @@ class Consultation:
             self._close(ask)
             self.mind.calls.cancelled(ask.id, self.prompt.name, ask.args)
             self.desk.purse.forfeit(ask.request.tokens if ask.request else 0)
-            if self.mind.run.ending is None:
-                self.desk.serve_queue()
+            self.desk.serve_queue_soon()
 
     def snapshot(self) -> tuple[Any, ...]:
         ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None

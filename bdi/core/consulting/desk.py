@@ -13,6 +13,7 @@ from experts.judging.brief import Brief
 from experts.judging.corrections import Case
 from experts.judging.inquiry import Inquiry, Progress
 from lang.values import Row
+from plans.clock import DEADLINE
 
 if TYPE_CHECKING:
     from bdi.core.compiled import CompiledAgent
@@ -58,6 +59,12 @@ class Desk:
             self.queue.pop(first).send()
             if first in self.queue:
                 return
+
+    def serve_queue_soon(self) -> None:
+        """Later in this instant, since those that wait may be about to be cancelled too."""
+        if self.queue:
+            clock = self.mind.run.clock
+            clock.set(clock.now, self.serve_queue, (DEADLINE, min(self.queue)))
 
     def reset(self) -> None:
         self._cases.clear()
