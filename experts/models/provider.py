@@ -32,7 +32,10 @@ def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:
     try:
         return ProviderClient(infer_model(name), settings)
     except (UserError, ImportError, ValueError) as error:
-        raise SetupError(f"cannot use the model {name!r}: {error}") from None
+        reason = str(error).partition(" or pass it via")[0]  # the rest is for its own users
+        if reason.startswith("Unknown model"):
+            reason = f"there is no provider {name.partition(':')[0]!r}; a local model needs its URL"
+        raise SetupError(f"cannot use the model {name!r}: {reason}") from None
 
 
 class ProviderClient:

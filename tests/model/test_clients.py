@@ -217,7 +217,7 @@ def test_a_try_can_be_awaited(server, backend):
     ("arguments", "message"),
     [
         ({"model": "llama3"}, "needs a provider"),
-        ({"model": "nobody:llama3"}, "cannot use the model"),
+        ({"model": "llama3:8b"}, "no provider 'llama3'"),
         ({"model": "openai:gpt-4o"}, "OPENAI_API_KEY"),
         ({"model": "small", "url": "localhost:8080"}, "must look like"),
         ({"model": None, "url": "http://127.0.0.1/v1"}, "name too"),
