@@ -14,11 +14,12 @@ from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import Agent, Goal, Intend
 from lang.ir.logic import Const, Span
-from lang.ir.walk import descendants
+from lang.ir.walk import descendants, steps
 
 Option = tuple[Goal, Intend]
 
 _NUMBERING = re.compile(r"\d+|_.$|(?<=[a-z])[A-Z]$")  # pump1, pump_a and pumpA are of a series
+_ENCLOSURES = {p.Interrupt: "the interrupt", p.Try: "the `try`", p.Parallel: "its branch"}
 _MAX_COMPARED = 200  # sets of resources for one output
 
 
@@ -28,6 +29,7 @@ def lint(agent: Agent, channels: Channels, own: Set[str], policy: Span, report: 
     _goals_without_options(agent, report)
     _unused(agent, options, own, report)
     _unproposed(agent, options, report)
+    _growing_loops(agent, report)
     _similar_resources(agent, options, report)
     _shared_outputs(agent, channels, options, report)
     _brief_preemption(agent, options, report)
@@ -67,10 +69,27 @@ def _unused(agent: Agent, options: list[Option], own: Set[str], report: Report) 
 def _unproposed(agent: Agent, options: list[Option], report: Report) -> None:
     proposed = {plan for prompt in agent.prompts.values() for plan in prompt.proposes}
     for _, intend in options:
-        if intend.plan not in proposed:
-            if any(isinstance(node, logic.Proposed) for node in descendants(intend.when)):
-                message = f"no prompt proposes {quote(intend.plan)}, so `proposed` never holds"
-                report.warn(intend.span, message, f"add `proposes {intend.plan}` to a prompt")
+        waits = any(isinstance(node, logic.Proposed) for node in descendants(intend.when))
+        if waits and intend.plan not in proposed:
+            message = f"no prompt proposes {quote(intend.plan)}, so `proposed` never holds"
+            report.warn(intend.span, message, f"add `proposes {intend.plan}` to a prompt")
+
+
+def _growing_loops(agent: Agent, report: Report) -> None:
+    """A plan that calls itself at the end of a guarded part stays inside that part."""
+    for name, plan in agent.plans.items():
+        for step in steps(plan.body):
+            if not isinstance(step, (p.Interrupt, p.Try, p.Parallel)):
+                continue
+            for part in step.branches if isinstance(step, p.Parallel) else (step.body,):
+                last = part.steps[-1] if isinstance(part, p.Sequence) else part
+                if isinstance(last, p.Call) and last.plan == name:
+                    report.warn(
+                        last.span,
+                        f"each round of this loop stays inside {_ENCLOSURES[type(step)]}, "
+                        "so it grows until a limit ends the run",
+                        "make the loop a plan of its own, and call that from here",
+                    )
 
 
 def _similar_resources(agent: Agent, options: list[Option], report: Report) -> None:
@@ -141,9 +160,9 @@ def _unshared(options: list[Option]) -> tuple[Option, Option] | None:
     for option in options:
         goal, resources = option[0].name, frozenset(r.name for r in option[1].uses)
         for others, by_goal in seen.items():
-            if others.isdisjoint(resources):
-                if rival := next((o for name, o in by_goal.items() if name != goal), None):
-                    return rival, option
+            rival = next((other for name, other in by_goal.items() if name != goal), None)
+            if rival and others.isdisjoint(resources):
+                return rival, option
         if len(seen) < _MAX_COMPARED:
             seen.setdefault(resources, {}).setdefault(goal, option)
     return None

@@ -73,8 +73,6 @@ def check_attending(agent: Agent, report: Report) -> None:
     rules = [("a law", logic.And((law.head, law.body)), law.span) for law in agent.laws]
     for attend in agent.attends:
         rules.append(("an `attend` rule", logic.And((attend.when,)), attend.span))
-    for clause in (clause for clauses in agent.refutes.values() for clause in clauses):
-        rules.append((_REFUTE, logic.And((clause.when,)), clause.span))
     for what, cond, span in rules:
         if any(isinstance(node, logic.Attending) for node in descendants(cond)):
             advice = "test the focus in a desire, an intend rule or a plan"

@@ -65,7 +65,7 @@ class AgentChecker:
         self.accepted: set[str] = set()
 
     def _declare_experts_relations(self) -> None:
-        """A theory that is taken in may also judge a prompt. Here `subject` and tools stay empty."""
+        """A theory that is taken in may also be an expert. Here its subject and tools are empty."""
         declarations, context = self.declarations, self.context
         judging = [
             (prompt, name)

@@ -6,8 +6,9 @@ from collections import defaultdict, deque
 
 from msgspec.structs import replace
 
+from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
-from lang.check.constants import clauses_of, columns_of, constant, duration, known
+from lang.check.constants import columns_of, constant, duration, known
 from lang.check.context import ANYTHING, UNKNOWN, Columns, Context, Scope, report_twice
 from lang.check.declarations import Declarations
 from lang.check.typing_rules import widest
@@ -121,7 +122,7 @@ def lower_laws(context: Context, declarations: Declarations) -> tuple[Law, ...]:
     for node in declarations.of("law"):
         rule, scope, body = _body(context, node)
         cite = clauses_of(context, node, ["cite"]).get("cite")
-        citation = cite and known(context, cite.parts[0], STRING, "a citation")
+        citation = known(context, cite.parts[0], STRING, "a citation") if cite else None
         heads = node.inside("heads")
         name = (node.find("NAME") or heads[0]).name
         for head in heads:

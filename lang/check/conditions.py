@@ -241,10 +241,10 @@ class Conditions(Expressions):
         if not counts_matches:
             values = [self.value(term, inner) for term in terms]
         self.lapsed |= dict.fromkeys(inner.own, f"it is bound only inside the `{op}`")
-        if terms[0].kind == "NAME" and len(terms) == 1 and scope.get(terms[0].name):
-            if any(name.name == terms[0].name for name in mentions(where)):
-                message = f"{quote(terms[0].name)} is already bound, so `{op}` sees only that value"
-                self.report.warn(terms[0].span, message, f"use a new name inside the `{op}`")
+        is_outer = len(terms) == 1 and terms[0].kind == "NAME" and scope.get(terms[0].name)
+        if is_outer and any(name.name == terms[0].name for name in mentions(where)):
+            message = f"{quote(terms[0].name)} is already bound, so `{op}` sees only that value"
+            self.report.warn(terms[0].span, message, f"use a new name inside the `{op}`")
         if op == "count":
             return Aggregate(op, tuple(values), own, cond, "Int")
         base = values[0].base

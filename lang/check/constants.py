@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from lang.check.binding import mentions
 from lang.check.conditions import Conditions
 from lang.check.context import ANYTHING, UNKNOWN, WRONG, Columns, Context, Scope, report_twice
@@ -20,18 +18,18 @@ from lang.values import BOOL, FLOAT, INT, MAX_SECONDS, SECOND, STRING, Fault, Ty
 TYPES = {"Int": INT, "Float": FLOAT, "Bool": BOOL, "String": STRING, "Word": STRING}
 _OTHER_NAMES = {"Str": "String", "Text": "String", "Double": "Float", "Real": "Float",
                 "Number": "Float", "Integer": "Int", "Boolean": "Bool"}  # fmt: skip
-_WRITTEN = {"when": "when` or `while", "reachable": "reachable by", "approval": "needs approval"}
-_REPEATABLE = ("uses", "requires", "given", "answer", "optional", "judged", "proposes", "tools")
 
 
 def constant(context: Context, node: Node, expected: Type = ANYTHING, what: str = "") -> Expr:
     """A Const; or, if it rests on the parameter of an agent that is checked alone, a Var's term."""
-    errors = context.report.errors
-    expr = Conditions(context).value(node, Scope())
-    inner = [] if isinstance(expr, Const) else list(descendants(expr))
-    if any(isinstance(part, Aggregate) for part in inner):
+    errors, expr = context.report.errors, None
+    if not any(part.kind == "aggregate" for part in node.walk()):
+        expr = Conditions(context).value(node, Scope())
+    inner = [] if expr is None or isinstance(expr, Const) else list(descendants(expr))
+    if expr is None or any(isinstance(part, Aggregate) for part in inner):
         advice = "use numbers, strings and constants; what rests on beliefs is derived by a law"
         context.report.error(node.span, f"{what} must be known before the run", advice)
+        return WRONG
     if context.report.errors > errors or any(part == WRONG for part in inner):
         return WRONG
     if inner and not free(expr):
@@ -154,39 +152,3 @@ def column_of(context: Context, node: Node, owner: str) -> Column:
         context.report.error(latest.span, "only a belief's column can be `latest`", "remove it")
     kind = type_of(context, node.parts[-1], may_be_channel=owner == "plan")
     return Column(column_name(node).name, kind, latest is not None)
-
-
-CLAUSES = frozenset(
-    "when because cite expires safe priority reachable worth uses retry after initially requires "
-    "approval within idempotent timeout text given answer optional judged attempts proposes tools "
-    "steps recall".split()
-)
-
-
-def clauses_of(
-    context: Context, node: Node, allowed: Collection[str], required: Collection[str] = ()
-) -> dict[str, Node]:
-    """A declaration's clauses by kind; one that is misplaced, repeated or missing is reported."""
-    found: dict[str, Node] = {}
-    for clause in node.all(*CLAUSES):
-        word = f"`{_WRITTEN.get(clause.kind, clause.kind)}`"
-        if clause.kind not in allowed:
-            options = [f"`{_WRITTEN.get(kind, kind)}`" for kind in allowed]
-            advice = f"it may have {either(options)}" if options else "remove it"
-            context.report.error(clause.span, f"`{node.kind}` cannot have {word}", advice)
-        elif found.setdefault(clause.kind, clause) is not clause and clause.kind not in _REPEATABLE:
-            advice = "join the conditions with `and`" if clause.kind == "when" else "remove one"
-            context.report.error(clause.span, f"{word} is given twice", advice)
-    for kind in required:
-        if kind not in found:
-            message, advice = _MISSING[kind]
-            context.report.error(node.span, f"this `{node.kind}` {message}", advice)
-    return found
-
-
-_MISSING = {
-    "because": ("has no `because`", 'add `because "…"`: the reason goes in the journal'),
-    "when": ("has no condition", "add `when` and a condition"),
-    "text": ("has no `text`", 'add `text "…"` with what the model is to do'),
-    "judged": ("has no `judged by`", "name the theories that judge the answer: `judged by Theory`"),
-}

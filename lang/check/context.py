@@ -130,7 +130,7 @@ _USES = {
     "action": "call it with `do {}(…)`",
     "constant": "a constant is a value: compare it, or pass it on",
     "plan": "a plan is called by its name alone, and serves a goal by `intend {} for Goal`",
-    "goal": "a plan wants a goal with `achieve {}`, and `intend Plan for Goal` names the plan first",
+    "goal": "a plan wants a goal with `achieve {}`, and `intend` names the plan first",
     "prompt": "consult it with `verdict <- ask {}`",
     "focus": "test for it with `attending {}`",
 }

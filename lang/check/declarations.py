@@ -55,6 +55,8 @@ class Declarations:
         self._take(block, [])
         for name, taken in self.taken.items():
             for node in members_of(taken) + outer_plans.get(name, []):
+                if taken.kind == "theory" and node.kind not in _IN_THEORY:
+                    continue  # reported by check_placement
                 self._by_kind[node.kind].append(node)
                 terms = node.parts if node.kind == "fact" else ()
                 self._owners |= {id(owned): name for owned in (node, *terms)}

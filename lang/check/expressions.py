@@ -134,10 +134,10 @@ class Expressions(ABC):
         """Warns where a variable is compared with a word that its type does not have."""
         binding = scope.get(name.name) if name.kind == "NAME" else None
         words = binding and binding.type and binding.type.words
-        if words and isinstance(value, Const) and value.base == "String":
-            if value.value not in words:
-                message = f"{quote(name.name)} is never {quote(show(value.value))}"
-                self.report.warn(at.span, message, f"it is one of {Type('String', words=words)}")
+        word = value.value if isinstance(value, Const) else None
+        if words and isinstance(word, str) and word not in words:
+            message = f"{quote(name.name)} is never {quote(show(word))}"
+            self.report.warn(at.span, message, f"it is one of {Type('String', words=words)}")
 
     def _reads(self, node: Node) -> bool:
         """Whether the node is a condition on beliefs rather than a computation."""
@@ -180,9 +180,9 @@ class Expressions(ABC):
             self.context.unknown(node, "bound variable", {}, "")
         elif name not in self.report.unparsed:
             known = (name for names in (scope.names(), self.context.constants) for name in names)
-            advice = self.lapsed.get(name) or self.report.similar(name, known)
+            guess = self.lapsed.get(name) or self.report.similar(name, known)
             how = "`let`, `<-` or a parameter" if self.in_plan else "an atom or `name = value`"
-            advice = advice or f"bind it with {how}, or declare a `const`; text goes in quotes"
+            advice = guess or f"bind it with {how}, or declare a `const`; text goes in quotes"
             self.report.error(node.span, f"unbound variable {quote(name)}", advice)
 
     def _string(self, node: Node, scope: Scope) -> Expr:

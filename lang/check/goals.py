@@ -6,8 +6,9 @@ from collections import defaultdict
 from typing import cast, get_args
 
 from lang.check.beliefs import lower_clause
+from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
-from lang.check.constants import at_least, clauses_of, column_name, column_of, duration
+from lang.check.constants import at_least, column_name, column_of, duration
 from lang.check.context import ANYTHING, UNKNOWN, Context, Scope
 from lang.check.declarations import Declarations
 from lang.check.plans import lower_plan

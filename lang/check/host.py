@@ -6,8 +6,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
-from lang.check.constants import clauses_of, column_name, columns_of, duration, known, type_of
+from lang.check.constants import column_name, columns_of, duration, known, type_of
 from lang.check.context import Context, Scope
 from lang.check.declarations import Declarations
 from lang.check.rewriting import exists

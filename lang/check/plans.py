@@ -7,7 +7,7 @@ from collections.abc import Callable
 from lang.check.binding import conjuncts
 from lang.check.conditions import Conditions
 from lang.check.constants import column_name
-from lang.check.context import ANYTHING, UNKNOWN, WRONG, Columns, Context, Scope
+from lang.check.context import ANYTHING, WRONG, Columns, Context, Scope
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
@@ -278,13 +278,10 @@ class _Steps(Conditions):
         receiver = (
             Const(to.name, "String") if is_new else self.typed(to, scope, STRING, "a receiver")
         )
-        if members and isinstance(receiver, Const) and receiver.base != UNKNOWN:
-            if receiver.value not in members:
-                advice = f"the members are {either(list(members)[:10], 'and')}"
-                self.report.unknown(
-                    to.span, "member of the system", receiver.value, members, advice
-                )
-                return WRONG
+        if members and isinstance(receiver, Const) and receiver.value not in (*members, None):
+            advice = f"the members are {either(list(members)[:10], 'and')}"
+            self.report.unknown(to.span, "member of the system", receiver.value, members, advice)
+            return WRONG
         return receiver
 
     def _heard_as(self, term: Node, receiver: Expr) -> list[Columns]:

@@ -69,12 +69,10 @@ class Program:
             elif name in self._taken:
                 self.declarations(block)  # finds blocks that take in only each other
         for name, node in self.free_plans.items():
-            if self.runnable and name not in self._free_used and node.span.file == self.entry:
-                if not self.report.unparsed:
-                    advice = "call it from a plan, or name it in an `intend` rule"
-                    self.report.warn(
-                        node.head.span, f"the plan {quote(name)} is never used", advice
-                    )
+            is_spare = name not in self._free_used and node.span.file == self.entry
+            if is_spare and self.runnable and not self.report.unparsed:
+                advice = "call it from a plan, or name it in an `intend` rule"
+                self.report.warn(node.head.span, f"the plan {quote(name)} is never used", advice)
 
     def check_unit(self, name: str, *, is_partial: bool = False) -> None:
         block = self.blocks[name]

@@ -6,26 +6,25 @@ from collections.abc import Callable, Mapping
 
 from lang.analysis.strata import check_strata
 from lang.check import beliefs
+from lang.check.clauses import PROMPT_CLAUSES, clauses_of
 from lang.check.conditions import Conditions
-from lang.check.constants import at_least, clauses_of, column_name, known
-from lang.check.context import UNKNOWN, Columns, Context, Scope, unique
+from lang.check.constants import at_least, column_name, known
+from lang.check.context import Columns, Context, Scope, unique
 from lang.check.declarations import Declarations
 from lang.check.goals import plan_named
 from lang.check.settings import bare_names
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
-from lang.ir import logic
 from lang.ir.agents import Expert, Prompt, Relation, Slot
 from lang.ir.logic import Atom, Const
 from lang.ir.processes import Column
-from lang.ir.walk import atoms, descendants
+from lang.ir.walk import atoms
 from lang.syntax.tree import Node
 from lang.values import INT, STRING
 
 DEFAULT_STEPS = 8
 OBJECTIONS = ("gap", "missing")
 _OBJECTION = (Column("slot", STRING), Column("reason", STRING))
-_CLAUSES = "text given answer optional judged attempts proposes tools steps recall".split()
 
 # Gives a theory's declarations and a context with its constants, or reports why it cannot.
 Theories = Callable[[Node], tuple[Declarations, Context] | None]
@@ -42,7 +41,7 @@ def supplied_by_asking(context: Context, prompt: Node) -> dict[str, Columns]:
 
 
 def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
-    clauses = clauses_of(context, node, _CLAUSES, ["text", "judged"])
+    clauses = clauses_of(context, node, PROMPT_CLAUSES, ["text", "judged"])
     rule, scope, params = Conditions(context), Scope(), context.prompts[node.name]
     for param, column in zip(node.inside("params"), params, strict=True):
         rule.bind(column_name(param), column.type, scope, "parameter")
@@ -137,11 +136,11 @@ def _check_slot_names(context: Context, expert: Expert, slots: tuple[Slot, ...])
     names = [slot.atom.relation for slot in slots]
     for law in expert.laws if names else ():
         slot = law.head.args[0] if law.head.relation in OBJECTIONS and law.head.args else None
-        if isinstance(slot, Const) and slot.base == "String":
-            if slot.value != "*" and slot.value not in context.relations:
-                advice = context.report.similar(slot.value, names) or f"name {either(names)}"
-                message = f"this objection names {quote(slot.value)}, which is not a slot"
-                context.report.warn(law.head.span, message, advice)
+        word = slot.value if isinstance(slot, Const) else None
+        if isinstance(word, str) and word != "*" and word not in context.relations:
+            advice = context.report.similar(word, names) or f"name {either(names)}"
+            message = f"this objection names {quote(word)}, which is not a slot"
+            context.report.warn(law.head.span, message, advice)
 
 
 def lower_expert(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
+from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
-from lang.check.constants import at_least, clauses_of, duration, known
+from lang.check.constants import at_least, duration, known
 from lang.check.context import Context, Scope, report_twice
 from lang.check.declarations import Declarations
 from lang.check.goals import plan_named

@@ -60,7 +60,8 @@ def complain(states: States, stack: Stack, index: int, report: Report) -> None:
     expected = states.expected(stack)
     if _is_reserved_as_name(token, states.tokens[min(index + 1, len(states.tokens) - 1)], expected):
         return _reserved(token, report)
-    if before.text in RESERVED and token.kind in ("<-", "->", ",", ")") and "NAME" in expected:
+    is_name = token.kind == "<-" or (token.kind in ("->", ",", ")") and "NAME" in expected)
+    if before.text in RESERVED and is_name:
         return _reserved(before, report)
     if token.kind == END and "}" in expected:
         opening = _unclosed(states.tokens, index)
@@ -126,9 +127,9 @@ def _slip(
         return f"a duration has no space: `{before.text}{word}`"
     if token.kind == "//":
         return "a comment starts with `--`"
-    if "||" in expected and (after := states.advance(stack, ";")):
-        if token.kind in ("<-", "->") or states.survives(after, index, 3):
-            return "put `;` between the steps of a plan"
+    after = states.advance(stack, ";") if "||" in expected else None
+    if after and (token.kind in ("<-", "->") or states.survives(after, index, 3)):
+        return "put `;` between the steps of a plan"
     if word and (guess := report.similar(word, expected & states.table.keywords)):
         return guess
     if token.kind == "CAP" and "NAME" in expected:
@@ -139,8 +140,6 @@ def _slip(
         return f"agents, goals, plans, theories, prompts, foci and types are Capitalised: {upper}"
     if token.kind in (",", "||", "|") and "and" in expected and "||" not in expected:
         return "conditions are joined by `and` and `or`"
-    if "<-" in expected and token.kind in (";", "}", END):
-        return "a step that starts with a name is `x <- input` or `x -> output`"
     if "->" in expected:
         return "a value alone is no step: send it with `->`, or put `do` or `believe` before a name"
     if token.kind in ("}", ")") and END in expected:

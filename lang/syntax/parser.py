@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import cast
 
 from lang.diagnostics import Report
@@ -120,6 +121,9 @@ class _Parser:
             built.append((first, parts[0]))
         else:
             depth = 1 + max([part.depth for part in parts], default=0)
+            if rule.kind == "product":  # a run of `*` is one operation; any other nests
+                ops = [op.kind for op in parts[1::2]]
+                depth += sum(pair != ("*", "*") for pair in pairwise(ops))
             if depth > MAX_DEPTH:
                 raise _TooDeep
             start, end = self.tokens[first].span, self.tokens[self.index - 1].span

@@ -15,6 +15,13 @@ _LOOKAHEAD = 40
 _MAX_READINGS = 8
 
 
+def _may_open_a_condition(before: Node, following: Node) -> bool:
+    """Whether a `when` between these tokens can be the keyword."""
+    if before.kind in ("and", "or", "not", "(") or before.value == "when":
+        return False
+    return following.kind in ("NAME", "CAP", "NUMBER", "STRING", "not", "true", "false", "(", "-")
+
+
 class States:
     """The readings of one file's tokens. A word is a keyword only where that reading goes on."""
 
@@ -27,7 +34,7 @@ class States:
             following = tokens[index + 1]
             if token.value in ("belief", "def") or token.kind == "=>":
                 self.beliefs.add(following.value)
-            elif token.value == "when" and following.kind not in (")", ",", ":", "=", "<", ">"):
+            elif token.value == "when" and _may_open_a_condition(tokens[index - 1], following):
                 last_when = index
             elif token.value == "attend" and following.kind == "CAP" and last_when is not None:
                 self.attends.add(last_when)
@@ -55,7 +62,7 @@ class States:
         for ahead in range(index + 1, min(index + _LOOKAHEAD, len(self.tokens))):
             if len(alive) < 2 or alive[0][1] == alive[-1][1]:
                 break
-            further = [(r, after) for r, stacks in alive if (after := self._step(stacks, ahead))]
+            further = [(r, left) for r, stacks in alive if (left := self._step(stacks, ahead))]
             if not further:
                 break
             alive = further
