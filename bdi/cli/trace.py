@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from itertools import count
 from typing import Any, Self, TextIO
 
 from bdi.cli import terminal
@@ -16,6 +17,7 @@ from bdi.cli.options import TraceOptions
 from bdi.core.records import FORMS, Record
 
 _PULSE = 0.05
+_BEATS_A_FOLD = 40
 _QUIET_START = 1.0
 _BETWEEN_REPORTS = {True: 0.2, False: 5.0}  # on a terminal, and in a log
 _ERASE = "\r\x1b[K"
@@ -39,6 +41,7 @@ class Trace:
         self._shares_screen = self._on_screen and terminal.is_terminal(self._out)
         self._report_shown = False
         self.progress: Callable[[], str] | None = None
+        self.watched = False  # as it happens, so that folded readings must not stay hidden
         self.failure: OSError | None = None
         self.on_failure: Callable[[], None] = lambda: None
 
@@ -50,8 +53,7 @@ class Trace:
         self._over.set()
         with self._lock:
             self._erase_report()
-            self._write(self._layout.rest())
-            self.flush()
+            self.catch_up()
 
     def keep_output_to_itself(self) -> None:
         """Send all else that is printed, by C libraries and children too, to standard error."""
@@ -63,12 +65,14 @@ class Trace:
         if self._options.json:
             self._write(terminal.json_line(record.as_dict()))
         else:
-            self._write(self._layout.lines(record))
+            with self._lock:
+                self._write(self._layout.lines(record))
 
     def catch_up(self) -> None:
         """Show all that is held back, before a person is spoken to."""
-        self._write(self._layout.rest())
-        self.flush()
+        with self._lock:
+            self._write(self._layout.rest())
+            self.flush()
 
     def say(self, text: str) -> None:
         """Words for a person, after the trace so far; they are kept out of JSON."""
@@ -116,10 +120,13 @@ class Trace:
     def _pulse(self) -> None:
         wanted = self._on_screen if self._options.progress is None else self._options.progress
         due = time.monotonic() + _QUIET_START
-        while not self._over.wait(_PULSE):
+        for beat in count(1):
+            self._over.wait(_PULSE)
             with self._lock:
                 if self._over.is_set():
                     return
+                if self.watched and beat % _BEATS_A_FOLD == 0:
+                    self.catch_up()
                 self.flush()
                 if wanted and self.progress is not None and time.monotonic() >= due:
                     due = time.monotonic() + _BETWEEN_REPORTS[self._on_screen]

@@ -124,6 +124,7 @@ class Setup:
     def open(self, **options: Any) -> Agent:
         agent = self.agent = self._open_agent(**options)
         run = agent.run
+        self.trace.watched = options.get("clock") == "real" or self.pipe is not None
         if options.get("clock") != "real":
             self.trace.progress = lambda: progress_text(
                 f"step {run.steps:,}", run.now, self.start, self._end
