@@ -11,6 +11,7 @@ from bdi.cli.errors import UsageError
 from bdi.cli.options import JournalPath
 from bdi.cli.saving import save
 from bdi.cli.terminal import counted, say
+from bdi.events import parse_time
 from bdi.journal.reader import Journal
 from bdi.view.document import render
 from bdi.view.recording import record
@@ -23,6 +24,12 @@ def view(
         Path | None,
         typer.Option("--output", "-o", metavar="PAGE.html", help="By default beside the journal."),
     ] = None,
+    since: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Leave out earlier steps.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Leave out later steps.")
+    ] = None,
     proofs: Annotated[
         int,
         typer.Option(
@@ -31,10 +38,11 @@ def view(
     ] = PROOFS,
 ) -> None:
     """Write a run as one web page, which needs no network."""
+    start, end = (None if time is None else parse_time(time) for time in (since, until))
     with Journal(journal) as reader:
         page = output or journal.with_suffix(".html")
         _refuse_to_overwrite(page, journal)
-        recording = record(reader, proofs)
+        recording = record(reader, proofs, start, end)
     data = render(recording)
     save(page, data)
     if page.is_file():

@@ -12,7 +12,11 @@ from typing import Any
 
 import msgspec
 
+from bdi.core.inputs import InputError
+
 PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
+MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB
+PICK_A_PART = "pick a part of the run with --from and --until"
 
 _SCRIPTS = "dom run lanes series charts trace beliefs goals why source exchanges main"
 
@@ -38,6 +42,8 @@ def render(recording: dict[str, Any]) -> bytes:
 def _embedded(recording: dict[str, Any]) -> tuple[str, str]:
     """Neither form holds a `<`, so no text can end the element that it is in."""
     data = msgspec.json.encode(recording)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"a page holds at most {MAX_BYTES >> 20} MiB of data; {PICK_A_PART}")
     if len(data) <= PLAIN_UP_TO:
         return "json", data.decode().replace("<", "\\u003c")
     return "gzip", b64encode(gzip.compress(data, compresslevel=4, mtime=0)).decode()

@@ -45,6 +45,15 @@ def test_nothing_but_a_page_is_overwritten(journal, output, cause):
     assert (journal.read_bytes(), Path("kiln.bdi").read_text()) == (before, "agent Kiln {}")
 
 
+def test_a_run_too_long_for_a_page_is_refused_but_a_part_is_not(journal, monkeypatch):
+    monkeypatch.setattr("bdi.view.recording.MAX_FRAMES", 4)
+    result = bdi("view", journal)
+    assert (result.status, "with --from and --until" in result.err) == (2, True)
+    assert "2 steps" in bdi("view", journal, "--from", "1s", "--until", "2s").out
+    assert "no step lies between" in bdi("view", journal, "--from", "1h").err
+    assert bdi("view", journal, "--until", "soon").status == 2
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not a journal", "cut"])
 def test_a_bad_journal_leaves_the_old_page(journal, content):
     Path("run.html").write_text("old")

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bdi
@@ -14,7 +14,7 @@ from bdi.core import listing
 from bdi.core.admission import admit
 from bdi.core.inputs import Reset
 from bdi.journal.reader import Journal
-from bdi.journal.recovery import Rebuild
+from bdi.journal.recovery import Rebuild, state_at
 from bdi.view.recording import Recorder, record
 from lang.values import show_term
 from tests.core.generated import Generator
@@ -84,7 +84,7 @@ def assert_every_frame_is_true(path, proofs=3):
 
     with Journal(path) as journal:
         rebuild = Rebuild(journal, step=0)
-        recorder = Listing(journal, rebuild, proofs)
+        recorder = Listing(journal, rebuild, proofs, journal.head.steps)
         for _, raws in rebuild.steps():
             recorder.after_step(raws)
     recording = recorder.result()
@@ -94,7 +94,8 @@ def assert_every_frame_is_true(path, proofs=3):
     return recording
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
+@example(31, "bold")  # a plan's handlers begin in the turn of its subgoal's
 @given(st.integers(0, 2**32), st.sampled_from(["on change", "bold", "every 3", "cautious"]))
 def test_every_frame_of_a_random_agent_is_true(tmp_path_factory, seed, reconsider):
     generator, path = Generator(seed), tmp_path_factory.mktemp("run") / "run.db"
@@ -122,9 +123,18 @@ def test_a_compacted_journal_begins_with_what_held_then(tmp_path):
     path = farm(tmp_path / "run.db", 500)
     bdi.compact(path)
     recording = assert_every_frame_is_true(path)
-    assert recording["run"]["dropped"] > 0
+    assert (recording["run"]["steps"], recording["run"]["of"]) == (0, 501)
     assert ("", 'low("north")') in recorded(recording, 0)
     assert at(recording["agents"][0]["outputs"][0]["spans"], 0)[0]["0"] == "0.0"
+
+
+def test_a_part_of_a_run_begins_with_what_held_before_it(tmp_path):
+    path = farm(tmp_path / "run.db", 500)
+    with Journal(path) as journal:
+        part = record(journal, since=400_000_000, until=450_000_000)
+    assert part["run"]["steps"] == 51
+    assert recorded(part, 0) == listed(state_at(path, 399).run)
+    assert recorded(part, len(part["frames"]["step"]) - 1) == listed(state_at(path, 450).run)
 
 
 def test_proofs_are_thinned_where_they_are_frequent_and_kept_where_they_are_rare(tmp_path):

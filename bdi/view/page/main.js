@@ -20,12 +20,12 @@ class Page {
   }
 
   describeRun() {
-    const { status, ending, steps, dropped, frames, id, created, last } = this.run;
+    const { status, ending, steps, of, frames, id, created, last } = this.run;
     const colour = ending?.[1] ? "aborted" : status === "awaiting a person" ? "suspended" : "quiet";
     fill(byId("status"), chip(colour, clipped(ending ? `${status}: ${ending[0]}` : status, 120)));
-    const lost = dropped > 0 && `the first ${counted(dropped, "step")} compacted away`;
-    const parts = [counted(steps, "step"), lost, clock(frames.at[last]), `run ${id}`, created];
-    fill(byId("summary"), parts.filter(Boolean).join(" · "));
+    const length = steps === of ? counted(of, "step") : `${steps.toLocaleString("en")} of ${counted(of, "step")}`;
+    const parts = [length, `${clock(frames.at[0])} to ${clock(frames.at[last])}`, `run ${id}`, created];
+    fill(byId("summary"), parts.join(" · "));
     byId("scrubber").max = last;
   }
 

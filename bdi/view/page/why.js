@@ -11,7 +11,7 @@ class Why {
   line(line) {
     const { kind, text, note, proof, frame, agent } = this.run.trace;
     const isCommand = /^(start|abort|suspend|resume|release|stuck|attend|never)$/.test(kind[line]);
-    const heading = [h("code", qualified(agent[line], clipped(text[line], 5000))), h("div.dim", this.page.when(frame[line]))];
+    const heading = [agent[line] && [chip("quiet", agent[line]), " "], h("code", clipped(text[line], 5000)), h("div.dim", this.page.when(frame[line]))];
     if (proof[line] !== null) return this.show(heading, this.tree(this.run.proofs[proof[line]]));
     this.show(heading, note[line] && h("p.text", note[line]), isCommand && this.missing(), this.commandBehind(line));
   }
@@ -53,7 +53,7 @@ class Why {
 
   missing(question) {
     return [
-      nothing("This is too frequent for the page to hold every proof; bdi view --proofs N keeps more."),
+      nothing("This is too frequent for the page to hold every proof; a page made with --from and --until, or with more --proofs, has it."),
       question && this.command(question),
     ];
   }

@@ -5,14 +5,18 @@ A frame is the run as it stood after one cycle. Frame 0 is the run before its fi
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bdi.core.inputs import InputError
 from bdi.core.records import Raw
 from bdi.explain import Explainer
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild
+from bdi.view.document import PICK_A_PART
 from bdi.view.recording.facts import Facts
 from bdi.view.recording.goals import Pursuits
 from bdi.view.recording.proofs import PROOFS, Proofs
@@ -21,20 +25,40 @@ from bdi.view.recording.trace import Trace
 from bdi.view.recording.tracks import differences
 from bdi.view.recording.traffic import Traffic
 
+MAX_FRAMES = 2_000_000
 
-def record(journal: Journal, proofs: int = PROOFS) -> dict[str, Any]:
+
+def record(
+    journal: Journal, proofs: int = PROOFS, since: int | None = None, until: int | None = None
+) -> dict[str, Any]:
+    """The steps whose inputs came from `since` to `until`, in microseconds; by default all."""
     journal.verify()
-    rebuild = Rebuild(journal, step=0)
-    recorder = Recorder(journal, rebuild, proofs)
-    for _, raws in rebuild.steps():
+    rebuild = Rebuild(journal, step=None if since else 0, at=since - 1 if since else until)
+    early, wanted = 0, journal.head.steps - rebuild.step
+    if since or until is not None:
+        times = [input.at for _, commit in journal.commits(rebuild.step) for input, _ in commit]
+        early = sum(at < (since or 0) for at in times)
+        wanted = sum(until is None or at <= until for at in times) - early
+        if wanted <= 0:
+            raise InputError(f"{journal.path}: no step lies between those times")
+    _check_length(wanted)
+    steps = rebuild.steps(at=until)
+    deque(islice(steps, early), maxlen=0)
+    recorder = Recorder(journal, rebuild, proofs, wanted)
+    for _, raws in steps:
         recorder.after_step(raws)
     return recorder.result()
 
 
+def _check_length(frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise InputError(f"a page holds at most {MAX_FRAMES:,} cycles; {PICK_A_PART}")
+
+
 class Recorder:
-    def __init__(self, journal: Journal, rebuild: Rebuild, proofs: int) -> None:
+    def __init__(self, journal: Journal, rebuild: Rebuild, proofs: int, steps: int) -> None:
         self._journal, self._run = journal, rebuild.run
-        run, steps = rebuild.run, journal.head.steps - journal.head.base
+        run = rebuild.run
         self._times: list[int] = []
         self._cycles: list[int] = []
         self._steps: list[int] = []
@@ -61,6 +85,7 @@ class Recorder:
 
     def _frame(self, raws: Sequence[Raw], afresh: bool = False) -> None:
         run, frame = self._run, len(self._times)
+        _check_length(frame)
         self._times.append(run.now)
         self._cycles.append(run.cycle)
         self._steps.append(run.steps)
@@ -90,8 +115,8 @@ class Recorder:
                 "created": header.created,
                 "status": run.status,
                 "ending": run.ending,
-                "steps": journal.head.steps,
-                "dropped": journal.head.base,
+                "steps": run.steps - self._steps[0],
+                "of": journal.head.steps,
             },
             "frames": {
                 "micros": differences(self._times),

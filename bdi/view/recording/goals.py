@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from bdi.core import listing
-from bdi.core.deliberation.table import Kind, Pursuit
+from bdi.core.deliberation.kind import Kind
+from bdi.core.deliberation.table import Pursuit
 from bdi.core.mind import Mind
 from bdi.core.records import Raw, Record
 from bdi.view.recording.tracks import Track, tap
@@ -39,6 +40,7 @@ class Pursuits:
         self._places: Track[int] = Track(["id", "tasks"])
         self._touched_goals: set[GoalKey] = set()
         self._touched_plans: set[int] = set()
+        self._obeying: set[int] = set()
         mind.goals.dirty = _Remembering(mind.goals.dirty, self._touched_goals)
         tap(mind.scheduler, "react", self._touch_ready)
 
@@ -79,13 +81,15 @@ class Pursuits:
             if goal is not None and (goal.desired or goal.adopted):
                 item = listing.describe_goal(self._mind, goal)
                 value = tuple(item[field] for field in _GOAL)
-                if goal.leaving is not None:
-                    self._touched_plans.add(goal.leaving.id)
             self._goals.set((kind, args), value, frame)
 
     def _update_plans(self, frame: int) -> None:
-        for id in sorted(self._touched_plans):
+        # A plan that obeys a command may go on in the turn of a subgoal's plan, which it waits for.
+        touched, self._obeying = self._touched_plans | self._obeying, set()
+        for id in sorted(touched):
             if pursuit := self._mind.goals.pursuits.get(id):
+                if pursuit.steward is not None:
+                    self._obeying.add(id)
                 item = listing.describe_intention(self._mind, pursuit)
                 self._plans.set(id, tuple(item[field] for field in _PLAN), frame)
                 self._places.set(id, (id, item["tasks"]), frame)

@@ -36,7 +36,7 @@ class Traffic:
         own = (id for id, call in mind.run.calls.items() if call.calls is mind.calls)
         self._touched_calls.update(self._calls.open, own)
         for name, track in self._outputs.items():
-            if not track.open and mind.qualified(name) in mind.run.outputs:  # before a compaction
+            if not track.open and mind.qualified(name) in mind.run.outputs:  # sent before frame 0
                 self._written.setdefault(name, ("", mind.run.outputs[mind.qualified(name)]))
 
     def update(self, frame: int) -> None:
@@ -46,14 +46,11 @@ class Traffic:
             self._outputs[name].set(None, (source, show(value)), frame)
         if self._touched_calls:
             for id in sorted(self._touched_calls):
-                call = self._mind.run.calls.get(id)
-                state = call and (
-                    id,
-                    show_term(call.action.name, call.args),
-                    call.pending,
-                    call.deadline,
-                )
-                self._calls.set(id, state, frame)
+                if call := self._mind.run.calls.get(id):
+                    text = show_term(call.action.name, call.args)
+                    self._calls.set(id, (id, text, call.pending, call.deadline), frame)
+                else:
+                    self._calls.set(id, None, frame)
             self._touched_calls.clear()
 
     def result(self) -> dict[str, Any]:
