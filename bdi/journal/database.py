@@ -69,7 +69,9 @@ def end_log(db: sqlite3.Connection) -> None:
 def refuse_existing(path: PathArg) -> None:
     if os.path.isdir(path):
         raise JournalError(path, "exists", "this is a folder; name a file for the journal")
-    if os.path.exists(path) and (os.path.getsize(path) or not os.path.isfile(path)):
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise unwritable(path, OSError("it is not an ordinary file"))
+    if os.path.exists(path) and os.path.getsize(path):
         message = "already exists, and is never overwritten: resume it, or name another journal"
         raise JournalError(path, "exists", message)
 

@@ -69,6 +69,8 @@ class Writer:
         database.refuse_existing(path)
         try:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
+        except FileExistsError as error:
+            raise unwritable(path, OSError(f"{error.filename} is not a folder")) from None
         except OSError as error:
             raise unwritable(path, error) from None
         lock = Lock(path)

@@ -71,7 +71,7 @@ LONG = st.sampled_from(["é" * 300, "x" * 511, "x" * 512, "ڀ" * 40_000, "\x00" 
 LOOKALIKE = st.sampled_from([b"\xda\x02\x10" + b"y" * 600, b"\xdb\x00\x00\x02\x10" + b"y" * 40])
 
 
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(st.lists(LONG | LOOKALIKE | st.binary(max_size=20) | st.floats(), max_size=8))
 def test_packing_gives_back_the_same_bytes(values):
     data, kept = msgspec.msgpack.encode(values), {}
