@@ -1,3 +1,4 @@
+import random
 from itertools import product
 
 import pytest
@@ -311,3 +312,35 @@ def test_softmax_follows_credit_and_the_seed():
     assert 280 < chosen.count("Rich") < 300  # softmax gives 98%
     assert chosen == episodes(agent(LEARNER, seed=1), 300) != episodes(agent(LEARNER, seed=2), 300)
     assert set(episodes(a, 50, "banned")) == {"Poor"}
+
+
+def test_many_options_stay_in_order_as_their_worths_change():
+    a = agent(
+        """
+      belief site(n: Int, latest worth: Int)
+      desire G  intend Go(n) for G when site(n, w) worth w  plan Go(n: Int) := STOP
+    """,
+        commit="open_minded",
+    )
+    draw, worths = random.Random(0), dict.fromkeys(range(30), 0)
+    a.sense(*(("site", n, 0) for n in worths))
+    for _ in range(300):
+        n, worth = draw.randrange(30), draw.randrange(1000)
+        worths[n] = worth
+        a.sense(("site", n, worth))
+        (running,) = listing.intentions(a.run)
+        assert worths[running["args"][0]] == max(worths.values())
+
+
+def test_subgoals_take_turns_at_their_askers_resource_past_the_goals_that_wait_for_it():
+    a = agent("""
+      desire Job  desire Other
+      intend Both for Job when true uses arm
+      intend Work("other") for Other when true uses arm
+      intend Work(name) for Part(name) when true uses arm
+      plan Both := achieve Part("left") || achieve Part("right")
+      plan Work(name: String) := wait 1s ; name -> say
+    """)
+    a.step(9)
+    assert [at for at, _ in a.timed("output")] == [1, 2, 3]
+    assert a.said == ["left", "right", "other"]

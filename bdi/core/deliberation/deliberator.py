@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import ATTEND
@@ -170,8 +171,7 @@ class Deliberator:
             plan = goal.plan
             standing = (2, 0) if plan is None else (0 if plan.running else 1, plan.id)
             goal.rank = (-goal.priority, *standing, goal.order, goal.kind.name, goal.args)
-            for pursuit in filter(None, (plan, goal.leaving)):
-                changed.update(want.goal for want in pursuit.wants if want.goal not in ranked)
+            changed |= goal.subgoals() - ranked
         return list(ranked)
 
     def _supersede_or_suspend(self, goal: Goal, plan: Pursuit) -> bool:
@@ -198,8 +198,8 @@ class Deliberator:
     def _better_option(self, goal: Goal, plan: Pursuit) -> Option | None:
         if plan.key == goal.proposal:  # it would only be chosen first again
             return None
-        loss = min(option.loss for option in goal.options if option.plan == plan.key)
-        for option in goal.options:
+        loss = next(option.loss for option in goal.options if option.plan == plan.key)
+        for option in takewhile(lambda option: option.plan != plan.key, goal.options):
             if (
                 option.loss < loss
                 and option.plan not in goal.aside
@@ -218,10 +218,11 @@ class Deliberator:
             return
         if goal.held is not None or goal.dormant:
             return
-        options = [option for option in goal.options if option.plan not in goal.aside]
-        if not options and (goal.adopted or goal.askers):
+        if (goal.adopted or goal.askers) and _exhausted(goal):
             self._report_stuck(goal)
-        for option in options:
+        for option in goal.options:
+            if option.plan in goal.aside:
+                continue
             if rival := self._resources.rival_claim(goal, option.resources):
                 self._resources.deny(goal, rival[0])
                 continue
@@ -251,10 +252,13 @@ def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
         return None
     if goal.orphaned:
         return "Undesired", "no plan waits for it any more"
-    exhausted = goal.plan is None and all(option.plan in goal.aside for option in goal.options)
-    if strategy == "open_minded" or (strategy == "single_minded" and exhausted):
+    if strategy == "open_minded" or (strategy == "single_minded" and _exhausted(goal)):
         return "Undesired", "its desire has lapsed"
     return None
+
+
+def _exhausted(goal: Goal) -> bool:
+    return goal.plan is None and all(option.plan in goal.aside for option in goal.options)
 
 
 def _open_minded(goal: Goal) -> bool:

@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bdi.core.deliberation.kind import Kind
 from bdi.core.deliberation.resources import Resources
-from bdi.core.deliberation.table import Goal, Key, Kind, Option, Pursuit, Want
+from bdi.core.deliberation.table import Goal, Key, Option, Pursuit, Want
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
@@ -65,9 +66,12 @@ class Goals:
     def _note(self, kind: Kind, relation: Relation) -> None:
         arity, desires = len(kind.declared.params), relation is kind.watched[0]
         for row in (*relation.added, *relation.removed):
-            if desires or row[:arity] in kind.goals:
+            goal = kind.goals.get(row[:arity])
+            if desires or goal is not None:
                 self.dirty.add((kind, row[:arity]))
                 self.changed = True
+            if goal is not None and goal.ranking is not None:
+                kind.follow(relation, row, goal)
 
     def touch(self, goal: Goal) -> None:
         self.dirty.add((goal.kind, goal.args))
@@ -261,18 +265,19 @@ class Goals:
         self._detach(want)
         self.urgent = True
         if goal.plan is not None and (goal.own or goal.askers):
-            goal.plan.lenders = tuple(other.pursuit for other in goal.askers)
+            goal.plan.lenders = tuple([other.pursuit for other in goal.askers])
 
     def _detach(self, want: Want) -> None:
         """Who shares resources with whom changes for the whole family."""
-        for goal in (want.goal, *want.goal.ancestors()):
-            if goal is want.goal or goal.claims:
+        self.touch(want.goal)
+        for goal in (want.pursuit.goal, *want.pursuit.goal.ancestors()):
+            if goal.claims:
                 self.touch(goal)
         want.detach()
         want.goal.orphaned = not (want.goal.askers or want.goal.own)
 
     def answer_askers(self, goal: Goal, failure: str | None) -> None:
-        for want in goal.askers:
+        for want in tuple(goal.askers):
             self._detach(want)
             self._mind.scheduler.resume(want.task, None, failure)
         if not goal.own:  # so that asking again, however soon, starts afresh
@@ -286,7 +291,7 @@ class Goals:
     def _release_subgoals(self, pursuit: Pursuit, reason: str) -> list[Pursuit]:
         subgoals = self._subgoals(pursuit)
         children: list[Pursuit] = []
-        for want in pursuit.wants:
+        for want in tuple(pursuit.wants):
             if not want.task.protected:
                 self._withdraw(want)
         for goal in subgoals:

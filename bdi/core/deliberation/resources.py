@@ -113,19 +113,18 @@ class Resources:
         waiting = self._denied.get(resource)
         if not waiting or (place := bisect_right(waiting, after, key=_RANK)) == len(waiting):
             return
-        earlier = [c for c in self._claimers.get(resource, ()) if c.rank < waiting[place].rank]
-        # Only its own family can share with an earlier claimer, but that may stand anywhere.
-        if not any(c.rank <= after and not _has_family(c) for c in earlier):
+        served = [other for other in self._claimers.get(resource, ()) if other.rank <= after]
+        if not served:
             self._enqueue(waiting[place])
+            return
+        for relative in served[0].ancestors() | served[0].descendants():  # they may share it
+            if relative.rank > after and resource in relative.denied:
+                self._enqueue(relative)
 
     def _enqueue(self, goal: Goal) -> None:
         if goal not in self._queued:
             self._queued.add(goal)
             heappush(self._queue, (goal.rank, goal))
-
-
-def _has_family(goal: Goal) -> bool:
-    return bool(goal.askers or any(p and p.wants for p in (goal.plan, goal.leaving)))
 
 
 def _discard(table: dict[Key, list[Goal]] | dict[Key, list[Pursuit]], key: Key, place: int) -> None:

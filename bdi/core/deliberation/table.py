@@ -5,20 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from bdi.core.conclusions import part
-from bdi.core.learning import luck
-from experts.rules.relation import Relation
-from lang.ir import agents
 from lang.values import Row, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
 from plans.running.tasks import Intention, State, Task, Waiting
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.deliberation.kind import Kind
 
 Key = tuple[str, Row]  # a goal, a plan or a resource, with its arguments
-Finder = Callable[[Row], Collection[Row]]
 
 
 class Option(NamedTuple):
@@ -29,52 +24,6 @@ class Option(NamedTuple):
     rule: int
     plan: Key
     resources: tuple[Key, ...]
-
-
-class Kind:
-    """What the rule engine concludes about the goals of one name."""
-
-    def __init__(self, mind: Mind, declared: agents.Goal, order: int) -> None:
-        self.declared = declared
-        self.name = declared.name
-        self.order = declared.desires[0].order if declared.desires else order
-        self.goals: dict[Row, Goal] = {}
-        self._mind = mind
-        self.watched: list[Relation] = []
-        self.known = mind.engine.relations[part(self.name, "known")]
-        self.desires = self._finder("desired", 2)
-        self.achieved = self._finder("achieved", 0)
-        self.impossible = self._finder("impossible", 2)
-        self.held = self._finder("suspend", 2)
-        self._options = [self._finder(f"option {i}", 1) for i in range(len(declared.intends))]
-
-    def _finder(self, what: str, more: int) -> Finder:
-        relation, arity = (
-            self._mind.engine.relations[part(self.name, what)],
-            len(self.declared.params),
-        )
-        self.watched.append(relation)
-        return relation.finder(tuple(range(arity)), arity + more)
-
-    def options(self, goal: Goal) -> list[Option]:
-        mind, skip, found = self._mind, len(goal.args), []
-        for rule, (intend, find) in enumerate(
-            zip(self.declared.intends, self._options, strict=True)
-        ):
-            for row in find(goal.args):
-                values = iter(row[skip + 1 :])
-                plan = (intend.plan, tuple([next(values) for _ in intend.plan_args]))
-                uses = [(use.name, tuple([next(values) for _ in use.args])) for use in intend.uses]
-                worth = row[skip]
-                if intend.plan in mind.credit:
-                    worth += mind.credit[intend.plan][0]
-                if mind.agent.softmax:
-                    noise = luck(mind.run.seed, mind.label, self.name, goal.args, goal.draw, plan)
-                    worth += mind.agent.softmax * noise
-                resources = tuple(dict.fromkeys(uses))
-                found.append(Option(plan != goal.proposal, -worth, rule, plan, resources))
-        found.sort()
-        return found
 
 
 class Goal:
@@ -100,6 +49,7 @@ class Goal:
         "priority",
         "proposal",
         "rank",
+        "ranking",
         "retries",
         "stuck",
         "unmet",
@@ -110,7 +60,7 @@ class Goal:
         self.args = args
         self.own = False  # a desire rule holds for it
         self.desired = False  # that, or a plan waits for it; as last deliberated
-        self.askers: tuple[Want, ...] = ()
+        self.askers: list[Want] = []
         self.orphaned = False  # the last plan that wanted it has gone
         self.own_priority = self.priority = 0.0
         self.order = kind.order
@@ -128,6 +78,7 @@ class Goal:
         self.retries: dict[Key, Timer] | None = None
         # Worked out by deliberation, and so in no snapshot.
         self.options: list[Option] = []
+        self.ranking: tuple[Row, list[Option]] | None = None  # its kind's cache
         self.rank: Row = ()
         self.claims: tuple[Key, ...] = ()
         self.denied: tuple[Key, ...] = ()
@@ -166,6 +117,18 @@ class Goal:
                     pending.append(want.pursuit.goal)
         return found
 
+    def descendants(self) -> set[Goal]:
+        found: set[Goal] = set()
+        pending = [self]
+        while pending:
+            for goal in pending.pop().subgoals() - found:
+                found.add(goal)
+                pending.append(goal)
+        return found
+
+    def subgoals(self) -> set[Goal]:
+        return {want.goal for plan in (self.plan, self.leaving) if plan for want in plan.wants}
+
     def shares_with(self, other: Goal) -> bool:
         """A subgoal has the use of its asker's resources."""
         if other is self:
@@ -197,7 +160,7 @@ class Pursuit(Intention):
         self.resources = resources
         self.current = True  # the desire has not lapsed and returned since it started
         self.stamp: tuple[int, int] | None = None  # of the world when it started
-        self.wants: tuple[Want, ...] = ()
+        self.wants: list[Want] = []
         self.lenders: tuple[Pursuit, ...] = ()  # may write their outputs, even while cleaning up
 
     @property
@@ -225,16 +188,16 @@ class Want(Waiting):
         self.goal = goal
         self.pursuit = task.intention
         self._withdraw = withdraw
-        goal.askers += (self,)
-        self.pursuit.wants += (self,)
+        goal.askers.append(self)
+        self.pursuit.wants.append(self)
 
     @property
     def active(self) -> bool:
         return self.task.protected or self.pursuit.state is State.RUNNING
 
     def detach(self) -> None:
-        self.goal.askers = tuple(want for want in self.goal.askers if want is not self)
-        self.pursuit.wants = tuple(want for want in self.pursuit.wants if want is not self)
+        self.goal.askers.remove(self)
+        self.pursuit.wants.remove(self)
         self.task.blocked = None
 
     def cancel(self, task: Task) -> None:

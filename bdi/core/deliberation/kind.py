@@ -1,0 +1,89 @@
+"""What the rule engine concludes about the goals of one name."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from bdi.core.conclusions import part
+from bdi.core.deliberation.table import Goal, Option
+from bdi.core.learning import luck
+from experts.rules.relation import Relation
+from lang.ir import agents
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+Finder = Callable[[Row], Collection[Row]]
+
+_MANY = 8  # more options than this are kept in order as they change, not sorted each time
+
+
+class Kind:
+    def __init__(self, mind: Mind, declared: agents.Goal, order: int) -> None:
+        self.declared = declared
+        self.name = declared.name
+        self.order = declared.desires[0].order if declared.desires else order
+        self.goals: dict[Row, Goal] = {}
+        self._mind = mind
+        self._arity = len(declared.params)
+        self.watched: list[Relation] = []
+        self.known = mind.engine.relations[part(self.name, "known")]
+        self.desires = self._finder("desired", 2)
+        self.achieved = self._finder("achieved", 0)
+        self.impossible = self._finder("impossible", 2)
+        self.held = self._finder("suspend", 2)
+        first = len(self.watched)
+        self._options = [self._finder(f"option {i}", 1) for i in range(len(declared.intends))]
+        self._rules = {relation: i for i, relation in enumerate(self.watched[first:])}
+
+    def _finder(self, what: str, more: int) -> Finder:
+        self.watched.append(self._mind.engine.relations[part(self.name, what)])
+        return self.watched[-1].finder(tuple(range(self._arity)), self._arity + more)
+
+    def options(self, goal: Goal) -> list[Option]:
+        """Best first. The list is not the caller's to change."""
+        if (kept := self._kept(goal)) is not None:
+            return kept
+        found = [
+            self._option(goal, rule, row)
+            for rule, find in enumerate(self._options)
+            for row in find(goal.args)
+        ]
+        found.sort()
+        goal.ranking = (self._basis(goal), found) if len(found) > _MANY else None
+        return found
+
+    def follow(self, relation: Relation, row: Row, goal: Goal) -> None:
+        """Keeps a goal's ranking in step with a row that has come or gone."""
+        if relation in self._rules and (kept := self._kept(goal)) is not None:
+            option = self._option(goal, self._rules[relation], row)
+            if row in relation.added:
+                insort(kept, option)
+            else:
+                del kept[bisect_left(kept, option)]
+
+    def _kept(self, goal: Goal) -> list[Option] | None:
+        if goal.ranking is not None and goal.ranking[0] != self._basis(goal):
+            goal.ranking = None
+        return None if goal.ranking is None else goal.ranking[1]
+
+    def _basis(self, goal: Goal) -> Row:
+        """All that an option's place depends on, other than its own row."""
+        mind = self._mind
+        credit = [mind.credit.get(intend.plan) for intend in self.declared.intends]
+        return goal.proposal, goal.draw if mind.agent.softmax else 0, credit
+
+    def _option(self, goal: Goal, rule: int, row: Row) -> Option:
+        mind, intend = self._mind, self.declared.intends[rule]
+        worth, values = row[self._arity], iter(row[self._arity + 1 :])
+        plan = (intend.plan, tuple([next(values) for _ in intend.plan_args]))
+        uses = [(use.name, tuple([next(values) for _ in use.args])) for use in intend.uses]
+        if intend.plan in mind.credit:
+            worth += mind.credit[intend.plan][0]
+        if mind.agent.softmax:
+            noise = luck(mind.run.seed, mind.label, self.name, goal.args, goal.draw, plan)
+            worth += mind.agent.softmax * noise
+        return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)))
