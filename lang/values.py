@@ -91,6 +91,8 @@ def coerce(value: object, expected: Type, place: str) -> Value:
 
 
 def _convert(value: Any, base: Base) -> Value | None:
+    if type(value) is int and base == "Int":
+        return value if INT_MIN <= value <= INT_MAX else None
     if getattr(value, "shape", None) == () and hasattr(value, "item"):
         value = value.item()  # simulators hand out NumPy scalars
     if isinstance(value, bool):

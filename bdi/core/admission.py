@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -108,7 +107,10 @@ def _check_time(run: Run, at: int) -> None:
 
 
 def _check_room(run: Run, given: Observe) -> None:
-    for name, count in Counter([name for name, _ in given.send]).items():
+    counts: dict[str, int] = {}
+    for name, _ in given.send:
+        counts[name] = counts.get(name, 0) + 1
+    for name, count in counts.items():
         queue, limit = run.queues[name], run.limits.queue
         if len(queue.offers) + count > limit and queue.length_at(given.at) + count > limit:
             raise InputError(f"the queue of {name} is full: its limit is {limit:,} values")

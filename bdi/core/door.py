@@ -62,6 +62,8 @@ class Door:
         self.fitters: dict[str, Callable[[Row], Row]] = {}  # of the beliefs met so far
 
     def fact(self, name: Any, row: Row, blanks: bool = False) -> Fact:
+        if not blanks and type(name) is str and name in self.fitters:
+            return name, self.fitters[name](row)
         name, relation = self.beliefs.find(name, self._instead(name))
         if blanks and any(value is None for value in row):
             return name, fit(name, relation.columns, row, blanks)
@@ -70,9 +72,10 @@ class Door:
         return name, self.fitters[name](row)
 
     def message(self, name: Any, value: Value) -> tuple[str, Value]:
-        sensed = isinstance(name, str) and name in self.beliefs.items
-        name, port = self.inputs.find(name, "it is a belief, so sense it" if sensed else "")
-        return name, coerce(value, port.type, name)
+        if type(name) is not str or name not in self.inputs.items:
+            sensed = isinstance(name, str) and name in self.beliefs.items
+            name, _ = self.inputs.find(name, "it is a belief, so sense it" if sensed else "")
+        return name, coerce(value, self.inputs.items[name].type, name)
 
     def _instead(self, name: object) -> str:
         if isinstance(name, str) and name in self.inputs.items:
@@ -103,10 +106,10 @@ class Door:
                 return inputs.Observe(
                     given.at,
                     tuple([self.fact(name, row) for name, row in given.sense]),
-                    tuple([self.fact(name, row, True) for name, row in given.retract]),
-                    tuple([self.message(name, value) for name, value in given.send]),
-                    self.source(given.source),
-                    _text(given.when),
+                    tuple([self.fact(*f, True) for f in given.retract]) if given.retract else (),
+                    tuple([self.message(*sent) for sent in given.send]) if given.send else (),
+                    "sensor" if given.source == "sensor" else self.source(given.source),
+                    "" if given.when == "" else _text(given.when),
                 )
             case inputs.Reply():
                 to, action = self._call(given.to, action)

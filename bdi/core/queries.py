@@ -87,9 +87,8 @@ class Queries:
         return "false" if refutable and self.holds(f"refuted {text}", agent) else "unknown"
 
     def _check(self, text: object, agent: str | None) -> tuple[Mind, Query]:
-        from lang.queries import check_query
-
         from lang.diagnostics import ProgramError
+        from lang.queries import check_query
 
         minds = self._run.minds
         if not isinstance(text, str):

@@ -312,7 +312,9 @@ class PlanCompiler:
                 test = f"(found := {test})" if query.binds else test
                 arm = out.suite(f"{'elif' if i else 'if'} {test}:")
                 if query.binds:
-                    self._bind_all(arm, query.binds, "found.pop() if len(found) == 1 else min(found)")
+                    self._bind_all(
+                        arm, query.binds, "found.pop() if len(found) == 1 else min(found)"
+                    )
                 ends.append(self._process(body, context, arm))
             out = out.suite("else:")
         ends.append(self._process(node.otherwise, context, out))

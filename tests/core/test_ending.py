@@ -57,7 +57,8 @@ def test_budgets_of_time_and_cycles_end_the_run():
     a.step(60)
     assert a.timed("end") == [(10, "end (the budget of 10.0s of time is spent)")]
     b = main(
-        "belief n(latest v: Int) budget cycles 10 plan Main := L(1) plan L(v: Int) := believe n(v) ; L(v + 1)"
+        "belief n(latest v: Int) budget cycles 10"
+        " plan Main := L(1) plan L(v: Int) := believe n(v) ; L(v + 1)"
     )
     b.step()
     assert b.run.ending.because == "the budget of 10 cycles is spent"

@@ -127,7 +127,8 @@ def test_a_late_result_never_settles_a_later_call():
 def test_an_interrupt_wins_on_entry_and_the_outermost_first():
     a = main("""
       belief alarm
-      plan Main := (Inner interrupt (await alarm ; "inner" -> say)) interrupt (await alarm ; "outer" -> say)
+      plan Main := (Inner interrupt (await alarm ; "inner" -> say))
+        interrupt (await alarm ; "outer" -> say)
       plan Inner { body := STOP  on exit := "exit" -> say }
     """)
     a.sense("alarm", at=1)
@@ -224,7 +225,8 @@ def test_a_value_that_one_receiver_passes_over_goes_to_the_next():
 def test_an_abandoned_sender_takes_its_value_back():
     a = main("""
       channel belt: Int
-      plan Main := (1 -> belt interrupt wait 1s) ; (x <- belt ; "got" -> say [] wait 1s ; "none" -> say)
+      plan Main := (1 -> belt interrupt wait 1s) ;
+        (x <- belt ; "got" -> say [] wait 1s ; "none" -> say)
     """)
     a.step(5)
     assert a.said == ["none"]
@@ -314,8 +316,8 @@ def test_a_guard_protects_a_division_wherever_it_is_written():
 def test_a_try_keeps_the_interrupts_around_it_and_drops_those_within():
     a = main("""
       input inner: Int  input outer: Int
-      plan Main := (try { (wait 1s ; fail "x") interrupt (i <- inner ; "inner" -> say) } else { STOP })
-        interrupt (o <- outer ; "outer" -> say)
+      plan Main := (try { (wait 1s ; fail "x") interrupt (i <- inner ; "inner" -> say) }
+        else { STOP }) interrupt (o <- outer ; "outer" -> say)
     """)
     a.send("inner", 1, at=2)
     a.send("outer", 1, at=3)
