@@ -1,4 +1,4 @@
-"""Runs the workloads, each trial in a new process and in turn with its rival's, and compares medians.
+"""Compares medians. Each trial is a new process, run in turn with its rival's.
 
 python -m benchmarks.speed [--rounds N] [WORKLOAD ...]
 """

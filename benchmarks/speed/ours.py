@@ -46,7 +46,8 @@ def ring(n: int) -> Measure:
     body = f"""{channels} belief made(n: Int)
       plan Ring := 0 -> c0 || {relays}
       plan Relay(before: chan Int, next: chan Int) := token <- before ;
-        if token < {n} {{ token + 1 -> next ; Relay(before, next) }} else {{ believe made(token) }}"""
+        if token < {n} {{ token + 1 -> next ; Relay(before, next) }}
+        else {{ believe made(token) }}"""
     with bdi.loads(agent(body, "Ring")).start(journal="ring.db") as run:
         with timed(measure, per=n):
             run.step()
