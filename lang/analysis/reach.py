@@ -32,6 +32,39 @@ def way_to(key: Key, found: Mapping[Key, Key | None]) -> list[Key]:
     return way[::-1]
 
 
+def spread(starts: Mapping[str, int], edges: Mapping[str, Iterable[str]]) -> dict[str, int]:
+    """For all that the edges lead to, the union of the bits of the starts that lead there."""
+    finished: list[str] = []
+    seen: set[str] = set()
+    path = [("", iter(starts))]
+    while path:
+        following = next((key for key in path[-1][1] if key not in seen), None)
+        if following is None:
+            finished.append(path.pop()[0])
+        else:
+            seen.add(following)
+            path.append((following, iter(edges.get(following, ()))))
+    # In this order, only an edge that closes a circle brings a key round again.
+    bits = {key: starts.get(key, 0) for key in reversed(finished[:-1])}
+    pending = deque(bits)
+    while pending:
+        seen.remove(key := pending.popleft())
+        for following in edges.get(key, ()):
+            if bits[key] & ~bits[following]:
+                bits[following] |= bits[key]
+                if following not in seen:
+                    seen.add(following)
+                    pending.append(following)
+    return bits
+
+
+def callees(plans: Mapping[str, Plan]) -> dict[str, list[str]]:
+    return {
+        name: [step.plan for step in all_steps(plan) if isinstance(step, Call)]
+        for name, plan in plans.items()
+    }
+
+
 def all_steps(plan: Plan) -> Iterator[Process]:
     for process in (plan.body, *plan.handlers.values()):
         yield from steps(process)

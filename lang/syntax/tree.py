@@ -58,7 +58,8 @@ class Node(Struct, gc=False):
 
     def shape(self) -> list[tuple[str, Value, int]]:
         """What is left without places and spellings: equal for texts that differ only in those."""
-        return [(node.kind, node.value, len(node.parts)) for node in self.walk()]
+        shape = [(node.kind, node.value, len(node.parts)) for node in self.walk()]
+        return [("CAP", "String", 0) if item == ("CAP", "Word", 0) else item for item in shape]
 
 
 class Parsed(Struct):
