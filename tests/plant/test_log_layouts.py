@@ -1,15 +1,18 @@
 """However a table is laid out and saved, it gives the same steps."""
 
 import gzip
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lang.loader import loads
 
 from bdi.core.inputs import InputError
 from bdi.events.csv import LogOptions, read_log
+from lang.loader import loads
+from tests.plant.examples import EXAMPLES
 from tests.plant.logs import UNIT, Logs
 
 CLEAN = "time,temperature,level(north)\n0,20.5,3\n10,21.25,\n"
@@ -57,6 +60,12 @@ def test_flags_inputs_and_several_keys(logs):
     assert logs.read(log) == [
         '0 alarm door_open("hall") flow("north", 2, 7.0) parts<-2',
         '1 -alarm -door_open("hall")',
+    ]
+
+
+def test_a_key_that_the_program_never_mentions_keeps_its_case_unless_all_is_in_capitals(logs):
+    assert logs.read("t,level(East),LEVEL(WEST),LEVEL(T1)\n0,1,2,3\n") == [
+        '0 level("East", 1.0) level("west", 2.0) level("T1", 3.0)'
     ]
 
 
@@ -165,6 +174,22 @@ def test_any_text_gives_steps_in_order_or_an_input_error(tmp_path_factory, piece
     else:
         times = [step.at for step in steps]
         assert times == sorted(times)
+
+
+def test_the_command_checks_the_whole_log_before_it_runs_any(tmp_path):
+    def run(log):
+        (tmp_path / "log.csv").write_text(log)
+        program = EXAMPLES / "water/water.bdi"
+        command = [sys.executable, "-m", "bdi", "run", program, "--events", "log.csv"]
+        command += ["--map", "LT-2=level"]
+        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+
+    good = run("time;LT-2\n0;120\n30;I/O Timeout\n60;109,5\n")
+    assert good.returncode == 0 and "0:01:00  output pump true" in good.stdout
+    assert good.stderr.count("warning") == 1
+    bad = run("time;LT-2\n60;109,5\n30;120\n")
+    assert (bad.returncode, bad.stdout) == (2, "")
+    assert bad.stderr.startswith("log.csv:3: error: the clock goes backwards")
 
 
 def test_memory_does_not_grow_with_the_log(tmp_path):

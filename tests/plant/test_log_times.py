@@ -54,6 +54,15 @@ def test_the_date_and_the_time_may_have_a_column_each(logs):
     assert logs.read(log) == ["0 made(1)", "60 made(2)"]
 
 
+@pytest.mark.parametrize(
+    "days",
+    [("45352", "45353"), ("20240301", "20240302"), ("2024-03-01 00:00:00", "2024-03-02 00:00:00")],
+)
+def test_a_date_column_as_spreadsheets_save_it_still_joins_the_time(logs, days):
+    log = "Date,Time,made\n{},08:00,1\n{},09:00,2\n".format(*days)
+    assert logs.read(log) == ["0 made(1)", "90000 made(2)"]
+
+
 def test_a_column_of_dates_needs_no_name_but_one_of_numbers_is_a_guess(logs):
     assert logs.read("n,x,made\n1,2024-01-01,1\n2,2024-01-02,2\n")[1] == "86400 made(2)"
     assert logs.times("3", header="x") == [3]

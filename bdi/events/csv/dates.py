@@ -10,6 +10,9 @@ from functools import cached_property, lru_cache
 from bdi.events.csv.text import LogError, quoted
 
 ORDERS = ("dmy", "mdy", "ymd")
+# Spreadsheets count days from here, and these counts are the years 1990 to 2060.
+SERIAL_EPOCH = datetime(1899, 12, 30)
+SERIALS = range(32_874, 58_440)
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
 _COMPACT = re.compile(
@@ -22,6 +25,7 @@ _TIME = re.compile(
     r" ?(?P<zone>[A-Z]{1,5}\b)? ?(?P<offset>[-+]\d{1,2}(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
 _PART = re.compile(r"\d+|[^\W\d_]+")
 _MONTH_NAMES = (
     "january januar jänner janvier enero gennaio janeiro januari",
@@ -67,6 +71,8 @@ def _day(year: str, month: str, day: str) -> date | None:
 def readings_of(text: str) -> dict[str, date]:
     """The days that the text could mean, by the order of its parts; `any` if that is plain."""
     parts = [part for part in _PART.findall(text.casefold()) if not _FILLER.fullmatch(part)]
+    if len(parts) == 1 and (compact := _COMPACT.fullmatch(parts[0])) and not compact[4]:
+        parts = list(compact.groups()[:3])
     digits = [part for part in parts if part.isdecimal()]
     if len(parts) != 3 or len(digits) < 2:
         return {}
@@ -90,6 +96,16 @@ def _split(text: str) -> tuple[str, re.Match[str] | None]:
 
 def is_date(text: str) -> bool:
     return bool(readings_of(_split(text)[0]) or _COMPACT.fullmatch(text))
+
+
+def is_serial_day(text: str) -> bool:
+    return len(text) == 5 and text.isdecimal() and int(text) in SERIALS
+
+
+def day_alone(text: str) -> str | None:
+    """The date, if it has no time of day but the midnight that spreadsheets add to one."""
+    day = _MIDNIGHT.sub("", text)
+    return None if ":" in day else day
 
 
 def _zone(clock: re.Match[str], fallback: bool) -> tzinfo | None:
@@ -148,6 +164,8 @@ class Dates:
         return (midnight + elapsed).replace(tzinfo=_zone(clock, self._zoned))
 
     def _day(self, text: str) -> date:
+        if is_serial_day(text.strip()):
+            return SERIAL_EPOCH.date() + timedelta(days=int(text))
         days = readings_of(text)
         if not days:
             raise ValueError

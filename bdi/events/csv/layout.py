@@ -7,7 +7,7 @@ import re
 from msgspec import Struct
 
 from bdi.events.csv.cells import spelled_like
-from bdi.events.csv.dates import is_date
+from bdi.events.csv.dates import day_alone, is_date, is_serial_day
 from bdi.events.csv.options import LogOptions
 from bdi.events.csv.targets import Target, Targets
 from bdi.events.csv.text import LogError, folded, listed, quoted, words_of
@@ -163,13 +163,23 @@ def _with_date(header: Header, index: int) -> TimeColumn:
     """The column at `index`, joined by its other half if one is a day and one a time of day."""
     examples = [header.example(i) for i in range(len(header.names))]
     timely = [i for i, name in enumerate(header.names) if i == index or _time_rank(name)]
-    days = [i for i in timely if ":" not in examples[i] and is_date(examples[i])]
+    days = [i for i in timely if _is_day(header.names[i], examples[i])]
     clocks = [i for i in timely if ":" in examples[i] and not is_date(examples[i])]
+    clocks = [i for i in clocks if "elapsed" not in folded(header.names[i])]
     if days and clocks and index in days + clocks:
         return TimeColumn(*((index, days[0]) if index in clocks else (clocks[0], index)))
     words = words_of(header.names[index])
     unit = next((SECONDS_IN[word] for word in words if word in SECONDS_IN), None)
-    return TimeColumn(index, unit=unit, dated=bool(_DATE_WORDS.intersection(words)))
+    return TimeColumn(index, unit=unit, dated=_says_date(header.names[index]))
+
+
+def _says_date(name: str) -> bool:
+    return not _DATE_WORDS.isdisjoint(words_of(name))
+
+
+def _is_day(name: str, example: str) -> bool:
+    day = day_alone(example)
+    return day is not None and (is_date(day) or (_says_date(name) and is_serial_day(day)))
 
 
 def _long_columns(

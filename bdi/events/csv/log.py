@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bdi.core.inputs import Fact, InputError, Observe
 from bdi.events.csv.cells import Quality, value_of
+from bdi.events.csv.dates import day_alone
 from bdi.events.csv.header import find_layout
 from bdi.events.csv.layout import Reading
 from bdi.events.csv.numbers import Numbers
@@ -111,8 +112,10 @@ class _Log:
 
     def _stamp(self, cells: list[str]) -> str:
         time = self._layout.time
-        stamp = cells[time.index]
-        return stamp if time.date is None else f"{cells[time.date]} {stamp}".strip()
+        if time.date is None:
+            return cells[time.index]
+        day = day_alone(cells[time.date])
+        return cells[time.date] if day is None else f"{day} {cells[time.index]}".strip()
 
     def _stamps(self) -> Iterator[tuple[int, str]]:
         return ((line, self._stamp(cells)) for line, cells in self._rows())

@@ -10,11 +10,13 @@ from bdi.events.csv.table import NumberedRow
 from bdi.events.csv.text import LogError, plain_form, quoted
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_SIMPLE = re.compile(r"-?[0-9]+[.,][0-9]+")
 _SIGNED = re.compile(r"([-+]?) ?([0-9.,' ]*[0-9][.,]?)([eE][-+]?[0-9]+)?")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[0-9]{1,3}(?:([.,' ])(?:[0-9]{2}\1)*[0-9]{3}(?:\1[0-9]{3})*)")
 _UNIT = re.compile(r" ?(?:%|° ?[CFK]?)$")
 _SIGNS = str.maketrans("−–’", "--'")
+_ROWS_SURVEYED = 5_000
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 
 
@@ -68,6 +70,10 @@ class Numbers:
         """The number as Python writes it, or None if the cell is not one."""
         if _PLAIN.fullmatch(cell) and (cell[-4:-3] != "." or self._given == "."):
             return cell
+        if _SIMPLE.fullmatch(cell):
+            if _EITHER.fullmatch(cell) and self._mark(cell, column) != cell[-4]:
+                return cell[:-4] + cell[-3:]
+            return cell.replace(",", ".")
         text = _tidy(cell)
         return _as_python(text, self._mark(text, column) if _EITHER.fullmatch(text) else None)
 
@@ -89,17 +95,14 @@ class Numbers:
 
     @cached_property
     def _evidence(self) -> dict[int, set[str]]:
-        """The marks that each column shows beyond doubt. Costs a pass, so only on demand."""
+        """The marks that each column shows beyond doubt, reading on until some column has."""
         marks: dict[int, set[str]] = {}
-        for _, cells in self._rows():
+        for count, (_, cells) in enumerate(self._rows()):
+            if marks and count >= _ROWS_SURVEYED:
+                break
             for column in self._columns:
-                cell = cells[column] if column < len(cells) else ""
-                if cell.isdigit() or _EITHER.fullmatch(cell):
+                if cells[column].isdigit() or _EITHER.fullmatch(text := _tidy(cells[column])):
                     continue
-                if "." in cell and _PLAIN.fullmatch(cell):
-                    marks.setdefault(column, set()).add(".")
-                    continue
-                text = _tidy(cell.strip())
-                if not _EITHER.fullmatch(text) and _as_python(text) and (mark := _mark_in(text)):
+                if _as_python(text) and (mark := _mark_in(text)):
                     marks.setdefault(column, set()).add(mark)
         return marks

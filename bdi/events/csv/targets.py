@@ -93,7 +93,10 @@ class Targets:
         if brackets := _BRACKETS.fullmatch(text):
             if name := self._name(brackets[1].strip()):
                 inside = next(csv.reader([" ".join(brackets[2].split())], skipinitialspace=True))
-                return self._target(name, [key.strip("' ") for key in inside], others)
+                keys = [key.strip("' ") for key in inside]
+                if text.isupper() and '"' not in text:  # the keys were capitalised with the name
+                    keys = [self._spelling(key) or _lowered(key) for key in keys]
+                return self._target(name, keys, others)
             text = brackets[1].strip()
         if name := self._name(text):
             return self._target(name, [], others)
@@ -159,6 +162,11 @@ class Targets:
         for text in _strings_in(self._unit):
             strings.setdefault(text.casefold(), set()).add(text)
         return strings
+
+
+def _lowered(key: str) -> str:
+    """A word in lower case; codes such as `P1` and `A` stay as they are."""
+    return key.lower() if key.isalpha() and len(key) > 2 else key
 
 
 def _strings_in(unit: Unit) -> Iterator[str]:

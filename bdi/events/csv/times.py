@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 
-from bdi.events.csv.dates import ORDERS, Dates, is_date, time_of_day
+from bdi.events.csv.dates import ORDERS, SERIAL_EPOCH, SERIALS, Dates, is_date, time_of_day
 from bdi.events.csv.layout import TimeColumn
 from bdi.events.csv.numbers import Numbers
 from bdi.events.csv.options import LogOptions
@@ -25,11 +25,8 @@ CLOCK = re.compile(
 )
 _FORMATS = (*ORDERS, "seconds", "serial", "unix")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SERIAL_EPOCH = datetime(1899, 12, 30)
 _MICROSECOND = timedelta(microseconds=1)
-# Spreadsheets count days. These are the years 1990 to 2060, and Unix times from 2001 to 2096.
-_SERIALS = (32_874, 58_440)
-_UNIX = (1e9, 4e9)
+_UNIX = (1e9, 4e9)  # the years 2001 to 2096
 _UNIX_UNITS = (1, 1e-3, 1e-6, 1e-9)
 
 
@@ -87,6 +84,8 @@ class Clock:
         return moment
 
     def _kind_of(self, stamp: str) -> Callable[[str], int]:
+        if self._column.date is not None:
+            return self._date
         if self._form == "seconds":
             return self._elapsed
         if self._form == "serial":
@@ -104,7 +103,7 @@ class Clock:
             if _UNIX[0] <= float(number) * unit < _UNIX[1] and self._column.unit in (None, unit):
                 self._form, self._scale = "unix", unit
                 return self._elapsed
-        if self._form or self._column.unit or not _SERIALS[0] <= float(number) < _SERIALS[1]:
+        if self._form or self._column.unit or int(float(number)) not in SERIALS:
             return self._elapsed
         if self._column.dated:
             return self._serial
@@ -137,7 +136,7 @@ class Clock:
     def _serial(self, stamp: str) -> int:
         # Ten decimals of a day are good to the millisecond, and the rest is rounding.
         milliseconds = round(self._number(stamp) * 86_400_000)
-        return self._instant(_SERIAL_EPOCH + timedelta(milliseconds=milliseconds))
+        return self._instant(SERIAL_EPOCH + timedelta(milliseconds=milliseconds))
 
     def _date(self, stamp: str) -> int:
         return self._instant(self.dates.read(stamp))
