@@ -57,6 +57,7 @@ def reset(run: Run) -> None:
 def forget(run: Run) -> None:
     """Empties every part of every agent, but for credit and budgets."""
     run.clock.clear()
+    run.mail.clear()
     run.calls.clear()
     run.asks.clear()
     for mind in run.minds.values():

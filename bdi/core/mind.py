@@ -52,7 +52,7 @@ class Mind:
         self._refutable = self.beliefs.refutable
         self.learning = Learning(self)
         self.credit = self.learning.credit
-        self.goals = Goals(self)
+        self.goals: Goals = Goals(self)
         self.deliberator = Deliberator(self)
         self.calls = Calls(self)
         self.scheduler = Scheduler(compiled.plans, self, run.clock, self.label, micros(agent.grace))
@@ -194,7 +194,7 @@ class Mind:
         self.goals.achieve(task, goal, args)
 
     def tell(self, receiver: str, belief: str, row: Row, retract: bool) -> None:
-        self.run.post(self, receiver, belief, row, retract)
+        self.run.mail.post(self, receiver, belief, row, retract)
 
     # The scheduler's `World`
 

@@ -19,13 +19,13 @@ from bdi.core import episodes, inputs, responses
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
 from bdi.core.inputs import Input, Observe
+from bdi.core.mail import Mail
 from bdi.core.mind import Mind
 from bdi.core.queries import Queries
 from bdi.core.records import Raw
 from experts.rules.engine import DERIVATIONS
-from lang.emit.fitting import fit
 from lang.ir.agents import Action
-from lang.values import Fault, Row, Value, micros, show, show_term
+from lang.values import Row, Value, micros, show, show_term
 from plans.clock import BUDGET, DEADLINE, Clock
 from plans.running.ports import Queue
 
@@ -63,7 +63,7 @@ class Run:
         self.outputs: dict[str, Value] = {}  # the last value of each
         self.after_cycle: Callable[[], None] | None = None  # for a debugger, which only looks
         self._halt: str | None = None
-        self._mail: list[Callable[[], None]] = []
+        self.mail = Mail()
 
         self.minds = {each.agent.name: Mind(self, each) for each in compiled.agents}
         self._minds = tuple(self.minds.values())
@@ -157,7 +157,7 @@ class Run:
         clock.rung = time
 
     def _cycles(self, given: Input | None = None, ring: bool = False) -> None:
-        minds = self._minds
+        minds, mail = self._minds, self.mail
         last = self._last_cycle()
         self.cycle += 1
         if ring:
@@ -172,15 +172,15 @@ class Run:
                 if self.ended:
                     return
                 last = self._last_cycle()
-            if self._mail:
-                self._deliver()
+            if mail:
+                mail.deliver()
             busy = False
             for mind in minds:
                 if mind.cycle():
                     busy = True
             if self.after_cycle is not None:
                 self.after_cycle()
-            if not (busy or self._mail or self._halt is not None):
+            if not (busy or mail or self._halt is not None):
                 break
             self.cycle += 1
         if self.ending is not None:
@@ -205,29 +205,8 @@ class Run:
             self.queues[name].put(value)
             self.mind_of(name).changes += 1
 
-    # Systems
-
     def mind_of(self, qualified: str) -> Mind:
         return self.minds[qualified.partition(".")[0]] if self._minds[0].label else self._minds[0]
-
-    def post(self, sender: Mind, receiver: str, belief: str, row: Row, retract: bool) -> None:
-        """A plan's `tell`, to arrive in the next cycle."""
-        if receiver not in self.minds:
-            raise Fault(f"there is no agent named {show(receiver)}")
-        beliefs = self.minds[receiver].beliefs
-        if belief not in beliefs.stores:
-            raise Fault(f"{receiver} has no belief {belief}")
-        store = beliefs.stores[belief]
-        row = fit(belief, store.columns, row, blanks=retract)
-        write = store.forget_all if retract else store.believe
-        self._mail.append(partial(write, row, beliefs.source(f"agent:{sender.agent.name}")))
-        self.minds[receiver].changes += 1
-        sender.record("tell", receiver, belief, row, retract)
-
-    def _deliver(self) -> None:
-        for write in self._mail:
-            write()
-        self._mail.clear()
 
     # Ending
 

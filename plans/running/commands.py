@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from lang.values import Fault
 from plans.running.tasks import FINISHED, FROZEN, PLACE, TIDYING, Intention, Role, State, Task
+from plans.running.unwinding import queue, unwind
 
 if TYPE_CHECKING:
     from plans.running.scheduler import Scheduler
@@ -34,7 +35,7 @@ def start(scheduler: Scheduler, intention: Intention) -> None:
 def abort(scheduler: Scheduler, intention: Intention, after: Iterable[Intention] = ()) -> None:
     """`after` are intentions whose own handlers must end first."""
     root = intention.root
-    scheduler.unwind(root, 0, 0, ("abort", "exit"))
+    unwind(scheduler, root, 0, 0, ("abort", "exit"))
     chores, root.chores, root.due = root.chores or [], None, FINISHED
     _command(scheduler, intention, State.ABORTING, chores, after)
 
@@ -88,7 +89,7 @@ def _command(
         place = intention.root.order >> PLACE
         intention.steward = scheduler.new_task(intention, Role.STEWARD, None, place)
         intention.steward.blocked, intention.steward.began = TIDYING, scheduler.round
-    scheduler.queue(intention.steward, first + chores)
+    queue(intention.steward, first + chores)
     scheduler.wake(intention.steward)
 
 

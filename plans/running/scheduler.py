@@ -1,18 +1,15 @@
 """Gives ready tasks their turns, and does for their blocks all that is not straight-line code.
 
 A method that a block returns from gives the task to go on with, or None to end the turn.
-Handlers are tasks of their own, queued as the `chores` of the task that waits for them: that
-keeps them out of reach of whatever abandons or freezes the plan.
 """
 
 from __future__ import annotations
 
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from lang.values import Fault, Row, Value, coerce, show, show_term
-from plans.clock import GRACE, Clock
+from lang.values import Fault, Row, Value, coerce, show_term
+from plans.clock import Clock
 from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, PlanCode
 from plans.running.commands import obey
 from plans.running.guards import GUARDS, Guard, Lookout, Scope
@@ -29,6 +26,7 @@ from plans.running.tasks import (
     State,
     Task,
 )
+from plans.running.unwinding import begin_chore, fail, queue, unwind
 from plans.running.world import World
 
 MAX_DEPTH = 50_000  # plans open inside one another
@@ -49,8 +47,8 @@ class Scheduler:
         self.round = 1  # counts the Reacts
         self.made = 0
         self.branches = 0
-        self._name = name
-        self._grace = grace
+        self.name = name
+        self.grace = grace
 
     def link(self) -> None:
         """Binds the compiled plans to this scheduler and its world, once the ports are there."""
@@ -95,7 +93,7 @@ class Scheduler:
                 try:
                     task = blocks[frame[0]](task, frame)
                 except Fault as fault:
-                    task = self.fail(task, str(fault))
+                    task = fail(self, task, str(fault))
 
     def _begin_turn(self, task: Task) -> Task | None:
         for scope in task.scopes:
@@ -103,10 +101,10 @@ class Scheduler:
                 if guard := self._first_possible(scope):
                     return self._fire(scope, guard)
             except Fault as fault:
-                self.unwind(scope.task, scope.depth + 1, scope.level)
+                unwind(self, scope.task, scope.depth + 1, scope.level)
                 opening = scope.guards[0].opening
                 scope.task.frames[-1][POSITION] = opening.landing  # outside any inner `try`
-                return self.fail(scope.task, str(fault))
+                return fail(self, scope.task, str(fault))
         if task.blocked is TIDYING:
             return self.proceed(task)
         return task if task.blocked is None else None
@@ -116,7 +114,7 @@ class Scheduler:
         while True:
             if task.chores:
                 task.blocked = TIDYING
-                return None if task.chores[0].began else self._begin_chore(task.chores[0])
+                return None if task.chores[0].began else begin_chore(self, task.chores[0])
             task.blocked = None
             if task.frames:
                 if not task.rests:
@@ -184,7 +182,7 @@ class Scheduler:
         inside = frames[-1][INSIDE] if frames else 0
         if inside & plan.bit:
             if last and (depth := self._loop_start(frames, plan)) is not None:
-                self.unwind(task, depth + 1, len(task.scopes))
+                unwind(self, task, depth + 1, len(task.scopes))
                 task.rests = True
                 frames[depth][POSITION] = plan.entry
                 frames[depth][LOCALS : LOCALS + plan.arity] = args
@@ -212,8 +210,29 @@ class Scheduler:
         raise Fault(reason)
 
     def leave(self, task: Task) -> Task | None:
-        self.queue(task, self.handlers(task, task.frames.pop(), ("exit",)))
+        queue(task, self.handlers(task, task.frames.pop(), ("exit",)))
         return self.proceed(task)
+
+    def handlers(
+        self,
+        task: Task,
+        frame: Frame,
+        kinds: tuple[str, ...],
+        owner: Task | None = None,
+    ) -> list[Task]:
+        label = self.labels[frame[POSITION]]
+        plan = label.plan
+        if not (plan.handlers and label.activation):
+            return []
+        found = []
+        for entry in (plan.handlers[kind] for kind in kinds if kind in plan.handlers):
+            handler = self.new_task(
+                task.intention, Role.HANDLER, None, (owner or task).order >> PLACE
+            )
+            handler.frames.append([entry, frame[INSIDE], False, *frame[LOCALS:]])
+            handler.depth = task.depth + len(task.frames) + 1
+            found.append(handler)
+        return found
 
     def fork(self, task: Task, entries: tuple[int, ...]) -> None:
         if self.branches + len(entries) > MAX_BRANCHES:
@@ -280,110 +299,9 @@ class Scheduler:
     def _fire(self, scope: Scope, guard: Guard) -> Task:
         """The event happens first; its landing then lets the exit handlers run."""
         task, value = scope.task, guard.take()
-        self.unwind(task, scope.depth + 1, scope.level)
+        unwind(self, task, scope.depth + 1, scope.level)
         task.value = value
         task.frames[-1][POSITION] = guard.opening.landing
         if self.code.sites[scope.site].interrupts:
             self.world.interrupted(task.intention, guard.describe())
         return task
-
-    # Failure and handlers
-
-    def fail(self, task: Task, reason: str) -> Task | None:
-        """Abandons all up to the nearest `try`, or else the whole plan or handler."""
-        catcher = task
-        while (depth := self._catching(catcher)) is None and catcher.role is Role.BRANCH:
-            assert catcher.parent is not None
-            catcher = catcher.parent
-        if depth is None:
-            self._abandon(catcher, reason)
-        else:
-            catch = self.labels[catcher.frames[depth][POSITION]].catch
-            assert catch is not None
-            outer = sum(s.task is not catcher or s.depth < depth for s in catcher.scopes)
-            self.unwind(catcher, depth + 1, outer + catch.interrupts)
-            catcher.frames[depth][POSITION], catcher.value = catch.position, reason
-        if catcher is task:
-            return self.proceed(task)
-        catcher.blocked = TIDYING
-        self.wake(catcher)
-        return None
-
-    def _catching(self, task: Task) -> int | None:
-        for depth in reversed(range(len(task.frames))):
-            if self.labels[task.frames[depth][POSITION]].catch is not None:
-                return depth
-        return None
-
-    def _abandon(self, task: Task, reason: str) -> None:
-        if task.role is Role.HANDLER:
-            plan = self.labels[task.frames[0][POSITION]].plan
-            self.world.handler_failed(f"a handler of {plan.name}", reason)
-        self.unwind(task, 0, 0)
-        task.failure = reason
-
-    def unwind(
-        self, task: Task, frames: int, scopes: int, kinds: tuple[str, ...] = ("exit",)
-    ) -> None:
-        """Cuts the task back to that many frames and scopes, and queues the handlers owed."""
-        chores: list[Task] = []
-        for inner in task.tree() if task.branches else (task,):
-            if inner.blocked is not None:
-                inner.blocked.cancel(inner)
-            if inner.listening is not None:
-                inner.listening.leave(inner)
-            for scope in inner.scopes[scopes:]:
-                scope.disarm()
-            kept = frames if inner is task else 0
-            chores += inner.chores or ()
-            while len(inner.frames) > kept:
-                chores += self.handlers(inner, inner.frames.pop(), kinds, task)
-            inner.blocked = inner.listening = inner.branches = inner.chores = None
-            if inner is not task:
-                inner.due, inner.scopes = FINISHED, ()
-                self.branches -= 1
-        task.scopes = task.scopes[:scopes]
-        task.value, task.failure, task.rests = None, None, False
-        self.queue(task, chores)
-
-    def handlers(
-        self, task: Task, frame: Frame, kinds: tuple[str, ...], owner: Task | None = None
-    ) -> list[Task]:
-        label = self.labels[frame[POSITION]]
-        plan = label.plan
-        if not (plan.handlers and label.activation):
-            return []
-        handlers = []
-        for entry in (plan.handlers[kind] for kind in kinds if kind in plan.handlers):
-            handler = self.new_task(
-                task.intention, Role.HANDLER, None, (owner or task).order >> PLACE
-            )
-            handler.frames.append([entry, frame[INSIDE], False, *frame[LOCALS:]])
-            handler.depth = task.depth + len(task.frames) + 1
-            handlers.append(handler)
-        return handlers
-
-    @staticmethod
-    def queue(task: Task, chores: list[Task]) -> None:
-        if chores:
-            for chore in chores:
-                chore.parent = task
-            task.chores = [*(task.chores or ()), *chores]
-
-    def _begin_chore(self, handler: Task) -> Task:
-        handler.began = self.round
-        self.time_handler(handler, self._grace)
-        return handler
-
-    def time_handler(self, handler: Task, left: int) -> None:
-        ring = partial(self._outlasted, handler)
-        handler.grace = self.clock.set(
-            self.clock.now + left, ring, (GRACE, self._name, handler.order)
-        )
-
-    def _outlasted(self, handler: Task) -> None:
-        handler.grace = None
-        if handler.frames:
-            self._abandon(handler, f"it outlasted its grace of {show(self._grace / 1e6)}s")
-            handler.blocked = TIDYING
-            self.wake(handler)

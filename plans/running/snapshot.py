@@ -27,6 +27,7 @@ from plans.running.tasks import (
     Task,
     Waiting,
 )
+from plans.running.unwinding import time_handler
 
 _PAUSES = {pause.name: pause for pause in (STOPPED, CHOOSING, JOINING, TIDYING)}
 
@@ -193,7 +194,7 @@ def _restore_task(scheduler: Scheduler, task: Task, state: TaskState) -> None:
     if state.listening is not None:
         scheduler.inlets[state.listening].listen(task)
     if state.grace is not None:
-        scheduler.time_handler(task, state.grace)
+        time_handler(scheduler, task, state.grace)
     task.blocked = _restore_wait(scheduler, task, state.blocked)
 
 

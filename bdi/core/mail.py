@@ -1,0 +1,33 @@
+"""What the agents of a system tell each other, until the next cycle delivers it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lang.emit.fitting import fit
+from lang.values import Fault, Row, show
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+
+class Mail(list[Callable[[], None]]):
+    def post(self, sender: Mind, to: str, belief: str, row: Row, retract: bool) -> None:
+        receiver = sender.run.minds.get(to)
+        if receiver is None:
+            raise Fault(f"there is no agent named {show(to)}")
+        store = receiver.beliefs.stores.get(belief)
+        if store is None:
+            raise Fault(f"{to} has no belief {belief}")
+        row = fit(belief, store.columns, row, blanks=retract)
+        write = store.forget_all if retract else store.believe
+        self.append(partial(write, row, receiver.beliefs.source(f"agent:{sender.agent.name}")))
+        receiver.changes += 1
+        sender.record("tell", to, belief, row, retract)
+
+    def deliver(self) -> None:
+        for write in self:
+            write()
+        self.clear()

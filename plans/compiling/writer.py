@@ -1,0 +1,143 @@
+"""The bookkeeping of compiling one plan: its blocks, its frame's slots and its values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from lang.emit.source import tuple_of
+from lang.ir import processes as p
+from lang.ir.logic import Expr, Query, Var
+from lang.ir.walk import Logic, atoms, free, steps
+from plans.compiling.blocks import Context, Lines
+from plans.compiling.code import LOCALS, Label, Site
+
+if TYPE_CHECKING:
+    from plans.compiling.compiler import Compiler
+
+
+class PlanWriter:
+    def __init__(self, shared: Compiler, plan: p.Plan) -> None:
+        self.plan = plan
+        self._shared = shared
+        self._source, self._emit = shared.source, shared.emit
+        self._code = shared.plans[plan.name]
+        self._blocks: list[Lines] = []
+        sections = (plan.body, *(plan.handlers[name] for name in sorted(plan.handlers)))
+        nodes = (step for section in sections for step in steps(section))
+        self.numbers = {id(node): i for i, node in enumerate(nodes)}
+        self.slots = {self._source.variable(param.name): i for i, param in enumerate(plan.params)}
+        # For the openings, which enter a plan part of the way in:
+        self.after: dict[int, tuple[int, bool]] = {}
+        self.site_of: dict[int, int] = {}
+        self.sites: list[tuple[Site, p.Process, Label]] = []
+
+    def compile(self) -> None:
+        code, arity = self._code, len(self.plan.params)
+        code.size, code.entry = arity, len(self._shared.labels)
+        self._section(self.plan.body, "body", Context(code, True, True), arity)
+        for name, handler in self.plan.handlers.items():
+            code.handlers[name] = self._section(handler, name, Context(code, False, False), arity)
+        for block in self._blocks:
+            function = self._source.define(["task", "f"], block.body(self.slots))
+            self._shared.labels[block.position].block = function
+
+    def _section(self, body: p.Process, role: str, context: Context, live: int) -> int:
+        entry = self._block(body, role, context, live)
+        if end := self._process(body, context, entry):
+            end.add(f"return {self.scheduler('leave')}(task)")
+        return entry.position
+
+    def _block(self, node: p.Process, role: str, context: Context, live: int) -> Lines:
+        labels, name = self._shared.labels, f"{self.plan.name} {self.numbers[id(node)]} {role}"
+        self._blocks.append(Lines(len(labels), live, set()))
+        labels.append(Label(name, self._code, context.activation, live, context.catch, node.span))
+        return self._blocks[-1]
+
+    def _split(self, node: p.Process, role: str, context: Context, out: Lines) -> Lines:
+        block = self._block(node, role, context, out.live)
+        out.jump(block.position)
+        return block
+
+    def _join(
+        self, node: p.Process, context: Context, live: int, ends: Iterable[Lines | None]
+    ) -> Lines | None:
+        if not (reached := [end for end in ends if end is not None]):
+            return None
+        joined = self._block(node, "end", context, live)
+        for end in reached:
+            end.jump(joined.position)
+        return joined
+
+    def _pause(self, node: p.Process, context: Context, out: Lines, call: str) -> Lines:
+        """Makes `call`, which may end the turn, and goes on in a new block."""
+        after = self._block(node, "after", context, out.live)
+        self.after[id(node)] = (after.position, context.last)
+        out.add(f"f[0] = {after.position}", f"return {call}")
+        return after
+
+    def _reserve(self, out: Lines) -> int:
+        out.live += 1
+        self._code.size = max(self._code.size, out.live)
+        return out.live - 1
+
+    def _declare(self, out: Lines, names: Iterable[Var | None]) -> None:
+        for name in filter(None, names):
+            self.slots[self._source.variable(name.name)] = self._reserve(out)
+
+    def _bind(self, out: Lines, name: Var | None, value: str) -> None:
+        if name is None:
+            out.add(value)
+            return
+        self._declare(out, [name])
+        out.assigned.add(self._source.variable(name.name))
+        out.add(f"f[{LOCALS + self.slot(name)}] = {self._source.variable(name.name)} = {value}")
+
+    def _bind_all(self, out: Lines, names: Iterable[Var | None], row: str) -> None:
+        out.add(f"row = {row}")
+        for i, name in enumerate(names):
+            self._bind(out, name, f"row[{i}]")
+
+    def slot(self, name: Var) -> int:
+        return self.slots[self._source.variable(name.name)]
+
+    def scheduler(self, method: str) -> str:
+        return self._source.need("scheduler", method)
+
+    def plan_code(self, name: str) -> str:
+        return self._source.value(self._shared.plans[name])
+
+    def _settle_for(self, out: Lines, node: Logic) -> None:
+        """A plan's conditions see its own writes and all that follows from them."""
+        declared = self._shared.agent.relations
+        names = (atom.relation for atom in atoms(node))
+        if any(name in self._shared.concluded or name not in declared for name in names):
+            out.add(f"if {self._source.need('unsettled')}: {self._source.need('settle')}()")
+
+    def expression(self, out: Lines, expr: Expr) -> str:
+        expr = self._shared.lowering.expression(expr)
+        self._settle_for(out, expr)
+        return self._emit.expression(expr)
+
+    def row(self, out: Lines, exprs: Iterable[Expr | None]) -> str:
+        return tuple_of(["None" if e is None else self.expression(out, e) for e in exprs])
+
+    def solutions(self, out: Lines, query: Query, any_will_do: bool = False) -> str:
+        cond = self._shared.lowering.condition(query.cond)
+        self._settle_for(out, cond)
+        bound = free(cond).keys() - {name.name for name in query.binds}
+        if any_will_do:
+            return self._emit.truth(cond, bound)
+        return self._emit.solutions(self._emit.row(query.binds), cond, bound)
+
+    def _site(self, node: p.Process, guarded: p.Process, context: Context, out: Lines) -> int:
+        name = f"{self.plan.name} {self.numbers[id(node)]}"
+        site = Site(name, isinstance(node, p.Interrupt), [])
+        label = Label(name, self._code, context.activation, out.live, context.catch, node.span)
+        self.sites.append((site, guarded, label))
+        self.site_of[id(node)] = len(self._shared.sites)
+        self._shared.sites.append(site)
+        return self.site_of[id(node)]
+
+    def _process(self, node: p.Process, context: Context, out: Lines) -> Lines | None:
+        raise NotImplementedError
