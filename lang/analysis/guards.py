@@ -8,33 +8,52 @@ from lang.analysis.reach import all_steps, plans_where
 from lang.diagnostics import Report, quote
 from lang.ir import processes as p
 
+MAX_FIRST_EVENTS = 5000  # choices among plans that begin with choices multiply
+
 
 def check_first_events(plans: Mapping[str, p.Plan], report: Report) -> None:
-    def begins(process: p.Process, guarded: Set[str]) -> bool:
-        first = _first(process)
-        if isinstance(first, p.Choice):
-            return all(begins(side, guarded) for side in first.sides)
-        if isinstance(first, p.Call):
-            return first.plan in guarded or first.plan not in plans
-        return isinstance(first, (p.Receive, p.Await, p.Wait))
-
     sides = []
     for step in (step for plan in plans.values() for step in all_steps(plan)):
         if isinstance(step, p.Interrupt):
             sides.append((step.by, "the right side of `interrupt` (△)"))
         elif isinstance(step, p.Choice):
             sides += [(side, "each side of `[]` (□)") for side in step.sides]
-    guarded = plans_where(plans, begins) if sides else set()
+    if not sides:
+        return
+    counts: dict[int, int] = {}  # of first events, for the body of each plan that has them
+
+    def count(first: p.Process) -> int:
+        if isinstance(first, p.Call):
+            return counts.get(id(plans[first.plan].body), 0) if first.plan in plans else 1
+        return isinstance(first, (p.Receive, p.Await, p.Wait))
+
+    def begins(body: p.Process, _: Set[str]) -> bool:
+        found = [count(first) for first in _firsts(body)]
+        if all(found):
+            counts[id(body)] = min(sum(found), MAX_FIRST_EVENTS + 1)
+        return all(found)
+
+    plans_where(plans, begins)
     for side, what in sides:
-        first = _first(side)
-        if not isinstance(first, p.Choice) and not begins(first, guarded):
+        first = _firsts(side)[0]  # any other is the first of a side of its own
+        if count(first) > MAX_FIRST_EVENTS:
+            message = f"this can begin in more ways than the limit of {MAX_FIRST_EVENTS:,}"
+            report.error(first.span, message, "wait for one event, and then branch on it")
+        elif not count(first):
             advice = "put the event that it waits for first; `wait 0s` can always begin"
             if isinstance(first, p.Call):
                 advice = f"make {quote(first.plan)} begin with one, or put one before the call"
             report.error(first.span, f"{what} must begin with a receive, `await` or `wait`", advice)
 
 
-def _first(process: p.Process) -> p.Process:
-    while isinstance(process, p.Sequence):
-        process = process.steps[0]
-    return process
+def _firsts(process: p.Process) -> list[p.Process]:
+    match process:
+        case p.Sequence(steps):
+            return _firsts(steps[0])
+        case p.Try(body):
+            return _firsts(body)
+        case p.Interrupt(body, by):
+            return _firsts(body) + _firsts(by)
+        case p.Choice(sides):
+            return [first for side in sides for first in _firsts(side)]
+    return [process]

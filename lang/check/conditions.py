@@ -7,7 +7,7 @@ from collections.abc import Sequence, Set
 from lang.check.binding import Conjunction, conjuncts, equated, mentions
 from lang.check.context import ANYTHING, UNKNOWN, WRONG, Binding, Columns, Context, Scope
 from lang.check.expressions import FUNCTIONS, Expressions
-from lang.check.rewriting import exists, refutation, substitute
+from lang.check.rewriting import exists, identify, refutation, substitute
 from lang.check.typing_rules import NUMBERS, convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
@@ -129,14 +129,16 @@ class Conditions(Expressions):
         self, node: Node, scope: Scope, shared: dict[str, str]
     ) -> tuple[Cond, dict[str, Base]]:
         """An `or` that binds the `shared` names, and their types."""
-        sides = []
+        sides, outer_named = [], self._named
         for side in node.parts:
-            inner = Scope(scope)
-            sides.append((self.solve(side, inner, shared), inner.own))
-        bases = {name: widest(own[name].var.base for _, own in sides) for name in shared}
+            inner, self._named = Scope(scope), None if outer_named is None else []
+            sides.append((self.solve(side, inner, shared), inner.own, self._named or []))
+        self._named = outer_named
+        bases = {name: widest(own[name].var.base for _, own, _ in sides) for name in shared}
         parts = []
-        for cond, own in sides:
-            private = [binding.var for name, binding in own.items() if name not in shared]
+        for cond, own, named in sides:
+            private = [binding.var for name, binding in own.items() if name not in shared] + named
+            marks = tuple(private)
             reason = (
                 "only some sides of the `or` bind it; bind it on each side, or outside the `or`"
             )
@@ -151,8 +153,11 @@ class Conditions(Expressions):
                     private.append(whole := self.fresh(name, "Int"))
                     same = Test(self.compare("=", Var(var.name, base), whole, node), node.span)
                     cond = And((substitute(cond, {var.name: whole}), same))
-            parts.append(exists(private, cond))
-        return logic.Or(tuple(parts)), bases
+            parts.append((cond, private, marks))
+        if outer_named is not None and any(marks for _, _, marks in parts):
+            outer_named.append(match := self.fresh("_", "String"))
+            parts = [(And((c, identify(match, n, m))), p, m) for n, (c, p, m) in enumerate(parts)]
+        return logic.Or(tuple(exists(private, cond) for cond, private, _ in parts)), bases
 
     def refuted(self, term: Node, scope: Scope, new: Set[str]) -> Cond:
         """The refute rules written out in place; they must bind the variables in `new`."""
@@ -196,7 +201,8 @@ class Conditions(Expressions):
         for arg, column in zip(term.args, columns, strict=True):
             binding = scope.get(arg.name) if arg.kind == "NAME" and extra is not None else None
             if arg.kind == "WILD":
-                args.append(self._wildcard(column.type.base) if extra is not None else None)
+                is_match = extra is not None and not column.latest
+                args.append(self._wildcard(column.type.base) if is_match else None)
             elif (
                 extra is not None
                 and binding

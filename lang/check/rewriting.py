@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from lang.emit.lowering import Lowering, equal
 from lang.emit.planning import binds_itself
 from lang.ir.agents import Clause
-from lang.ir.logic import And, Atom, Cond, Const, Exists, Expr, Or, Span, Var
+from lang.ir.logic import And, Apply, Atom, Cond, Const, Exists, Expr, Or, Span, Var
 from lang.ir.walk import descendants, free
 from lang.values import Base
 
@@ -19,6 +19,15 @@ Item = TypeVar("Item")
 
 def exists(own: Sequence[Var], cond: Cond) -> Cond:
     return Exists(tuple(own), cond) if own else cond
+
+
+def identify(match: Var, side: int, own: Sequence[Var]) -> Cond:
+    """Binds `match` to a text that tells apart the matches of an `or`, so that a sum has each."""
+    parts: list[Expr] = [Const(str(side) if own else "", "String")]
+    for var in own:
+        size = Apply("length", (Apply("text", (var,), "String"),), "Int")
+        parts += [Const(" ", "String"), size, Const(":", "String"), var]
+    return equal(match, Apply("text", tuple(parts), "String"))
 
 
 def substitute(item: Item, values: Mapping[str, Expr]) -> Item:

@@ -15,7 +15,18 @@ _DESCRIBED = {
     "NAME": "a lower_case name",
     "CAP": "a Capitalised name",
     "STRING": "a string",
+    "WILD": "`_`",
     END: "the end",
+}
+_STEP_FORMS = {
+    "if": "if condition { … } else { … }",
+    "for": "for condition { … }",
+    "try": "try { … } else why { … }",
+    "match": "match value { when 1 => …  other => … }",
+    "let": "let name = value",
+    "tell": "tell receiver belief(…)",
+    "untell": "untell receiver belief(…)",
+    "on": "on exit := …",
 }
 _FORMS = {
     "import": 'import "other.bdi"',
@@ -140,6 +151,10 @@ def _slip(
         return f"agents, goals, plans, theories, prompts, foci and types are Capitalised: {upper}"
     if token.kind in (",", "||", "|") and "and" in expected and "||" not in expected:
         return "conditions are joined by `and` and `or`"
+    if "<-" in expected and before.value in ("while", "loop", "repeat"):
+        return "a plan loops by calling itself at its end"
+    if "->" in expected and states.tokens[index - 2].kind == "=":
+        return "a value is named by `let name = value`"
     if "->" in expected:
         return "a value alone is no step: send it with `->`, or put `do` or `believe` before a name"
     if token.kind in ("}", ")") and END in expected:
@@ -150,14 +165,13 @@ def _slip(
 
 
 def _form(states: States, stack: Stack, index: int) -> str:
-    """How the declaration that is being read is written."""
+    """How the step or declaration that is being read is written."""
     actions = states.table.actions
     while stack[1] is not None:
         below = actions[stack[1][0]]
-        if "<declaration>" in below:
-            for keyword, form in _FORMS.items():
-                if below.get(keyword) == stack[0]:
-                    return f"the form is `{form}`"
+        for keyword, form in (_FORMS if "<declaration>" in below else _STEP_FORMS).items():
+            if below.get(keyword) == stack[0]:
+                return f"the form is `{form}`"
         stack = stack[1]
     if stack[0] == states.table.starts["condition"]:
         return 'a condition looks like `level("north", m) and m < 4`'

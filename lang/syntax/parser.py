@@ -24,6 +24,10 @@ class _TooDeep(Exception):
 
 def parse(text: str, file: str, report: Report, start: str = "file") -> Parsed:
     """A file, or with `start="condition"` a condition. Errors go to the report."""
+    if "\0" in text[:1000]:
+        advice = "check that it is the right file, and save it as UTF-8"
+        report.error(Span(file, 1, 1, 1, 1), "this is binary data, not a program", advice)
+        return Parsed(None, [], [])
     tokens, comments = scan(text, file, report)
     tree = None
     if not report.exhausted and _brackets_fit(tokens, report):

@@ -55,7 +55,7 @@ def test_the_fingerprint_follows_the_meaning():
 def test_imports_are_relative_and_load_again_with_no_disk(tmp_path):
     entry = write(
         tmp_path,
-        main='import "lib/a.bdi" import "lib/b.bdi"\nagent A : Mixin { commit blind fact t(limit) }',
+        main='import "lib/a.bdi" import "lib/b.bdi" agent A : Mixin { commit blind fact t(limit) }',
         lib__a='import "../lib/b.bdi" agent Mixin { belief t(n: Int) desire G } agent Spare { }',
         lib__b="const limit = 5",
     )
@@ -165,6 +165,12 @@ LONG = {
 @pytest.mark.parametrize("kind", LONG)
 def test_length_is_not_nesting(kind):
     assert loads(LONG[kind]).runnable == ["A"]
+
+
+def test_first_events_that_multiply_stop_at_a_limit():
+    doubling = "".join(f"plan P{i} := P{i + 1} [] P{i + 1}\n" for i in range(60))
+    found = errors(plan("P0", doubling + "plan P60 := wait 1s"))
+    assert "more ways than the limit" in found[0].message
 
 
 def test_a_flood_of_errors_stops_at_a_limit():

@@ -55,6 +55,9 @@ def said(process, declarations="", outside=""):
         ("count(m | level(_, m))", "2"),
         ("count(_ | level(_, _))", "3"),
         ("sum(m | level(t, m) and not stock(t, _))", "7.5"),
+        ("sum(m | level(_, m) or stock(_, m))", "18.5"),
+        ('sum(m | level(t, m) and (hot or t = "a"))', "11.5"),
+        ("count(_ | level(t, 2) or stock(_, _))", "4"),
         ("hot and not valve(_)", "true"),
     ],
 )
@@ -201,6 +204,14 @@ def test_clauses_come_in_any_order_and_the_next_declaration_is_not_swallowed():
 )
 def test_the_ways_to_write_a_plan(definition):
     assert said("Q", definition) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "side",
+    ['try { await hot ; fail } else { "x" -> say }', 'await hot ; "x" -> say interrupt wait 9s'],
+)
+def test_a_first_event_may_be_inside_a_try_or_an_interrupt(side):
+    assert said(f"wait 1s [] {side}") == ["x"]
 
 
 def test_a_goal_that_is_only_achieved_gets_its_types_from_its_askers():

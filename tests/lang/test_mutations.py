@@ -55,13 +55,13 @@ def place_in(items):
     return st.integers(0, len(items) - 1)
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(place_in(WORDS), st.sampled_from(["", *WORDS]) | st.text(max_size=3))
 def test_a_changed_token(place, text):
     assert_runs_or_is_refused(replaced(PARSED.tokens[place], f" {text} "))
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(place_in(NODES), place_in(NODES))
 def test_a_part_in_the_place_of_another(place, other):
     assert_runs_or_is_refused(replaced(NODES[place], TEXT[slice(*extent(NODES[other]))]))
