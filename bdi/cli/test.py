@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from bdi.api.agent import Agent
-from bdi.api.program import Program
+from bdi.api.program import Program, load
 from bdi.cli.driving.host_file import load_host
 from bdi.cli.errors import RunFault, Status, UsageError
 from bdi.cli.options import AsJson
@@ -25,7 +25,7 @@ from bdi.events.entries import Expect, ExpectFailed
 from bdi.events.player import Player
 from bdi.events.reader import EventsFile
 from bdi.journal.errors import JournalError
-from bdi.testing.cases import Case, Recipe, find_cases, program_at, program_for, recipe_of
+from bdi.testing.cases import Case, Recipe, find_cases, program_for, recipe_of
 from bdi.testing.coverage import Coverage, Item
 from lang.diagnostics import ProgramError
 
@@ -60,7 +60,7 @@ def test(
     if not any(case.expects for case in cases):
         places = ", ".join(map(str, paths or ())) or "this folder"
         raise UsageError(f"no test in {places}: a test is an .events file with an `expect` line")
-    coverages: dict[tuple[Path, Program], Coverage] = {}
+    coverages: dict[tuple[Path, str], Coverage] = {}
     outcomes: Counter[str] = Counter()
     for case in cases:
         result = _run(case, coverages)
@@ -80,7 +80,7 @@ def test(
         raise typer.Exit(Status.BAD_INPUT if outcomes["broken"] else Status.FAULT)
 
 
-def _run(case: Case, coverages: dict[tuple[Path, Program], Coverage]) -> Result:
+def _run(case: Case, coverages: dict[tuple[Path, str], Coverage]) -> Result:
     result = Result(str(case.path), expects=case.expects)
     if case.skipped:
         result.outcome, result.message = "skipped", case.skipped
@@ -88,8 +88,8 @@ def _run(case: Case, coverages: dict[tuple[Path, Program], Coverage]) -> Result:
     try:
         recipe = recipe_of(case)
         path = program_for(case, recipe)
-        program = program_at(path, recipe.flags.get("--agent"))
-        coverage = coverages.setdefault((path, program), Coverage(program.unit))
+        program = load(path, recipe.flags.get("--agent"))
+        coverage = coverages.setdefault((path, program.unit.name), Coverage(program.unit))
         result.command = _command(case, recipe, path)
         with _apart(case, recipe):
             _play(case, recipe, program, coverage, result)
@@ -190,7 +190,7 @@ def _report(result: Result) -> None:
     sys.stdout.flush()
 
 
-def _unexercised(coverages: dict[tuple[Path, Program], Coverage]) -> tuple[int, list[Item]]:
+def _unexercised(coverages: dict[tuple[Path, str], Coverage]) -> tuple[int, list[Item]]:
     """A rule in a file that several programs import is exercised if any of them does so."""
     items: set[Item] = set()
     exercised: set[Item] = set()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bdi.core import listing
+from bdi.core.conclusions import part
 from bdi.core.deliberation.table import Goal, Option, Pursuit
 from bdi.events.times import format_time
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
@@ -20,7 +21,8 @@ def matches(pattern: Row, row: Row) -> bool:
 def explain_goals(grounds: Grounds, name: str, pattern: Row) -> Node:
     """Every desired or intended goal that matches the pattern, or why there is none."""
     kind = grounds.mind.goals.kinds[name]
-    known = {row[: len(pattern)] for row in kind.watched[0].rows} | kind.goals.keys()
+    desires = grounds.solver.matches(part(name, "desired"), (*pattern, None, None))
+    known = {row[: len(pattern)] for row in desires} | kind.goals.keys()
     found = sorted(args for args in known if matches(pattern, args))
     nodes = [_explain(grounds, kind.declared, args) for args in found[:MOST_SHOWN] or [pattern]]
     if len(nodes) == 1:

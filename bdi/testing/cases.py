@@ -8,10 +8,8 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
-from bdi.api.program import Program
 from bdi.core.inputs import InputError
 from bdi.events.entries import Expect
 from bdi.events.lines import parse_line
@@ -107,7 +105,7 @@ def recipe_of(case: Case) -> Recipe:
 
     recipe = Recipe()
     try:
-        words = iter(shlex.split(case.settings))
+        words = iter(shlex.split("" if case.skipped else case.settings))
     except ValueError:
         raise refuse("a quote is not closed") from None
     for word in words:
@@ -146,11 +144,6 @@ def program_for(case: Case, recipe: Recipe) -> Path:
     )
 
 
-@cache
-def program_at(path: Path, agent: str | None) -> Program:
-    return Program(load(path), agent, os.path.abspath(path))
-
-
 def _is_runnable(program: Path) -> bool:
     try:
         return bool(load(program).runnable)
@@ -160,6 +153,6 @@ def _is_runnable(program: Path) -> bool:
 
 def _takes(program: Path, case: Case, recipe: Recipe) -> bool:
     with suppress(InputError, ProgramError):
-        EventsFile(case.path, program_at(program, recipe.flags.get("--agent")).unit).check()
+        EventsFile(case.path, load(program).unit(recipe.flags.get("--agent"))).check()
         return True
     return False

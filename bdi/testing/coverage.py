@@ -1,11 +1,12 @@
 """Which of a program's rules and plans some run has exercised.
 
-It listens in on a run by wrapping a few of its methods, so an ordinary run pays nothing for it.
+It listens in on a run by wrapping its engine and its compiled plans, so other runs pay nothing.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from bdi.core.conclusions import ATTEND, REWARD, part
@@ -16,8 +17,7 @@ from bdi.explain.ledger import BeliefLedger
 from experts.proofs.solving import Solver
 from lang.ir.agents import Agent, Clause, Unit
 from lang.ir.logic import And, Atom, Cond, Span
-from plans.compiling.code import POSITION, Frame, PlanCode
-from plans.running.tasks import Task
+from lang.ir.processes import Plan
 
 
 class Item(NamedTuple):
@@ -67,33 +67,28 @@ class Coverage:
             settle()
             look()
 
-        _replace(engine, "settle", settle_and_look)
+        engine.settle = settle_and_look  # type: ignore[method-assign]
         look()
 
     def _follow_plans(self, mind: Mind) -> None:
-        scheduler, plans = mind.scheduler, mind.agent.plans
-        enter, handlers = scheduler.enter, scheduler.handlers
+        blocks = mind.scheduler._blocks
 
-        def entering(task: Task, plan: PlanCode, *rest: Any) -> Frame:
-            self.exercised.add(_item(plans[plan.name].span, f"plan {plan.name}"))
-            return enter(task, plan, *rest)
+        def reached(position: int, block: Callable[..., Any], item: Item, *args: Any) -> Any:
+            blocks[position] = block
+            self.exercised.add(item)
+            return block(*args)
 
-        def handling(task: Task, frame: Frame, kinds: tuple[str, ...], *rest: Any) -> list[Task]:
-            if owed := handlers(task, frame, kinds, *rest):
-                name = scheduler.labels[frame[POSITION]].plan.name
-                for kind in plans[name].handlers.keys() & kinds:
-                    self.exercised.add(
-                        _item(plans[name].handlers[kind].span, f"on {kind} of {name}")
-                    )
-            return owed
-
-        _replace(scheduler, "enter", entering)
-        _replace(scheduler, "handlers", handling)
-        scheduler.link()  # the compiled plans hold the methods that they call
+        for position, label in enumerate(mind.scheduler.labels):
+            plan = mind.agent.plans[label.plan.name]
+            kinds = [kind for kind, entry in label.plan.handlers.items() if entry == position]
+            item = _plan_item(plan, *kinds)
+            blocks[position] = partial(reached, position, blocks[position], item)
 
 
-def _replace(owner: object, method: str, function: Callable[..., Any]) -> None:
-    setattr(owner, method, function)
+def _plan_item(plan: Plan, handler: str | None = None) -> Item:
+    if handler is None:
+        return _item(plan.span, f"plan {plan.name}")
+    return _item(plan.handlers[handler].span, f"on {handler} of {plan.name}")
 
 
 def _items(agent: Agent) -> Iterator[Item]:
@@ -101,11 +96,8 @@ def _items(agent: Agent) -> Iterator[Item]:
     yield from (item for item, _ in _objections(agent))
     for name in agent.goals:
         yield from _intends(agent, name)
-    for name, plan in agent.plans.items():
-        yield _item(plan.span, f"plan {name}")
-        yield from (
-            _item(body.span, f"on {kind} of {name}") for kind, body in plan.handlers.items()
-        )
+    for plan in agent.plans.values():
+        yield from (_plan_item(plan, handler) for handler in (None, *plan.handlers))
 
 
 def _intends(agent: Agent, goal: str) -> Iterator[Item]:

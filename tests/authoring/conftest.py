@@ -1,0 +1,3 @@
+from tests.explain.conftest import folder
+
+__all__ = ["folder"]
