@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from bdi.cli.errors import Status
 from bdi.cli.terminal import counted, say, say_json, warn
+from bdi.prove.quick import quick_warnings
 from lang.diagnostics import Diagnostic, ProgramError
 from lang.loader import load
 
@@ -49,9 +51,10 @@ def programs_in(path: Path) -> list[Path]:
 
 def _findings(path: Path) -> list[Diagnostic]:
     try:
-        return list(load(path).warnings)
+        checked = load(path)
     except ProgramError as error:
         return list(error.diagnostics)
+    return [*checked.warnings, *quick_warnings(checked, os.path.dirname(path))]
 
 
 def _as_dict(finding: Diagnostic) -> dict[str, object]:

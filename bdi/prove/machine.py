@@ -1,0 +1,248 @@
+"""A real run as a system for the explorer: restore a state, step an input, take a snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from bdi.core import inputs, state
+from bdi.core.compiled import Compiled
+from bdi.core.records import HEAD, Raw
+from bdi.core.run import Run
+from bdi.core.state import RunState
+from bdi.prove import waits
+from bdi.prove.canonical import Canon, Form
+from bdi.prove.unknowns import Unknowns
+from bdi.prove.values.abstraction import Abstraction
+from bdi.prove.world import Bounds, Move, World
+from lang.values import Row
+from plans.proving.control_flow import services
+from plans.proving.system import DRIFT, Outcome, Pace, Standing, Wait
+from plans.running.snapshot import tasks_of
+
+# A step is watched for a loop once it has run so many cycles, or asked the oracle so often.
+WATCHED_CYCLES, WATCHED_GUESSES = 32, 4
+EVERY_CYCLE_UNTIL, THEN_EVERY = 512, 64
+MAX_CYCLES = 50_000
+
+
+class Fault(NamedTuple):
+    """`kind` is never, loop (perhaps on unknown data), limit, or long (a step left unfinished)."""
+
+    kind: str
+    agent: str = ""
+    number: int = 0
+
+
+LOOP, MAYBE_LOOP, LIMIT, LONG = (
+    Fault("loop"),
+    Fault("loop", number=1),
+    Fault("limit"),
+    Fault("long"),
+)
+
+
+class _Cut(Exception):
+    """Ends a step early, with a fault, or with None where it has nothing new to show."""
+
+    def __init__(self, fault: Fault | None) -> None:
+        self.fault = fault
+
+
+class Machine:
+    """`pulse` is called often, and may raise to stop the search."""
+
+    def __init__(self, abstraction: Abstraction, pulse: Callable[[], None], stays: bool) -> None:
+        self.abstraction = abstraction
+        self.oracle = abstraction.oracle
+        self.surveys = {survey.agent.name: survey for survey in abstraction.surveys}
+        self.forms: list[Form] = []
+        self.standings: list[Standing] = []
+        self.debts: dict[Row, int] = {}  # the bit of each goal and each wait
+        self.goal_bits = self.steps = 0
+        self._pulse = pulse
+        self._watches_stays = stays
+        self._services = {name: services(survey) for name, survey in self.surveys.items()}
+        self._compiled = Compiled(abstraction.unit)
+        self._used: set[object] = set()
+        self._numbers: dict[RunState, int] = {}
+        self._outcomes: dict[tuple[int, Hashable], Sequence[Outcome]] = {}
+        self._moves: dict[Move, Move] = {}
+        abstraction.check()
+        self._new_run()
+        self.canon = Canon(self.run, abstraction)
+        self.world = World(self.run, abstraction)
+        self._start = self._arrive(self.canon.of(state.snapshot(self.run)), 0)
+
+    def _new_run(self) -> None:
+        self.run = run = Run(self._compiled)
+        self._unknowns = []
+        for mind in run.minds.values():
+            self._unknowns.append(Unknowns(mind, self.surveys[mind.agent.name], self.abstraction))
+            waits.watch_channels(mind, self._used)
+        run.after_cycle = self._after_cycle
+        self._sound = True
+
+    def restored(self, form: RunState) -> Run:
+        if not self._sound:
+            self._new_run()
+        state.restore(self.run, form)
+        return self.run
+
+    def moves(self, number: int, bounds: Bounds) -> list[Move]:
+        moves = self.world.moves(self.restored(self.forms[number].state), bounds)
+        return [self._moves.setdefault(move, move) for move in moves]
+
+    def start(self) -> Outcome:
+        return self._start
+
+    def outcomes(self, number: int, move: Hashable) -> Sequence[Outcome]:
+        if (number, move) not in self._outcomes:
+            found = tuple(dict.fromkeys(self._try(self.forms[number], move)))
+            if all(outcome.faults in ((LOOP,), (MAYBE_LOOP,)) for outcome in found):
+                found = (Outcome(None, faults=(LOOP,)),)  # whatever the unknown data is
+            self._outcomes[number, move] = found
+        return self._outcomes[number, move]
+
+    def _try(self, form: Form, move: Hashable) -> Iterator[Outcome]:
+        before = form.state
+        if isinstance(move, Wait):
+            given: inputs.Input = inputs.Tick(int(move == DRIFT))
+            before = self.canon.of(before, form.ages, move.ringing).state
+        else:
+            assert isinstance(move, Move)
+            given = move.input()
+        self._ages = form.ages
+        self._explored: set[Hashable] = set()
+        for _ in self.oracle.runs():
+            self._pulse()
+            self.steps += 1
+            run = self.restored(before)
+            self._begin_step()
+            try:
+                self._sound = False  # until the step has ended by itself
+                records = run.step(given)
+                self._sound = True
+            except _Cut as cut:
+                yield from [Outcome(None, faults=(cut.fault,))] if cut.fault else ()
+                continue
+            if run.ending is not None:
+                yield Outcome(None, faults=_faults(records))
+            else:
+                after = self.canon.of(state.snapshot(run), form.ages)
+                yield self._arrive(after, self._paid(records))
+
+    def _begin_step(self) -> None:
+        self._used.clear()
+        self._stays = [(stay, stay.footing) for stay in self.stays()]
+        self._seen: dict[Hashable, int] = {}
+        self._guesses = 0
+        for unknowns in self._unknowns:
+            unknowns.orders.clear()
+
+    def stays(self) -> list[waits.Stay]:
+        minds = self.run.minds.values() if self._watches_stays else ()
+        return [stay for mind in minds for stay in waits.stays(mind)]
+
+    def _bit(self, key: Row) -> int:
+        return self.debts.setdefault(key, 1 << len(self.debts))
+
+    def _arrive(self, form: Form, paid: int) -> Outcome:
+        number = self._numbers.setdefault(form.state, len(self.forms))
+        if number == len(self.forms):
+            debts = 0
+            for mind in self.run.minds.values():
+                for goal in mind.goals:
+                    if goal.adopted and goal.kind.name not in self._services[mind.agent.name]:
+                        debts |= self._bit((mind.label, goal.kind.name, goal.args))
+            self.goal_bits |= debts
+            for stay in self.stays():
+                debts |= self._bit(stay.key)
+            self.forms.append(form)
+            self.standings.append(Standing(form.running, _pace(form.state), debts))
+        return Outcome(number, form.origins, paid)
+
+    def _paid(self, records: Sequence[Raw]) -> int:
+        paid, used = 0, self._used
+        for record in records:
+            if record[0] == "release":
+                paid |= self.debts.get(record[HEAD - 1 : HEAD + 2], 0)
+        for stay, footing in self._stays:
+            # To lose a busy channel to an older plan each time is not a deadlock.
+            busy = any((stay.mind.label, name) in used for name in stay.channels)
+            if busy or stay.task in used or stay.footing != footing:
+                paid |= self.debts.get(stay.key, 0)
+        return paid
+
+    def _after_cycle(self) -> None:
+        run, guesses = self.run, self.oracle.asked
+        if run.cycle < WATCHED_CYCLES and guesses < WATCHED_GUESSES:
+            return
+        self._pulse()
+        if not run.deliberates:
+            raise _Cut(_faults(run.records)[0])
+        if run.cycle > MAX_CYCLES:
+            raise _Cut(LONG)
+        sampled = run.cycle < EVERY_CYCLE_UNTIL or not run.cycle % THEN_EVERY
+        ready = any(mind.scheduler.ready for mind in run.minds.values())
+        if not ready or not (sampled or guesses > self._guesses):
+            return
+        self._guesses, place = guesses, self._midway()
+        if place in self._seen:
+            raise _Cut(LOOP if self._seen[place] == guesses else MAYBE_LOOP)
+        if place in self._explored and not self.oracle.repeating:
+            raise _Cut(None)
+        self._seen[place] = guesses
+        self._explored.add(place)
+        for unknowns in self._unknowns:
+            unknowns.orders.clear()
+
+    def _midway(self) -> Hashable:
+        """The state between two cycles of a step, where a snapshot alone says too little."""
+        run, unfinished = self.run, []
+        for mind in run.minds.values():
+            tasks = [task for each in mind.goals.pursuits.values() for task in tasks_of(each)]
+            due = [task.due > 0 for task in sorted(tasks, key=lambda task: task.order)]
+            dirty = frozenset((kind.name, args) for kind, args in mind.goals.dirty)
+            unfinished.append((*due, dirty))
+        mail = []
+        for record in reversed(run.records):
+            if record[2] != run.cycle:
+                break
+            mail += [record[HEAD - 1 :]] * (record[0] == "tell")
+        form = self.canon.of(state.snapshot(run), self._ages)
+        return form.state, form.origins, *unfinished, *mail, self._paid(run.records[-1000:])
+
+
+class Bounded:
+    """The machine in a world with these bounds."""
+
+    def __init__(self, machine: Machine, bounds: Bounds) -> None:
+        self.start, self.outcomes = machine.start, machine.outcomes
+        self._machine = machine
+        self._bounds = bounds
+        self._moves: dict[int, list[Move]] = {}
+
+    def standing(self, state: int) -> Standing:
+        return self._machine.standings[state]
+
+    def moves(self, state: int) -> Sequence[Hashable]:
+        if state not in self._moves:
+            self._moves[state] = self._machine.moves(state, self._bounds)
+        return self._moves[state]
+
+
+def _faults(records: Sequence[Raw]) -> tuple[Fault, ...]:
+    broken = (
+        Fault("never", each[HEAD - 1], int(each[HEAD])) for each in records if each[0] == "never"
+    )
+    return tuple(broken) or (LIMIT,)
+
+
+def _pace(form: RunState) -> Pace:
+    if not form.started:
+        return Pace.STOPPED
+    for mind in form.minds:
+        if any(g.unmet for g in mind.goals.goals) or any(p.unchanged for p in mind.goals.pursuits):
+            return Pace.NOTICED
+    return Pace.FREE

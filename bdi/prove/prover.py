@@ -1,0 +1,250 @@
+"""Decides each property by the cheapest means that will do.
+
+The control flow is tried first. Then several searches take turns, each for longer than the
+last, since none is best for every program. They differ in how exactly they follow values, in
+whether they follow the lengths of timers, and in how much the world may do in one step.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from bdi.core.compiled import Compiled
+from bdi.prove.assumptions import always_assumed, assumed_of_the_world
+from bdi.prove.machine import Machine
+from bdi.prove.properties import by_control_flow, properties_of
+from bdi.prove.report import Finding, Kind, Property, Report
+from bdi.prove.search import Search
+from bdi.prove.values.abstraction import Abstraction
+from bdi.prove.values.domains import Precision
+from bdi.prove.values.oracle import Inexact, Refined
+from bdi.prove.watchdog import Exhausted, Settings, Watchdog
+from bdi.prove.world import Bounds, TooMany, World
+from lang.ir.agents import Unit
+from plans.proving.survey import Survey
+
+TURNS = tuple(400 * 10**n for n in range(8))  # the moves that a search has tried after each turn
+FOLLOWER_SHARE = 5
+WIDE_TURNS = 3  # a wider world than the narrowest gets only the first few
+WIDE_MOVES = 300  # about the most that it may have in one state
+AFTER_A_FAULT = 2  # the turns that are still taken once a property is refuted
+WIDE_QUEUE = 2
+
+Progress = Callable[[int, float], None]  # states, seconds
+
+
+class Campaign:
+    """The searches in one world, and what they have shown."""
+
+    def __init__(self, bounds: Bounds, wanted: Sequence[Property]) -> None:
+        self.bounds = bounds
+        self.wanted = wanted
+        self.searches: dict[tuple[Precision, bool], Search] = {}
+        self.decided: dict[Property, Finding] = {}
+        self.doubts: dict[Property, str] = {}
+        self.provers: list[Machine] = []
+        self.obstacle: str | None = None  # what has cut a search short for good
+        self.spent = False  # no search has more to explore
+
+    @property
+    def undecided(self) -> list[Property]:
+        return [each for each in self.wanted if each not in self.decided]
+
+    @property
+    def settled(self) -> bool:
+        return not self.undecided or self.spent
+
+    @property
+    def edges(self) -> int:
+        return max((search.explorer.edges for search in self.searches.values()), default=0)
+
+
+class Prover:
+    def __init__(
+        self, unit: Unit, settings: Settings | None = None, progress: Progress | None = None
+    ) -> None:
+        self._unit = unit
+        self._settings = settings or Settings()
+        self._surveys = [Survey(agent, unit) for agent in unit.agents]
+        self._abstractions: dict[Precision, Abstraction] = {}
+        self._machines: dict[Precision, Machine] = {}
+        self._failed: dict[Precision, str] = {}
+        self._campaigns: list[Campaign] = []
+        self._watches_stays = False
+        self._watchdog = Watchdog(self._settings, lambda t: progress and progress(self._states, t))
+
+    @property
+    def _states(self) -> int:
+        searches = (search for each in self._campaigns for search in each.searches.values())
+        return max((len(search.explorer.nodes) for search in searches), default=0)
+
+    @cached_property
+    def _real(self) -> Compiled:
+        return Compiled(self._unit)
+
+    def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
+        wanted = [each for each in properties_of(self._unit) if not kinds or each.kind in kinds]
+        found = {each.property: each for each in by_control_flow(wanted, self._surveys)}
+        assumptions = list(always_assumed(self._surveys))
+        if rest := [each for each in wanted if each not in found]:
+            self._watches_stays = any(each.kind == "deadlock" for each in rest)
+            collecting = gc.isenabled()
+            gc.disable()  # the search makes no garbage cycles, and very many tuples
+            try:
+                findings, of_the_world = self._search(rest)
+            finally:
+                if collecting:
+                    gc.enable()
+            found |= {finding.property: finding for finding in findings}
+            assumptions = of_the_world + assumptions
+        findings = [found[each] for each in wanted]
+        seconds = self._watchdog.seconds
+        return Report(self._unit.name, tuple(findings), tuple(assumptions), self._states, seconds)
+
+    def _search(self, wanted: list[Property]) -> tuple[list[Finding], list[str]]:
+        first = next(filter(None, map(self._machine, Precision)), None)
+        if first is None:
+            reason = self._failed[Precision.CONCRETE]
+            return [Finding(each, "unknown", reason) for each in wanted], []
+        worlds = list(dict.fromkeys(self._worlds(first.world)))
+        self._campaigns = [Campaign(bounds, wanted) for bounds in worlds]
+        narrow, wide = self._campaigns[0], self._campaigns[-1]
+        widening = first.world.size(wide.bounds) / first.world.size(narrow.bounds)
+        stopped = None
+        try:
+            self._take_turns(narrow, wide, widening)
+        except Exhausted as bound:
+            stopped = str(bound)
+        best = wide if wide.settled and not wide.obstacle else narrow
+        findings = [self._finding(each, best, stopped) for each in wanted]
+        machines = list(dict.fromkeys(best.provers)) or [first]
+        return findings, assumed_of_the_world(machines, best.bounds)
+
+    def _worlds(self, world: World) -> Iterator[Bounds]:
+        """The narrowest bounds, then the widest that leave a state few enough moves."""
+        settings = self._settings
+        queue = settings.queue or (WIDE_QUEUE if world.messages else 1)
+        most = max(world.widest_batch + queue * len(world.messages), 1)
+        open_keys = any(reading.open_keys for reading in world.readings)
+        yield Bounds(settings.batch or 1, settings.queue or 1, world.facts if open_keys else None)
+        batch = 1
+        while batch < min(most, 16) and world.size(Bounds(batch + 1, queue, None)) <= WIDE_MOVES:
+            batch += 1
+        yield Bounds(settings.batch or batch, queue, None)
+
+    def _take_turns(self, narrow: Campaign, wide: Campaign, widening: float) -> None:
+        for turn, moves in enumerate(TURNS):
+            if not narrow.settled:
+                self._turn(narrow, moves)
+            last = TURNS[WIDE_TURNS - 1]
+            hopeless = turn == WIDE_TURNS - 1 and narrow.edges * widening > last
+            if wide is not narrow and turn < WIDE_TURNS and not hopeless:
+                self._turn(wide, moves)
+            refuted = any(f.counterexample for c in (narrow, wide) for f in c.decided.values())
+            if (wide.settled and not wide.obstacle) or (refuted and turn + 1 >= AFTER_A_FAULT):
+                return
+
+    def _turn(self, campaign: Campaign, moves: int) -> None:
+        """The first search that has more to explore leads; the others get a share of its moves."""
+        campaign.spent = True
+        for precision in Precision:
+            for timed in (True, False):
+                most = moves if campaign.spent else moves // FOLLOWER_SHARE
+                while campaign.undecided and not self._advance(campaign, precision, timed, most):
+                    self._forget(precision)
+
+    def _advance(self, campaign: Campaign, precision: Precision, timed: bool, moves: int) -> bool:
+        """False if regions have been split on the way."""
+        machine = self._machine(precision)
+        if machine is None or not (timed or any(any(s.running) for s in machine.standings)):
+            return True
+        if (precision, timed) not in campaign.searches:
+            campaign.searches[precision, timed] = Search(
+                machine, campaign.bounds, timed, self._real
+            )
+        search = campaign.searches[precision, timed]
+        explorer = search.explorer
+        try:
+            while not explorer.complete and explorer.edges < moves:
+                if len(explorer.nodes) >= self._settings.states:
+                    raise TooMany(
+                        f"the bound of {len(explorer.nodes):,} states was reached (--max-states)"
+                    )
+                self._watchdog.pulse()
+                explorer.advance()
+            campaign.spent &= explorer.complete
+        except Refined:
+            return False
+        except Inexact as reason:
+            self._failed[precision] = str(reason)
+            return True
+        except TooMany as reason:
+            campaign.obstacle = str(reason)
+        except Exhausted:
+            campaign.spent = False
+            with suppress(Exhausted):
+                self._judge(campaign, search)
+            raise
+        self._judge(campaign, search)
+        return True
+
+    @staticmethod
+    def _judge(campaign: Campaign, search: Search) -> None:
+        for wanted in campaign.undecided:
+            if finding := search.judge(wanted):
+                if finding.verdict == "unknown":
+                    campaign.doubts.setdefault(wanted, finding.reason)
+                else:
+                    campaign.decided[wanted] = finding
+                    campaign.provers.append(search.machine)
+
+    def _forget(self, precision: Precision) -> None:
+        del self._machines[precision]
+        for campaign in self._campaigns:
+            for timed in (True, False):
+                campaign.searches.pop((precision, timed), None)
+
+    def _machine(self, precision: Precision) -> Machine | None:
+        while precision not in self._machines and precision not in self._failed:
+            if precision is not Precision.REGIONS and not self._could_add(precision):
+                return None
+            if precision not in self._abstractions:
+                self._abstractions[precision] = Abstraction(self._unit, self._surveys, precision)
+            try:
+                abstraction, pulse = self._abstractions[precision], self._watchdog.pulse
+                self._machines[precision] = Machine(abstraction, pulse, self._watches_stays)
+            except Refined:
+                continue
+            except (Inexact, TooMany) as reason:
+                self._failed[precision] = str(reason)
+        return None if precision in self._failed else self._machines[precision]
+
+    def _could_add(self, precision: Precision) -> bool:
+        """Whether following values more exactly than by regions changes anything."""
+        coarse = self._abstractions[Precision.REGIONS]
+        if precision is Precision.COUNTING:
+            return any(domain.countable for domain in coarse.domains)
+        return Precision.REGIONS in self._failed or coarse.leaves_data_unknown
+
+    def _finding(self, wanted: Property, best: Campaign, stopped: str | None) -> Finding:
+        """A dead end counts only in the world reported on: a wider one may have a way out."""
+        worlds = self._campaigns if wanted.kind in ("never", "cycling") else []
+        found = [each.decided[wanted] for each in (*worlds, best) if wanted in each.decided]
+        refuted = [(len(f.counterexample.lines), f) for f in found if f.counterexample]
+        if refuted:
+            return min(refuted, key=lambda pair: pair[0])[1]
+        wide = self._campaigns[-1]
+        if wide is not best and wanted in wide.decided and wide.decided[wanted].counterexample:
+            return wide.decided[wanted]
+        if wanted in best.decided:
+            return best.decided[wanted]
+        why = best.doubts.get(wanted) or self._failed.get(Precision.REGIONS)
+        cut = (
+            stopped
+            or best.obstacle
+            or (None if best.spent else "the search stopped at the first fault")
+        )
+        return Finding(wanted, "unknown", "; ".join(filter(None, (why, cut))))

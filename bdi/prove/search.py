@@ -1,0 +1,197 @@
+"""One search of the states, and what it shows about each property."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from bdi.core.compiled import Compiled
+from bdi.core.deliberation.table import Goal
+from bdi.core.listing import status_of
+from bdi.core.run import Limits
+from bdi.events.times import format_time
+from bdi.prove import waits
+from bdi.prove.counterexamples import Trial, realise
+from bdi.prove.machine import LIMIT, LONG, LOOP, MAYBE_LOOP, Bounded, Fault, Machine
+from bdi.prove.report import Counterexample, Finding, Property
+from bdi.prove.world import Bounds
+from lang.ir.logic import Const
+from lang.values import show_term
+from plans.proving import debts
+from plans.proving.explorer import WITNESSES, Edge, Explorer, Node, path_to
+from plans.proving.system import Fresh, Wait
+
+CERTAIN_LOOP = Limits(cycles_per_instant=50_000)  # enough to confirm a loop whose state repeats
+SETTLING_WAITS = 20
+NOT_CONFIRMED = "a fault may lie on a path through unknown data, but no real run was found for it"
+
+
+class Search:
+    def __init__(self, machine: Machine, bounds: Bounds, timed: bool, real: Compiled) -> None:
+        self.machine = machine
+        self.explorer = Explorer(Bounded(machine, bounds), timed)
+        self._real = real
+        self._tried: set[object] = set()
+        self._judged_at = -1
+        self._stuck_in: dict[tuple[int, int], list[object]] = {}
+        self._lost: debts.Owed = {}
+        self._doubtful: debts.Owed | None = None
+
+    def judge(self, wanted: Property) -> Finding | None:
+        """None while the search has more to explore and nothing to show."""
+        if self._judged_at != len(self.explorer.nodes):
+            self._judged_at = len(self.explorer.nodes)
+            self._lost, self._doubtful = debts.lost(self.explorer), None
+        if example := next(self._counterexamples(wanted), None):
+            return Finding(wanted, "refuted", " ".join(example.story), example)
+        if not self.explorer.complete:
+            return None
+        if doubt := self.machine.oracle.doubt or self._doubt(wanted):
+            return Finding(wanted, "unknown", doubt)
+        count = len(self.explorer.nodes)
+        return Finding(wanted, "proved", f"by a search of {count:,} state{'s' * (count > 1)}")
+
+    def _doubt(self, wanted: Property) -> str | None:
+        faults = self.explorer.faults
+        if LONG in faults:
+            return "a plan works for too many cycles at one instant to be followed"
+        if wanted.kind in ("never", "cycling"):
+            suspects = [*self._faults_of(wanted), *[MAYBE_LOOP] * (wanted.kind == "cycling")]
+            return NOT_CONFIRMED if any(fault in faults for fault in suspects) else None
+        if self._doubtful is None:
+            self._doubtful = debts.doubtful(self.explorer)
+        if wanted.kind == "deadlock":
+            return NOT_CONFIRMED if next(self._deadlocks(self._doubtful), None) else None
+        for _, (_, name, args) in self._unreachable(self._doubtful):
+            return f"whether {show_term(name, args)} can be reached depends on data left unknown"
+        return None
+
+    @staticmethod
+    def _faults_of(wanted: Property) -> list[Fault]:
+        return (
+            [Fault("never", wanted.agent, wanted.number)]
+            if wanted.kind == "never"
+            else [LOOP, LIMIT]
+        )
+
+    def _counterexamples(self, wanted: Property) -> Iterator[Counterexample]:
+        if wanted.kind in ("never", "cycling"):
+            for fault in self._faults_of(wanted):
+                tries = WITNESSES if wanted.kind == "never" else 2  # these runs are long
+                for node, edge in self.explorer.faults.get(fault, [])[:tries]:
+                    path = [*path_to(node), edge]
+                    limits = CERTAIN_LOOP if fault == LOOP and _is_certain(path) else Limits()
+                    if trial := self._trial((wanted, node, edge.move), path, limits):
+                        yield from self._told_fault(wanted, trial)
+        elif self.machine.oracle.doubt is None:  # else a way out may lie among values not tried
+            yield from self._dead_ends(wanted)
+
+    def _trial(self, key: object, path: Sequence[Edge], limits: Limits) -> Trial | None:
+        if key in self._tried:
+            return None
+        self._tried.add(key)
+        return realise(path, self._real, self.machine.canon, limits)
+
+    def _told_fault(self, wanted: Property, trial: Trial) -> Iterator[Counterexample]:
+        if wanted.kind == "cycling":
+            for record in trial.records("ending"):
+                if record.because.startswith("limit passed") or " cycles is" in record.because:
+                    reason = (
+                        record.because.rpartition("; ")[2] if "instant" in record.because else ""
+                    )
+                    what = f"the agent cycles without end: {reason}" if reason else record.because
+                    yield Counterexample(
+                        trial.lines, (f"At {format_time(record.raw[1])} {what}.",), None
+                    )
+            return
+        mind = next(mind for mind in trial.run.minds.values() if mind.label == wanted.agent)
+        because = mind.agent.nevers[wanted.number].because
+        for record in trial.records("never"):
+            same = not isinstance(because, Const) or because.value == record.because
+            if same and record.agent == wanted.agent:
+                story = f"At {format_time(record.raw[1])} it is broken: {record.because}"
+                yield Counterexample(trial.lines, (story,), wanted.span)
+
+    # Debts that cannot be paid
+
+    def _dead_ends(self, wanted: Property) -> Iterator[Counterexample]:
+        """The real run is sure to stand in the node only if no guess was made on the way."""
+        if wanted.kind == "deadlock":
+            stuck = (node for node in self._deadlocks(self._lost) if _is_certain(path_to(node)))
+            for node in islice(stuck, WITNESSES):
+                for path, keys in self._until_all_are_stuck(node):
+                    if trial := self._trial((wanted, node, len(path)), path, Limits()):
+                        yield from _told_deadlock(trial, keys)
+            return
+        lost = ((n, k) for n, k in self._unreachable(self._lost) if _is_certain(path_to(n)))
+        for node, (label, name, args) in islice(lost, WITNESSES):
+            if trial := self._trial((wanted, node), path_to(node), Limits()):
+                mind = next(mind for mind in trial.run.minds.values() if mind.label == label)
+                goal = mind.goals.kinds[name].goals.get(args)
+                if goal is not None and goal.adopted and trial.run.ending is None:
+                    yield _told_goal(trial, goal, mind.qualified(str(goal)))
+
+    def _until_all_are_stuck(self, node: Node) -> list[tuple[list[Edge], list[object]]]:
+        """The first plans to be stuck often leave others still on their way, so let time pass."""
+        found = [(path_to(node), self._stuck(node, self._lost))]
+        path = found[0][0]
+        for _ in range(SETTLING_WAITS):
+            edge = node.choices[0][0] if node.choices else None
+            if not (edge and edge.target and edge.certain and isinstance(edge.move, Wait)):
+                break
+            node, path = edge.target, [*path, edge]
+            if len(keys := self._stuck(node, self._lost)) > len(found[0][1]):
+                found.insert(0, (path, keys))
+        return found
+
+    def _deadlocks(self, owed: debts.Owed) -> Iterator[Node]:
+        return (node for node in self.explorer.nodes if node in owed and self._stuck(node, owed))
+
+    def _stuck(self, node: Node, owed: debts.Owed) -> list[object]:
+        """The places of those of the node's unpaid waits that make a deadlock."""
+        machine = self.machine
+        endless = owed.get(node, 0) & ~machine.goal_bits
+        if endless and (node.state, endless) not in self._stuck_in:
+            for mind in machine.restored(machine.forms[node.state].state).minds.values():
+                mind.settle()
+            found = [stay for stay in machine.stays() if machine.debts[stay.key] & endless]
+            stuck = waits.deadlocked(found, machine.surveys)
+            self._stuck_in[node.state, endless] = [stay.key[0] for stay in stuck]
+        return self._stuck_in.get((node.state, endless), [])
+
+    def _unreachable(
+        self, owed: debts.Owed
+    ) -> Iterator[tuple[Node, tuple[str, str, tuple[object, ...]]]]:
+        keys = {bit: key for key, bit in self.machine.debts.items()}
+        for node in self.explorer.nodes:
+            if lost := owed.get(node, 0) & self.machine.goal_bits:
+                yield node, keys[lost & -lost]
+
+
+def _is_certain(path: Sequence[Edge]) -> bool:
+    timers = (origin for edge in path for origin in edge.outcome.timers)
+    exact = all(origin.least == origin.most for origin in timers if isinstance(origin, Fresh))
+    return exact and all(edge.certain for edge in path)
+
+
+def _told_deadlock(trial: Trial, keys: list[object]) -> Iterator[Counterexample]:
+    stays = [stay for mind in trial.run.minds.values() for stay in waits.stays(mind)]
+    stuck = [stay for stay in stays if stay.key[0] in keys]
+    if {stay.key[0] for stay in stuck} == set(keys) and trial.run.ending is None:
+        head = f"From {format_time(trial.run.now)} on, nothing can free these plans:"
+        lines = (f"  {waits.describe(stay)} (line {stay.span.line})" for stay in stuck)
+        yield Counterexample(trial.lines, (head, *lines), stuck[0].span)
+
+
+def _told_goal(trial: Trial, goal: Goal, name: str) -> Counterexample:
+    story = [f"From {format_time(trial.run.now)} on, {name} can be neither achieved nor released."]
+    if goal.plan is not None:
+        story.append(f"Its plan {show_term(*goal.plan.key)} is {status_of(goal)}.")
+    elif goal.stuck:
+        failures = (r for r in trial.records("fail") if r.goal == goal.kind.name)
+        story += [f"  {record.text}" for record in failures if record.goal_args == goal.args][-3:]
+        story.append("It is stuck with no option left, and no `impossible` rule releases it.")
+    else:
+        story.append("No plan serves it, and none that can will meet its `achieved` rule.")
+    relapse = any(record.goal == goal.kind.name for record in trial.records("release"))
+    return Counterexample(trial.lines, tuple(story), goal.kind.declared.span, relapse)

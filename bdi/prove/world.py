@@ -1,0 +1,226 @@
+"""All that the world may do to a run in one step, with the values that stand for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+from math import prod
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from bdi.core import inputs
+from bdi.core.calls import Call
+from bdi.core.inputs import Fact, Input
+from bdi.core.mind import Mind
+from bdi.core.run import Run
+from bdi.prove.answers import answers
+from bdi.prove.canonical import sources_matter
+from bdi.prove.values.abstraction import Abstraction
+from bdi.prove.values.domains import NAMES
+from lang.ir.agents import Agent, Relation
+from lang.ir.logic import Const, Sourced
+from lang.ir.walk import descendants
+from lang.values import STRING, Row, Type, Value
+from plans.proving.survey import Survey
+
+MAX_ROWS = 5000  # of one belief
+MAX_MOVES = 20_000  # in one state
+MAX_EDITS = 64
+WORLD_KINDS = ("sensor", "human", "agent")
+
+
+class Bounds(NamedTuple):
+    batch: int  # readings and messages in one step
+    queue: int  # messages waiting on one input
+    facts: int | None  # held at once of one sensed belief whose keys are of a wide type
+
+
+class TooMany(Exception):
+    """The world has more moves than can be tried; the text says of what."""
+
+
+class Move(NamedTuple):
+    """An input as a value that can be hashed."""
+
+    kind: type[Input]
+    fields: Row
+
+    @staticmethod
+    def of(given: Input) -> Move:
+        return Move(type(given), astuple(given))
+
+    def input(self) -> Input:
+        return self.kind(*self.fields)
+
+
+START = Move.of(inputs.Tick(0))
+
+
+class Change(NamedTuple):
+    sense: tuple[Fact, ...] = ()
+    retract: tuple[Fact, ...] = ()
+    send: tuple[tuple[str, Value], ...] = ()
+
+
+class Reading(NamedTuple):
+    """A sensed belief: for each key, with blanks in its `latest` columns, the rows it may have."""
+
+    name: str
+    rows: dict[Row, list[Row]]
+    refreshes: bool  # the same reading again can make a difference
+    open_keys: bool
+
+
+class World:
+    def __init__(self, run: Run, abstraction: Abstraction) -> None:
+        self._abstraction = abstraction
+        self._at = abstraction.flow.at
+        self.readings: list[Reading] = []
+        self.messages: dict[str, list[Value]] = {}
+        sources = {"sensor": None}
+        for mind, survey in zip(run.minds.values(), abstraction.surveys, strict=True):
+            agent, sourced = survey.agent, sources_matter(survey)
+            for name in survey.sensed:
+                if name in survey.read:
+                    self.readings.append(self._reading(mind, agent.relations[name], sourced))
+            for name, port in agent.ports.items():
+                if port.kind == "input":
+                    domain = self._at((agent.name, "port", name))
+                    self.messages[mind.qualified(name)] = domain.arrivals(port.type)
+            sources |= dict.fromkeys(self._sources(survey) if sourced else ())
+        self.sources = list(sources)
+        self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
+
+    def _reading(self, mind: Mind, relation: Relation, sourced: bool) -> Reading:
+        domains = self._abstraction.columns(mind.agent, relation.name)
+        columns = list(zip(relation.columns, domains, strict=True))
+        values = [domain.offers(column.type) for column, domain in columns]
+        if prod(map(len, values)) > MAX_ROWS:
+            raise TooMany(f"{relation.name} can have more than {MAX_ROWS:,} different facts")
+        rows: dict[Row, list[Row]] = {}
+        for row in product(*values):
+            key = tuple(None if c.latest else v for c, v in zip(relation.columns, row, strict=True))
+            rows.setdefault(key, []).append(row)
+        changes_unseen = any(domain.abstract for domain in domains)
+        refreshes = sourced or relation.expires is not None or changes_unseen
+        keys = [domain for column, domain in columns if not column.latest]
+        open_keys = any(d.wide for d in keys) and not any(d.counted for d in keys)
+        return Reading(mind.qualified(relation.name), rows, refreshes, open_keys)
+
+    def _sources(self, survey: Survey) -> Iterator[str]:
+        """One source for each way in which trust or a condition can treat it."""
+        agent, system = survey.agent, self._abstraction.original.system
+        kinds = WORLD_KINDS[:2] if system else WORLD_KINDS
+        yield from (name for name in agent.trusts if name.partition(":")[0] in kinds)
+        yield from ["human"] * ("sensor" in agent.trusts)
+        for part in (*survey.logic(), *(law.body for law in agent.laws)):
+            for cond in descendants(part):
+                if isinstance(cond, Sourced) and cond.atom.relation in survey.sensed:
+                    kind = cond.kind if cond.kind and cond.kind in kinds else "sensor"
+                    yield from ("human", kind)
+                    if isinstance(cond.name, Const):
+                        yield f"{kind}:{cond.name.value}"
+                    elif cond.name is not None:
+                        names = self._at((agent.name, "source")).offers(STRING)
+                        yield from (f"{kind}:{name}" for name in names)
+
+    @property
+    def widest_batch(self) -> int:
+        return sum(len(reading.rows) for reading in self.readings)
+
+    def size(self, bounds: Bounds) -> int:
+        """About how many moves a state has."""
+        counts = [[len(rows) + 1] for reading in self.readings for rows in reading.rows.values()]
+        for values in self.messages.values():
+            counts.append([len(values) ** n for n in range(1, bounds.queue + 1)])
+        by_size = [1] + [0] * bounds.batch
+        for sizes in counts:
+            for total in range(bounds.batch, 0, -1):
+                by_size[total] += sum(
+                    by_size[total - n] * c for n, c in enumerate(sizes[:total], 1)
+                )
+        return sum(by_size) * len(self.sources)
+
+    def moves(self, run: Run, bounds: Bounds) -> list[Move]:
+        found: list[Input] = []
+        for call in run.calls.values():
+            found += self._responses(run.mind_of(call.name).agent, call)
+        for ask in run.asks.values():
+            found += islice(answers(run.mind_of(ask.name), ask, self._abstraction), MAX_MOVES)
+        found += islice(self._observations(run, bounds), MAX_MOVES)
+        if len(found) >= MAX_MOVES:
+            raise TooMany(f"the world has more than {MAX_MOVES:,} moves in one state")
+        return [*([] if run.started else [START]), *map(Move.of, found)]
+
+    def _observations(self, run: Run, bounds: Bounds) -> Iterator[inputs.Observe]:
+        slots = [*self._changes(run), *self._arrivals(run, bounds.queue)]
+        for count in range(min(bounds.batch, len(slots)) + 1):
+            for chosen in combinations(slots, count):
+                for changes in product(*chosen):
+                    sense, retract, send = (
+                        sum(x, ()) for x in zip(Change(), *changes, strict=True)
+                    )
+                    size = len(sense) + len(retract) + len(send)
+                    if size <= bounds.batch and self._has_room(run, sense, retract, bounds.facts):
+                        for source in self.sources if sense or retract else ["sensor"]:
+                            yield inputs.Observe(0, sense, retract, send, source)
+
+    def _changes(self, run: Run) -> Iterator[list[Change]]:
+        for name, rows_by_key, refreshes, _ in self.readings:
+            store = run.stores[name][1]
+            held = {
+                tuple(None if c.latest else v for c, v in zip(store.columns, row, strict=True)): row
+                for row in store.rows
+            }
+            for key in {**rows_by_key, **held}:
+                rows = [
+                    row for row in rows_by_key.get(key, ()) if refreshes or row != held.get(key)
+                ]
+                changes = [Change(sense=((name, row),)) for row in rows]
+                yield changes + [Change(retract=((name, key),))] * (key in held)
+
+    def _arrivals(self, run: Run, depth: int) -> Iterator[list[Change]]:
+        for name, values in self.messages.items():
+            counts = range(1, depth - len(run.queues[name].offers) + 1)
+            messages = [(name, value) for value in values]
+            yield [Change(send=sent) for n in counts for sent in product(messages, repeat=n)]
+
+    def _has_room(
+        self, run: Run, sense: Sequence[Fact], retract: Sequence[Fact], most: int | None
+    ) -> bool:
+        for name, rows_by_key, _, open_keys in self.readings if most and sense else ():
+            if open_keys and (added := [row for each, row in sense if each == name]):
+                held = run.stores[name][1].rows
+                present = [rows for rows in rows_by_key.values() if any(r in held for r in rows)]
+                new = sum(all(row not in rows for rows in present) for row in added)
+                gone = sum(each == name for each, _ in retract)
+                if new and most is not None and len(present) + new - gone > most:
+                    return False
+        return True
+
+    def _responses(self, agent: Agent, call: Call) -> Iterator[Input]:
+        action, reasons = call.action, self._at((agent.name, "failure")).offers(STRING)
+        if not call.pending:
+            result = self._at((agent.name, "result", action.name))
+            for value in result.arrivals(action.result) if action.result else [None]:
+                yield inputs.Reply(0, call.id, value)
+            yield from (inputs.Reply(0, call.id, error=reason) for reason in reversed(reasons))
+            return
+        yield inputs.Decide(0, call.id, True)
+        yield inputs.Decide(0, call.id, False)
+        if self._at((agent.name, "failure")).observed:
+            whys = (r.removeprefix("rejected: ") for r in reasons if r.startswith("rejected: "))
+            yield from (inputs.Decide(0, call.id, False, why=why) for why in ("no", *whys))
+        if action.requires is not None:
+            types: list[Type] = [param.type for param in action.params]
+            places = (self._at((agent.name, "action", action.name, i)) for i in range(len(types)))
+            edits = product(*(place.offers(t) for place, t in zip(places, types, strict=True)))
+            yield from self._telling_edits(call, edits)
+
+    @staticmethod
+    def _telling_edits(call: Call, edits: Iterator[Row]) -> Iterator[inputs.Decide]:
+        """A plan sees nothing of an edit but whether `requires` then holds."""
+        for args in islice(edits, MAX_EDITS):
+            if args != call.args:
+                yield inputs.Decide(0, call.id, True, args)

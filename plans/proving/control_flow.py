@@ -1,0 +1,286 @@
+"""Proofs from the text of the plans alone, whatever their data, in time linear in its length.
+
+Each answers yes only if the property holds. No means that the states must be searched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+
+from lang.emit.planning import DIVISIONS
+from lang.graphs import components
+from lang.ir import processes as p
+from lang.ir.agents import Agent, Goal
+from lang.ir.logic import TRUE, Aggregate, Apply, Const, Expr, Var
+from lang.ir.walk import descendants, subprocesses
+from lang.values import micros
+from plans.proving.survey import (
+    Survey,
+    in_rings,
+    logic_of,
+    logic_of_goal,
+    reachable,
+    recursive_relations,
+)
+
+Judge = Callable[[p.Process, Set[str]], bool]  # of a process, given the plans known to pass
+
+
+def _plans_that(survey: Survey, passes: Judge) -> set[str]:
+    """The least set of plans that pass; callees are judged before their callers."""
+    found: set[str] = set()
+    callers: dict[str, list[str]] = {name: [] for name in survey.callees}
+    for name, callees in survey.callees.items():
+        for callee in callees:
+            callers[callee].append(name)
+    pending = dict.fromkeys(n for group in components(survey.callees)[::-1] for n in group)
+    while pending:
+        name, _ = pending.popitem()
+        if name not in found and passes(survey.agent.plans[name].body, found):
+            found.add(name)
+            pending.update((caller, None) for caller in callers[name] if caller not in pending)
+    return found
+
+
+def _plans_of(goal: Goal) -> set[str]:
+    return {intend.plan for intend in goal.intends}
+
+
+# Services
+
+
+def services(survey: Survey) -> set[str]:
+    """The goals with no `achieved` rule whose plans can come to an endless loop or a `STOP`."""
+    endless = in_rings(survey.callees) - _plans_that(survey, _can_end_well)
+
+    def loops(process: p.Process, known: Set[str]) -> bool:
+        if isinstance(process, p.Call):
+            return process.plan in endless or process.plan in known
+        return any(loops(part, known) for part in subprocesses(process))
+
+    def stops(process: p.Process, known: Set[str]) -> bool:
+        if isinstance(process, p.Interrupt):  # `STOP interrupt ...` only waits for that event
+            return stops(process.by, known)
+        if isinstance(process, p.Call):
+            return process.plan in known
+        return isinstance(process, p.Stop) or any(stops(s, known) for s in subprocesses(process))
+
+    lasting = _plans_that(survey, loops) | _plans_that(survey, stops)
+    goals = survey.agent.goals.values()
+    return {goal.name for goal in goals if not goal.achieved and _plans_of(goal) & lasting}
+
+
+def _can_end_well(process: p.Process, known: Set[str]) -> bool:
+    match process:
+        case p.Stop() | p.Fail():
+            return False
+        case p.Call():
+            return process.plan in known
+        case p.If() | p.Try() | p.Interrupt() | p.Choice():
+            return any(_can_end_well(part, known) for part in subprocesses(process))
+    return isinstance(process, p.For) or all(_can_end_well(s, known) for s in subprocesses(process))
+
+
+# Deadlock
+
+
+def free_of_deadlock(survey: Survey) -> bool:
+    """No plan waits on a channel, or for a belief that a plan writes; no subgoals form a ring."""
+    agent, used = survey.agent, list(survey.used_steps())
+    if any(_may_use_channel(step, agent) for step in used):
+        return False
+    awaited = survey.beneath(step.query.cond for step in used if isinstance(step, p.Await))
+    return awaited.isdisjoint(survey.written) and not _subgoals_may_ring(survey)
+
+
+def _may_use_channel(step: p.Process, agent: Agent) -> bool:
+    if not isinstance(step, (p.Send, p.Receive)):
+        return False
+    if isinstance(step.port, Const):
+        return agent.ports[step.port.value].kind == "channel"
+    return any(port.kind == "channel" for port in agent.ports.values())
+
+
+def _subgoals_may_ring(survey: Survey) -> bool:
+    goals = survey.agent.goals
+    needs = {f"goal {name}": _plans_of(goal) for name, goal in goals.items()}
+    asked = _asked_for(survey)
+    for name, found in survey.steps.items():
+        subgoals = {f"goal {step.goal}" for step in found if isinstance(step, p.Achieve)}
+        needs[name] = survey.callees[name] | subgoals
+    if any(intend.uses for name in asked for intend in goals[name].intends):
+        return True
+    return bool(asked) and any(name.startswith("goal ") for name in in_rings(needs))
+
+
+def _asked_for(survey: Survey) -> set[str]:
+    return {step.goal for step in survey.used_steps() if isinstance(step, p.Achieve)}
+
+
+# Goals
+
+
+def goals_reachable(survey: Survey) -> bool:
+    """Each goal is a service, or is achieved by a plan that nothing can keep from being done."""
+    agent, asked, exempt = survey.agent, _asked_for(survey), services(survey)
+    ending = _plans_that(survey, lambda process, known: _must_end(process, known, agent))
+
+    def must_end_well(process: p.Process, known: Set[str]) -> bool:
+        if isinstance(process, p.Try):
+            return _must_end(process.body, ending, agent) and must_end_well(process.rescue, known)
+        if _may_fail(process, agent) or not _own_end_comes(process, known, agent):
+            return False
+        return all(must_end_well(part, known) for part in subprocesses(process))
+
+    safe = _plans_that(survey, must_end_well)
+    goals = [goal for goal in agent.goals.values() if goal.name not in exempt and goal.intends]
+    if not survey.beneath(part for g in goals for part in logic_of_goal(g)).isdisjoint(
+        survey.written
+    ):
+        return False
+    return all(
+        goal.name not in asked and _plans_of(goal) <= safe and _left_alone(goal, agent)
+        for goal in goals
+    )
+
+
+def _left_alone(goal: Goal, agent: Agent) -> bool:
+    """Whether, once adopted, it always has a plan that runs."""
+    if goal.achieved or goal.suspends or any(intend.uses for intend in goal.intends):
+        return False
+    if goal.commitment == "open_minded" and (agent.rewards or agent.softmax or agent.foci):
+        return False
+    for intend in goal.intends:
+        params = agent.plans[intend.plan].params
+        if any(map(_is_risky, intend.plan_args)) or not _fit(intend.plan_args, params):
+            return False
+    open_to_all = (
+        intend.when == TRUE
+        and len({arg.name for arg in intend.args if isinstance(arg, Var)}) == len(intend.args)
+        for intend in goal.intends
+    )
+    return any(open_to_all)
+
+
+def _must_end(process: p.Process, known: Set[str], agent: Agent) -> bool:
+    parts = subprocesses(process)
+    return _own_end_comes(process, known, agent) and all(_must_end(s, known, agent) for s in parts)
+
+
+def _own_end_comes(step: p.Process, known: Set[str], agent: Agent) -> bool:
+    if isinstance(step, p.Call):
+        return step.plan in known
+    return not (isinstance(step, (p.Stop, p.Await, p.Achieve)) or _may_use_channel(step, agent))
+
+
+def _may_fail(step: p.Process, agent: Agent) -> bool:
+    if any(_is_risky(inner) for part in logic_of(step) for inner in descendants(part)):
+        return True
+    match step:
+        case p.Believe(atom=atom):
+            return not _fit(atom.args, agent.relations[atom.relation].columns)
+        case p.Call():
+            return not _fit(step.args, agent.plans[step.plan].params)
+        case p.Send(port=Const(name)):
+            return not _fit([step.value], [p.Column(name, agent.ports[name].type)])
+        case p.Ask():
+            prompt = agent.prompts[step.prompt]
+            fixed = any(arg is not None for slot in prompt.slots for arg in slot.atom.args)
+            return fixed or any(map(_is_risky, descendants(prompt.text)))
+    return isinstance(step, (p.Fail, p.Do, p.Tell, p.Send))
+
+
+def _is_risky(node: object) -> bool:
+    if isinstance(node, Aggregate):
+        return node.op in ("min", "max")
+    return isinstance(node, Apply) and (node.op in DIVISIONS or any(map(_is_risky, node.args)))
+
+
+def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:
+    """The checker has seen to it that constants do."""
+    pairs = zip(values, columns, strict=True)
+    return all(isinstance(value, Const) or not column.type.narrowed for value, column in pairs)
+
+
+# Cycling
+
+
+def always_waits(survey: Survey) -> bool:
+    """Every loop waits for the world, and no plan stirs up deliberation before it has."""
+    agent = survey.agent
+    if _derives_new_values(agent):
+        return False
+    instant = _plans_that(survey, lambda process, known: _Instant(agent, known).walk(process))
+    first: dict[str, list[p.Process]] = {}
+    in_handlers = _Instant(agent, instant)
+    for name, plan in agent.plans.items():
+        walker = _Instant(agent, instant)
+        walker.walk(plan.body)
+        for handler in plan.handlers.values():
+            walker.walk(handler)
+            in_handlers.walk(handler)
+        first[name] = walker.reached
+    calls = {name: _called(steps) for name, steps in first.items()}
+    if not in_rings(calls).isdisjoint(survey.used):
+        return False
+    starts = {name for goal in agent.goals.values() for name in _plans_of(goal)}
+    at_once = reachable(starts | _called(in_handlers.reached), calls.__getitem__)
+    steps = [*in_handlers.reached, *(step for name in at_once for step in first[name])]
+    return not any(_stirring(survey, steps))
+
+
+def _called(steps: Iterable[p.Process]) -> set[str]:
+    return {step.plan for step in steps if isinstance(step, p.Call)}
+
+
+def _stirring(survey: Survey, steps: Iterable[p.Process]) -> Iterator[bool]:
+    agent = survey.agent
+    logic = [part for goal in agent.goals.values() for part in logic_of_goal(goal)]
+    logic += [rule.when for rule in agent.attends] + [rule.when for rule in agent.rewards]
+    heeded = survey.beneath(logic)
+    any_change = any(goal.achieved for goal in agent.goals.values())
+    for step in steps:
+        if isinstance(step, (p.Believe, p.Forget)):
+            yield any_change or step.atom.relation in heeded
+        yield isinstance(step, (p.Tell, p.Achieve))
+
+
+def _derives_new_values(agent: Agent) -> bool:
+    recursive = recursive_relations(agent.laws)
+    return any(
+        isinstance(node, Apply) and node.base != "Bool"
+        for law in agent.laws
+        if law.head.relation in recursive
+        for part in (law.head, law.body)
+        for node in descendants(part)
+    )
+
+
+class _Instant:
+    """Finds the steps that can be reached with no time passing and nothing coming in."""
+
+    def __init__(self, agent: Agent, instant: Set[str]) -> None:
+        self._agent = agent
+        self._instant = instant
+        self.reached: list[p.Process] = []
+
+    def walk(self, process: p.Process) -> bool:
+        """Whether the process can also end so."""
+        self.reached.append(process)
+        match process:
+            case p.Sequence():
+                return all(map(self.walk, process.steps))
+            case p.Call():
+                return process.plan in self._instant
+            case p.Wait(seconds=Const(seconds)):
+                return seconds <= 0 or (seconds < 1 and not micros(seconds))
+            case p.Receive():
+                return _may_use_channel(process, self._agent)
+            case p.Ask():
+                return "asks" in self._agent.budget
+            case p.Do() | p.Stop() | p.Fail():
+                return False
+        ends = [self.walk(part) for part in subprocesses(process)]
+        if isinstance(process, (p.If, p.Try, p.Interrupt, p.Choice)):
+            return any(ends)
+        return isinstance(process, p.For) or all(ends)

@@ -1,0 +1,139 @@
+"""Builds the graph of a system's states, those with the fewest inputs before them first."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from plans.proving.system import DRIFT, Outcome, Pace, Standing, System, Wait
+from plans.proving.zones import ANY_ORDER, NO_TIMERS, Zone
+
+# Waiting takes no line of a counterexample, but must cost something, or inputs would starve.
+INPUT_COST, WAIT_COST, GUESS_COST = 64, 1, 2
+WITNESSES = 40  # kept for each fault, since the first may not be real
+
+
+class Node:
+    __slots__ = ("choices", "cost", "parent", "standing", "state", "way", "zone")
+
+    def __init__(self, state: int, standing: Standing, zone: Zone) -> None:
+        self.state = state
+        self.standing = standing
+        self.zone = zone
+        self.cost = 0
+        self.parent: Node | None = None
+        self.way: Edge | None = None  # from the parent
+        # What the world can choose, each with all that may come of it. None until explored.
+        self.choices: list[list[Edge]] | None = None
+
+
+class Edge(NamedTuple):
+    move: Hashable
+    outcome: Outcome
+    target: Node | None
+    certain: bool  # the move has no other outcome
+
+
+def path_to(node: Node) -> list[Edge]:
+    """Begins with the edge into the first state."""
+    path = []
+    at: Node | None = node
+    while at is not None and at.way is not None:
+        path.append(at.way)
+        at = at.parent
+    return path[::-1]
+
+
+class Explorer:
+    """Without `timed`, timers may ring in any order, which covers more with fewer nodes."""
+
+    def __init__(self, system: System, timed: bool) -> None:
+        self.system = system
+        self.timed = timed
+        self.nodes: list[Node] = []  # those explored, cheapest first
+        self.edges = 0
+        self.faults: dict[Hashable, list[tuple[Node, Edge]]] = {}
+        self._widest: dict[int, list[Node]] = {}
+        self._queue: list[tuple[int, int, Node]] = []
+        self._pushed = 0
+        start = system.start()
+        first, _ = self._reach(start, NO_TIMERS if timed else ANY_ORDER, 0)
+        first.way = Edge(None, start, first, True)
+
+    @property
+    def complete(self) -> bool:
+        while self._queue and self._queue[0][2].choices is not None:
+            heappop(self._queue)
+        return not self._queue
+
+    def advance(self) -> None:
+        """Explores one more node. If the system raises, the node stays unexplored."""
+        node = self._queue[0][2]
+        if node.choices is None:
+            moves = [
+                (move, self.system.outcomes(node.state, move), zone)
+                for move, zone in self._moves(node)
+            ]
+            waiting: list[Edge] = []
+            choices = []
+            for move, outcomes, zone in moves:
+                edges = [self._edge(node, move, o, zone, len(outcomes) == 1) for o in outcomes]
+                if isinstance(move, Wait):  # the world may wait, but not pick the timer
+                    waiting += edges
+                else:
+                    choices.append(edges)
+            node.choices = [waiting, *choices] if waiting else choices
+            self.nodes.append(node)
+            self.edges += len(moves) or 1
+        else:
+            heappop(self._queue)
+
+    def _moves(self, node: Node) -> Iterator[tuple[Hashable, Zone]]:
+        running, pace, _ = node.standing
+        if pace is Pace.NOTICED and (later := node.zone.delayed(running, strictly=True)):
+            yield DRIFT, later
+        if pace is not Pace.STOPPED:
+            for ringing, zone in node.zone.rings(running):
+                yield Wait(ringing), zone
+        for move in self.system.moves(node.state):
+            yield move, node.zone
+
+    def _edge(
+        self, node: Node, move: Hashable, outcome: Outcome, zone: Zone, certain: bool
+    ) -> Edge:
+        if outcome.state is None:
+            edge = Edge(move, outcome, None, certain)
+            for fault in outcome.faults:
+                if len(found := self.faults.setdefault(fault, [])) < WITNESSES:
+                    found.append((node, edge))
+            return edge
+        free = isinstance(move, Wait) or move is None
+        cost = node.cost + (WAIT_COST if free else INPUT_COST) + (0 if certain else GUESS_COST)
+        target, cheapest = self._reach(outcome, zone, cost)
+        edge = Edge(move, outcome, target, certain)
+        if cheapest:
+            target.parent, target.way = node, edge
+        return edge
+
+    def _reach(self, outcome: Outcome, before: Zone, cost: int) -> tuple[Node, bool]:
+        """A node that covers the outcome, and whether this is the cheapest way to it."""
+        assert outcome.state is not None
+        standing = self.system.standing(outcome.state)
+        zone = before.after(outcome.timers)
+        if standing.pace is Pace.FREE:
+            zone = zone.delayed(standing.running) or zone
+        known = self._widest.setdefault(outcome.state, [])
+        for node in known:
+            if node.zone.includes(zone):
+                if node.cost <= cost:
+                    return node, False
+                if zone.includes(node.zone):
+                    break
+        else:
+            node = Node(outcome.state, standing, zone)
+            known[:] = [*(other for other in known if not zone.includes(other.zone)), node]
+        node.cost = cost
+        self._pushed += 1
+        heappush(self._queue, (cost, self._pushed, node))
+        return node, True

@@ -1,0 +1,63 @@
+"""What the explorer needs of the thing that it explores.
+
+A state says which timers are set, but not how long each has left: the explorer keeps that. A
+state also has *debts*, one bit each: things that must remain possible, such as reaching a goal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+
+class Fresh(NamedTuple):
+    """A timer set by this move, for so many microseconds."""
+
+    least: int
+    most: int
+
+
+Origin = int | Fresh  # an int is the timer's place in the state before
+
+
+class Pace(Enum):
+    FREE = "free"  # time passes unnoticed until a timer rings
+    NOTICED = "noticed"  # that any time has passed is itself a change
+    STOPPED = "stopped"
+
+
+class Standing(NamedTuple):
+    running: tuple[bool, ...]  # for each timer; one that is not running stands still
+    pace: Pace
+    debts: int
+
+
+class Wait(NamedTuple):
+    """The move in which these timers ring together; with none, some time passes."""
+
+    ringing: frozenset[int]
+
+
+DRIFT = Wait(frozenset())
+
+
+class Outcome(NamedTuple):
+    """A move ends in a state, or in `faults` and no state."""
+
+    state: int | None
+    timers: tuple[Origin, ...] = ()
+    paid: int = 0  # debts met on the way, even if the state has them anew
+    faults: tuple[Hashable, ...] = ()
+
+
+class System(Protocol):
+    def start(self) -> Outcome: ...
+
+    def standing(self, state: int) -> Standing: ...
+
+    def moves(self, state: int) -> Sequence[Hashable]:
+        """What the world may do at once, simplest first."""
+
+    def outcomes(self, state: int, move: Hashable) -> Sequence[Outcome]:
+        """There are several where data left unknown decides."""
