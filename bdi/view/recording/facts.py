@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache, partial
 from typing import Any
 
-from bdi.core.beliefs import Provenance
 from bdi.core.mind import Mind
+from bdi.core.stores import Provenance
 from bdi.view.recording.proofs import Proofs
 from bdi.view.recording.tracks import Track, tap
 from experts.rules.relation import Relation

@@ -1,0 +1,268 @@
+"""The asserted rows of one belief: who may write them, and when they go stale."""
+
+from __future__ import annotations
+
+from functools import partial
+from operator import itemgetter
+from typing import TYPE_CHECKING
+
+from bdi.core.conclusions import part
+from experts.rules.relation import Relation
+from lang.emit.fitting import fit
+from lang.emit.lowering import sources_of
+from lang.ir import agents
+from lang.values import Row, micros, show, show_term
+from plans.clock import EXPIRY, Timer
+
+if TYPE_CHECKING:
+    from bdi.core.mind import Mind
+
+MODEL_TRUST = 0.5
+
+
+class Source:
+    __slots__ = ("kind", "name", "text", "trust")
+
+    def __init__(self, text: str, trusts: dict[str, float]) -> None:
+        self.text = text
+        self.kind, _, self.name = text.partition(":")
+        usual = trusts.get(self.kind, MODEL_TRUST if self.kind == "model" else 1.0)
+        self.trust = float(trusts.get(text, usual))
+
+    def may_overrule(self, other: Source) -> bool:
+        if (self.kind == "model") != (other.kind == "model"):
+            return other.kind == "model"
+        return other.kind == "fact" or self.trust >= other.trust
+
+
+Provenance = tuple[Source, int, int]  # with the time and the cycle of the last write
+
+
+class Store:
+    """The asserted rows of one belief. In `ledger` each has its provenance."""
+
+    def __init__(self, mind: Mind, declared: agents.Relation, ledger: Relation) -> None:
+        self.name = declared.name
+        self.columns = declared.columns
+        self.ledger = ledger
+        self.rows: dict[Row, Provenance] = ledger.rows
+        self.timers: dict[Row, Timer] = {}
+        self._mind, self._run, self._clock = mind, mind.run, mind.run.clock
+        self._life = None if declared.expires is None else micros(declared.expires)
+        self._sources: Relation | None = None
+        self._has_extras = self._life is not None
+        key = tuple(i for i, column in enumerate(self.columns) if not column.latest)
+        self._replaces = len(key) < len(self.columns)
+        self._key = itemgetter(*key) if key and self._replaces else None
+        self._by_key = ledger.index(key) if self._key else {}
+        if sources_of(self.name) in mind.engine.relations:
+            self.keep_sources()
+
+    def keep_sources(self) -> None:
+        """From now on, conditions can read this belief `from` a source."""
+        if self._sources is None:
+            self._sources = self._mind.engine.relations[sources_of(self.name)]
+            self._has_extras = True
+            for row, (source, _, _) in self.shown().items():
+                self._sources.add((*row, source.kind, source.name, source.trust))
+
+    def shown(self) -> dict[Row, Provenance]:
+        """The rows that hold."""
+        return self.rows
+
+    def conform(self, row: Row) -> Row:
+        return fit(self.name, self.columns, row)
+
+    def believe(self, row: Row, source: Source) -> None:
+        rows, old = self.rows, None
+        if row in rows:
+            old = row
+        elif self._replaces and rows:
+            rivals = self._by_key.get(self._key(row)) if self._key else rows
+            if rivals:
+                (old,) = rivals
+        provenance = (source, self._clock.now, self._run.cycle)
+        if old is not None:
+            holder = rows[old][0]
+            if holder is not source and not source.may_overrule(holder):
+                self._refuse("+", row, source, old)
+                return
+            if old is row:
+                self._refresh(row, provenance)
+                return
+            self._exit(old, source.text, "replaced")
+        self._enter(row, provenance)
+
+    def forget(self, row: Row, source: Source) -> None:
+        if row in self.rows:
+            holder = self.rows[row][0]
+            if holder is source or source.may_overrule(holder):
+                self._exit(row, source.text, "retracted")
+            else:
+                self._refuse("-", row, source, row)
+
+    def forget_all(self, pattern: Row, source: Source) -> None:
+        columns = tuple(i for i, value in enumerate(pattern) if value is not None)
+        find = self.ledger.finder(columns, len(pattern))
+        for row in sorted(find(tuple(pattern[i] for i in columns))):
+            self.forget(row, source)
+
+    def _refuse(self, sign: str, row: Row, source: Source, old: Row) -> None:
+        holder = self.rows[old][0]
+        because = f"{show_term(self.name, old)} is from {holder.text}, trusted {show(holder.trust)}"
+        self._mind.record("refuse", sign + show_term(self.name, row), source.text, because)
+
+    def _enter(self, row: Row, provenance: Provenance) -> None:
+        self.ledger.add(row, provenance)
+        source, now, cycle = provenance
+        mind = self._mind
+        mind.changes += 1
+        mind.log(("believe", now, cycle, mind.label, self.name, row, source.text, source.trust))
+        if self._has_extras:
+            self._attach(row, source, self._life)
+
+    def _exit(self, row: Row, by: str, because: str) -> None:
+        if self._has_extras:
+            self._detach(row)
+        self.ledger.remove(row)
+        mind = self._mind
+        mind.changes += 1
+        now, cycle = self._clock.now, self._run.cycle
+        mind.log(("forget", now, cycle, mind.label, self.name, row, by, because))
+
+    def _refresh(self, row: Row, provenance: Provenance) -> None:
+        if self._has_extras:
+            self._detach(row)
+            self._attach(row, provenance[0], self._life)
+        self.rows[row] = provenance
+
+    def _attach(self, row: Row, source: Source, life: int | None) -> None:
+        if life is not None:
+            rank = (EXPIRY, self._mind.label, self.name, row)
+            self.timers[row] = self._clock.set(
+                self._clock.now + life, partial(self._expire, row), rank
+            )
+        if self._sources is not None and row in self.shown():
+            self._sources.add((*row, source.kind, source.name, source.trust))
+
+    def _detach(self, row: Row) -> None:
+        if timer := self.timers.pop(row, None):
+            timer.cancel()
+        if self._sources is not None:
+            source = self.rows[row][0]
+            self._sources.remove((*row, source.kind, source.name, source.trust))
+
+    def _expire(self, row: Row) -> None:
+        self._exit(row, self.rows[row][0].text, "expired")
+
+    def put(self, row: Row, provenance: Provenance, life: int | None, holds: bool = True) -> None:
+        """Enters a row with no record: a `fact`, or one from a snapshot."""
+        self.ledger.add(row, provenance)
+        self._attach(row, provenance[0], self._life if life is None else life)
+
+
+class PlainStore(Store):
+    """With no `latest` and no `expires`, the usual write is done without the detours."""
+
+    def believe(self, row: Row, source: Source) -> None:
+        if row in self.rows or self._has_extras:
+            super().believe(row, source)
+            return
+        mind, now, cycle = self._mind, self._clock.now, self._run.cycle
+        self.ledger.add(row, (source, now, cycle))
+        mind.changes += 1
+        mind.log(("believe", now, cycle, mind.label, self.name, row, source.text, source.trust))
+
+    def forget(self, row: Row, source: Source) -> None:
+        if row not in self.rows or self.rows[row][0] is not source or self._has_extras:
+            super().forget(row, source)
+            return
+        mind, now, cycle = self._mind, self._clock.now, self._run.cycle
+        self.ledger.remove(row)
+        mind.changes += 1
+        mind.log(("forget", now, cycle, mind.label, self.name, row, source.text, "retracted"))
+
+
+class RefutableStore(Store):
+    """A model's row stays in the ledger while it is refuted, but does not hold meanwhile."""
+
+    def __init__(self, mind: Mind, declared: agents.Relation, holding: Relation) -> None:
+        relations = mind.engine.relations
+        self._holding = holding
+        self._guessed = relations[part(declared.name, "guessed")]
+        self._refuted = relations[part(declared.name, "refuted")]
+        self.doubtful: set[Row] = set()  # rows whose refutation may have changed
+        super().__init__(mind, declared, relations[part(declared.name, "ledger")])
+        mind.engine.watch(self._refuted.name, self._note)
+
+    def _note(self, refuted: Relation) -> None:
+        self.doubtful |= refuted.added | refuted.removed
+
+    def shown(self) -> dict[Row, Provenance]:
+        return self._holding.rows
+
+    def review(self) -> None:
+        rows, self.doubtful = sorted(self.doubtful), set()
+        for row in rows:
+            if row in self._guessed.rows:
+                if row in self._refuted.rows:
+                    self._hide(row, self.rows[row][0].text, "refuted")
+                else:
+                    self._show(row)
+
+    def _enter(self, row: Row, provenance: Provenance) -> None:
+        self.put(row, provenance, None, holds=False)
+        if provenance[0].kind != "model":
+            self._show(row)
+            return
+        self.doubtful.add(row)
+        self._mind.settle()
+        if row not in self._holding.rows:
+            self._mind.record(
+                "refuse", "+" + show_term(self.name, row), provenance[0].text, "refuted"
+            )
+
+    def _exit(self, row: Row, by: str, because: str) -> None:
+        self._hide(row, by, because)
+        self._detach(row)
+        self._guessed.remove(row)
+        self.ledger.remove(row)
+
+    def _refresh(self, row: Row, provenance: Provenance) -> None:
+        super()._refresh(row, provenance)
+        if row in self._holding.rows:
+            self._holding.rows[row] = provenance
+        if provenance[0].kind != "model":
+            self._guessed.remove(row)
+            self._show(row)
+
+    def put(self, row: Row, provenance: Provenance, life: int | None, holds: bool = True) -> None:
+        if holds:
+            self._holding.add(row, provenance)
+        if provenance[0].kind == "model":
+            self._guessed.add(row)
+        super().put(row, provenance, life)
+
+    def _show(self, row: Row) -> None:
+        if row not in self._holding.rows:
+            source = self.rows[row][0]
+            self._holding.add(row, self.rows[row])
+            self._attach(row, source, None)
+            self._mind.changes += 1
+            self._mind.record("believe", self.name, row, source.text, source.trust)
+
+    def _hide(self, row: Row, by: str, because: str) -> None:
+        if row in self._holding.rows:
+            source = self.rows[row][0]
+            self._holding.remove(row)
+            if self._sources is not None:
+                self._sources.remove((*row, source.kind, source.name, source.trust))
+            self._mind.changes += 1
+            self._mind.record("forget", self.name, row, by, because)
+
+
+def store_for(mind: Mind, declared: agents.Relation, relation: Relation) -> Store:
+    if declared.name in mind.agent.refutes:
+        return RefutableStore(mind, declared, relation)
+    plain = declared.expires is None and not any(column.latest for column in declared.columns)
+    return (PlainStore if plain else Store)(mind, declared, relation)
