@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,8 @@ class AgentChecker:
         self.context = context = declarations.context(program.context)
         context.members = members or {}
         context.is_library = block.span.file != program.entry and not program.is_run(block)
-        context.constants.update({"self": Const(name, "String"), **args})
+        self._own_constants: dict[str, Expr] = {"self": Const(name, "String"), **args}
+        context.constants = ChainMap(self._own_constants, program.context.constants)
         for node in declarations.of("const"):
             if node.name in args and declarations.owner(node) == block.name:
                 report_twice(node.head.span, quote(node.name), block, context.report)
@@ -137,7 +139,7 @@ class AgentChecker:
             budget=settings.budget(context, declarations),
             grace=settings.grace(context, declarations),
             sensed=settings.sensed(context, declarations),
-            constants=dict(context.constants),
+            constants={**self.program.context.constants, **self._own_constants},
             span=declarations.block.span,
         )
         check_strata(laws, context.refutes, report)

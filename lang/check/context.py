@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from typing import Literal, cast
 
@@ -41,6 +41,7 @@ class Context:
         self.prompts: dict[str, Columns] = {}
         self.foci: dict[str, Span] = {}
         self.members: Mapping[str, Context] = {}
+        self.heard: Mapping[str, Iterable[Columns]] = {}  # each way that members declare a belief
         self.is_partial = False  # checked apart from the system that it is written for
         self.is_library = False  # imported, and left for another agent to complete
         self.advice: str | None = None  # for every unknown name, where the cause is always the same

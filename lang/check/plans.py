@@ -278,7 +278,8 @@ class _Steps(Conditions):
         receiver = (
             Const(to.name, "String") if is_new else self.typed(to, scope, STRING, "a receiver")
         )
-        if members and isinstance(receiver, Const) and receiver.value not in (*members, None):
+        is_checked = members and receiver != WRONG
+        if is_checked and isinstance(receiver, Const) and receiver.value not in members:
             advice = f"the members are {either(list(members)[:10], 'and')}"
             self.report.unknown(to.span, "member of the system", receiver.value, members, advice)
             return WRONG
@@ -289,10 +290,11 @@ class _Steps(Conditions):
         members = self.context.members
         if not members or receiver == WRONG:
             return []
+        ways = list(self.context.heard.get(term.name, ()))
         if isinstance(receiver, Const):
             members = {receiver.value: members[receiver.value]}
-        found = (member.relations.get(term.name) for member in members.values())
-        ways = list(dict.fromkeys(r.columns for r in found if r and r.declared))
+            relation = members[receiver.value].relations.get(term.name)
+            ways = [relation.columns] if relation and relation.declared else []
         if not ways:
             whose = (
                 f"of {quote(receiver.value)}" if isinstance(receiver, Const) else "of any member"

@@ -8,7 +8,7 @@ from lang.analysis.guards import check_first_events
 from lang.analysis.reach import reach
 from lang.check.agents import AgentChecker
 from lang.check.constants import columns_of, constant, define_constants, define_types
-from lang.check.context import ANYTHING, Context, unique
+from lang.check.context import ANYTHING, Columns, Context, unique
 from lang.check.declarations import Declarations, check_placement
 from lang.check.plans import lower_plan
 from lang.diagnostics import Report, quote
@@ -164,9 +164,15 @@ class Program:
                 checkers.append(AgentChecker(self, block, name, lacking | args, members))
                 members[name] = checkers[-1].context
         context.members = {}
+        heard: defaultdict[str, dict[Columns, None]] = defaultdict(dict)
+        for checker in checkers:
+            checker.context.heard = heard
+            for relation in checker.context.relations.values():
+                if relation.declared:
+                    heard[relation.name][relation.columns] = None
         return checkers
 
-    def _parameters(self, call: Node, block: Node) -> tuple[Column, ...]:
+    def _parameters(self, call: Node, block: Node) -> Columns:
         return self.context.columns_for(call, columns_of(self.context, block))
 
     def _check_theory(self, block: Node) -> None:

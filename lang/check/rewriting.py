@@ -10,11 +10,13 @@ from msgspec import Struct, structs
 from lang.emit.lowering import Lowering, equal
 from lang.emit.planning import binds_itself
 from lang.ir.agents import Clause
-from lang.ir.logic import And, Apply, Atom, Cond, Const, Exists, Expr, Or, Span, Var
+from lang.ir.logic import FALSE, And, Apply, Atom, Cond, Const, Exists, Expr, Or, Span, Var
 from lang.ir.walk import descendants, free
 from lang.values import Base
 
 Item = TypeVar("Item")
+
+_ANY_VALUE = {"Int": 0, "Float": 0.0, "Bool": False, "String": ""}
 
 
 def exists(own: Sequence[Var], cond: Cond) -> Cond:
@@ -67,4 +69,7 @@ def refutation(
         if not binds_itself(Lowering().condition(case), given - new, new):
             return None
         cases.append(exists([v for name, v in free(case).items() if name not in given], case))
+    if not cases:  # false, but the rest of the condition still needs its variables bound
+        unbound = [var for name, var in free(atom).items() if name in new]
+        return And((FALSE, *(equal(v, Const(_ANY_VALUE.get(v.base), v.base)) for v in unbound)))
     return Or(tuple(cases))

@@ -105,6 +105,11 @@ def test_the_forms_of_an_atom(query, expected):
     assert answers(query) == expected
 
 
+def test_nothing_is_refuted_of_a_belief_with_no_refute_rule():
+    declarations = "belief b(n: Int) law l = refuted b(n) and n < 9 => r(n)"
+    assert answers("r(n)", declarations) == answers("refuted b(n)", declarations) == []
+
+
 def test_a_derived_column_is_as_wide_as_its_widest_law_in_any_order():
     laws = ["law a = r(x) => s(x)", "law b = stock(_, x) => r(x)", 'law c = level("c", x) => r(x)']
     for order in permutations(laws):
