@@ -96,6 +96,9 @@ def test_each_moment_shows_its_beliefs_goals_attention_and_source_line(show, kil
     assert "needs approval vent(30) id 1, until 1:01:20" in text(page, "#goals")
     assert text(page, "#budget") == "calls 0 of 10"
     assert text(page, "#status") == "awaiting a person"
+    page.click("#goals .approval")
+    assert text(page, "#why").startswith("pending vent(30)")
+    assert "30 > 5" in text(page, "#why .proof")
 
 
 def test_bars_have_their_states_and_lead_to_the_proofs_of_their_commands(show, kiln):
@@ -149,6 +152,7 @@ def test_the_keyboard_alone_reaches_cycles_facts_commands_and_proofs(show, kiln)
     assert "cycle 1 ·" in text(page, "#position")
     press(page, "/", *"abort", "Escape", "]", "t", "Enter")
     assert text(page, "#why").startswith("abort Fire for Fired (Unreachable)")
+    assert page.input_value("#trace-filter") == "abort"
     press(page, "b", "ArrowDown", "ArrowDown", "Enter")
     assert text(page, "#why").startswith("too_hot as it was proved in cycle")
     assert "too_hot" in text(page, ":focus")

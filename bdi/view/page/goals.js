@@ -27,7 +27,7 @@ class GoalList {
     const rows = found.slice(0, CALLS_SHOWN).map((i) => {
       const call = agent.calls.span(i);
       const until = call.deadline === null ? "" : `, until ${clock(call.deadline / 1e6)}`;
-      return row(pending ? "call.approval" : "call", `call ${call.id}`, () => this.page.seek(call.first),
+      return row(pending ? "call.approval" : "call", `call ${call.id}`, () => this.page.selectCall(call),
         chip(pending ? "suspended" : "quiet", pending ? "needs approval" : "open call"),
         h("code.what", qualified(agent.name, clipped(call.text))),
         h("span.dim", `id ${call.id}${until}`),

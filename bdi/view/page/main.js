@@ -77,6 +77,13 @@ class Page {
     this.open("why");
   }
 
+  selectCall(call) {
+    const { frame, text } = this.run.trace;
+    const made = `${call.pending ? "pending" : "call"} ${call.text}`;
+    const line = text.indexOf(made, countUpTo(frame, call.first - 1));
+    if (frame[line] === call.first) this.selectLine(line);
+  }
+
   showSource(place) {
     this.panels.source.point(place);
     this.open("source");
@@ -140,8 +147,9 @@ class Page {
     if ((!isAltGraph && (event.ctrlKey || event.metaKey)) || byId("help").open) return;
     if (event.altKey && key.length > 1) return;
     if (target.matches?.('input:not([type="range"]), select')) {
-      if (key === "Escape") byId("scrubber").focus();
-      return;
+      if (key !== "Escape") return;
+      byId("scrubber").focus();
+      return event.preventDefault(); // which would empty a filter
     }
     const list = target.closest?.(".list");
     if (list && (key === "ArrowUp" || key === "ArrowDown")) moveFocus(list, key === "ArrowUp" ? -1 : 1);

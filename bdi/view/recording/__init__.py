@@ -32,7 +32,6 @@ def record(
     journal: Journal, proofs: int = PROOFS, since: int | None = None, until: int | None = None
 ) -> dict[str, Any]:
     """The steps whose inputs came from `since` to `until`, in microseconds; by default all."""
-    journal.verify()
     rebuild = Rebuild(journal, step=None if since else 0, at=since - 1 if since else until)
     early, wanted = 0, journal.head.steps - rebuild.step
     if since or until is not None:

@@ -9,6 +9,7 @@ from bdi.core.model_records import MODEL_FORMS
 from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.explain import Explanation
+from bdi.explain.records import COMMANDS, GATES
 from bdi.view.recording.goals import ABOUT_A_PLAN
 from bdi.view.recording.proofs import Proofs
 from bdi.view.recording.tracks import differences
@@ -32,11 +33,12 @@ class Trace:
             for name, relation in mind.agent.relations.items()
             if any(c.latest and c.type.base in ("Int", "Float") for c in relation.columns)
         }
-        proofs.explainer.watch(self._commanded)
+        proofs.explainer.watch(self._commanded, COMMANDS | GATES)
 
     def _commanded(self, raw: Raw, explain: Callable[[], Explanation]) -> None:
         fields = Record(raw).fields
-        if self._proofs.afford((raw[0], raw[3], fields.get("goal"), fields.get("reason"))):
+        subject = fields.get("goal") or fields.get("action")
+        if self._proofs.afford((raw[0], raw[3], subject, fields.get("reason"))):
             self._proved[id(raw)], _ = self._proofs.keep(explain())
 
     def add(self, raw: Raw, frame: int) -> None:
