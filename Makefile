@@ -15,6 +15,7 @@ test: .venv/.installed
 lint: .venv/.installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/bdi fmt --check examples
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
