@@ -22,6 +22,7 @@ from bdi.events.player import Player
 from bdi.events.reader import LineReader
 from bdi.events.text import read_lines
 from bdi.events.times import format_time
+from bdi.explain.explainer import Explainer
 from bdi.explain.history import why_in_journal
 from bdi.journal.reader import Journal
 from experts.proofs.nodes import place
@@ -198,8 +199,8 @@ class Console:
         self._screen.say(str(self._agent.why(question)))
 
     def _query(self, text: str) -> None:
-        member, dot, rest = text.partition(".")
-        found = self._run.query(*((rest, member) if dot and member in self._run.minds else (text,)))
+        bare, minds = Explainer(self._run, self._agent.program.checked).addressed(text, None)
+        found = self._run.query(bare, minds[0].agent.name if len(minds) == 1 else None)
         lines = (", ".join(f"{name} = {show(v)}" for name, v in each.items()) for each in found)
         self._screen.list(line or "true" for line in lines)
 

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lang.analysis.model_flow import influenced
+from lang.analysis.reach import all_steps, reach
 from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import Agent, Goal, Prompt, Unit
-from lang.ir.walk import Logic, children, steps
+from lang.ir.walk import Logic, children
 
 
 class Box(NamedTuple):
     agent: str
-    kind: (
-        str  # belief, conclusion, law, never, goal, plan, focus, prompt, expert, action or a port's
-    )
+    kind: str  # the word that declares it; or conclusion, focus or expert
     name: str
 
 
@@ -27,8 +27,7 @@ class Arrow(NamedTuple):
 
 
 class Graph:
-    """`marked` has the prompts, the beliefs that a model's values can reach, what reads either,
-    and the actions and outputs of the plans among those."""
+    """`marked` is all that a model can reach, by passing a value or by swaying a choice."""
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
@@ -47,23 +46,16 @@ class Graph:
 
     def _marks(self) -> set[Box]:
         reached = influenced(self.unit)
-        sources = {
+        sources = [
             box
             for box in self.boxes
             if box.kind == "prompt"
             or (box.kind in ("belief", "conclusion") and box.name in reached[box.agent])
-        }
-        readers = {
-            arrow.head
-            for arrow in self.arrows.keys() - self._shielded
-            if arrow.tail in sources and arrow.head.kind not in ("belief", "conclusion", "expert")
-        }
-        effects = {
-            arrow.head
-            for arrow in self.arrows
-            if arrow.tail in readers and arrow.head.kind in ("action", "output")
-        }
-        return sources | readers | effects
+        ]
+        heads: dict[Box, set[Box]] = defaultdict(set)
+        for arrow in self.arrows.keys() - self._shielded:
+            heads[arrow.tail].add(arrow.head)
+        return set(reach(sources, heads))
 
 
 class _Sketch:
@@ -108,9 +100,8 @@ class _Sketch:
             self._prompt(prompt)
         for name, plan in agent.plans.items():
             box = self._box("plan", name)
-            for section in (plan.body, *plan.handlers.values()):
-                for step in steps(section):
-                    self._step(box, step)
+            for step in all_steps(plan):
+                self._step(box, step)
 
     def _reads(self, reader: Box, label: str, *nodes: Logic) -> None:
         pending = [(node, False, "") for node in reversed(nodes)]

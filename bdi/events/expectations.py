@@ -10,7 +10,7 @@ from bdi.core.inputs import InputError
 from bdi.core.records import Raw
 from bdi.core.run import Run
 from bdi.events.claims import SUBJECTS, Claim, Claims, Finding, listed
-from bdi.events.scanner import STRING
+from bdi.events.scanner import STRING, members_in, unqualified
 from lang.diagnostics import ProgramError
 from lang.ir.agents import Agent, Unit
 from lang.ir.logic import Query
@@ -22,7 +22,6 @@ _CLAIM = re.compile(
     rf"(?:(?:not?\s|¬)\s*)?(?:{'|'.join(SUBJECTS)})\s+(?!(?:and|or|from|trust)\b)[^\W\d]"
 )
 _STRUCTURE = re.compile(rf"{STRING}|[()∧∨]|\b(?:and|or)\b")
-_MEMBER = re.compile(rf"{STRING}|\b([^\W\d]\w*)\.(?=[^\W\d])")
 
 
 class Expectations:
@@ -55,7 +54,7 @@ class Expectations:
             if named and None in conditions:
                 conditions[named] = conditions.pop(None)
             member = named or member
-            bare = _MEMBER.sub(lambda match: "" if match[1] else match[0], part)
+            bare = unqualified(part)
             conditions.setdefault(member, []).append(bare)
         for member, parts in conditions.items():
             claims.append(self._condition(" and ".join(parts), member))
@@ -63,7 +62,7 @@ class Expectations:
 
     def _member(self, text: str) -> str | None:
         """The member of a system that the names are qualified by."""
-        named = sorted(set(_MEMBER.findall(text)) - {""})
+        named = sorted(members_in(text))
         if strangers := [name for name in named if name not in self._agents]:
             raise InputError(f"there is no agent {strangers[0]}; there are: {listed(self._agents)}")
         if len(named) > 1:

@@ -13,6 +13,7 @@ from bdi.events.times import parse_seconds
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)?"
 _TOKEN = re.compile(rf"{NAME}|[(),;]|{STRING}|--.*|[-+#]?\.?\d(?:[eE][-+]\d|[\w.])*+|\S")
+_MEMBER = re.compile(rf"{STRING}|\b([^\W\d]\w*)\.(?=[^\W\d])")
 _WORDS = {"true": True, "false": False}
 _HINTS = {
     "'": "strings take double quotes",
@@ -147,3 +148,12 @@ def parse_facts(text: str, wild: bool = False) -> list[Fact]:
     facts = scanner.facts(wild)
     scanner.finish("`,` or the end")
     return facts
+
+
+def members_in(text: str) -> set[str]:
+    """The members of a system that qualify its names, as `north` does in `north.level(m)`."""
+    return set(_MEMBER.findall(text)) - {""}
+
+
+def unqualified(text: str) -> str:
+    return _MEMBER.sub(lambda match: "" if match[1] else match[0], text)

@@ -12,7 +12,7 @@ from bdi.core.mind import Mind
 from bdi.core.queries import solver as query_solver
 from bdi.core.records import Raw, Record
 from bdi.core.run import Run
-from bdi.events.scanner import STRING, parse_facts
+from bdi.events.scanner import members_in, parse_facts, unqualified
 from bdi.explain.explanation import Explanation
 from bdi.explain.goals import explain_goals, matches
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
@@ -33,7 +33,6 @@ Watcher = Callable[[Raw, Callable[[], Explanation]], object]
 
 _TITLE = re.compile(r"(?:not\s+)?(?:goal\s+|plan\s+)?(([^\W\d]\w*).*)", re.DOTALL)
 _SIGN = re.compile(r"^[-+](?=[^\W\d])")
-_MEMBER = re.compile(rf"{STRING}|\b([^\W\d]\w*)\.(?=[^\W\d])")
 
 
 def why(run: Run, checked: Checked, text: str, agent: str | None = None) -> Explanation:
@@ -92,11 +91,10 @@ class Explainer:
         """The question with `north.level` as `level`, and whom it is put to."""
         if not isinstance(text, str) or not text.strip():
             raise InputError('ask about a fact or a goal, such as level("north", _) or Filled')
-        named = set(_MEMBER.findall(text)) - {""} | ({agent} if agent else set())
+        named = members_in(text) | ({agent} if agent else set())
         if len(named) > 1:
             raise InputError(f"ask one agent at a time, not {' and '.join(sorted(named))}")
-        bare = _MEMBER.sub(lambda match: "" if match[1] else match[0], text)
-        return bare.strip().removesuffix("?"), self._minds(min(named, default=None))
+        return unqualified(text).strip().removesuffix("?"), self._minds(min(named, default=None))
 
     def _minds(self, agent: str | None) -> list[Mind]:
         minds = self.run.minds

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from lang.analysis.reach import reach
 from lang.ir.logic import Span
 
 
@@ -44,14 +45,9 @@ def breadth_first(root: Node) -> list[Node]:
 
 def resting_on_models(nodes: list[Node]) -> set[Node]:
     """Those of the nodes that have a model's doing at or beneath them."""
-    pending = [node for node in nodes if node.model]
-    marked = set(pending)
+    sources = [node for node in nodes if node.model]
     parents: dict[Node, list[Node]] = {}
-    for node in nodes if pending else ():
+    for node in nodes if sources else ():
         for child in node.children:
             parents.setdefault(child, []).append(node)
-    while pending:
-        fresh = set(parents.get(pending.pop(), ())) - marked
-        marked |= fresh
-        pending += fresh
-    return marked
+    return set(reach(sources, parents))

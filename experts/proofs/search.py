@@ -4,7 +4,7 @@ Every premise of a way is known to hold, but round a cycle facts would prove eac
 claim is proved only once all the premises of one of its ways are. The search works back from
 the claim, and each way waits on its first premise that is not yet proved. It goes breadth first,
 which finds short proofs, and then depth first, which finds some proof soon. Each way is looked
-at once, and nothing recurses.
+at once in each phase, and nothing recurses.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ class Search:
         self._waiting: dict[Claim, list[tuple[Claim, Way]]] = {}
         self._agenda: deque[Claim] = deque()
         self._tried = 0
+        self._deep = False
         self._give_up_at = float("inf")
 
     def way(self, claim: Claim) -> Way | None:
@@ -34,11 +35,20 @@ class Search:
         if claim not in self._proved:
             agenda.append(claim)
         while claim not in self._proved and agenda and self._tried < self._give_up_at:
-            if self._tried < _BREADTH_FIRST:
+            if self._deep:
+                self._try_next(agenda.pop())
+            elif self._tried < _BREADTH_FIRST:
                 self._try_all(agenda.popleft())
             else:
-                self._try_next(agenda.pop())
+                self._go_deep(claim)
         return self._proved.get(claim)
+
+    def _go_deep(self, claim: Claim) -> None:
+        """Starts again from the claim: most of a broad frontier is no use to any one proof."""
+        self._deep = True
+        for unfinished in (self._untried, self._waiting, self._agenda):
+            unfinished.clear()
+        self._agenda.append(claim)
 
     def _try_all(self, claim: Claim) -> None:
         while self._tried < _BREADTH_FIRST:

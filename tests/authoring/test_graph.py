@@ -56,6 +56,13 @@ def test_it_marks_what_a_model_can_influence_and_no_more(form):
     assert not marked & {"pressure", "inspected", "law seen", "law sure", "known", "goal Known"}
 
 
+def test_the_mark_follows_a_swayed_goal_to_its_outputs():
+    swayed = """commit blind  output valve: Bool  desire Shut while leaking
+        intend Close for Shut when true  plan Close := false -> valve"""
+    _, marked = drawn(write("advised.bdi", ADVISED.replace("commit blind", swayed)), "dot")
+    assert marked >= {"goal Shut", "plan Close", "output valve"}
+
+
 def test_a_tell_crosses_between_members():
     program = """agent Cell(other: String) { commit blind belief busy
         desire G  intend P for G when true  plan P := tell other busy }

@@ -7,7 +7,7 @@ import pytest
 
 import bdi as api
 from bdi.journal import Journal
-from tests.cli.shell import bdi, play
+from tests.cli.shell import bdi, play, write
 
 EVENTS = """
 sense level("north", 1), feeds("P1", "north")
@@ -97,3 +97,12 @@ def test_the_past_is_proved_across_snapshots_and_compaction_is_admitted():
     api.compact("long.db")
     assert "the journal was compacted at" in bdi("why", "long.db", "Doused").out
     assert bdi("why", "long.db", "Doused", "--at", "5").status == 2
+
+
+def test_each_member_of_a_system_has_its_own_past():
+    cell = Path("plant.bdi").read_text() + "system Site { east = Plant  west = Plant }"
+    events = "sense east.fire\nat 5s retract east.fire"
+    assert play(write("site.bdi", cell), events, "--journal", "site.db").status == 0
+    east, west = bdi("why", "site.db", "Doused").out.split("west:")
+    assert "release Doused (Achieved)" in east and "no plan was started for it" in west
+    assert "no such records" in bdi("why", "site.db", "start west.Spray").out
