@@ -147,6 +147,9 @@ def _instance(path: Path, description: Any, start_values: dict[str, Any]) -> Ite
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         unit = simulation.instantiate_fmu(folder, description, "CoSimulation")
         cleanup.callback(unit.freeInstance)
+        # Left until the process exits, pythonfmu's units free this twice and corrupt the heap.
+        if release := getattr(unit.dll, "finalizePythonInterpreter", None):
+            cleanup.callback(release)
         if description.fmiVersion == "2.0":
             unit.setupExperiment(startTime=0.0)
         simulation.apply_start_values(unit, description, start_values)

@@ -96,14 +96,25 @@ def test_a_tag_that_repeats_at_one_time_starts_another_step(logs):
 
 
 def test_what_is_left_out_is_reported(logs):
-    assert logs.read("time,temperature,level_setpoint\n0,1,2\nTotal,1,2\n") == [
+    assert logs.read("time,temperature,level_setpoint\n0,1,2\nTotal,1,2\nExported by PI\n") == [
         "0 temperature(1.0)"
     ]
     unused, summary = logs.warnings
     assert "log.csv:1: warning: " in unused and "'level_setpoint'" in unused
-    assert "log.csv:3: warning: 1 summary row left out" in summary
+    assert "log.csv:3: warning: 2 rows of totals or remarks left out" in summary
     logs.read("time,tag,value\n0,made,1\n1,other,2\n2,other,2\n")
     assert logs.warnings[0].endswith("2 rows had a tag that names no belief or input: 'other' (2)")
+
+
+def test_a_tag_that_looks_like_a_comment_is_still_read(logs):
+    assert logs.read("tag,time,value\n#1 line,0,4\n", map=("#1 line=made",)) == ["0 made(4)"]
+
+
+def test_a_map_that_meets_no_tag_is_reported(logs):
+    logs.read("time,tag,value\n0,A,1\n", map=("a=made", "B=valve"))
+    assert [w.partition("warning: ")[2] for w in logs.warnings] == [
+        "no row has the tag of --map 'B'"
+    ]
 
 
 def test_a_legacy_encoding_is_reported_or_named(logs):

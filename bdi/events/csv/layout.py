@@ -205,7 +205,9 @@ def _wide_columns(free: dict[int, str], targets: Targets) -> dict[int, Target]:
     mapped = {targets.mapping_for(name) for name in free.values()}
     for mapping in targets.mapped:
         if mapping not in mapped:
-            raise LogError(f"--map: {quoted(mapping)} is not one of {_shown(list(free.values()))}")
+            order = "; the column comes first, as in COLUMN=BELIEF" if targets.has(mapping) else ""
+            columns_here = _shown(list(free.values()))
+            raise LogError(f"--map: {quoted(mapping)} is not one of {columns_here}{order}")
     by_name = {folded(name): i for i, name in free.items()}
     columns: dict[Target, int] = {}
     for index, name in free.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bdi.core.inputs import Fact, InputError, Observe
 from bdi.events.csv.cells import Quality, value_of
-from bdi.events.csv.dates import day_alone
+from bdi.events.csv.dates import day_alone, is_date
 from bdi.events.csv.header import find_layout
 from bdi.events.csv.layout import Reading
 from bdi.events.csv.numbers import Numbers
@@ -95,7 +95,8 @@ class _Log:
             for flags in (reading.flags for reading in layout.readings)
             if flags
         }
-        self._tagged = lru_cache(_TAGS_REMEMBERED)(lambda tag: self._targets.find(tag, {}))
+        self._tagged = lru_cache(_TAGS_REMEMBERED)(self._look_up)
+        self._maps_unmet = dict(self._targets.mapped)
         self._no_reading, self._unknown_tags, self._summaries = Tally(), Tally(), Tally()
         self._rows_read = 0
 
@@ -154,14 +155,22 @@ class _Log:
             yield step.finish(self._source)
 
     def _is_aside(self, stamp: str, cells: list[str]) -> bool:
-        """Whether the row is a comment, the units, the header again or a summary."""
+        """Whether the row is a comment, the units, the header again, a summary or a remark."""
         first = next(cell for cell in cells if cell)
-        if _COMMENT.match(cells[0]):
+        if _COMMENT.match(cells[0]) and not stamp[:1].isdigit():
             return True
         if stamp and stamp == self._stamp(self._names):
             return True
         if _SUMMARY.fullmatch(folded(stamp)) or (not stamp and _SUMMARY.fullmatch(folded(first))):
             self._summaries.add(quoted(stamp or first), self.line)
+            return True
+        if (
+            stamp == first
+            and stamp[0].isalpha()
+            and sum(map(bool, cells)) == 1
+            and not is_date(stamp)
+        ):
+            self._summaries.add(quoted(stamp), self.line)
             return True
         values = (cells[reading.index].lstrip("-+.,") for reading in self._layout.readings)
         if not self._rows_read and not any(cell[:1].isdigit() for cell in values):
@@ -178,10 +187,16 @@ class _Log:
             )
 
     def _target_of(self, tag: str) -> Target | None:
-        target = self._tagged(tag)
-        if target is None and self._targets.mapping_for(tag) is None:
+        target, mapped = self._tagged(tag)
+        if target is None and not mapped:
             self._unknown_tags.add(quoted(tag), self.line)
         return target
+
+    def _look_up(self, tag: str) -> tuple[Target | None, bool]:
+        """What the tag feeds, and whether a `--map` says so."""
+        mapping = self._targets.mapping_for(tag)
+        self._maps_unmet.pop(mapping or "", None)
+        return self._targets.find(tag, {}), mapping is not None
 
     def _read(self, step: _Step, reading: Reading, target: Target, cells: list[str]) -> None:
         cell, flags = cells[reading.index], reading.flags
@@ -208,6 +223,8 @@ class _Log:
         if unused := self._layout.unused:
             names = listed(map(quoted, unused))
             yield line, f"columns that name no belief or input were left out: {names}"
+        if self._layout.tag is not None and self._maps_unmet:
+            yield line, f"no row has the tag of --map {listed(map(quoted, self._maps_unmet))}"
         if not self._rows_read:
             yield line, "there are no rows below the header"
         if harmless := self._clock.dates.harmless:
@@ -218,7 +235,7 @@ class _Log:
         for tally, noun, what in (
             (self._no_reading, "cell", "gave no reading"),
             (self._unknown_tags, "row", "had a tag that names no belief or input"),
-            (self._summaries, "summary row", "left out"),
+            (self._summaries, "row", "of totals or remarks left out"),
         ):
             if tally.total:
                 yield tally.first_line, f"{tally.count(noun)} {what}: {tally}"
