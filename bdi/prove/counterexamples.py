@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from bdi.events.lines import parse_line
 from bdi.events.writer import write_events
 from bdi.prove.canonical import Canon
 from bdi.prove.world import Move
+from lang.ir.agents import Unit
 from plans.proving.explorer import Edge
 from plans.proving.schedule import schedule
 
@@ -25,8 +26,8 @@ _NOTABLE = ("never", "ending", "fail", "release")
 class Trial:
     """A real run of the lines of an events file, with nothing left unknown."""
 
-    def __init__(self, compiled: Compiled, limits: Limits, given: Sequence[Input] = ()) -> None:
-        self.run = Run(compiled, limits=limits)
+    def __init__(self, run: Run, given: Sequence[Input] = ()) -> None:
+        self.run = run
         self.lines = tuple(write_events(given).splitlines())
         self.given: list[Input] = []
         self._notes: list[Raw] = []
@@ -36,6 +37,11 @@ class Trial:
 
     def step(self, given: Input) -> None:
         self.given.append(given)
+        if not self.run.started and isinstance(given, responses.Response):
+            self._step(Tick(0))  # as in an events file, the agent starts first
+        self._step(given)
+
+    def _step(self, given: Input) -> None:
         if not self.run.ended:
             records = self.run.step(admission.admit(self.run, given))
             self._notes += [record for record in records if record[0] in _NOTABLE]
@@ -44,43 +50,60 @@ class Trial:
         return [Record(raw) for raw in self._notes if raw[0] == kind]
 
 
-def realise(path: Sequence[Edge], compiled: Compiled, canon: Canon, limits: Limits) -> Trial | None:
-    """None if no timing fits the path, or the real program does not make the calls on it."""
-    times = schedule(path)
-    if times is None:
-        return None
-    draft = Trial(compiled, limits)
-    try:
-        for edge, at in zip(path[1:], times[1:], strict=True):
+class Rehearsal:
+    """`glance` is called after every cycle, and may raise to stop a run."""
+
+    def __init__(self, unit: Unit, glance: Callable[[], None]) -> None:
+        self._compiled = Compiled(unit)
+        self._glance = glance
+
+    def of(self, path: Sequence[Edge], canon: Canon, limits: Limits) -> Trial | None:
+        """None if no timing fits the path, or the real program does not go that way."""
+        times = schedule(path)
+        if times is None:
+            return None
+        try:
+            draft = self._follow(zip(path[1:], times[1:], strict=True), canon, limits)
+            if (draft.run.ending is None) != (path[-1].target is not None):
+                return None
+            needed = list(_without_idle_ticks(draft.given)) or [Tick(0)]
+            plain = [Observe(each.at) if isinstance(each, Tick) else each for each in needed]
+            trials = (Trial(self._run(limits), each) for each in (plain, needed))
+            return next((t for t in trials if _ends_alike(t.run, draft.run, canon)), None)
+        except InputError:
+            return None
+
+    def _run(self, limits: Limits) -> Run:
+        run = Run(self._compiled, limits=limits)
+        run.after_cycle = self._glance
+        return run
+
+    def _follow(self, moves: Iterable[tuple[Edge, int]], canon: Canon, limits: Limits) -> Trial:
+        trial = Trial(self._run(limits))
+        for edge, at in moves:
             given = replace(edge.move.input(), at=at) if isinstance(edge.move, Move) else Tick(at)
             if isinstance(given, responses.Response):
-                if draft.run.ended or (aimed := _aimed(given, draft.run, canon)) is None:
-                    break
-                given = aimed
-            draft.step(given)
-            if draft.run.ending is not None:
+                given = _aimed(given, trial.run, canon)
+            trial.step(given)
+            if trial.run.ending is not None:
                 break
-        needed = list(_without_idle_ticks(draft.given)) or [Tick(0)]
-        plain = [Observe(each.at) if isinstance(each, Tick) else each for each in needed]
-        trials = (Trial(compiled, limits, each) for each in (plain, needed))
-        return next((each for each in trials if _ends_alike(each.run, draft.run, canon)), None)
-    except InputError:
-        return None
+        return trial
 
 
-def _aimed(given: responses.Response, run: Run, canon: Canon) -> Input | None:
+def _aimed(given: responses.Response, run: Run, canon: Canon) -> Input:
     """The response to the call or ask in the same place in the real run, by name if it can be."""
     assert isinstance(given.to, int)
     ids = canon.of(state.snapshot(run)).ids
     opened: list[Any] = list((run.asks if isinstance(given, inputs.Answer) else run.calls).values())
     meant = next((each for each in opened if [each.id] == ids[given.to - 1 : given.to]), None)
     if meant is None:
-        return None
-    targets: list[inputs.Target] = [(meant.name, None), (meant.name, meant.args), meant.id]
+        raise InputError("the real run has no such call")
+    targets: list[inputs.Target] = [(meant.name, None), (meant.name, meant.args)]
     if isinstance(given, inputs.Decide) and given.args is not None:
         targets = targets[1:]
     named = (replace(given, to=target) for target in targets)
-    return next((each for each in named if responses.open_target(run, each) == meant.id), None)
+    found = (each for each in named if responses.open_target(run, each) == meant.id)
+    return next(found, replace(given, to=meant.id))
 
 
 def _without_idle_ticks(given: Sequence[Input]) -> Iterator[Input]:

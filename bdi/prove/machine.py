@@ -23,7 +23,7 @@ from plans.running.snapshot import tasks_of
 # A step is watched for a loop once it has run so many cycles, or asked the oracle so often.
 WATCHED_CYCLES, WATCHED_GUESSES = 32, 4
 EVERY_CYCLE_UNTIL, THEN_EVERY = 512, 64
-MAX_CYCLES = 50_000
+MAX_CYCLES = 20_000
 
 
 class Fault(NamedTuple):
@@ -107,7 +107,7 @@ class Machine:
     def _try(self, form: Form, move: Hashable) -> Iterator[Outcome]:
         before = form.state
         if isinstance(move, Wait):
-            given: inputs.Input = inputs.Tick(int(move == DRIFT))
+            given: inputs.Input = inputs.Tick(int(move == DRIFT and before.started))
             before = self.canon.of(before, form.ages, move.ringing).state
         else:
             assert isinstance(move, Move)
@@ -136,7 +136,7 @@ class Machine:
         self._used.clear()
         self._stays = [(stay, stay.footing) for stay in self.stays()]
         self._seen: dict[Hashable, int] = {}
-        self._guesses = 0
+        self._guesses = self._read = self._released = 0
         for unknowns in self._unknowns:
             unknowns.orders.clear()
 
@@ -163,10 +163,10 @@ class Machine:
         return Outcome(number, form.origins, paid)
 
     def _paid(self, records: Sequence[Raw]) -> int:
-        paid, used = 0, self._used
-        for record in records:
+        for record in records[self._read :]:
             if record[0] == "release":
-                paid |= self.debts.get(record[HEAD - 1 : HEAD + 2], 0)
+                self._released |= self.debts.get(record[HEAD - 1 : HEAD + 2], 0)
+        paid, used, self._read = self._released, self._used, len(records)
         for stay, footing in self._stays:
             # To lose a busy channel to an older plan each time is not a deadlock.
             busy = any((stay.mind.label, name) in used for name in stay.channels)
@@ -189,10 +189,10 @@ class Machine:
             return
         self._guesses, place = guesses, self._midway()
         if place in self._seen:
-            raise _Cut(LOOP if self._seen[place] == guesses else MAYBE_LOOP)
+            raise _Cut(LOOP if self._seen[place] == self.oracle.results_guessed else MAYBE_LOOP)
         if place in self._explored and not self.oracle.repeating:
             raise _Cut(None)
-        self._seen[place] = guesses
+        self._seen[place] = self.oracle.results_guessed
         self._explored.add(place)
         for unknowns in self._unknowns:
             unknowns.orders.clear()
@@ -211,7 +211,7 @@ class Machine:
                 break
             mail += [record[HEAD - 1 :]] * (record[0] == "tell")
         form = self.canon.of(state.snapshot(run), self._ages)
-        return form.state, form.origins, *unfinished, *mail, self._paid(run.records[-1000:])
+        return form.state, form.origins, *unfinished, *mail, self._paid(run.records)
 
 
 class Bounded:

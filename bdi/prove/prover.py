@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from bdi.core.compiled import Compiled
 from bdi.prove.assumptions import always_assumed, assumed_of_the_world
+from bdi.prove.counterexamples import Rehearsal
 from bdi.prove.machine import Machine
 from bdi.prove.properties import by_control_flow, properties_of
 from bdi.prove.report import Finding, Kind, Property, Report
@@ -26,7 +26,7 @@ from bdi.prove.world import Bounds, TooMany, World
 from lang.ir.agents import Unit
 from plans.proving.survey import Survey
 
-TURNS = tuple(400 * 10**n for n in range(8))  # the moves that a search has tried after each turn
+TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
 FOLLOWER_SHARE = 5
 WIDE_TURNS = 3  # a wider world than the narrowest gets only the first few
 WIDE_MOVES = 300  # about the most that it may have in one state
@@ -58,6 +58,11 @@ class Campaign:
         return not self.undecided or self.spent
 
     @property
+    def conclusive(self) -> bool:
+        """Whether it has been taken to its end."""
+        return not self.undecided or (self.spent and not self.obstacle)
+
+    @property
     def edges(self) -> int:
         return max((search.explorer.edges for search in self.searches.values()), default=0)
 
@@ -82,8 +87,8 @@ class Prover:
         return max((len(search.explorer.nodes) for search in searches), default=0)
 
     @cached_property
-    def _real(self) -> Compiled:
-        return Compiled(self._unit)
+    def _real(self) -> Rehearsal:
+        return Rehearsal(self._unit, self._watchdog.glance)
 
     def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
         wanted = [each for each in properties_of(self._unit) if not kinds or each.kind in kinds]
@@ -118,7 +123,7 @@ class Prover:
             self._take_turns(narrow, wide, widening)
         except Exhausted as bound:
             stopped = str(bound)
-        best = wide if wide.settled and not wide.obstacle else narrow
+        best = wide if wide.conclusive else narrow
         findings = [self._finding(each, best, stopped) for each in wanted]
         machines = list(dict.fromkeys(best.provers)) or [first]
         return findings, assumed_of_the_world(machines, best.bounds)
@@ -144,7 +149,7 @@ class Prover:
             if wide is not narrow and turn < WIDE_TURNS and not hopeless:
                 self._turn(wide, moves)
             refuted = any(f.counterexample for c in (narrow, wide) for f in c.decided.values())
-            if (wide.settled and not wide.obstacle) or (refuted and turn + 1 >= AFTER_A_FAULT):
+            if wide.conclusive or (refuted and turn + 1 >= AFTER_A_FAULT):
                 return
 
     def _turn(self, campaign: Campaign, moves: int) -> None:
@@ -169,10 +174,7 @@ class Prover:
         explorer = search.explorer
         try:
             while not explorer.complete and explorer.edges < moves:
-                if len(explorer.nodes) >= self._settings.states:
-                    raise TooMany(
-                        f"the bound of {len(explorer.nodes):,} states was reached (--max-states)"
-                    )
+                self._check_room(campaign, search)
                 self._watchdog.pulse()
                 explorer.advance()
             campaign.spent &= explorer.complete
@@ -190,6 +192,18 @@ class Prover:
             raise
         self._judge(campaign, search)
         return True
+
+    def _check_room(self, campaign: Campaign, search: Search) -> None:
+        """Concrete values seldom run out, and samples cannot prove, so these get less room."""
+        oracle, explorer, states = search.machine.oracle, search.explorer, self._settings.states
+        if oracle.doubt is not None:
+            refutable = any(each.kind in ("never", "cycling") for each in campaign.undecided)
+            if not refutable or explorer.edges >= states // 2:
+                raise TooMany(f"{oracle.doubt}, and sample values showed no fault")
+        if oracle.precision is Precision.CONCRETE:
+            states = max(states // FOLLOWER_SHARE, 1)
+        if len(explorer.nodes) >= states:
+            raise TooMany(f"the bound on states was reached at {states:,} (--max-states)")
 
     @staticmethod
     def _judge(campaign: Campaign, search: Search) -> None:
@@ -247,4 +261,5 @@ class Prover:
             or best.obstacle
             or (None if best.spent else "the search stopped at the first fault")
         )
-        return Finding(wanted, "unknown", "; ".join(filter(None, (why, cut))))
+        reasons = (cut,) if cut and why and cut.startswith(why) else (why, cut)
+        return Finding(wanted, "unknown", "; ".join(filter(None, reasons)))

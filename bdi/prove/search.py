@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from bdi.core.compiled import Compiled
 from bdi.core.deliberation.table import Goal
 from bdi.core.listing import status_of
 from bdi.core.run import Limits
 from bdi.events.times import format_time
 from bdi.prove import waits
-from bdi.prove.counterexamples import Trial, realise
-from bdi.prove.machine import LIMIT, LONG, LOOP, MAYBE_LOOP, Bounded, Fault, Machine
+from bdi.prove.counterexamples import Rehearsal, Trial
+from bdi.prove.machine import LIMIT, LONG, LOOP, MAX_CYCLES, MAYBE_LOOP, Bounded, Fault, Machine
 from bdi.prove.report import Counterexample, Finding, Property
 from bdi.prove.world import Bounds
 from lang.ir.logic import Const
@@ -21,13 +20,14 @@ from plans.proving import debts
 from plans.proving.explorer import WITNESSES, Edge, Explorer, Node, path_to
 from plans.proving.system import Fresh, Wait
 
-CERTAIN_LOOP = Limits(cycles_per_instant=50_000)  # enough to confirm a loop whose state repeats
+CERTAIN_LOOP = Limits(cycles_per_instant=2_000)  # enough to confirm a loop whose state repeats
+BRIEF = Limits(cycles_per_instant=MAX_CYCLES)
 SETTLING_WAITS = 20
 NOT_CONFIRMED = "a fault may lie on a path through unknown data, but no real run was found for it"
 
 
 class Search:
-    def __init__(self, machine: Machine, bounds: Bounds, timed: bool, real: Compiled) -> None:
+    def __init__(self, machine: Machine, bounds: Bounds, timed: bool, real: Rehearsal) -> None:
         self.machine = machine
         self.explorer = Explorer(Bounded(machine, bounds), timed)
         self._real = real
@@ -80,7 +80,8 @@ class Search:
                 tries = WITNESSES if wanted.kind == "never" else 2  # these runs are long
                 for node, edge in self.explorer.faults.get(fault, [])[:tries]:
                     path = [*path_to(node), edge]
-                    limits = CERTAIN_LOOP if fault == LOOP and _is_certain(path) else Limits()
+                    limits = BRIEF if wanted.kind == "never" else Limits()
+                    limits = CERTAIN_LOOP if fault == LOOP and _is_certain(path) else limits
                     if trial := self._trial((wanted, node, edge.move), path, limits):
                         yield from self._told_fault(wanted, trial)
         elif self.machine.oracle.doubt is None:  # else a way out may lie among values not tried
@@ -90,7 +91,7 @@ class Search:
         if key in self._tried:
             return None
         self._tried.add(key)
-        return realise(path, self._real, self.machine.canon, limits)
+        return self._real.of(path, self.machine.canon, limits)
 
     def _told_fault(self, wanted: Property, trial: Trial) -> Iterator[Counterexample]:
         if wanted.kind == "cycling":
@@ -120,12 +121,12 @@ class Search:
             stuck = (node for node in self._deadlocks(self._lost) if _is_certain(path_to(node)))
             for node in islice(stuck, WITNESSES):
                 for path, keys in self._until_all_are_stuck(node):
-                    if trial := self._trial((wanted, node, len(path)), path, Limits()):
+                    if trial := self._trial((wanted, node, len(path)), path, BRIEF):
                         yield from _told_deadlock(trial, keys)
             return
         lost = ((n, k) for n, k in self._unreachable(self._lost) if _is_certain(path_to(n)))
         for node, (label, name, args) in islice(lost, WITNESSES):
-            if trial := self._trial((wanted, node), path_to(node), Limits()):
+            if trial := self._trial((wanted, node), path_to(node), BRIEF):
                 mind = next(mind for mind in trial.run.minds.values() if mind.label == label)
                 goal = mind.goals.kinds[name].goals.get(args)
                 if goal is not None and goal.adopted and trial.run.ending is None:

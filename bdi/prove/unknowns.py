@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.beliefs import Source, Store
 from bdi.core.deliberation.kind import Kind
 from bdi.core.deliberation.table import Goal, Option
 from bdi.core.mind import Mind
+from bdi.core.stores import Source, Store
 from bdi.prove.canonical import learns_to_choose
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import Domain, Precision
@@ -28,7 +28,7 @@ class Unknowns:
         agent = survey.agent
         for name, store in mind.beliefs.stores.items():
             domains = abstraction.columns(agent, name)
-            if vague := [(i, d) for i, d in enumerate(domains) if d.abstract and not d.identity]:
+            if vague := [(i, d) for i, d in enumerate(domains) if d.merges]:
                 self._blur(store, vague)
         mind.scheduler.link()
         if self._oracle.precision is Precision.CONCRETE:

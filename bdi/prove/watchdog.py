@@ -9,12 +9,13 @@ from collections.abc import Callable
 from msgspec import Struct
 
 BEATS = 64  # between looks at the clock and the memory
+OVERTIME = 2.0
 
 
 class Settings(Struct, frozen=True):
     """`batch` and `queue` fix the world's bounds; unset, they are as wide as is quick."""
 
-    states: int = 100_000
+    states: int = 50_000
     seconds: float = 60.0
     megabytes: int = 2000
     batch: int | None = None
@@ -32,25 +33,33 @@ class Watchdog:
         self._progress = progress
         self._began = time.monotonic()
         self._memory = _peak_megabytes()
-        self._beats = 0
+        self._steps = self._cycles = 0
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
     def pulse(self) -> None:
-        self._beats += 1
+        """For each step of a search."""
+        self._steps += 1
+        if self._settings.steps is not None and self._steps > self._settings.steps:
+            raise Exhausted(f"the bound of {self._settings.steps:,} steps was reached")
+        if self._steps % BEATS == 0:
+            self._check(self._settings.seconds)
+
+    def glance(self) -> None:
+        """For each cycle of a confirming run, which may begin just as the search's time is up."""
+        self._cycles += 1
+        if self._cycles % (BEATS * BEATS) == 0:
+            self._check(self._settings.seconds + OVERTIME)
+
+    def _check(self, seconds: float) -> None:
         settings = self._settings
-        if settings.steps is not None and self._beats > settings.steps:
-            raise Exhausted(f"the bound of {settings.steps:,} steps was reached")
-        if self._beats % BEATS == 0:
-            if self.seconds > settings.seconds:
-                raise Exhausted(f"the bound of {settings.seconds:g} s was reached (--max-time)")
-            if _peak_megabytes() - self._memory > settings.megabytes:
-                raise Exhausted(
-                    f"the bound of {settings.megabytes:,} MB was reached (--max-memory)"
-                )
-            self._progress(self.seconds)
+        if self.seconds > seconds:
+            raise Exhausted(f"the bound of {settings.seconds:g} s was reached (--max-time)")
+        if _peak_megabytes() - self._memory > settings.megabytes:
+            raise Exhausted(f"the bound of {settings.megabytes:,} MB was reached (--max-memory)")
+        self._progress(self.seconds)
 
 
 def _peak_megabytes() -> float:

@@ -26,7 +26,7 @@ from plans.proving.survey import Survey
 
 MAX_ROWS = 5000  # of one belief
 MAX_MOVES = 20_000  # in one state
-MAX_EDITS = 64
+_TOO_MANY_MOVES = f"the world has more than {MAX_MOVES:,} moves in one state"
 WORLD_KINDS = ("sensor", "human", "agent")
 
 
@@ -52,9 +52,6 @@ class Move(NamedTuple):
 
     def input(self) -> Input:
         return self.kind(*self.fields)
-
-
-START = Move.of(inputs.Tick(0))
 
 
 class Change(NamedTuple):
@@ -145,26 +142,26 @@ class World:
     def moves(self, run: Run, bounds: Bounds) -> list[Move]:
         found: list[Input] = []
         for call in run.calls.values():
-            found += self._responses(run.mind_of(call.name).agent, call)
+            found += islice(self._responses(run.mind_of(call.name).agent, call), MAX_MOVES)
         for ask in run.asks.values():
             found += islice(answers(run.mind_of(ask.name), ask, self._abstraction), MAX_MOVES)
         found += islice(self._observations(run, bounds), MAX_MOVES)
         if len(found) >= MAX_MOVES:
-            raise TooMany(f"the world has more than {MAX_MOVES:,} moves in one state")
-        return [*([] if run.started else [START]), *map(Move.of, found)]
+            raise TooMany(_TOO_MANY_MOVES)
+        return list(map(Move.of, found))
 
     def _observations(self, run: Run, bounds: Bounds) -> Iterator[inputs.Observe]:
-        slots = [*self._changes(run), *self._arrivals(run, bounds.queue)]
-        for count in range(min(bounds.batch, len(slots)) + 1):
-            for chosen in combinations(slots, count):
-                for changes in product(*chosen):
-                    sense, retract, send = (
-                        sum(x, ()) for x in zip(Change(), *changes, strict=True)
-                    )
-                    size = len(sense) + len(retract) + len(send)
-                    if size <= bounds.batch and self._has_room(run, sense, retract, bounds.facts):
-                        for source in self.sources if sense or retract else ["sensor"]:
-                            yield inputs.Observe(0, sense, retract, send, source)
+        slots = [slot for slot in (*self._changes(run), *self._arrivals(run, bounds)) if slot]
+        counts = range(min(bounds.batch, len(slots)) + 1)
+        chosen = (some for count in counts for some in combinations(slots, count))
+        for tried, changes in enumerate(each for some in chosen for each in product(*some)):
+            if tried > 5 * MAX_MOVES:
+                raise TooMany(_TOO_MANY_MOVES)
+            sense, retract, send = (sum(x, ()) for x in zip(Change(), *changes, strict=True))
+            size = len(sense) + len(retract) + len(send)
+            if size <= bounds.batch and self._has_room(run, sense, retract, bounds.facts):
+                for source in self.sources if sense or retract else ["sensor"]:
+                    yield inputs.Observe(0, sense, retract, send, source)
 
     def _changes(self, run: Run) -> Iterator[list[Change]]:
         for name, rows_by_key, refreshes, _ in self.readings:
@@ -180,11 +177,12 @@ class World:
                 changes = [Change(sense=((name, row),)) for row in rows]
                 yield changes + [Change(retract=((name, key),))] * (key in held)
 
-    def _arrivals(self, run: Run, depth: int) -> Iterator[list[Change]]:
+    def _arrivals(self, run: Run, bounds: Bounds) -> Iterator[list[Change]]:
         for name, values in self.messages.items():
-            counts = range(1, depth - len(run.queues[name].offers) + 1)
+            counts = range(1, min(bounds.queue - len(run.queues[name].offers), bounds.batch) + 1)
             messages = [(name, value) for value in values]
-            yield [Change(send=sent) for n in counts for sent in product(messages, repeat=n)]
+            sendings = (sent for n in counts for sent in product(messages, repeat=n))
+            yield [Change(send=sent) for sent in islice(sendings, MAX_MOVES)]
 
     def _has_room(
         self, run: Run, sense: Sequence[Fact], retract: Sequence[Fact], most: int | None
@@ -201,6 +199,8 @@ class World:
 
     def _responses(self, agent: Agent, call: Call) -> Iterator[Input]:
         action, reasons = call.action, self._at((agent.name, "failure")).offers(STRING)
+        if not (self._at((agent.name, "failure")).identity or "failed" in reasons):
+            reasons[-1] = "failed"  # stands for all other reasons, and reads better
         if not call.pending:
             result = self._at((agent.name, "result", action.name))
             for value in result.arrivals(action.result) if action.result else [None]:
@@ -212,15 +212,10 @@ class World:
         if self._at((agent.name, "failure")).observed:
             whys = (r.removeprefix("rejected: ") for r in reasons if r.startswith("rejected: "))
             yield from (inputs.Decide(0, call.id, False, why=why) for why in ("no", *whys))
-        if action.requires is not None:
+        if action.requires is not None:  # a plan sees nothing of an edit but whether this holds
             types: list[Type] = [param.type for param in action.params]
             places = (self._at((agent.name, "action", action.name, i)) for i in range(len(types)))
             edits = product(*(place.offers(t) for place, t in zip(places, types, strict=True)))
-            yield from self._telling_edits(call, edits)
-
-    @staticmethod
-    def _telling_edits(call: Call, edits: Iterator[Row]) -> Iterator[inputs.Decide]:
-        """A plan sees nothing of an edit but whether `requires` then holds."""
-        for args in islice(edits, MAX_EDITS):
-            if args != call.args:
-                yield inputs.Decide(0, call.id, True, args)
+            yield from (
+                inputs.Decide(0, call.id, True, args) for args in edits if args != call.args
+            )

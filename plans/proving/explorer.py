@@ -45,6 +45,14 @@ def path_to(node: Node) -> list[Edge]:
     return path[::-1]
 
 
+def _cost(node: Node, move: Hashable) -> int:
+    if isinstance(move, Wait):
+        return WAIT_COST
+    # An input at the very instant of a timer needs a line before it, to ring that timer.
+    waited = node.way is not None and isinstance(node.way.move, Wait)
+    return INPUT_COST * (1 + (waited and node.standing.pace is Pace.NOTICED))
+
+
 class Explorer:
     """Without `timed`, timers may ring in any order, which covers more with fewer nodes."""
 
@@ -93,7 +101,9 @@ class Explorer:
         running, pace, _ = node.standing
         if pace is Pace.NOTICED and (later := node.zone.delayed(running, strictly=True)):
             yield DRIFT, later
-        if pace is not Pace.STOPPED:
+        if pace is Pace.STOPPED:
+            yield DRIFT, node.zone
+        else:
             for ringing, zone in node.zone.rings(running):
                 yield Wait(ringing), zone
         for move in self.system.moves(node.state):
@@ -108,8 +118,7 @@ class Explorer:
                 if len(found := self.faults.setdefault(fault, [])) < WITNESSES:
                     found.append((node, edge))
             return edge
-        free = isinstance(move, Wait) or move is None
-        cost = node.cost + (WAIT_COST if free else INPUT_COST) + (0 if certain else GUESS_COST)
+        cost = node.cost + _cost(node, move) + (0 if certain else GUESS_COST)
         target, cheapest = self._reach(outcome, zone, cost)
         edge = Edge(move, outcome, target, certain)
         if cheapest:

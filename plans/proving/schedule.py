@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from plans.proving.explorer import Edge
-from plans.proving.system import Fresh, Pace, Wait
+from plans.proving.system import DRIFT, Fresh, Pace, Wait
 
 GAPS = (1_000_000, 100_000, 1_000, 1)  # "some time later", as round as the timers allow
 MAX_SWEEPS = 50
@@ -36,8 +36,7 @@ def _schedule(path: Sequence[Edge], gap: int, spaced: bool) -> list[int] | None:
     pace = Pace.STOPPED
     for i, edge in enumerate(path):
         if i:
-            waited = isinstance(path[i - 1].move, Wait) or path[i - 1].move is None
-            rules += _order(i, edge, pace, gap, spaced and waited and i > 1)
+            rules += _order(i, edge, pace, gap, spaced and isinstance(path[i - 1].move, Wait))
             rules += _deadlines(i, edge, timers, spaced)
         if edge.target is None:
             break
@@ -57,7 +56,7 @@ def _schedule(path: Sequence[Edge], gap: int, spaced: bool) -> list[int] | None:
 
 
 def _order(i: int, edge: Edge, pace: Pace, gap: int, apart: bool) -> list[Rule]:
-    if isinstance(edge.move, Wait) and not edge.move.ringing:
+    if edge.move == DRIFT and pace is Pace.NOTICED:
         return [(i, i - 1, gap)]
     if pace is not Pace.FREE:
         return [(i, i - 1, 0), (i - 1, i, 0)]

@@ -24,7 +24,7 @@ Origin = int | Fresh  # an int is the timer's place in the state before
 class Pace(Enum):
     FREE = "free"  # time passes unnoticed until a timer rings
     NOTICED = "noticed"  # that any time has passed is itself a change
-    STOPPED = "stopped"
+    STOPPED = "stopped"  # not begun: to wait is to begin, and takes no time
 
 
 class Standing(NamedTuple):

@@ -64,6 +64,7 @@ class Domain:
         self.crowded = False  # and those facts cannot be merged
         self.operand = False  # of arithmetic that is observed
         self.counted = False
+        self.huge: int | None = None  # stands for an amount that outweighs any total so far
         self.together = NAMES  # the most variables that one condition has here
         self.wide = self.identity = self.abstract = False
         self._precision = Precision.REGIONS
@@ -97,6 +98,8 @@ class Domain:
         self.abstract = self.wide or (self.computed and not exact)
         for constant in self.constants if self.observed else ():
             self.single_out(constant)
+        if precision is Precision.COUNTING and self.wide and self.operand:
+            self.single_out(0)  # so that the world can be sure to add something
         if precision is Precision.COUNTING and self.countable:
             for number in range(math.floor(self.starts[0]), math.ceil(self.starts[-1]) + 1):
                 self.split(number)
@@ -111,8 +114,13 @@ class Domain:
         return []
 
     @property
+    def merges(self) -> bool:
+        """Whether one value stands for all of its region."""
+        return self.abstract and not self.identity
+
+    @property
     def countable(self) -> bool:
-        counter = self.computed and self.observed and self.abstract and not self.identity
+        counter = self.computed and self.observed and self.merges
         return counter and bool(self.starts) and 2 < self.starts[-1] - self.starts[0] <= WINDOW
 
     def split(self, start: Number) -> bool:
@@ -175,7 +183,7 @@ class Domain:
             return [*sorted(known), *islice(self._other_words(), each)]
         regions = (self._region(place, base) for place in range(len(self.starts) + 1))
         values = {value for region in regions for value in islice(_within(region, base), each)}
-        for hint in hints:
+        for hint in hints | ({self.huge} if self.huge else set()):
             if not isinstance(hint, str) and abs(hint) < _EXACT:
                 values.add(float(hint) if base == "Float" else math.ceil(hint))
         if declared.low is not None and declared.high is not None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
-from bdi.prove.values.domains import SAMPLED_NAMES, Domain, Number, above
+from bdi.prove.values.domains import SAMPLED_NAMES, Domain, Number, Precision, above
 from bdi.prove.values.oracle import Oracle
 from bdi.prove.values.sites import Site
 from lang.ir.logic import Const
@@ -19,6 +19,7 @@ from lang.values import Type, Value
 Place = Hashable
 FREE_HINTS = (0, 1, 2, -1)
 MAX_HINTS = 6
+HUGE = 10**15
 
 
 class Flow:
@@ -112,7 +113,23 @@ class Flow:
         domains = list(self._domains.values())
         for domain in domains:
             domain.close(self.oracle.precision)
+        if self.oracle.precision is not Precision.CONCRETE:
+            self._allow_huge_amounts()
         return domains
+
+    def _allow_huge_amounts(self) -> None:
+        """Where amounts from the world are only ever added up, it can take the total past any mark."""
+        sites = [site for site, _, _ in self._sites if site.target and site.target.observed]
+        amounts = {d for site in sites for each in site.operands for d in each.domains if d.wide}
+        spoiled = {site.target for site in sites if not site.adds}
+        for site in sites:
+            if site.target in spoiled or not (site.target and site.target.merges):
+                amounts.difference_update(d for each in site.operands for d in each.domains)
+        marks = (abs(start) for domain in self._domains.values() for start in domain.starts)
+        if max(marks, default=0) < HUGE // 1000:
+            for domain in amounts:
+                unranged = all(source.low is None for source in domain.sources)
+                domain.huge = HUGE if unranged and domain.merges and not domain.bounded else None
 
     def _spread_observation(self) -> None:
         feeders: dict[Domain | None, list[tuple[Domain, bool]]] = defaultdict(list)

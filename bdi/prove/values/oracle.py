@@ -26,6 +26,7 @@ class Oracle:
         self.refinements = 0
         self.doubt: str | None = None  # why the values tried are only samples
         self.asked = 0  # in this run
+        self.results_guessed = 0  # how many of the questions were about a computation
         self._script: list[list[int]] = []  # for each question, the answer and how many there are
 
     def runs(self) -> Iterator[None]:

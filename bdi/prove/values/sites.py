@@ -18,7 +18,8 @@ from bdi.prove.values.domains import EVERYTHING, NAMES, SMALL, Domain, Number, P
 from bdi.prove.values.oracle import MAX_REFINEMENTS, Oracle
 from bdi.prove.values.ranges import ANY_TEXT, Estimate
 from lang.emit.expressions import function
-from lang.ir.logic import Expr, Var
+from lang.ir.logic import Apply, Expr, Var
+from lang.ir.walk import descendants
 from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_SECONDS, Fault, Value
 
 SOME_TIME = MAX_SECONDS - 1  # stands for a wait of any length above zero
@@ -64,11 +65,19 @@ class Site:
         self._results: dict[tuple[Value, ...], list[Value]] = {}
         self._cut_at = 0
 
+    @property
+    def adds(self) -> bool:
+        """Whether it is a plain sum of variables and constants, in a plan."""
+        sums = (each.op in ("+", "float") for each in descendants(self.expr) if type(each) is Apply)
+        plain = all(each.kind == "value" for each in self.operands)
+        return plain and all(sums) and not self._in_rule
+
     def __call__(self, *values: Value) -> Value:
         if self._cut_at != self._oracle.refinements or len(self._results) > 10_000:
             self._cut_at, self._results = self._oracle.refinements, {}
         if values not in self._results:
             self._results[values] = self._work_out(values)
+        self._oracle.results_guessed += len(self._results[values]) > 1
         result = self._oracle.choose(self._results[values])
         if result is _DIVISION_BY_ZERO:
             raise Fault(*result)
@@ -80,6 +89,8 @@ class Site:
         vague = [each for each in self.operands if len({*ranges[each.var.name]}) > 1]
         if not vague:
             return [self._kept(self._compute(*values))]
+        if self.target is not None and self.target.observed and self._has_huge(values):
+            return self.target.standing_for((math.inf, math.inf), self.expr.base)
         results = self._possible(ranges)
         decided = results is not None and len(results) == 1
         if not decided and len(vague) == 1:
@@ -91,6 +102,10 @@ class Site:
         elif not (concrete and self.target is not None and self.target.observed):
             return results
         return [self._kept(self._compute(*values))]
+
+    def _has_huge(self, values: tuple[Value, ...]) -> bool:
+        pairs = zip(self.operands, values, strict=True)
+        return any(value == domain.huge for each, value in pairs for domain in each.domains)
 
     def _complaint(self, vague: list[Operand]) -> str:
         kinds = {each.kind for each in vague}
@@ -130,7 +145,7 @@ class Site:
             return sorted({bool(low), bool(high)})
         if target is None:
             return [0.0] * (low <= 0) + [float(low) if low == high else SOME_TIME] * (high > 0)
-        if target.abstract and not target.identity:
+        if target.merges:
             if base == "String" and low == high:
                 return [self._kept(low)]
             return target.standing_for(found, base)
