@@ -6,23 +6,45 @@ from typing import Annotated
 
 import typer
 
-from bdi.cli.options import AsJson, JournalPath, Who
-from bdi.cli.steering import CallName, deliver, parse_arguments, parse_call, pending_call
+from bdi.cli.errors import UsageError
+from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
+from bdi.cli.steering import (
+    CallName,
+    CallOption,
+    Recipient,
+    deliver,
+    parse_arguments,
+    parse_call,
+    pending_call,
+)
 from bdi.core.inputs import Decide
 
 
+@grouped
 def approve(
-    journal: JournalPath,
+    journal: RunName,
     call: CallName = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[VALUE]...", help="Other arguments for it, as in '\"A7\", 80'."),
+    ] = None,
+    named: CallOption = None,
     args: Annotated[
         str | None,
-        typer.Option(metavar="VALUES", help="Approve it with other arguments, as in '\"A7\", 80'."),
+        typer.Option("--args", "--edit", "--with", metavar="VALUES", help="The same as VALUE..."),
     ] = None,
     who: Who = "",
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """Approve a pending call, in a live or a stopped run."""
-    target, written = parse_call(call)
-    id = pending_call(journal, target, written, edit=args is None)
+    if (named and call) or (values and args):
+        raise UsageError("the call or its arguments are given twice")
+    if values:
+        args = ", ".join(value.removesuffix(",") for value in values)
+    target, written = parse_call(named or call)
+    run = Recipient(journal, cluster)
+    id = pending_call(run, target, written, edit=args is None)
     edited = written if args is None else parse_arguments(args)
-    deliver(journal, Decide(0, id, True, edited, who=who), json)
+    deliver(run, Decide(0, id, True, edited, who=who), json)

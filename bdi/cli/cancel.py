@@ -6,18 +6,25 @@ from typing import Annotated
 
 import typer
 
-from bdi.cli.options import AsJson, JournalPath, Who
-from bdi.cli.steering import deliver
+from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
+from bdi.cli.steering import Recipient, deliver
 from bdi.core.inputs import Cancel
 
 
+@grouped
 def cancel(
-    journal: JournalPath,
+    journal: RunName,
+    reason: Annotated[
+        list[str] | None, typer.Argument(metavar="[WHY]", help="The reason, for the journal.")
+    ] = None,
     why: Annotated[
-        str, typer.Option("--why", "--reason", metavar="TEXT", help="The reason, for the journal.")
-    ] = "cancelled",
+        str, typer.Option("--why", "--reason", metavar="TEXT", help="The same as WHY.")
+    ] = "",
     who: Who = "",
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """End a live or a stopped run in order: abort its plans, run their handlers, go safe."""
-    deliver(journal, Cancel(0, why, who=who), json)
+    why = why or " ".join(reason or ["cancelled"])
+    deliver(Recipient(journal, cluster), Cancel(0, why, who=who), json)

@@ -30,6 +30,7 @@ class RunFault(Exception):
 
 def report(error: BaseException) -> Status:
     """Tell the user about the error, and give the status to exit with."""
+    from bdi.adapters.extras import MissingExtra
     from bdi.core.inputs import InputError
     from bdi.events.entries import ExpectFailed
     from bdi.journal.errors import JournalError
@@ -47,7 +48,7 @@ def report(error: BaseException) -> Status:
             return _say(str(error), Status.FAULT)
         case JournalError(problem="diverged"):
             return _say(str(error), Status.FAULT)
-        case UsageError() | InputError() | ProgramError() | JournalError():
+        case UsageError() | InputError() | ProgramError() | JournalError() | MissingExtra():
             return _say(str(error), Status.BAD_INPUT)
         case OSError():
             place = f"{error.filename}: " if error.filename else ""

@@ -7,32 +7,42 @@ from typing import Annotated
 import typer
 
 from bdi.cli.errors import UsageError
-from bdi.cli.options import AsJson, JournalPath, Who
-from bdi.cli.steering import deliver
+from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
+from bdi.cli.steering import Recipient, deliver
 from bdi.core.inputs import Feedback
 
 _WORDS = {"good": 1.0, "up": 1.0, "bad": -1.0, "down": -1.0}
 
 
+@grouped
 def feedback(
-    journal: JournalPath,
+    journal: RunName,
     score: Annotated[
         str | None, typer.Argument(metavar="RATING", help="A number, or good (1) or bad (-1).")
     ] = None,
+    remark: Annotated[str, typer.Argument(metavar="[COMMENT]", help="What was good or bad.")] = "",
     rating: Annotated[
-        str | None, typer.Option(metavar="NUMBER", help="The same as RATING.")
+        str | None,
+        typer.Option("--rating", "--score", metavar="NUMBER", help="The same as RATING."),
     ] = None,
-    comment: Annotated[str, typer.Option(metavar="TEXT", help="What was good or bad.")] = "",
+    comment: Annotated[
+        str, typer.Option("--comment", "--note", "-m", metavar="TEXT", help="The same as COMMENT.")
+    ] = "",
     about: Annotated[
         int | None, typer.Option(metavar="ID", help="The call or ask that is rated.")
     ] = None,
     who: Who = "",
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """Record a person's rating of a run, even one that has ended."""
+    if remark.startswith("--") or (score or "").startswith("--"):  # let through for the sake of -1
+        raise UsageError("there is no such option; see `bdi feedback --help`")
+    comment = comment or remark or (rating and score) or ""
     text = (rating or score or "").lower()
     try:
         value = _WORDS.get(text) or float(text)
     except ValueError:
         raise UsageError("give a rating: a number, good or bad") from None
-    deliver(journal, Feedback(0, value, comment, who, about=about), json)
+    deliver(Recipient(journal, cluster), Feedback(0, value, comment, who, about=about), json)

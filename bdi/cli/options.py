@@ -47,11 +47,24 @@ def _in(panel: str) -> Callable[..., Any]:
 _inputs, _hosting, _models = _in("Inputs"), _in("Hosting"), _in("Models")
 _logs, _trace, _limits = _in("Plant logs (CSV)"), _in("Trace"), _in("Limits")
 
+_cluster = _in("Temporal")
+
+RunName = Annotated[
+    Path, Argument(metavar="JOURNAL", help="The run's journal; with --temporal, its name.")
+]
 JournalPath = Annotated[Path, Argument(metavar="JOURNAL", help="The run's journal.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 Who = Annotated[
     str,
-    Option("--who", "--as", "--by", metavar="NAME", help="Who says so; your login by default."),
+    Option(
+        "--who",
+        "--as",
+        "--by",
+        "--from",
+        "--user",
+        metavar="NAME",
+        help="Who says so; your login by default.",
+    ),
 ]
 
 
@@ -98,10 +111,28 @@ class LogFlags:
 
 
 @dataclass
-class HostOptions:
+class ServiceOptions:
+    """What serves a run's effects, whether in a local host or on a worker."""
+
     host: Annotated[
         Path | None, _hosting("FILE.py", "Python with the actions, and perhaps main(agent).")
     ] = None
+    otel: Annotated[
+        bool, _hosting(None, "Send OpenTelemetry spans, as the OTEL_* variables say.", "--otel")
+    ] = False
+    model: Annotated[str | None, _models("NAME", "provider:name, or a name at --model-url.")] = None
+    model_url: Annotated[str | None, _models("URL", "An OpenAI-compatible server.")] = None
+    model_timeout: Annotated[
+        float | None, _models("SECONDS", "The deadline of one try.", min=0.001)
+    ] = None
+    answers: Annotated[
+        Path | None, _models("JOURNAL", "Reuse the model's answers from an earlier run.")
+    ] = None
+    memory: Annotated[Path | None, _models("FILE", "Long-term memory, for `recall`.")] = None
+
+
+@dataclass
+class HostOptions(ServiceOptions):
     durability: Annotated[
         Literal["step", "batch"],
         _hosting(None, "batch is faster, and a crash can lose its last steps."),
@@ -112,15 +143,6 @@ class HostOptions:
     credit: Annotated[
         Path | None, _hosting("FILE", "Load learned credit from this file, and save it there.")
     ] = None
-    model: Annotated[str | None, _models("NAME", "provider:name, or a name at --model-url.")] = None
-    model_url: Annotated[str | None, _models("URL", "An OpenAI-compatible server.")] = None
-    model_timeout: Annotated[
-        float | None, _models("SECONDS", "The deadline of one try.", min=0.001)
-    ] = None
-    answers: Annotated[
-        Path | None, _models("JOURNAL", "Reuse the model's answers from an earlier run.")
-    ] = None
-    memory: Annotated[Path | None, _models("FILE", "Long-term memory, for `recall`.")] = None
 
 
 @dataclass
@@ -143,3 +165,46 @@ class LimitOptions:
     max_cycles: Annotated[int | None, _limits("N", "Cycles at one instant.", min=1)] = None
     max_queue: Annotated[int | None, _limits("N", "Messages waiting on an input.", min=1)] = None
     max_derivations: Annotated[int | None, _limits("N", "Facts that laws derive.", min=1)] = None
+
+
+def _setting(metavar: str | None, text: str, variable: str, *names: str) -> Any:
+    return _cluster(metavar, text, *names, envvar=f"TEMPORAL_{variable}")
+
+
+@dataclass
+class ClusterOptions:
+    """The address, and the other arguments of `bdi.temporal.connect`."""
+
+    temporal: Annotated[
+        str | None, _cluster("ADDRESS", "The run is on the Temporal server at HOST:PORT.")
+    ] = None
+    namespace: Annotated[str, _setting("NAME", "The namespace.", "NAMESPACE")] = "default"
+    task_queue: Annotated[str, _setting("NAME", "The workers' task queue.", "TASK_QUEUE")] = "bdi"
+    api_key: Annotated[
+        str | None, _setting("KEY", "Better set in the environment. It turns TLS on.", "API_KEY")
+    ] = None
+    tls: Annotated[bool | None, _setting(None, "Use TLS.", "TLS", "--tls/--no-tls")] = None
+    tls_ca: Annotated[
+        str | None, _setting("FILE", "The server's authority.", "TLS_SERVER_CA_CERT_PATH")
+    ] = None
+    tls_cert: Annotated[
+        str | None, _setting("FILE", "A client certificate.", "TLS_CLIENT_CERT_PATH")
+    ] = None
+    tls_key: Annotated[str | None, _setting("FILE", "Its key.", "TLS_CLIENT_KEY_PATH")] = None
+    tls_server_name: Annotated[
+        str | None, _setting("NAME", "The name in the server's certificate.", "TLS_SERVER_NAME")
+    ] = None
+
+
+@dataclass
+class FleetRunOptions:
+    name: Annotated[
+        str | None, _cluster("NAME", "The run's name there; by default its id.", "--name", "--id")
+    ] = None
+    detach: Annotated[
+        bool, _cluster(None, "Print the run's name, and leave it going.", "--detach")
+    ] = False
+    failover: Annotated[
+        float | None,
+        _cluster("SECONDS", "When a silent worker counts as lost; 30 by default.", min=3, max=120),
+    ] = None

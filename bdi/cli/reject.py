@@ -2,25 +2,50 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
 import typer
 
-from bdi.cli.options import AsJson, JournalPath, Who
-from bdi.cli.steering import CallName, deliver, parse_call, pending_call
+from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
+from bdi.cli.steering import (
+    CallName,
+    CallOption,
+    Recipient,
+    deliver,
+    parse_arguments,
+    parse_call,
+    pending_call,
+)
 from bdi.core.inputs import Decide
+from bdi.events.scanner import STRING
+
+_PROSE = re.compile(r"[^\W\d]\w*[,:;]? [^(]*")
+_AS_IN_EVENTS = re.compile(rf"(?P<call>[#\w.]+(?:\(.*\))?) +(?P<why>{STRING})")
 
 
+@grouped
 def reject(
-    journal: JournalPath,
+    journal: RunName,
     call: CallName = None,
-    reason: Annotated[str, typer.Argument(metavar="[WHY]", help="What the plan is told.")] = "",
+    reason: Annotated[
+        list[str] | None, typer.Argument(metavar="[WHY]", help="What the plan is told.")
+    ] = None,
+    named: CallOption = None,
     why: Annotated[
         str, typer.Option("--why", "--reason", metavar="TEXT", help="The same as WHY.")
     ] = "",
     who: Who = "",
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """Reject a pending call, in a live or a stopped run. Its plan fails with `rejected: WHY`."""
-    id = pending_call(journal, *parse_call(call))
-    deliver(journal, Decide(0, id, False, why=why or reason, who=who), json)
+    words = reason or []
+    if call and (line := _AS_IN_EVENTS.fullmatch(call)):
+        call, words = line["call"], [*parse_arguments(line["why"]), *words]
+    elif call and (named or _PROSE.fullmatch(call)):
+        call, words = None, [call, *words]
+    run = Recipient(journal, cluster)
+    id = pending_call(run, *parse_call(named or call))
+    deliver(run, Decide(0, id, False, why=why or " ".join(words), who=who), json)

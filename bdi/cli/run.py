@@ -11,7 +11,16 @@ from bdi.api.agent import Agent
 from bdi.api.program import load
 from bdi.cli.driving import Settings, drive
 from bdi.cli.errors import UsageError
-from bdi.cli.options import HostOptions, InputOptions, LimitOptions, LogFlags, TraceOptions, grouped
+from bdi.cli.options import (
+    ClusterOptions,
+    FleetRunOptions,
+    HostOptions,
+    InputOptions,
+    LimitOptions,
+    LogFlags,
+    TraceOptions,
+    grouped,
+)
 from bdi.cli.places import new_journal
 from bdi.cli.terminal import warn
 from bdi.core.run import Limits
@@ -36,6 +45,8 @@ def run(
     shown: TraceOptions,
     log: LogFlags,
     limits: LimitOptions,
+    cluster: ClusterOptions,
+    remote: FleetRunOptions,
 ) -> None:
     """Run an agent or a system: on an events file, under a host, or on the real clock."""
     if journal is not None and no_journal:
@@ -43,6 +54,14 @@ def run(
     program = load(file, agent)
     for warning in program.warnings:
         warn(warning.render())
+    settings = Settings(inputs, hosting, shown, log)
+    if cluster.temporal is not None:
+        from bdi.cli.driving.on_cluster import drive_on_cluster
+
+        about = {"seed": seed, "limits": _limits(limits), "tenant": tenant}
+        raise typer.Exit(drive_on_cluster(program, about, journal, settings, cluster, remote))
+    if remote != FleetRunOptions():
+        raise UsageError("--name, --detach and --failover need --temporal ADDRESS")
 
     def start(**options: Any) -> Agent:
         path = journal
@@ -53,7 +72,7 @@ def run(
             warn(f"journal: {path}")
         return started
 
-    drive(start, program.unit, 0, Settings(inputs, hosting, shown, log))
+    drive(start, program.unit, 0, settings)
 
 
 def _limits(given: LimitOptions) -> Limits:

@@ -11,15 +11,16 @@ import typer
 import bdi
 from bdi.cli.errors import UsageError
 from bdi.cli.layout import clock
-from bdi.cli.options import AsJson
+from bdi.cli.options import AsJson, ClusterOptions, grouped
 from bdi.cli.places import RUNS
 from bdi.cli.terminal import counted, one_line, quoted, say, say_json, warn
 from bdi.core import listing
-from bdi.core.run import Run
+from bdi.core.listing import Item
 from bdi.journal import JournalError, OpenCall, RunState, state_at
 from lang.values import SECOND
 
 
+@grouped
 def status(
     journal: Annotated[
         Path | None,
@@ -27,20 +28,48 @@ def status(
     ] = None,
     beliefs: Annotated[bool, typer.Option("--beliefs", help="List the beliefs too.")] = False,
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """Show where a live or a stopped run stands, and what it waits for."""
-    if journal is None or journal.is_dir():
+    if cluster.temporal is not None:
+        _on_cluster(journal, beliefs, json, cluster)
+    elif journal is None or journal.is_dir():
         _list_runs(journal or RUNS, json)
+    else:
+        state, run = bdi.status(journal), state_at(journal).run
+        held = listing.beliefs(run) if beliefs else None
+        _show(state, listing.goals(run), held, json, quoted(journal))
+
+
+def _on_cluster(name: Path | None, beliefs: bool, as_json: bool, cluster: ClusterOptions) -> None:
+    from bdi.cli.cluster import Session
+
+    session = Session(cluster)
+    if name is not None:
+        report = session.do(session.find(name).report(beliefs))
+        held = report.beliefs if beliefs else None
+        _show(report.state, report.goals, held, as_json, session.place_of(name))
         return
-    state, run = bdi.status(journal), state_at(journal).run
-    if json:
-        held = {"beliefs": listing.beliefs(run)} if beliefs else {}
-        say_json(state.as_dict() | {"goals": listing.goals(run)} | held)
+    runs = session.fleet.runs()
+    while run := session.do(anext(runs, None)):
+        if as_json:
+            say_json(run._asdict())
+        else:
+            say(one_line("  ".join(run)))
+
+
+def _show(
+    state: RunState, goals: list[Item], beliefs: list[Item] | None, as_json: bool, place: str
+) -> None:
+    if as_json:
+        held = {} if beliefs is None else {"beliefs": beliefs}
+        say_json(state.as_dict() | {"goals": goals} | held)
         return
-    for line in (*summary(state), *_goals(run), *(_beliefs(run) if beliefs else ())):
+    for line in (*summary(state), *_goals(goals), *_beliefs(beliefs or [])):
         say(one_line(line))
     if state.pending:
-        say(f"decide with: bdi approve {quoted(journal)} {state.pending[0].id}   (or bdi reject)")
+        say(f"decide with: bdi approve {place} {state.pending[0].id}   (or bdi reject)")
 
 
 def _list_runs(folder: Path, as_json: bool) -> None:
@@ -94,16 +123,16 @@ def summary(state: RunState) -> Iterator[str]:
         yield _row("queued", f"{counted(state.queued, 'message')} that the run has yet to take")
 
 
-def _named(item: listing.Item) -> str:
+def _named(item: Item) -> str:
     return f"{item['agent']}.{item['text']}".removeprefix(".")
 
 
-def _goals(run: Run) -> Iterator[str]:
-    for goal in listing.goals(run):
+def _goals(goals: list[Item]) -> Iterator[str]:
+    for goal in goals:
         detail = goal["because"] or goal["plan"]
         yield _row("goal", f"{_named(goal)} {goal['status']}" + (f" ({detail})" if detail else ""))
 
 
-def _beliefs(run: Run) -> Iterator[str]:
-    for belief in listing.beliefs(run):
+def _beliefs(beliefs: list[Item]) -> Iterator[str]:
+    for belief in beliefs:
         yield _row("belief", f"{_named(belief)}  -- {belief['source']}, {_time(belief['at'])}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +11,12 @@ import typer
 
 from bdi.cli.errors import UsageError
 from bdi.cli.layout import Layout
+from bdi.cli.options import ClusterOptions
 from bdi.cli.terminal import quoted, say, say_json, warn
+from bdi.core.inputs import Feedback
 from bdi.events.entries import LineError
 from bdi.events.scanner import Scanner
-from bdi.journal import send, status
+from bdi.journal import Receipt, RunState, send, status
 from bdi.journal.letters import Letter
 
 CallName = Annotated[
@@ -21,6 +25,9 @@ CallName = Annotated[
         metavar="[CALL]",
         help="An id from `bdi status`, or an action; leave it out if only one call is pending.",
     ),
+]
+CallOption = Annotated[
+    str | None, typer.Option("--id", "--call", metavar="CALL", help="The same as CALL.")
 ]
 
 
@@ -40,21 +47,40 @@ def parse_call(text: str | None) -> tuple[int | str | None, tuple[Any, ...] | No
 
 
 def parse_arguments(text: str) -> tuple[Any, ...]:
-    """`"A7", 80`, with or without brackets of either shape."""
+    """`"A7", 80`, with or without brackets of either shape. A word needs no quotes."""
     inner = text.strip()
     if inner[:1] + inner[-1:] in ("()", "[]"):
         inner = inner[1:-1]
-    scanner = Scanner(f"({inner})")
+    scanner, values = Scanner(inner), []
     try:
-        args = scanner.arguments()
-        scanner.finish("the end")
+        while scanner.next:
+            is_word = scanner.at_name() and scanner.next.lower() not in ("true", "false")
+            values.append(scanner.advance() if is_word else scanner.value())
+            if not scanner.accept(","):
+                scanner.finish("`,` or the end")
     except LineError as error:
         raise UsageError(f"in `{text}`: {error}") from None
-    return args or ()
+    return tuple(values)
+
+
+class Recipient:
+    """The run that is meant: in a journal, or by that name on a cluster."""
+
+    def __init__(self, journal: Path, cluster: ClusterOptions) -> None:
+        self.name, self.is_local = journal, cluster.temporal is None
+        self.state: Callable[[], RunState] = partial(status, journal)
+        self.send: Callable[[Letter], Receipt] = partial(send, journal)
+        if not self.is_local:
+            from bdi.cli.cluster import Session
+
+            session = Session(cluster)
+            run = session.find(journal)
+            self.state = lambda: session.do(run.state())
+            self.send = lambda word: session.do(run.send(word))
 
 
 def pending_call(
-    journal: Path, target: int | str | None, args: tuple[Any, ...] | None, *, edit: bool = False
+    run: Recipient, target: int | str | None, args: tuple[Any, ...] | None, *, edit: bool = False
 ) -> int:
     """The id of the one pending call that is meant: a person's decision is never guessed.
 
@@ -62,7 +88,7 @@ def pending_call(
     """
     if isinstance(target, int):
         return target
-    pending = status(journal).pending
+    journal, pending = run.name, run.state().pending
     meant = [call for call in pending if target in (None, call.name)]
     if args is not None:
         exact = [call for call in meant if tuple(call.args) == args]
@@ -77,16 +103,18 @@ def pending_call(
     raise UsageError("\n".join([f"{journal}: error: {problem}; these are pending:", *listed]))
 
 
-def deliver(journal: Path, word: Letter, as_json: bool) -> None:
+def deliver(run: Recipient, word: Letter, as_json: bool) -> None:
     """Send a person's word to the run, and print what it did."""
-    receipt = send(journal, word)
+    receipt = run.send(word)
     layout = Layout(colour=False, full=False)
     for record in receipt.records:
         if as_json:
             say_json(record.as_dict())
         elif lines := layout.lines(record):
             say(lines.removesuffix("\n"))
-    if receipt.outcome == "queued":
+    if receipt.outcome == "queued" and not run.is_local:
+        warn("no worker answered in time; this is in the run's history, and will be taken")
+    elif receipt.outcome == "queued":
         warn("the run is busy; it will take this at its next step")
-    elif not receipt.live and status(journal).status != "ended":
-        warn(f"recorded; what follows from it waits for: bdi resume {quoted(journal)}")
+    elif receipt.records and not isinstance(word, Feedback) and run.state().status != "ended":
+        warn(f"recorded; what follows from it waits for: bdi resume {quoted(run.name)}")

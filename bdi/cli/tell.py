@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
 import typer
 
 from bdi.cli.errors import UsageError
-from bdi.cli.options import AsJson, JournalPath, Who
-from bdi.cli.steering import deliver
+from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
+from bdi.cli.steering import Recipient, deliver, parse_arguments
 from bdi.core.inputs import Fact, Observe
 from bdi.events.entries import LineError
-from bdi.events.scanner import parse_facts
+from bdi.events.scanner import STRING, parse_facts
 from bdi.journal.letters import person
 
+_SIGNED = re.compile(rf"(?P<facts>.*) from human (?P<who>{STRING})")
 
+
+@grouped
 def tell(
-    journal: JournalPath,
+    journal: RunName,
     facts: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FACT]...", help="Beliefs, as in 'level(\"north\", 3)'."),
@@ -27,14 +31,18 @@ def tell(
     ] = None,
     who: Who = "",
     json: AsJson = False,
+    *,
+    cluster: ClusterOptions,
 ) -> None:
     """Give a live or a stopped run a belief, from a named person."""
-    deliver(journal, told(facts, retract, who), json)
+    deliver(Recipient(journal, cluster), told(facts, retract, who), json)
 
 
 def told(facts: list[str] | None, retract: list[str] | None, who: str) -> Observe:
     if not facts and not retract:
         raise UsageError("there is nothing to tell: give a fact, or --retract FACT")
+    if facts and (line := _SIGNED.fullmatch(facts[-1])):  # as in an events file
+        facts, (who,) = [*facts[:-1], line["facts"]], parse_arguments(line["who"])
     return Observe(0, _facts(facts, False), _facts(retract, True), source=f"human:{person(who)}")
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bdi.core.inputs import Input, InputError
 
 
-class Expect(Struct, frozen=True):
+class Expect(Struct, frozen=True, array_like=True, tag=100):  # it travels among inputs
     """`text` must hold at `at`, in microseconds."""
 
     at: int

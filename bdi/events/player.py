@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -14,77 +14,64 @@ from bdi.events.expectations import Expectations
 
 if TYPE_CHECKING:
     from bdi.api.agent import Agent
+    from bdi.core.run import Run
     from bdi.events.reader import EventsFile
 
 _NOTED = frozenset({"call", "ask", "release", "unmatched"})
 _MOST_NOTED = 100_000
 
 
-class Player:
-    """`warn` is told of lines that do nothing. A model answers at the time of its ask."""
+class Script:
+    """The inputs that each entry stands for. It feeds none itself, so any host can follow it.
 
-    def __init__(self, agent: Agent, warn: Callable[[str], None]) -> None:
-        self._agent = agent
-        self._run = agent.run
+    The host feeds each input, lets its calls and asks settle, and gives `note` the records
+    before it takes the next. `warn` is told of lines that do nothing.
+    """
+
+    def __init__(self, run: Run, warn: Callable[[str], None]) -> None:
+        self.recent: list[Raw] = []  # what an `expect` can ask about the last line
+        self._run = run
         self._warn = warn
-        self._expectations = Expectations(agent.program.unit)
-        self._asks = any(member.prompts for member in agent.program.unit.agents)
-        self._recent: list[Raw] = []
+        self._expectations = Expectations(run.compiled.unit)
         self._said_ended = False
 
-    def play_file(self, file: EventsFile) -> None:
-        for number, entry in file:
-            self.play(entry, file.name, number)
-        self.start()
+    def note(self, raws: Iterable[Raw]) -> None:
+        self.recent += [raw for raw in raws if raw[0] in _NOTED]
+        del self.recent[:-_MOST_NOTED]
 
-    def start(self) -> None:
-        """Let the agent start, if no input has done so."""
-        if not self._run.started and not self._run.ended:
-            self._feed(Tick(self._run.now))
+    def inputs(self, entry: Entry, file: str, number: int) -> Iterator[Input]:
+        """Raises ExpectFailed, which names the line, or InputError, which does not."""
+        run = self._run
+        if isinstance(entry, Expect):
+            if entry.at > run.now or not run.started:
+                yield from self._lead_up(Observe(entry.at))
+                if not run.ended:
+                    yield Observe(entry.at)
+            if reasons := self._expectations.failures(entry.text, run, self.recent):
+                head = f"{file}:{number}: error: `expect {entry.text}` does not hold"
+                raise ExpectFailed("\n    ".join([head, *reasons]))
+            return
+        yield from self._lead_up(entry)
+        if run.ended and not isinstance(entry, Feedback):
+            if not self._said_ended:
+                self._warn(f"{file}:{number}: warning: the run has ended; inputs are ignored")
+            self._said_ended = True
+            return
+        yield self._aimed(entry) if isinstance(entry, Decide) else entry
+        if isinstance(entry, (Reply, Answer, Decide)):
+            for raw in self.recent:
+                if raw[0] == "unmatched":
+                    self._warn(f"{file}:{number}: warning: {Record(raw).because}")
 
-    def play(self, entry: Entry, file: str, number: int) -> None:
-        """Raises ExpectFailed or InputError, which name the line."""
-        try:
-            if isinstance(entry, Expect):
-                self._expect(entry, file, number)
-            elif not self._step(entry):
-                if not self._said_ended:
-                    self._warn(f"{file}:{number}: warning: the run has ended; inputs are ignored")
-                self._said_ended = True
-            elif isinstance(entry, (Reply, Answer, Decide)):
-                for raw in self._recent:
-                    if raw[0] == "unmatched":
-                        self._warn(f"{file}:{number}: warning: {Record(raw).because}")
-        except InputError as error:
-            raise located(error, file, number) from None
-
-    def _expect(self, expect: Expect, file: str, number: int) -> None:
-        if expect.at > self._run.now or not self._run.started:
-            self._step(Observe(expect.at))
-        if reasons := self._expectations.failures(expect.text, self._run, self._recent):
-            head = f"{file}:{number}: error: `expect {expect.text}` does not hold"
-            raise ExpectFailed("\n    ".join([head, *reasons]))
-
-    def _step(self, entry: Input) -> bool:
+    def _lead_up(self, entry: Input) -> Iterator[Tick]:
         run = self._run
         if not run.ended:
-            self._recent = []
+            self.recent = []
             if not run.started and (entry.at or isinstance(entry, (Reply, Answer, Decide))):
-                self.start()
+                yield Tick(run.now)
         # One timer at a time, so that a long jump takes no memory and can be interrupted.
         while not run.ended and (wake := run.next_wake) is not None and wake < entry.at:
-            self._feed(Tick(wake))
-        if run.ended and not isinstance(entry, Feedback):
-            return False
-        self._feed(self._aimed(entry) if isinstance(entry, Decide) else entry)
-        return True
-
-    def _feed(self, entry: Input) -> None:
-        raws = self._agent.feed(entry).raw
-        if self._asks:
-            raws = [*raws, *self._agent.wait().raw]
-        self._recent += [raw for raw in raws if raw[0] in _NOTED]
-        del self._recent[:-_MOST_NOTED]
+            yield Tick(wake)
 
     def _aimed(self, decision: Decide) -> Decide:
         """An approval with arguments means the pending call that they are most like."""
@@ -96,6 +83,39 @@ class Player:
             return decision
         best = max(calls, key=lambda call: likeness(call.args, args))
         return replace(decision, to=best.id, args=None if best.args == args else args)
+
+
+class Player:
+    """Follows the script with a local agent. A model answers at the time of its ask."""
+
+    def __init__(self, agent: Agent, warn: Callable[[str], None]) -> None:
+        self._agent = agent
+        self._script = Script(agent.run, warn)
+        self._asks = any(member.prompts for member in agent.program.unit.agents)
+
+    def play_file(self, file: EventsFile) -> None:
+        for number, entry in file:
+            self.play(entry, file.name, number)
+        self.start()
+
+    def start(self) -> None:
+        """Let the agent start, if no input has done so."""
+        run = self._agent.run
+        if not run.started and not run.ended:
+            self._feed(Tick(run.now))
+
+    def play(self, entry: Entry, file: str, number: int) -> None:
+        """Raises ExpectFailed or InputError, which name the line."""
+        try:
+            for input in self._script.inputs(entry, file, number):
+                self._feed(input)
+        except InputError as error:
+            raise located(error, file, number) from None
+
+    def _feed(self, input: Input) -> None:
+        self._script.note(self._agent.feed(input).raw)
+        if self._asks:
+            self._script.note(self._agent.wait().raw)
 
 
 def likeness(these: Sequence[Any], those: Sequence[Any]) -> list[bool]:

@@ -93,7 +93,7 @@ async def _follow_pipe(
     setup: Setup, host: LiveHost, play: Callable[[Entry, str, int], None]
 ) -> None:
     assert setup.pipe is not None
-    reader = PipeReader(setup, host.agent)
+    reader = PipeReader(setup, lambda: host.agent.run)
     lines = read_lines(setup.pipe.descriptor, lambda: not host.stopped)
     read = partial(next, lines, None)
     while (line := await anyio.to_thread.run_sync(read, abandon_on_cancel=True)) is not None:

@@ -11,12 +11,15 @@ from types import ModuleType
 from typing import Any, cast
 
 from bdi.cli.errors import RunFault, UsageError
+from bdi.cli.terminal import warn
 from bdi.core.inputs import InputError
 from bdi.journal.errors import JournalError
 from bdi.redaction import redact
 from lang.ir.agents import Unit
 
 Function = Callable[..., Any]
+
+_HOOKS = {"main", "on_output", "model"}
 
 
 @dataclass
@@ -72,7 +75,8 @@ def _blocking(function: Function) -> Function:
     return lambda *args: asyncio.run(function(*args))
 
 
-def load_host(path: Path | None, unit: Unit) -> HostFile:
+def load_host(path: Path | None, unit: Unit | None) -> HostFile:
+    """With no unit it is for a worker, which serves programs that it has yet to see."""
     host = HostFile(path)
     if path is None:
         return host
@@ -81,6 +85,7 @@ def load_host(path: Path | None, unit: Unit) -> HostFile:
     module.__file__ = str(path.absolute())
     sys.modules[module.__name__] = module
     sys.path.insert(0, str(path.resolve().parent))
+    _warn_of_hidden_neighbours(path)
     try:
         exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except Exception as error:
@@ -93,9 +98,20 @@ def load_host(path: Path | None, unit: Unit) -> HostFile:
     if inspect.iscoroutinefunction(host.on_output):
         raise UsageError(f"{path}: error: on_output must be a plain function, not async")
     # In a host whose agent asks nothing, `model` is most likely the simulator.
-    if any(agent.prompts for agent in unit.agents) and not inspect.ismodule(rest.get("model")):
+    asks = unit is None or any(agent.prompts for agent in unit.agents)
+    if asks and not inspect.ismodule(rest.get("model")):
         host.model = rest.get("model")
+    if inspect.isgeneratorfunction(host.main) or inspect.isasyncgenfunction(host.main):
+        raise UsageError(f"{path}: error: main must not yield: it calls agent.step itself")
+    if not (host.actions or host.main or host.on_output or host.model is not None):
+        warn(f"{path}: warning: it defines no action, main(agent), on_output(name, value) or model")
     return host
+
+
+def _warn_of_hidden_neighbours(path: Path) -> None:
+    for name in ("lang", "plans", "experts"):
+        if (neighbour := path.with_name(f"{name}.py")).is_file() and neighbour != path:
+            warn(f"{neighbour}: warning: `import {name}` gives bdi's own package: rename this file")
 
 
 def _hook(path: Path, names: dict[str, Any], name: str, *parameters: str) -> Function | None:
@@ -111,10 +127,15 @@ def _hook(path: Path, names: dict[str, Any], name: str, *parameters: str) -> Fun
     return cast(Function, function)
 
 
-def _actions(path: Path, names: dict[str, Any], unit: Unit) -> dict[str, Function]:
-    declared = {name for agent in unit.agents for name in agent.actions}
+def _actions(path: Path, names: dict[str, Any], unit: Unit | None) -> dict[str, Function]:
+    if unit is None:  # not what the file merely imports: any program could then call that
+        own = {n for n, f in names.items() if getattr(f, "__module__", "") == names["__name__"]}
+        declared = {name for name in own - _HOOKS if name[0] != "_"}
+        declared -= {name for name in declared if inspect.isclass(names[name])}
+    else:
+        declared = {name for agent in unit.agents for name in agent.actions}
     found = {name: names[name] for name in sorted(declared) if callable(names.get(name))}
-    listed = {} if "actions" in found else names.get("actions", {})
+    listed = {} if "actions" in found else names.get("actions", names.get("ACTIONS", {}))
     if not isinstance(listed, dict):
         raise UsageError(f"{path}: error: `actions` must be a dict from names to functions")
     return found | listed

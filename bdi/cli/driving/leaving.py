@@ -63,16 +63,20 @@ class Vigil:
             )
 
 
-def final_status(setup: Setup) -> Status:
-    agent = setup.agent
-    assert agent is not None
-    if agent.ending is not None and agent.ending.fault:
-        raise RunFault(f"the run ended on a fault: {agent.ending.because}")
+def exit_status(setup: Setup, ending: tuple[str, bool] | None, only_people: bool) -> Status:
+    if ending is not None and ending[1]:
+        raise RunFault(f"the run ended on a fault: {ending[0]}")
     if setup.trace.failure is not None:
         raise setup.trace.failure
     if setup.bad_lines:
         raise UsageError(f"{counted(setup.bad_lines, 'line')} could not be taken")
-    if not agent.run.only_people:
+    return Status.AWAITING_A_PERSON if only_people else Status.FINE
+
+
+def final_status(setup: Setup) -> Status:
+    agent = setup.agent
+    assert agent is not None
+    if exit_status(setup, agent.ending, agent.run.only_people) == Status.FINE:
         return Status.FINE
     for call in agent.pending:
         warn(one_line(f"awaiting a person: #{call.id} {call.text}"))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from bdi.api.agent import Agent
 from bdi.cli.driving.setup import Setup
 from bdi.cli.terminal import warn
 from bdi.core.inputs import InputError
@@ -12,13 +12,17 @@ from bdi.events.entries import Entry
 from bdi.events.reader import LineReader, looks_like_a_row
 from lang.values import SECOND
 
+if TYPE_CHECKING:
+    from bdi.core.run import Run
+    from bdi.temporal.messages import Standing
+
 
 class PipeReader:
     """A bad line is reported and changes nothing: one garbled reading must not stop a plant."""
 
-    def __init__(self, setup: Setup, agent: Agent) -> None:
+    def __init__(self, setup: Setup, run: Callable[[], Run | Standing]) -> None:
         assert setup.pipe is not None
-        self._setup, self._run = setup, agent.run
+        self._setup, self._run = setup, run
         self._reader = LineReader(setup.unit, setup.pipe.name, setup.start)
 
     def take(self, line: str, play: Callable[[Entry, str, int], None]) -> None:
@@ -32,7 +36,7 @@ class PipeReader:
             if reader.number == 1 and looks_like_a_row(line):
                 raise InputError(f"{error}\nif the pipe brings CSV, add --format csv") from None
             problem = str(error)
-            reader.at = max(before, min(reader.at, self._run.now))
+            reader.at = max(before, min(reader.at, self._run().now))
             self._setup.bad_lines += 1
             warn(problem)
         if self._setup.inputs.ack:
@@ -40,7 +44,7 @@ class PipeReader:
         self._setup.trace.flush()
 
     def _acknowledge(self, problem: str | None) -> None:
-        run = self._run
+        run = self._run()
         self._setup.trace.acknowledge(
             {
                 "at": run.now / SECOND,

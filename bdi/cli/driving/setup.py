@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi.api.agent import Agent
 from bdi.cli.driving.host_file import HostFile, load_host
+from bdi.cli.driving.services import chosen_model, chosen_telemetry
 from bdi.cli.errors import UsageError
 from bdi.cli.options import HostOptions, InputOptions, LogFlags, TraceOptions
 from bdi.cli.terminal import warn
@@ -106,7 +107,8 @@ class Setup:
 
     def options(self) -> dict[str, Any]:
         """What every kind of host starts its agent with."""
-        hosting, model = self._settings.hosting, self._model()
+        hosting = self._settings.hosting
+        model = chosen_model(hosting, self.host)
         by_hand = self.inputs.events is not None or self.inputs.interactive
         self._hint_owed = model is None and not by_hand
         watched = self._hint_owed or not self._settings.shown.quiet
@@ -122,7 +124,9 @@ class Setup:
         }
 
     def open(self, **options: Any) -> Agent:
-        agent = self.agent = self._open_agent(**options)
+        telemetry = chosen_telemetry(self._settings.hosting, self._cleanup)
+        opener = self._open_agent if telemetry is None else telemetry.traced(self._open_agent)
+        agent = self.agent = opener(**options)
         run = agent.run
         self.trace.watched = options.get("clock") == "real" or self.pipe is not None
         if options.get("clock") != "real":
@@ -140,18 +144,6 @@ class Setup:
 
             self._hint_owed = False
             warn(f"warning: {NO_MODEL_HINT}")
-
-    def _model(self) -> object:
-        given = self._settings.hosting
-        named = given.model or self.host.model
-        if named is None and given.model_url is None and given.answers is None:
-            return None
-        from bdi.models import from_journal, resolve
-
-        model = None
-        if named is not None or given.model_url is not None:
-            model = resolve(named, given.model_url, timeout=given.model_timeout)
-        return model if given.answers is None else from_journal(given.answers, model)
 
 
 def _log_options(flags: LogFlags, is_log: bool) -> LogOptions | None:

@@ -36,7 +36,7 @@ def play_file(setup: Setup) -> None:
 def play_pipe(setup: Setup) -> None:
     assert setup.pipe is not None
     with _agent(setup) as agent, _left_resumable(agent):
-        player, reader = Player(agent, warn), PipeReader(setup, agent)
+        player, reader = Player(agent, warn), PipeReader(setup, lambda: agent.run)
 
         def take_mail() -> bool:
             if agent.run.started and not agent.ended:

@@ -1,0 +1,150 @@
+"""Which records open and close a span. Open spans are plain data, so they can be carried along.
+
+A span holds names, ids, counts and fixed words. Arguments, results, prompts and the text of
+errors stay in the journal, where its ids find them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from bdi.core.records import Raw, Record
+
+if TYPE_CHECKING:
+    from bdi.core.run import Run
+
+MOST_EVENTS = 64
+
+
+class Span(Struct, array_like=True):
+    """`key` is unique in its run, and `parent` is a key. Times are Unix nanoseconds."""
+
+    key: str
+    name: str
+    parent: str | None
+    start: int
+    attributes: dict[str, Any]
+    events: list[tuple[str, int]] = []
+    end: int = 0
+    failed: bool = False
+
+
+class Tracker:
+    def __init__(self, run: Run, open: Iterable[Span] = ()) -> None:
+        self.open = {span.key: span for span in open}
+        self._run = run
+        self._now = 0
+        self._finished: list[Span] = []
+
+    def see(self, raws: Iterable[Raw], now: int) -> list[Span]:
+        """The spans that these records finish."""
+        self._now = now
+        for raw in raws:
+            if handle := _HANDLERS.get(raw[0]):
+                handle(self, Record(raw))
+        finished, self._finished = self._finished, []
+        return finished
+
+    def _span(self, key: str, name: str, record: Record, parent: str | None = None) -> Span:
+        """Also for a span that began before a resume: it then starts now."""
+        if key not in self.open:
+            attributes: dict[str, Any] = {"bdi.id": record.id, "bdi.at": record.at}
+            if record.agent:
+                attributes["bdi.member"] = record.agent
+            self.open[key] = Span(key, name, parent, self._now, attributes)
+        return self.open[key]
+
+    def _event(self, span: Span, name: str) -> None:
+        if len(span.events) < MOST_EVENTS:
+            span.events.append((name, self._now))
+
+    def _close(self, span: Span, record: Record, outcome: str, failed: bool = False) -> None:
+        span.attributes |= {"bdi.outcome": outcome, "bdi.until": record.at}
+        span.end, span.failed = self._now, failed
+        self._finished.append(self.open.pop(span.key))
+
+    def _parent(self, record: Record) -> str | None:
+        """The intention that waits for this call or ask, if it is still open."""
+        owner: Any
+        if call := self._run.calls.get(record.id):
+            owner = call.owner  # a plan's wait, or the consultation whose tool it is
+        elif ask := self._run.asks.get(record.id):
+            owner = ask.receive.__self__
+        else:
+            return None
+        task = getattr(owner, "task", None) or owner._task
+        return f"intention {record.agent} {task.intention.id}"
+
+    def _intention(self, r: Record) -> None:
+        span = self._span(f"intention {r.agent} {r.id}", f"intention {r.plan}", r)
+        span.attributes |= {"bdi.plan": r.plan, "bdi.goal": r.goal}
+        if r.kind == "abort":
+            span.attributes["bdi.reason"] = r.reason
+        if r.kind in ("suspend", "resume"):
+            self._event(span, f"{r.kind} ({r.reason})")
+        elif r.kind != "start":
+            self._close(span, r, r.kind, r.kind == "fail")
+
+    def _action(self, r: Record) -> None:
+        span = self._span(f"call {r.id}", f"action {r.action}", r, self._parent(r))
+        span.attributes["bdi.action"] = r.action
+        if r.kind == "result":
+            known = r.error if r.error in ("timeout", "in doubt") else "failed"
+            self._close(span, r, "done" if r.error is None else known, r.error is not None)
+        elif r.kind == "decide" and r.decision in ("rejected", "timeout"):
+            self._close(span, r, r.decision, True)
+        else:
+            self._event(span, r.decision if r.kind == "decide" else r.kind)
+
+    def _ask(self, r: Record) -> None:
+        """One span for each request, with its retries."""
+        key = f"call {r.id}"
+        if r.kind == "ask":
+            span = self._span(key, f"ask {r.prompt}", r, self._parent(r))
+            span.attributes |= {"bdi.prompt": r.prompt, "bdi.attempt": r.attempt}
+        elif r.kind == "retry" and key in self.open:
+            self._event(self.open[key], "retry")
+        elif r.kind == "response":
+            attributes = self._span(key, f"ask {r.prompt}", r).attributes
+            attributes["gen_ai.response.model"] = r.model
+            for name, amount in (
+                ("gen_ai.usage.input_tokens", r.tokens_in),
+                ("gen_ai.usage.output_tokens", r.tokens_out),
+                ("bdi.cost", r.cost),
+            ):
+                attributes[name] = attributes.get(name, 0) + amount
+
+    def _settled(self, r: Record) -> None:
+        """A verdict, a step of a tool loop, or a cancel."""
+        if span := self.open.get(f"call {r.id}"):
+            word = r.verdict if r.kind == "verdict" else _WORDS[r.kind]
+            self._close(span, r, word, word == "unavailable")
+
+    def _refused(self, r: Record) -> None:
+        """A call that `requires` refuses after its approval gets no result."""
+        for span in list(self.open.values()) if r.what.startswith("call ") else ():
+            decided = span.events and span.events[-1][0] in ("approved", "edited")
+            if decided and span.attributes["bdi.id"] not in self._run.calls:
+                self._close(span, r, "refused", True)
+
+    def _cut_short(self, r: Record) -> None:
+        for span in list(self.open.values()):
+            self._close(span, r, "cancelled")
+
+
+_WORDS = {"cancel": "cancelled", "thought": "step", "observation": "step"}
+_HANDLERS = {
+    kind: handle
+    for kinds, handle in (
+        ("start suspend resume done fail abort", Tracker._intention),
+        ("pending decide call result", Tracker._action),
+        ("ask retry response", Tracker._ask),
+        ("verdict thought observation cancel", Tracker._settled),
+        ("refuse", Tracker._refused),
+        ("end reset", Tracker._cut_short),
+    )
+    for kind in kinds.split()
+}

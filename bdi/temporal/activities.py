@@ -1,0 +1,172 @@
+"""What a worker does for runs: actions, asks, memory and outputs. None of them raises."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
+
+from temporalio import activity
+
+from bdi.api.actions import Actions, Function
+from bdi.core.inputs import Cancel, InputError, Recall, Reply
+from bdi.memory import Memory
+from bdi.models import NO_MODEL_HINT, Attempt, Model, resolve
+from bdi.models.model import failed
+from bdi.redaction import reason_for
+from bdi.temporal import messages
+from bdi.temporal.messages import Outcome, pack, unpack
+from experts.models.background import in_thread
+
+if TYPE_CHECKING:
+    from bdi.core.calls import Call
+    from lang.ir.agents import Unit
+
+HEARTBEAT = 1.0  # also how soon an activity learns that it was cancelled
+
+log = logging.getLogger("bdi.temporal")
+
+
+def current_run() -> str:
+    """Inside an action or `on_output` on a worker: the name of the run that it is serving."""
+    return str(activity.info().workflow_id)
+
+
+class Services:
+    def __init__(
+        self,
+        actions: Mapping[str, Function],
+        model: Model | None,
+        memory: Memory | None,
+        on_output: Function | None,
+    ) -> None:
+        self._actions, self._model, self._memory = actions, model, memory
+        self._on_output = on_output
+        self._said: set[str] = set()
+
+    def activities(self) -> list[Callable[[bytes], Awaitable[bytes]]]:
+        return [
+            _activity(messages.CallOrder, self._call),
+            _activity(messages.AskOrder, self._ask),
+            _activity(messages.RecallOrder, self._recall),
+            _activity(messages.RememberOrder, self._remember),
+            _activity(messages.OutputOrder, self._output),
+        ]
+
+    def _say_once(self, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            log.warning(warning)
+
+    async def _call(self, order: messages.CallOrder) -> Outcome:
+        name, id = order.name, order.id
+        function = self._actions.get(name) or self._actions.get(name.rpartition(".")[2])
+        if function is None:
+            self._say_once(f"there is no function for {name}; its calls wait for a reply")
+            return Outcome(served=False)
+        # Keys and results are as in a local run, though only the order is known of the program.
+        actions = Actions(cast("Unit", None), None, order.run_id)
+        call = cast("Call", SimpleNamespace(id=id, name=name, args=order.args, action=order))
+        if order.resent or activity.info().attempt > 1:
+            actions.resent.add(id)
+        try:
+            with actions.calling(call):
+                value = await _carry_out(function, *order.args)
+            reply = actions.reply(call, 0, value)
+            pack(reply, f"the result of {name}")
+        except (Exception, SystemExit) as error:
+            reply = Reply(0, id, error=reason_for(error))
+        return Outcome(reply)
+
+    async def _ask(self, order: messages.AskOrder) -> Outcome:
+        if self._model is None:
+            if order.by_hand:
+                return Outcome(served=False)
+            self._say_once(NO_MODEL_HINT)
+        await asyncio.sleep(order.pause)
+        begun = resolve(self._model).begin(order.request, order.tries)
+        attempt = begun if isinstance(begun, Attempt) else await asyncio.wrap_future(begun)
+        try:
+            pack(attempt, "the answer")
+        except InputError as error:
+            attempt = failed(str(error))
+        return Outcome(attempt.answer(0, order.id), attempt.pause)
+
+    async def _recall(self, order: messages.RecallOrder) -> Outcome:
+        memories: tuple[str, ...] = ()
+        try:
+            if self._memory is not None:
+                found = await _carry_out(self._memory.recall, order.task, order.count)
+                pack(found, "what was recalled")
+                memories = found
+        except Exception as error:  # memory is a help to the model, and never stops a run
+            log.warning("nothing was recalled: %s", reason_for(error))
+        return Outcome(Recall(0, order.id, memories))
+
+    async def _remember(self, order: messages.RememberOrder) -> Outcome:
+        try:
+            if self._memory is not None:
+                await _carry_out(self._memory.remember, order.task, order.summary)
+        except Exception as error:
+            log.warning("a summary was not remembered: %s", reason_for(error))
+        return Outcome()
+
+    async def _output(self, order: messages.OutputOrder) -> Outcome:
+        if self._on_output is None:
+            return Outcome(served=False)
+        end = None
+        for name, value in order.outputs:
+            try:
+                await _carry_out(self._on_output, name, value)
+            except Exception as error:  # the other outputs, safe ones above all, must still go
+                end = end or Cancel(0, f"error in the host: {reason_for(error)}", True)
+        return Outcome(end)
+
+
+def _activity(
+    kind: type[Any], serve: Callable[[Any], Awaitable[Outcome]]
+) -> Callable[[bytes], Awaitable[bytes]]:
+    @activity.defn(name=messages.activity_for(kind))
+    async def carry_out(payload: bytes) -> bytes:
+        beating = asyncio.create_task(_beat())
+        try:
+            return pack(await serve(unpack(payload, kind)), "the outcome")
+        finally:
+            beating.cancel()
+
+    return carry_out
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT)
+        activity.heartbeat()
+
+
+async def _carry_out(function: Function, *args: Any) -> Any:
+    """An async function is stopped by a cancel. A thread cannot be, so its result comes late."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*args)
+    context = contextvars.copy_context()
+    thread = asyncio.wrap_future(in_thread(partial(context.run, _caught, function, *args)))
+    try:
+        value, error = await asyncio.shield(thread)
+    except asyncio.CancelledError:
+        if activity.is_worker_shutdown():
+            raise
+        value, error = await thread
+    if error is not None:
+        raise error
+    return await value if inspect.isawaitable(value) else value
+
+
+def _caught(function: Function, *args: Any) -> tuple[Any, Exception | None]:
+    try:
+        return function(*args), None
+    except Exception as error:
+        return None, RuntimeError(reason_for(error))

@@ -1,0 +1,119 @@
+"""A client's line to one run, across the executions of its workflow.
+
+An update is always sent to one named execution, and sent again under the same id until that
+execution answers or is known to have closed without it. So a post is taken exactly once.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import Any, TypeVar
+
+import msgspec
+from temporalio.client import (
+    Client,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+    WorkflowUpdateFailedError,
+)
+
+from bdi.core.records import Raw, as_tuples
+from bdi.temporal import messages
+from bdi.temporal.connection import ONE_TRY, NotFound, TemporalError, patiently
+from bdi.temporal.history import Histories
+from bdi.temporal.messages import Page, Post, Receipt, pack, unpack
+
+T = TypeVar("T")
+
+
+class Closed(TemporalError):
+    """The run's last execution is over, so it takes no post."""
+
+
+def raws_of(page: Page) -> list[Raw]:
+    return list(as_tuples(msgspec.msgpack.decode(page.raws)))
+
+
+class Link:
+    def __init__(self, client: Client, name: str, execution: str, patience: float) -> None:
+        self.name, self.execution, self.patience = name, execution, patience
+        self.histories = Histories(client, name, patience)
+        self._client = client
+        self._first = execution  # tells this run from a later one that has its name
+        self._reading = execution
+
+    def _handle(self, execution: str | None) -> WorkflowHandle[Any, Any]:
+        return self._client.get_workflow_handle(self.name, run_id=execution)
+
+    async def find(self) -> WorkflowExecutionStatus | None:
+        """Move on to the latest execution, and give its status."""
+        latest = await patiently(self._handle(None).describe, self.patience, self.name)
+        if latest.workflow_type != messages.WORKFLOW:
+            raise TemporalError(f"{self.name} is a workflow, but not a run of an agent")
+        first = latest.raw_description.workflow_execution_info.first_run_id
+        self._first = self._first or first
+        if first != self._first:
+            while following := await self.histories.successor(self.execution):
+                self.execution = following
+            return WorkflowExecutionStatus.COMPLETED
+        self.execution, self._reading = latest.run_id, self._reading or latest.run_id
+        return latest.status
+
+    async def post(self, post: Post, patience: float | None = None) -> Receipt:
+        payload, id = pack(post, "the input"), os.urandom(8).hex()
+        seconds = patience or self.patience
+        while True:
+            handle = self._handle(self.execution)
+            try:
+                return unpack(await self._update(handle, payload, id, seconds), Receipt)
+            except NotFound:
+                status = await self.find()
+                if self.execution == handle.run_id and status != WorkflowExecutionStatus.RUNNING:
+                    word = status.name.lower() if status else "closed"
+                    raise Closed(f"the run's workflow is {word} in Temporal") from None
+            except WorkflowUpdateFailedError as error:
+                raise TemporalError(f"{self.name}: {error.cause}") from None
+
+    async def _update(
+        self, handle: WorkflowHandle[Any, Any], payload: bytes, id: str, seconds: float
+    ) -> Any:
+
+        async def send() -> Any:
+            return await handle.execute_update(messages.POST, payload, id=id, rpc_timeout=ONE_TRY)
+
+        try:
+            return await patiently(send, seconds, self.name)
+        except NotFound:
+            # It has closed. An earlier try may have been taken, with only its answer lost.
+            outcome = handle.get_update_handle(id, workflow_run_id=handle.run_id)
+            return await patiently(outcome.result, seconds, self.name)
+
+    async def leave(self, post: Post) -> None:
+        """Put a letter in the history, for whenever a worker comes."""
+        payload = pack(post, "the input")
+        handle = self._handle(None)
+        await patiently(lambda: handle.signal(messages.POST, payload), self.patience, self.name)
+
+    async def query(
+        self, execution: str, name: str, argument: object, kind: type[T], patience: float
+    ) -> T:
+        handle = self._handle(execution)
+        try:
+            answer = await patiently(
+                lambda: handle.query(name, argument, rpc_timeout=ONE_TRY), patience, self.name
+            )
+        except WorkflowQueryFailedError as error:
+            raise TemporalError(f"{self.name}: {error}") from None
+        return unpack(answer, kind)
+
+    async def page(self, first: int) -> Page:
+        """The trace from that record on. It is empty only if the run has got no further."""
+        while True:
+            page = await self.query(self._reading, messages.TRACE, first, Page, self.patience)
+            if first < page.base and page.previous:
+                self._reading = page.previous
+            elif first >= page.standing.records and page.continued:
+                self._reading = await self.histories.successor(self._reading)
+            else:
+                return page

@@ -1,0 +1,215 @@
+"""All that passes through Temporal, and so all that a history holds.
+
+A payload is a version byte and compressed MessagePack. A change to these shapes, or to the
+order of a workflow's commands, needs a new VERSION and a fixture.
+"""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from bdi.core.inputs import Input, InputError
+from bdi.events.entries import Entry
+from bdi.journal.format import Clock, Header
+from bdi.journal.packing import expand
+from bdi.journal.state import RunState
+from bdi.telemetry.tracking import Span
+from experts.judging.requests import Request
+from lang.values import Type
+
+VERSION = 1
+WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"
+PRESENT = -1  # as an input's time: whatever the run's clock reads when it is taken
+MAX_PAYLOAD = 1_800_000  # Temporal refuses 2 MB
+
+T = TypeVar("T")
+
+
+class TooLarge(InputError):
+    """A message that Temporal would refuse."""
+
+
+class Turnover(Struct, frozen=True):
+    """A run continues as new at its first quiet moment after any one of these is reached.
+
+    It never goes far past 3.5 times the first three, for which Temporal's limits are 2,000,
+    51,200 and 50 MB. `work` counts inputs, cycles and records, and so bounds a replay.
+    """
+
+    updates: int = 500
+    events: int = 4_000
+    size: int = 8_000_000
+    work: int = 20_000
+
+
+class Job(Struct, array_like=True):
+    """An effect that has yet to be sent. `data` is a summary's task and text, or outputs."""
+
+    kind: Literal["call", "ask", "remember", "output"]
+    id: int = 0
+    pause: float = 0.0
+    data: tuple[Any, ...] = ()
+    resent: bool = False
+
+
+class Carried(Struct):
+    """What one execution leaves to the next. `origin` is the Unix time, in µs, of time 0."""
+
+    state: Any
+    origin: int
+    records: int
+    jobs: list[Job]
+    recent: Any
+    letters: list[str]
+    spans: list[Span]
+
+
+class Start(Struct):
+    """Without `stay`, a run on the real clock ends when no plan is left."""
+
+    header: Header
+    clock: Clock
+    stay: bool
+    failover: float
+    turnover: Turnover
+    carried: Carried | None = None
+
+
+class Post(Struct):
+    """Inputs; or, with `file` and `lines`, entries of an events file.
+
+    A person's letter has an `id`, and `sent` in Unix µs, since it may come again as a signal.
+    """
+
+    entries: list[Entry]
+    file: str = ""
+    lines: list[int] = []
+    id: str = ""
+    sent: int | None = None
+
+
+class Standing(Struct):
+    """Where a run is, in the words of the core's Run. `records` is the length of its trace."""
+
+    now: int
+    cycle: int
+    status: str
+    next_wake: int | None
+    ending: tuple[str, bool] | None
+    idle: bool
+    only_people: bool
+    records: int
+
+    @property
+    def ended(self) -> bool:
+        return self.status == "ended"
+
+
+class Page(Struct):
+    """The trace from record `first`, as far as one execution has it and one message holds it.
+
+    The execution's records begin at `base`. It follows `previous`, and is `continued` by another.
+    """
+
+    first: int
+    raws: msgspec.Raw
+    base: int
+    previous: str | None
+    continued: bool
+    standing: Standing
+
+
+class Receipt(Struct):
+    """The entries after the first `taken` are to be posted again, unless one was at fault.
+
+    If it is not `settled`, the calls of the last one are served in the next execution.
+    """
+
+    page: Page
+    taken: int
+    settled: bool
+    deliberated: bool = False
+    warnings: list[str] = []
+    refusal: str | None = None
+    failed_expectation: str | None = None
+
+
+class Report(Struct):
+    state: RunState
+    goals: list[dict[str, Any]]
+    beliefs: list[dict[str, Any]]
+
+
+class CallOrder(Struct, tag="call"):
+    run_id: str
+    id: int
+    name: str
+    args: tuple[Any, ...]
+    result: Type | None
+    resent: bool
+
+
+class AskOrder(Struct, tag="ask"):
+    """With `by_hand`, a worker that has no model leaves the ask open."""
+
+    id: int
+    request: Request
+    tries: int
+    pause: float
+    by_hand: bool
+
+
+class RecallOrder(Struct, tag="recall"):
+    id: int
+    task: str
+    count: int
+
+
+class RememberOrder(Struct, tag="remember"):
+    task: str
+    summary: str
+
+
+class OutputOrder(Struct, tag="output"):
+    outputs: tuple[tuple[str, Any], ...]
+
+
+Order = CallOrder | AskOrder | RecallOrder | RememberOrder | OutputOrder
+
+
+def activity_for(kind: type[Order]) -> str:
+    return f"bdi.{kind.__struct_config__.tag}"
+
+
+class Outcome(Struct):
+    """`input` lacks its time. `served` is false if the worker has nothing to do the job with."""
+
+    input: Input | None = None
+    pause: float = 0.0
+    served: bool = True
+
+
+def pack(message: object, what: str) -> bytes:
+    try:
+        data = bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(message), 1)
+    except (TypeError, OverflowError, UnicodeError) as error:
+        raise InputError(f"{what} cannot be sent: {error}") from None
+    if len(data) > MAX_PAYLOAD:
+        sizes = f"{len(data):,} bytes compressed, and the limit is {MAX_PAYLOAD:,}"
+        raise TooLarge(f"{what} is too large for Temporal: {sizes}")
+    return data
+
+
+def unpack(data: bytes, kind: type[T]) -> T:
+    if not isinstance(data, bytes) or not data:
+        raise InputError("the message is not one of bdi's")
+    if data[0] != VERSION:
+        raise InputError(f"the message has format {data[0]}, and this bdi reads {VERSION}")
+    try:
+        return msgspec.msgpack.decode(expand(data[1:]), type=kind)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise InputError(f"the message cannot be read ({error})") from None

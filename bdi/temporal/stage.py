@@ -1,0 +1,111 @@
+"""A run within one execution of its workflow: the core, and the trace since the last snapshot."""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from bdi.api.program import Program
+from bdi.core import listing, state
+from bdi.core.inputs import Input
+from bdi.core.records import Raw, as_tuples
+from bdi.core.run import Limits, Run
+from bdi.events.player import Script
+from bdi.journal.format import Header
+from bdi.journal.state import describe
+from bdi.telemetry.tracking import Tracker
+from bdi.temporal.messages import Carried, Job, Page, Report, Standing, Start
+from lang.loader import from_sources
+
+PAGE_BYTES = 1_000_000
+_LETTERS_KEPT = 200
+_encoder = msgspec.msgpack.Encoder()
+
+
+def program_of(header: Header) -> Program:
+    """Runs of one program share its compiled code."""
+    return _program(header.entry, tuple(header.sources.items()), header.agent)
+
+
+@lru_cache(maxsize=128)
+def _program(entry: str, sources: tuple[tuple[str, str], ...], agent: str) -> Program:
+    return Program(from_sources(entry, dict(sources)), agent)
+
+
+class Stage:
+    """`origin` is the Unix time, in microseconds, at which a new run begins."""
+
+    def __init__(self, start: Start, origin: int) -> None:
+        program, carried = program_of(start.header), start.carried
+        self.header = replace(start.header, sources=program.checked.sources)
+        self.start = replace(start, header=self.header, carried=None)
+        self.run = Run(program.compiled, self.header.seed, Limits(**self.header.limits))
+        self.origin = carried.origin if carried else origin
+        self.base = carried.records if carried else 0
+        self.letters = carried.letters if carried else []  # the ids of the latest
+        self.spans = Tracker(self.run, carried.spans if carried else ())
+        self.warnings: list[str] = []
+        self.script = Script(self.run, self.warnings.append)
+        self.work = 0
+        self.deliberated = self.continued = False
+        self.listeners: list[Callable[[Input, list[Raw]], object]] = []
+        self._trace = bytearray()
+        self._starts = array("Q", [0])  # of each record in `_trace`, and then its end
+        if carried:
+            state.restore(self.run, as_tuples(carried.state))
+            self.script.note(as_tuples(carried.recent))
+
+    def step(self, admitted: Input) -> None:
+        run, cycle = self.run, self.run.cycle
+        raws = run.step(admitted)
+        self.work += 1 + len(raws) + run.cycle - cycle
+        self.deliberated |= run.deliberated
+        self.script.note(raws)
+        for raw in raws:
+            _encoder.encode_into(raw, self._trace, -1)
+            self._starts.append(len(self._trace))
+        for listener in self.listeners:
+            listener(admitted, raws)
+
+    def remember(self, letter: str) -> None:
+        self.letters = [*self.letters[-_LETTERS_KEPT:], letter]
+
+    @property
+    def records(self) -> int:
+        return self.base + len(self._starts) - 1
+
+    def standing(self) -> Standing:
+        run = self.run
+        place = run.now, run.cycle, run.status, run.next_wake
+        return Standing(*place, run.ending, run.idle, run.only_people, self.records)
+
+    def page(self, first: int, previous: str | None) -> Page:
+        starts = self._starts
+        low = high = 0
+        if self.base <= first < self.records:
+            low = first - self.base
+            high = bisect_right(starts, starts[low] + PAGE_BYTES) - 1
+        as_list = b"\xdd" + (high - low).to_bytes(4) + self._trace[starts[low] : starts[high]]
+        raws = msgspec.Raw(as_list)
+        return Page(first, raws, self.base, previous, self.continued, self.standing())
+
+    def report(self, beliefs: bool, *, live: bool, queued: int = 0) -> Report:
+        run = self.run
+        live = live and not run.ended
+        return Report(
+            describe(run, self.header, self.start.clock, live=live, queued=queued),
+            listing.goals(run),
+            listing.beliefs(run) if beliefs else [],
+        )
+
+    def successor(self, jobs: list[Job]) -> Start:
+        # Only an events file asks what the last line did, and only its clock stands still.
+        recent = self.script.recent[-1000:] if self.start.clock == "host" else []
+        rest = jobs, recent, self.letters, list(self.spans.open.values())
+        carried = Carried(state.snapshot(self.run), self.origin, self.records, *rest)
+        return replace(self.start, carried=carried)
