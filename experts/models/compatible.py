@@ -17,6 +17,7 @@ from experts.models.addresses import read_address
 from experts.models.provider import ProviderClient
 
 _NEEDLESS_PREFIX = re.compile("^(?:openai|openai-chat|ollama):")
+_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 
 class _ForgivingModel(OpenAIChatModel):
@@ -25,8 +26,16 @@ class _ForgivingModel(OpenAIChatModel):
         body = response.model_dump(warnings=False)
         body |= {"id": "", "object": "chat.completion", "model": body["model"] or self.model_name}
         if isinstance(body["choices"], list):
-            body["choices"] = [{**choice, "index": i} for i, choice in enumerate(body["choices"])]
+            body["choices"] = [_whole(choice, i) for i, choice in enumerate(body["choices"])]
+        if isinstance(usage := body["usage"], dict):
+            usage |= {count: usage.get(count) or 0 for count in _COUNTS}
         return LenientChatCompletion.model_validate(body)
+
+
+def _whole(choice: dict[str, Any], index: int) -> dict[str, Any]:
+    if isinstance(message := choice.get("message"), dict):
+        message["role"] = "assistant"
+    return {**choice, "index": index}
 
 
 def served(name: str, url: str, settings: Mapping[str, Any]) -> ProviderClient:

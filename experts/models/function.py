@@ -10,7 +10,7 @@ from typing import Any
 
 from experts.judging.requests import Request, chat_messages
 from experts.models.background import in_thread
-from experts.models.client import Completion
+from experts.models.client import Completion, SetupError
 from lang.values import Row
 
 
@@ -36,6 +36,12 @@ class FunctionClient:
     secrets: tuple[str, ...] = ()
 
     def __init__(self, function: Callable[[Question], Any]) -> None:
+        try:
+            inspect.signature(function).bind("")
+        except TypeError:
+            raise SetupError("a model function takes one argument, the question") from None
+        except ValueError:  # a built-in that keeps its signature to itself
+            pass
         self._function = function
         self.name = f"function:{getattr(function, '__name__', type(function).__name__)}"
 

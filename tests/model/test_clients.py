@@ -235,3 +235,14 @@ def test_a_missing_extra_says_what_to_install(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(ModelError, match=r'pip install "\.\[model\]"'):
         resolve("small", server.url)
+
+
+@pytest.mark.parametrize("usage", [None, {"total_tokens": 9}, {"prompt_tokens": 7}])
+def test_a_server_need_send_no_more_than_the_text(server, usage):
+    body = {"choices": [{"message": {"content": GOOD}}], "usage": usage}
+    assert consult(server, respond(200, body)).outputs["verdict"] == "sound"
+
+
+def test_a_function_that_cannot_take_the_question_is_refused_at_the_start():
+    with pytest.raises(ModelError, match="one argument"):
+        resolve(lambda prompt, schema: GOOD)
