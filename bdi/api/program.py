@@ -8,8 +8,6 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lang.loader import Checked
-
 from bdi.api.agent import Agent
 from bdi.api.host import Host
 from bdi.core.admission import admit
@@ -20,6 +18,7 @@ from bdi.journal.errors import JournalError, PathArg
 from bdi.journal.format import new_header
 from lang import loader
 from lang.diagnostics import ProgramError
+from lang.loader import Checked
 
 if TYPE_CHECKING:
     from bdi.journal.recovery import Claim

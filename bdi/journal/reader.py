@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from lang.loader import Checked, from_sources
 
 from bdi.core.inputs import Input
 from bdi.core.records import FORMS, HEAD, Raw, Record, as_tuples
@@ -18,6 +17,7 @@ from bdi.journal import database, lock, packing
 from bdi.journal.errors import JournalError, PathArg, altered, truncated
 from bdi.journal.format import Head, Header, chained, digest, snapshot_hash
 from lang.diagnostics import ProgramError
+from lang.loader import Checked, from_sources
 
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from lang.loader import Checked
 
 from bdi.core import state
 from bdi.core.admission import admit
@@ -21,6 +20,7 @@ from bdi.journal.letters import to_micros
 from bdi.journal.lock import Lock
 from bdi.journal.reader import Journal
 from bdi.journal.writer import Writer
+from lang.loader import Checked
 from lang.values import SECOND
 
 VERIFIED_ON_RESUME = 20_000  # steps; `replay` verifies them all

@@ -7,7 +7,6 @@ from itertools import zip_longest
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from lang.loader import Checked
 from msgspec import Struct
 
 from bdi.core.admission import admit
@@ -20,6 +19,7 @@ from bdi.journal.letters import to_micros
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild, same_records
 from lang import loader
+from lang.loader import Checked
 
 if TYPE_CHECKING:
     from bdi.api.program import Program

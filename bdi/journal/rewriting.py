@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from lang.loader import Checked
 from msgspec.structs import replace
 
 from bdi.core.admission import admit
@@ -19,6 +18,7 @@ from bdi.journal.letters import to_micros
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Claim, Rebuild
 from bdi.journal.writer import Writer
+from lang.loader import Checked
 
 
 def write_journal(

@@ -1,8 +1,7 @@
 """Reading a log that a test has written."""
 
-from lang.loader import loads
-
 from bdi.events.csv import LogOptions, read_log
+from lang.loader import loads
 from lang.values import show, show_term
 
 UNIT = loads(
