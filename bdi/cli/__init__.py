@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -59,6 +60,8 @@ def main() -> NoReturn:
 
 def _dispatch(arguments: list[str]) -> int:
     app = typer.Typer(add_completion=False, context_settings=_HELP)
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
     name = arguments[0] if arguments else ""
     if any(name in group for group in COMMANDS.values()) and _exists(name):
         command = getattr(import_module(f"bdi.cli.{name}"), name)
@@ -67,6 +70,8 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         _add_overview(app)
         program, arguments = "bdi", arguments or ["--help"]
+    if name == "why":  # a line of the trace such as `-level(3)` is a question, not an option
+        arguments = [re.sub(r"^-(?=[^\W\d]\w|\w\()", " -", word) for word in arguments]
     try:
         status = typer.main.get_command(app).main(arguments, program, standalone_mode=False)
     except typer.TyperException as error:

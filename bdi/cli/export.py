@@ -12,6 +12,7 @@ import typer
 import bdi
 from bdi.cli.errors import UsageError
 from bdi.cli.options import ClusterOptions, grouped
+from bdi.cli.saving import refuse_journal
 from bdi.cli.terminal import counted, json_line, say, warn
 
 _OUTPUT_SUFFIXES = (".jsonl", ".json", ".events")
@@ -71,10 +72,9 @@ def export(
     if output is None or str(output) == "-":
         sys.stdout.buffer.writelines(lines)
         return
-    if output.is_file():
-        with output.open("rb") as old:
-            if old.read(6) == b"SQLite":
-                raise UsageError(f"{output} is a journal; export never overwrites one")
+    refuse_journal(output)
+    if output.suffix.lower() == ".bdi":
+        raise UsageError(f"{output} is a program's name; export to another file")
     with output.open("wb") as file:
         file.writelines(lines)
 

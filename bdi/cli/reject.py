@@ -45,7 +45,7 @@ def reject(
     if call and (line := _AS_IN_EVENTS.fullmatch(call)):
         call, words = line["call"], [*parse_arguments(line["why"]), *words]
     elif call and (named or _PROSE.fullmatch(call)):
-        call, words = None, [call, *words]
+        words, call = [call, *words], None
     run = Recipient(journal, cluster)
     id = pending_call(run, *parse_call(named or call))
     deliver(run, Decide(0, id, False, why=why or " ".join(words), who=who), json)

@@ -29,7 +29,9 @@ def resume(
     ] = None,
     child: Annotated[
         Path | None,
-        typer.Option("--journal", metavar="PATH", help="The child's journal; else under .bdi/."),
+        typer.Option(
+            "--journal", "-o", metavar="PATH", help="The child's journal; else under .bdi/."
+        ),
     ] = None,
     program: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Refuse unless this is still its program.")

@@ -8,9 +8,22 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from bdi.cli.errors import UsageError
+
+
+def refuse_journal(path: Path) -> None:
+    """A slip of the hand after `-o` must not cost a run."""
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        with path.open("rb") as old:
+            if old.read(16) == b"SQLite format 3\0":
+                raise UsageError(
+                    f"{path} is a database; bdi never overwrites one: name another file"
+                )
+
 
 def save(path: Path, data: bytes) -> None:
     """Replace the file's content, keeping its mode, its owner and any link that leads to it."""
+    refuse_journal(path)
     try:
         before = os.stat(path) if os.path.exists(path) else None
         if before is not None and not stat.S_ISREG(before.st_mode):

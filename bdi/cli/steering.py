@@ -116,5 +116,9 @@ def deliver(run: Recipient, word: Letter, as_json: bool) -> None:
         warn("no worker answered in time; this is in the run's history, and will be taken")
     elif receipt.outcome == "queued":
         warn("the run is busy; it will take this at its next step")
-    elif receipt.records and not isinstance(word, Feedback) and run.state().status != "ended":
+    elif (
+        not (receipt.live or isinstance(word, Feedback))
+        and receipt.records
+        and run.state().status != "ended"
+    ):
         warn(f"recorded; what follows from it waits for: bdi resume {quoted(run.name)}")
