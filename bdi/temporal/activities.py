@@ -1,4 +1,4 @@
-"""What a worker does for runs: actions, asks, memory and outputs. None of them raises."""
+"""What a worker does for runs: actions, asks, memory and outputs. A failure is an outcome."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 from temporalio import activity
+from temporalio.client import AsyncActivityCancelledError
+from temporalio.exceptions import ApplicationError
 
 from bdi.api.actions import Actions, Function
 from bdi.core.inputs import Cancel, InputError, Recall, Reply
@@ -20,6 +22,7 @@ from bdi.models import NO_MODEL_HINT, Attempt, Model, resolve
 from bdi.models.model import failed
 from bdi.redaction import reason_for
 from bdi.temporal import messages
+from bdi.temporal.connection import TemporalError, patiently
 from bdi.temporal.messages import Outcome, pack, unpack
 from experts.models.background import in_thread
 
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from lang.ir.agents import Unit
 
 HEARTBEAT = 1.0  # also how soon an activity learns that it was cancelled
+_ANNOUNCE_SECONDS = 120.0
 
 log = logging.getLogger("bdi.temporal")
 
@@ -69,6 +73,8 @@ class Services:
         if function is None:
             self._say_once(f"there is no function for {name}; its calls wait for a reply")
             return Outcome(served=False)
+        if not order.idempotent:
+            await _announce()
         # Keys and results are as in a local run, though only the order is known of the program.
         actions = Actions(cast("Unit", None), None, order.run_id)
         call = cast("Call", SimpleNamespace(id=id, name=name, args=order.args, action=order))
@@ -89,6 +95,7 @@ class Services:
                 return Outcome(served=False)
             self._say_once(NO_MODEL_HINT)
         await asyncio.sleep(order.pause)
+        await _announce()
         begun = resolve(self._model).begin(order.request, order.tries)
         attempt = begun if isinstance(begun, Attempt) else await asyncio.wrap_future(begun)
         try:
@@ -145,7 +152,16 @@ def _activity(
 async def _beat() -> None:
     while True:
         await asyncio.sleep(HEARTBEAT)
-        activity.heartbeat()
+        activity.heartbeat(messages.BEGUN)  # without it, this would erase the announcement
+
+
+async def _announce() -> None:
+    """Have the server note that the job begins. Unlike a plain heartbeat, this is answered."""
+    handle = activity.client().get_async_activity_handle(task_token=activity.info().task_token)
+    try:
+        await patiently(lambda: handle.heartbeat(messages.BEGUN), _ANNOUNCE_SECONDS, "the job")
+    except (TemporalError, AsyncActivityCancelledError, asyncio.CancelledError):
+        raise ApplicationError("the job was not begun", type=messages.NOT_BEGUN) from None
 
 
 async def _carry_out(function: Function, *args: Any) -> Any:

@@ -4,7 +4,8 @@
                       -> unserved: the worker has nothing to do it with
 
 Temporal repeats a job only if its worker was lost, and only a job that is safe to repeat.
-An action's own failure is an outcome like any other, so it is never retried.
+An action's own failure is an outcome like any other, so it is never retried. Before a worker
+begins any other job it has the server note that, so one that is lost unnoted is sent again.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from temporalio import workflow
 from temporalio.common import RetryPolicy
+from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import TimeoutError as Silence
 
 from bdi.api.session import IN_DOUBT
 from bdi.api.step import output_of
@@ -156,8 +159,9 @@ class Effects:
         """The order, a name for it, and whether it may be carried out twice."""
         if job.kind == "call":
             call = self._run.calls[job.id]
-            parts = call.id, call.name, call.args, call.action.result, job.resent
-            return messages.CallOrder(self._run_id, *parts), call.name, call.action.idempotent
+            safe = call.action.idempotent
+            parts = call.id, call.name, call.args, call.action.result, safe, job.resent
+            return messages.CallOrder(self._run_id, *parts), call.name, safe
         if job.kind == "output":
             return messages.OutputOrder(job.data), "outputs", True
         if job.kind == "remember":
@@ -177,6 +181,9 @@ class Effects:
         job = self.flying.pop(key).job
         if not lost:
             self.landed.append((job, unpack(handle.result(), Outcome)))
+        elif self._wanted(job) and not handle.cancelled() and _never_began(handle.exception()):
+            (self._calls if job.kind == "call" else self._asks).appendleft(job)
+            self.landed.append((job, Outcome()))
         elif self._wanted(job):
             self.landed.append((job, self._failure(job, IN_DOUBT, retry=True)))
 
@@ -234,3 +241,10 @@ class Effects:
         jobs = [*self._unserved, *self._calls, *self._asks]
         outputs = [Job("output", data=tuple(self._outputs))] if self._outputs else []
         return [job for job in jobs if self._wanted(job)] + outputs
+
+
+def _never_began(error: BaseException | None) -> bool:
+    cause = error and error.__cause__
+    if isinstance(cause, Silence):
+        return not cause.last_heartbeat_details
+    return isinstance(cause, ApplicationError) and cause.type == messages.NOT_BEGUN

@@ -109,7 +109,7 @@ class Histories:
                 run.stage.listeners.append(lambda input, _: inputs.append(input))
 
         try:
-            await replay(self._client, WorkflowHistory(self._name, done), begin)
+            await replay(WorkflowHistory(self._name, done), begin, self._client.data_converter)
         except (NondeterminismError, RuntimeError) as error:
             raise TemporalError(f"{self._name}: its history does not replay: {error}") from None
         calls = seen[-1].stage.run.calls

@@ -25,10 +25,14 @@ from bdi.temporal.history import Histories
 from bdi.temporal.messages import Page, Post, Receipt, pack, unpack
 
 T = TypeVar("T")
+_OPEN = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW
 
 
 class Closed(TemporalError):
     """The run's last execution is over, so it takes no post."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} was terminated in Temporal; export it to resume it locally")
 
 
 def raws_of(page: Page) -> list[Raw]:
@@ -46,8 +50,8 @@ class Link:
     def _handle(self, execution: str | None) -> WorkflowHandle[Any, Any]:
         return self._client.get_workflow_handle(self.name, run_id=execution)
 
-    async def find(self) -> WorkflowExecutionStatus | None:
-        """Move on to the latest execution, and give its status."""
+    async def find(self) -> bool:
+        """Move on to the latest execution, and say whether it is open."""
         latest = await patiently(self._handle(None).describe, self.patience, self.name)
         if latest.workflow_type != messages.WORKFLOW:
             raise TemporalError(f"{self.name} is a workflow, but not a run of an agent")
@@ -56,9 +60,9 @@ class Link:
         if first != self._first:
             while following := await self.histories.successor(self.execution):
                 self.execution = following
-            return WorkflowExecutionStatus.COMPLETED
+            return False
         self.execution, self._reading = latest.run_id, self._reading or latest.run_id
-        return latest.status
+        return latest.status in _OPEN
 
     async def post(self, post: Post, patience: float | None = None) -> Receipt:
         payload, id = pack(post, "the input"), os.urandom(8).hex()
@@ -68,10 +72,8 @@ class Link:
             try:
                 return unpack(await self._update(handle, payload, id, seconds), Receipt)
             except NotFound:
-                status = await self.find()
-                if self.execution == handle.run_id and status != WorkflowExecutionStatus.RUNNING:
-                    word = status.name.lower() if status else "closed"
-                    raise Closed(f"the run's workflow is {word} in Temporal") from None
+                if not await self.find() and self.execution == handle.run_id:
+                    raise Closed(self.name) from None
             except WorkflowUpdateFailedError as error:
                 raise TemporalError(f"{self.name}: {error.cause}") from None
 

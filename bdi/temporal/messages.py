@@ -24,6 +24,7 @@ from lang.values import Type
 VERSION = 1
 WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"
 PRESENT = -1  # as an input's time: whatever the run's clock reads when it is taken
+BEGUN, NOT_BEGUN = "begun", "NotBegun"  # a heartbeat's detail, and the type of a failure
 MAX_PAYLOAD = 1_800_000  # Temporal refuses 2 MB
 
 T = TypeVar("T")
@@ -150,6 +151,7 @@ class CallOrder(Struct, tag="call"):
     name: str
     args: tuple[Any, ...]
     result: Type | None
+    idempotent: bool
     resent: bool
 
 

@@ -124,7 +124,7 @@ class RemoteRun:
         """Only `expect` lines still mean something, and a copy of the run can answer those."""
         stage = (await self.copy()).stage
         if not stage.run.ended:
-            raise TemporalError(f"{self.name} was terminated in Temporal")
+            raise Closed(self.name)
         for post in posts:
             for number, entry in zip(post.lines, post.entries, strict=True):
                 try:
@@ -203,11 +203,10 @@ class RemoteRun:
     async def report(self, beliefs: bool = False) -> Report:
         """The state, goals and perhaps beliefs: from a worker, or failing that the history."""
         link = self._link
-        await link.find()
-        with suppress(TemporalError):
-            return await link.query(
-                link.execution, messages.STATUS, beliefs, Report, WORKER_SECONDS
-            )
+        if await link.find():
+            with suppress(TemporalError):
+                asked = link.execution, messages.STATUS, beliefs
+                return await link.query(*asked, Report, WORKER_SECONDS)
         copy = await self.copy()
         return copy.stage.report(beliefs, live=False, queued=len(copy.queued))
 
@@ -234,10 +233,12 @@ class RemoteRun:
         """Show the trace as it is made, until the run ends or the test passes."""
         pause = _POLL_PAUSES[0]
         while True:
-            before = self._shown
+            before, going = self._shown, pause < _POLL_PAUSES[1] or await self._link.find()
             standing = await self.show_new(show)
             if standing.ended or until(standing):
                 return
+            if not going:
+                raise Closed(self.name)
             pause = _POLL_PAUSES[0] if self._shown > before else min(2 * pause, _POLL_PAUSES[1])
             await asyncio.sleep(pause)
 

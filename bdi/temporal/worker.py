@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from temporalio import workflow
 from temporalio.client import Client, WorkflowHistory
+from temporalio.converter import DataConverter
 from temporalio.worker import (
     ExecuteWorkflowInput,
     Interceptor,
@@ -89,12 +90,13 @@ def make_worker(
 
 
 async def replay(
-    client: Client, history: WorkflowHistory, watch: Callable[[RunWorkflow], object]
+    history: WorkflowHistory,
+    watch: Callable[[RunWorkflow], object],
+    converter: DataConverter = DataConverter.default,
 ) -> None:
     """Run a history again in this process. It calls nothing."""
     replayer = Replayer(
-        namespace=client.namespace,
-        data_converter=client.data_converter,
+        data_converter=converter,
         interceptors=[_Watching(watch)],
         **_STEPPING,
     )

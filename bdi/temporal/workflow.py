@@ -142,10 +142,10 @@ class RunWorkflow:
     async def _take(self, post: Post, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
         stage, clock, entry = self.stage, self._clock, post.entries[index]
-        if self._worn() and not insist:
-            return False
         if entry.at == PRESENT or isinstance(clock, RealClock):
             entry = replace(entry, at=clock.present(post.sent))
+        if self._worn() and not insist:
+            return False
         if post.file:
             inputs = stage.script.inputs(entry, post.file, post.lines[index])
         else:
@@ -186,6 +186,7 @@ class RunWorkflow:
             self._updates / most.updates,
             info.get_current_history_length() / most.events,
             info.get_current_history_size() / most.size,
+            self.stage.work / (10 * self._work),  # no limit of Temporal's, so it can wait longer
         )
 
     def _worn(self) -> bool:
@@ -204,8 +205,8 @@ class RunWorkflow:
 
     async def _turn_over(self) -> None:
         stage, effects = self.stage, self.effects
-        await self._see_handlers_out()
         effects.held = True
+        await self._see_handlers_out()
         while effects.landed or effects.abandon():
             self._clock.take_outcome()
         try:

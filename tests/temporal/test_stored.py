@@ -1,0 +1,38 @@
+"""Histories that earlier releases wrote must still replay, or their runs would be stranded."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from temporalio.client import WorkflowHistory
+
+import bdi
+from bdi.temporal.messages import VERSION, Post, pack, unpack
+from bdi.temporal.worker import replay
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+async def test_the_histories_of_each_version_replay(version):
+    stored = json.loads(gzip.decompress((FIXTURES / f"version-{version}.json.gz").read_bytes()))
+    texts = []
+
+    def note(_, raws):
+        texts.extend(bdi.Record(raw).text for raw in raws)
+
+    for history in stored["histories"]:
+        history = WorkflowHistory.from_json("stored", history)
+        await replay(history, lambda run: run.stage.listeners.append(note))
+    assert len(stored["histories"]) > 1
+    assert texts == stored["trace"]
+
+
+def test_a_newer_or_damaged_message_is_refused_in_words():
+    message = pack(Post([]), "the input")
+    with pytest.raises(bdi.InputError, match=f"has format {VERSION + 1}"):
+        unpack(bytes([VERSION + 1]) + message[1:], Post)
+    with pytest.raises(bdi.InputError, match="cannot be read"):
+        unpack(message[:-3], Post)
