@@ -54,6 +54,7 @@ else:
             "bdi.live": "",
             "bdi.memory": "Memory",
             "bdi.models": "",
+            "bdi.telemetry": "",
             "bdi.temporal": "",
             "lang.diagnostics": "ProgramError",
         },
