@@ -81,7 +81,17 @@ def _refuse_hidden(name: str) -> None:
     ours = os.path.join(os.path.dirname(os.path.dirname(__file__)), name)
     if found and os.path.realpath(os.path.dirname(found)) != os.path.realpath(ours):
         culprit = os.path.dirname(found) if found.endswith("__init__.py") else found
-        raise ImportError(f"{culprit} hides bdi's own package `{name}`: rename it", name=name)
+        message = f"{culprit} hides bdi's own package `{name}`: rename it"
+        if _is_the_command():  # which cannot start, so nothing else could spare the traceback
+            print(f"error: {message}", file=sys.stderr)
+            sys.exit(2)
+        raise ImportError(message, name=name)
+
+
+def _is_the_command() -> bool:
+    if sys.argv[:1] == ["-m"]:  # the module's name stands just before its arguments
+        return sys.orig_argv[-len(sys.argv)] == "bdi"
+    return [os.path.basename(first) for first in sys.argv[:1]] in (["bdi"], ["bdi.exe"])
 
 
 for _name in ("lang", "plans", "experts"):

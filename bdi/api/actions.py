@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -96,7 +97,11 @@ class Actions:
                 value.close()
                 raise TypeError(f"the action {call.name} is async, which needs bdi.live.start")
             return self.reply(call, clock(), value)
-        except Exception as error:
+        except BaseException as error:
+            # An action that runs an event loop of its own may let a cancellation out.
+            cancelled = getattr(sys.modules.get("asyncio"), "CancelledError", Exception)
+            if not isinstance(error, (Exception, cancelled)):
+                raise
             return self.failure(call, clock(), error)
 
     def reply(self, call: Call, at: int, value: object) -> Reply:

@@ -65,7 +65,8 @@ class Agent(Session):
         if self._barred:
             raise InputError(self._barred)
         if at is None:
-            if sense is _NOTHING and retract is _NOTHING and send is _NOTHING:
+            bare = sense is _NOTHING and retract is _NOTHING and send is _NOTHING
+            if bare and (run.started or run.ended):
                 return self.poll()
             now = self.present() if self._real else run.clock.now
         elif type(at) in (float, int) and 0 <= at <= MAX_SECONDS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
@@ -22,7 +23,7 @@ class Host:
     actions: Mapping[str, Callable[..., Any]] | None = None
     model: Any = None
     memory: Any = None
-    on_output: Callable[[str, Any], object] | None = None
+    on_output: Callable[..., object] | None = None
     on_record: Callable[[Record], object] | None = None
     durability: Durability = "step"
     clock: Clock = "host"
@@ -50,3 +51,17 @@ class Host:
                 raise InputError(f"{name} must be a function")
         if self.keep_steps is not None:
             check_keep_steps(self.keep_steps)
+        if (take := self.on_output) is not None and not _takes(take, 2):
+            if not _takes(take, 1):
+                raise InputError("on_output must take a name and a value")
+            object.__setattr__(self, "on_output", lambda *output: take(output))
+
+
+def _takes(function: Callable[..., object], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # a built-in that keeps its signature to itself
+        return count == (1 if getattr(function, "__name__", "") in ("append", "add") else 2)
+    return True

@@ -67,6 +67,8 @@ def load(path: PathArg, agent: str | None = None) -> Program:
 
 
 def loads(text: str, agent: str | None = None) -> Program:
+    if not isinstance(text, str):
+        raise TypeError(f"loads takes a program's text, not {type(text).__name__}; see bdi.load")
     return Program(loader.loads(text), agent)
 
 
@@ -75,11 +77,13 @@ def resume(
     *,
     program: Program | PathArg | None = None,
     on_warning: Callable[[str], object] | None = None,
+    seed: int | None = None,
     **options: Any,
 ) -> Agent:
     """Go on with a stopped run, always under the program that its journal holds.
 
-    Give `program` to insist that this is still the same one, comments and layout apart.
+    Give `program` to insist that this is still the same one, comments and layout apart. A `seed`
+    must likewise be the run's own.
     """
     from bdi.journal.recovery import Claim, state_at
 
@@ -102,6 +106,8 @@ def resume(
             )
             (on_warning or _warn)(warning)
         header = claim.journal.header
+        if seed not in (None, header.seed):
+            raise InputError(f"a run keeps its seed, and this one's is {header.seed}")
         own = Program(claim.journal.checked, header.agent, header.file)
         own.compiled = claim.rebuild.compiled
         agent = Agent(own, claim.run, header, host, journal)

@@ -284,7 +284,9 @@ class Session:
         self._attach(Writer.create(journal, self.header, self.run, self._host.durability))
 
     def _attach(self, writer: Writer) -> None:
-        writer.keep_steps, writer.head.clock = self._host.keep_steps, self._host.clock
+        writer.keep_steps, writer.clock = self._host.keep_steps, self._host.clock
+        if not self.run.started:
+            writer.head.clock = writer.clock
         writer.head.hosted = tuple(self.actions.functions)
         self._writer, self._bare = writer, False
         self._at_exit = weakref.finalize(self, _close_quietly, writer)

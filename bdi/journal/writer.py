@@ -42,6 +42,7 @@ class Writer:
         self.path = path
         self.head = head
         self.origin: float | None = None  # fixed on the real clock; else it follows the run
+        self.clock = head.clock  # the head's from the next step on: a mere look changes no clock
         self.keep_steps: int | None = None
         self._lock, self._root, self._run = lock, root, run
         self._batched = durability == "batch"
@@ -108,6 +109,7 @@ class Writer:
             if self._steps:
                 body, texts = packing.pack(_encode(self._steps), self._keep_text)
                 head.steps += len(self._steps)
+                head.clock = self.clock
                 head.link = chained(head.link, head.steps, body, texts)
                 db.execute(
                     "INSERT INTO steps VALUES (?, ?, ?, ?)",

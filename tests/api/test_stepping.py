@@ -163,3 +163,11 @@ def test_every_public_name_resolves():
     for package in (bdi, bdi.journal):
         assert all(getattr(package, name) for name in package.__all__)
     assert not hasattr(bdi, "nonsense")
+
+
+def test_the_command_names_a_module_that_hides_ours_with_no_traceback(tmp_path):
+    (tmp_path / "plans.py").touch()
+    command = [sys.executable, "-m", "bdi", "check", "kiln.bdi"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"error: {tmp_path / 'plans.py'} hides")
