@@ -125,6 +125,8 @@ class Explainer:
             return _plan(grounds, name, _arguments(term, agent.plans[name].params))
         if text in agent.relations:
             return grounds.facts(text, (None,) * len(agent.relations[text].columns))
+        if law := next((law for law in agent.laws if law.name == text), None):
+            return self._answer(mind, law.head.relation)
         if name[:1].isupper() and not term.startswith("B("):
             similar = partial(Report().similar, name)
             hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)

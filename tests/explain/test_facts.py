@@ -208,3 +208,8 @@ def test_in_a_system_each_member_answers_unless_one_is_named():
         *("  south:", "    busy does not hold"),
     ]
     assert agent.why("north.busy").holds and not agent.why("busy", "south").holds
+
+
+def test_the_name_of_a_law_asks_about_what_it_concludes():
+    agent = laws("belief a  law simple = a => b", "a")
+    assert lines(agent.why("simple")) == lines(agent.why("b"))
