@@ -286,7 +286,7 @@ class Session:
     def _attach(self, writer: Writer) -> None:
         writer.keep_steps, writer.clock = self._host.keep_steps, self._host.clock
         if not self.run.started:
-            writer.head.clock = writer.clock
+            writer.head.clock = self._host.clock
         writer.head.hosted = tuple(self.actions.functions)
         self._writer, self._bare = writer, False
         self._at_exit = weakref.finalize(self, _close_quietly, writer)

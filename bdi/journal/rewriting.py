@@ -57,8 +57,7 @@ def fork(path: PathArg, child: PathArg, at: float) -> str:
         parent, run = journal.header, rebuild.run
         header = replace(parent, run_id=new_run_id(), parent=parent.run_id, created=calendar_time())
         with _whole(child, header, run) as writer:
-            writer.clock = writer.head.clock = journal.head.clock
-            writer.head.hosted = journal.head.hosted
+            writer.head.clock, writer.head.hosted = journal.head.clock, journal.head.hosted
             if rebuild.step:
                 writer.begin_after(rebuild.step)
             for input, raws in rebuild.steps(at=until):

@@ -16,7 +16,7 @@ from bdi.core.records import Raw
 from bdi.core.run import Run
 from bdi.journal import database, packing
 from bdi.journal.errors import PathArg, unwritable
-from bdi.journal.format import Durability, Head, Header, chained, snapshot_hash
+from bdi.journal.format import Clock, Durability, Head, Header, chained, snapshot_hash
 from bdi.journal.lock import Lock
 from lang.values import SECOND
 
@@ -42,7 +42,7 @@ class Writer:
         self.path = path
         self.head = head
         self.origin: float | None = None  # fixed on the real clock; else it follows the run
-        self.clock = head.clock  # the head's from the next step on: a mere look changes no clock
+        self.clock: Clock | None = None  # the host's, which counts only once it takes a step
         self.keep_steps: int | None = None
         self._lock, self._root, self._run = lock, root, run
         self._batched = durability == "batch"
@@ -109,7 +109,7 @@ class Writer:
             if self._steps:
                 body, texts = packing.pack(_encode(self._steps), self._keep_text)
                 head.steps += len(self._steps)
-                head.clock = self.clock
+                head.clock = self.clock or head.clock
                 head.link = chained(head.link, head.steps, body, texts)
                 db.execute(
                     "INSERT INTO steps VALUES (?, ?, ?, ?)",
