@@ -3,8 +3,10 @@
     made -> refused
          -> pending -> rejected, timeout, refused
                     -> sent
+                    -> kept -> refused, sent
          -> sent    -> result, failure, timeout
 
+An approval is kept, and the call is not open, until a suspended plan takes its next turn.
 An open call can also be cancelled; a response that comes after that is late.
 """
 
@@ -21,13 +23,19 @@ from plans.clock import DEADLINE, Timer
 if TYPE_CHECKING:
     from bdi.core.mind import Mind
 
+_KEPT = "kept"  # in a snapshot, where another call says whether it is pending
+
 
 class Owner(Protocol):
+    @property
+    def suspended(self) -> bool: ...
     def settle(self, value: Value, error: str | None) -> None: ...
 
 
 class Call:
-    __slots__ = ("action", "args", "calls", "id", "name", "owner", "pending", "source", "timer")
+    __slots__ = (
+        "action", "args", "calls", "id", "kept", "name", "owner", "pending", "source", "timer",
+    )  # fmt: skip
 
     def __init__(self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: Owner):
         self.calls = calls
@@ -37,7 +45,7 @@ class Call:
         self.args = args
         self.source = source
         self.owner = owner
-        self.pending = False
+        self.pending = self.kept = False
         self.timer: Timer | None = None
         calls.mind.run.calls[id] = self
 
@@ -62,9 +70,29 @@ class Call:
         self.args = self.args if decision.args is None else decision.args
         word = "edited" if edited else "approved" if decision.approve else "rejected"
         self._decided(word, decision.why, decision.who, decision.when)
+        if not decision.approve:
+            self._close()
+            self.owner.settle(None, f"rejected: {decision.why}" if decision.why else "rejected")
+        elif self.owner.suspended:
+            self.keep()
+        else:
+            self._send_approved()
+
+    def keep(self) -> None:
+        self._close()
+        self.pending, self.kept = False, True
+
+    def send_if_kept(self) -> None:
+        if self.kept:
+            self.kept = False
+            calls = self.calls.mind.run.calls
+            in_order_of_age = sorted({**calls, self.id: self}.items())
+            calls.clear()
+            calls.update(in_order_of_age)
+            self._send_approved()
+
+    def _send_approved(self) -> None:
         try:
-            if not decision.approve:
-                raise Fault(f"rejected: {decision.why}" if decision.why else "rejected")
             self.calls.require(self.action, self.args, self.source)
             self.calls.send(self)
         except Fault as fault:
@@ -72,7 +100,8 @@ class Call:
             self.owner.settle(None, str(fault))
 
     def cancel(self) -> None:
-        self._close()
+        if not self.kept:
+            self._close()
         self.calls.cancelled(self.id, self.action.name, self.args)
 
     def _time_out(self) -> None:
@@ -93,7 +122,8 @@ class Call:
 
     def snapshot(self) -> Row:
         left = None if self.timer is None else self.timer.left
-        return self.id, self.action.name, self.args, self.source, self.pending, left
+        pending = _KEPT if self.kept else self.pending
+        return self.id, self.action.name, self.args, self.source, pending, left
 
 
 class Calls:
@@ -157,8 +187,11 @@ class Calls:
     def restore(self, data: Any, owner: Owner) -> Call:
         id, name, args, source, pending, left = data
         call = Call(self, id, self.mind.agent.actions[name], args, source, owner)
-        call.pending = pending
-        call.expire_in(left)
+        if pending == _KEPT:
+            call.keep()
+        else:
+            call.pending = pending
+            call.expire_in(left)
         return call
 
 

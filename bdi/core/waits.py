@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bdi.core.calls import Call
 from lang.values import Row, Value
 from plans.running.scheduler import Scheduler
-from plans.running.tasks import Task, Waiting
+from plans.running.tasks import FROZEN, Task, Waiting
 
 if TYPE_CHECKING:
     from bdi.core.consulting import Consultation
@@ -20,6 +20,13 @@ class CallWait(Waiting):
         self._scheduler = scheduler
         self._task = task
         self.call: Call
+
+    @property
+    def suspended(self) -> bool:
+        return self._task.due == FROZEN
+
+    def take_turn(self) -> None:
+        self.call.send_if_kept()
 
     def settle(self, value: Value, error: str | None) -> None:
         self._scheduler.resume(self._task, value, error)
@@ -45,6 +52,10 @@ class AskWait(Waiting):
 
     def resume(self) -> None:
         self.consultation.resume()
+
+    def take_turn(self) -> None:
+        if self.consultation.call is not None:
+            self.consultation.call.send_if_kept()
 
     def snapshot(self) -> Row:
         return "ask", self.consultation.snapshot()

@@ -107,7 +107,10 @@ class Scheduler:
                 return fail(self, scope.task, str(fault))
         if task.blocked is TIDYING:
             return self.proceed(task)
-        return task if task.blocked is None else None
+        if task.blocked is None:
+            return task
+        task.blocked.take_turn()
+        return None
 
     def proceed(self, task: Task) -> Task | None:
         """Goes on with the task's next chore, else with the task, else with what waited for it."""

@@ -48,6 +48,9 @@ class Waiting:
     def resume(self) -> None:
         pass
 
+    def take_turn(self) -> None:
+        """The task has a turn while it waits, as after a suspension, and no interrupt took it."""
+
     def snapshot(self) -> Row:
         raise NotImplementedError
 
