@@ -105,8 +105,10 @@ def _facts(fields: dict[str, Any], key: str) -> tuple[Fact, ...]:
         return ()
     if isinstance(items, dict):
         return tuple([(n, tuple(v) if isinstance(v, list) else (v,)) for n, v in items.items()])
+    if not isinstance(items, list) or not all(isinstance(item, (list, str)) for item in items):
+        items = [items]  # one fact, with no list around it
     facts: list[Fact] = []
-    for item in items if isinstance(items, list) else [items]:
+    for item in items:
         if isinstance(item, list) and item and isinstance(item[0], str):
             facts.append((item[0], tuple(item[1:])))
         elif isinstance(item, str):

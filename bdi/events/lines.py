@@ -193,6 +193,8 @@ def _answer(at: int, line: str, start: int) -> Answer:
     if not text:
         raise LineError("expected the model's text, or `unavailable`", end + 1)
     if not _UNAVAILABLE.fullmatch(text):
+        if (brace := line.find("{", end)) >= 0:  # prose before the JSON may hold dashes or a quote
+            text = line[end:brace].lstrip() + _without_comment(line, brace)
         return Answer(at, to, text)
     scanner = Scanner(line, end)
     if scanner.accept("unavailable"):

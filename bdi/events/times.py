@@ -1,4 +1,4 @@
-"""Times as people write them: `90`, `250ms`, `1.5h`, `1h30min`."""
+"""Times as people write them: `90`, `250ms`, `1.5h`, `1h30min`, `2d 03:04:05`."""
 
 from __future__ import annotations
 
@@ -11,10 +11,14 @@ UNITS = {"d": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 0.001}
 NUMBER = r"(?:\d[\d_]*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _PART = re.compile(rf"({NUMBER})\s*(min|ms|[dhs])")
 _TIME = re.compile(rf"(?:{NUMBER}\s*(?:min|ms|[dhs])\s*){{1,5}}")
+_CLOCK = re.compile(r"(?:(\d{1,9})d )?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # as in a trace
 
 
 def parse_seconds(text: str) -> float:
     try:
+        if ":" in text and (clock := _CLOCK.fullmatch(text)):
+            parts = zip(clock.groups("0"), ("d", "h", "min", "s"), strict=True)
+            return sum([float(number) * UNITS[unit] for number, unit in parts])
         if text[-1:].isdigit():
             return float(text)
         if len(text) < 100 and _TIME.fullmatch(text):

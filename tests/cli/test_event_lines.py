@@ -207,3 +207,13 @@ def test_the_writer_prefers_words():
 @given(times)
 def test_a_time_reads_back(at):
     assert parse_time(format_time(at)) == at
+
+
+def test_a_time_can_be_copied_from_a_trace():
+    assert parse_time("0:04:00") == parse_time("4min")
+    assert parse_time("2d 03:04:05.250") == parse_time("2d3h4min5s250ms")
+
+
+def test_one_fact_needs_no_list_around_it():
+    assert parse_line('{"send": ["parts", 2]}') == parse_line("send parts 2")
+    assert parse_line('{"sense": ["level", "a", 3]}') == parse_line('sense level("a", 3)')
