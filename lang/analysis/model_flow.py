@@ -14,7 +14,7 @@ from lang.analysis.reach import all_steps, reach, way_to
 from lang.diagnostics import Report, quote
 from lang.ir import logic
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Goal, Unit
+from lang.ir.agents import Agent, Attend, Goal, Unit
 from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
 from lang.ir.walk import Logic, children, descendants, free, steps
 
@@ -40,6 +40,25 @@ def check_guards(unit: Unit, accepted: Mapping[str, Set[str]], report: Report) -
             for atom, places in flow.reads(agent.name, cond):
                 if place := next((place for place in places if place in flow.reached), None):
                     _report(word, atom, way_to(place, flow.reached), report)
+        for rule in _attends_behind_guards(agent):
+            for atom, places in flow.reads(agent.name, rule.when):
+                if any(place in flow.reached for place in places):
+                    name = atom.relation
+                    report.warn(
+                        atom.span,
+                        f"a model can influence {quote(name)}, and so a focus that a guard tests",
+                        f"read what it rests on `from sensor`, or say `accept {name} from model`",
+                    )
+
+
+def _attends_behind_guards(agent: Agent) -> list[Attend]:
+    """The rules that can give a focus that some guard tests, or keep it from being given."""
+    parts = [part for _, cond in _guards(agent) for part in descendants(cond)]
+    tested = {part.focus for part in parts if isinstance(part, logic.Attending)}
+    rules = list(agent.attends)
+    while rules and rules[-1].focus not in tested and agent.initial_focus not in tested:
+        rules.pop()
+    return rules
 
 
 def _report(word: str, atom: Atom, way: list[Place], report: Report) -> None:

@@ -34,14 +34,20 @@ class Goals:
         self.asked: set[str] = set()
         self._typed: dict[tuple[str, int], Column] = {}
         self._askers = []
+        is_whole = not (context.is_library or context.report.unparsed)
         for node in declarations.of("desire"):
             self.heads.setdefault(node.name, node.parts[0])
             for index, arg in enumerate(node.parts[0].args):
                 if arg.kind == "column":
                     self._declare_parameter(node.name, index, arg)
+        ruled = {node.parts[1].name: node for node in declarations.of("intend")}
+        ruled |= {node.name: node for node in declarations.of("achieved", "impossible", "suspend")}
         for plan in plans:
             calls = [node.parts[0] for node in plan.walk() if node.kind == "achieve"]
             for call in calls:
+                if call.name not in ruled and call.name not in self.heads and is_whole:
+                    advice = f"give it an option, with `intend Plan for {call.name} when …`"
+                    context.unknown(call, "goal", ruled | self.heads, advice)
                 self.heads.setdefault(call.name, call)
                 self.asked.add(call.name)
             if any((c.name, i) not in self._typed for c in calls for i in range(len(c.args))):

@@ -151,7 +151,7 @@ class _Steps(Conditions):
                         "so this would wait for the old value to come back",
                         f"use a new name, such as `{arg.name}2`; compare the two if you mean it",
                     )
-                elif (arg.kind == "NUMBER" and column.type.base == "Float") or (
+                elif _is_number(arg) or (
                     arg.kind == "NAME" and not binding and arg.name in self.context.constants
                 ):
                     self.report.warn(
@@ -303,3 +303,7 @@ class _Steps(Conditions):
             advice = self.report.similar(term.name, known) or "declare it there with `belief`"
             self.report.error(term.head.span, f"{quote(term.name)} is not a belief {whose}", advice)
         return [way for way in ways if len(way) == len(term.args)] or ways[:1]
+
+
+def _is_number(node: Node) -> bool:
+    return node.kind == "NUMBER" or (node.kind == "minus" and node.parts[0].kind == "NUMBER")

@@ -71,6 +71,7 @@ NAMES = [
     (plan("let x = «sqrt»(2)"), "unknown function"),
     (plan("if «parts» > 1 { SKIP }"), "x <- parts"),
     (agent(GOAL + "achieved «H» when hot"), "unknown goal `H`"),
+    (plan("achieve «Nowhere»"), "unknown goal `Nowhere`"),
     (agent(GOAL + "commit blind to «H»"), "unknown goal `H`"),
     (agent("desire G reachable by [«Nope»]"), "unknown plan"),
     (agent("attention N initially when hot attend «Storm»"), "unknown focus"),

@@ -83,3 +83,10 @@ def test_the_way_of_the_flow_is_named():
 
 def test_influence_includes_what_is_accepted():
     assert influenced(loads(SAFE["accepted"]).unit()) == {"A": {"cause", "bad"}}
+
+
+def test_a_focus_that_a_model_can_shift_under_a_guard_is_a_warning():
+    foci = """attention Calm initially attention Alert attention Idle
+      when «cause("leak")» attend Alert when cause("rest") attend Idle
+      suspend G while attending Alert because "r" """
+    assert_only("warning", asking(foci), "a focus that a guard tests")

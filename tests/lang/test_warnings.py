@@ -26,6 +26,7 @@ WARNED = [
     (two(body="if hot { wait 1s }", priority=9), "may end without waiting"),
     (plan('await level("a", «full»)', "const full = 8"), "is a constant"),
     (plan('await level("a", «8»)'), "is a constant"),
+    (plan("await floor(«-1»)", "belief floor(latest n: Int)"), "is a constant"),
     (plan('if «mode» = "auto" { SKIP }'), "tests nothing"),
     (plan("if hot from sensor «backup» { SKIP }"), "text goes in quotes"),
     (plan('if valve(v) { match v { when «"ajar"» => SKIP } }'), "is never"),
