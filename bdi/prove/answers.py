@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
+from math import prod
 from typing import Any
 
 from bdi.core.consulting import OpenAsk
@@ -17,7 +18,7 @@ from lang.ir.agents import Prompt, Slot
 from lang.ir.processes import Column
 
 NONSENSE = "nonsense"
-MAX_FACTS = 2  # in one slot, where its columns are of wide types
+MAX_FACTS = 2  # in a slot with keys of a wide type, unless the program names more keys
 
 Item = dict[str, Any]
 
@@ -70,9 +71,10 @@ class _Speaker:
         keys = [place for column, place in open_columns if not column.latest]
         most = len(items) if keys else 1
         if any(self._at(place).wide for place in keys):
-            most = max(MAX_FACTS, *(self._at(place).together for place in keys))
+            named = prod(len(self._at(place).constants) or 1 for place in keys)
+            most = max(MAX_FACTS, named, *(self._at(place).together for place in keys))
         found: list[list[Item]] = []
-        for size in range(1, most + 1):
+        for size in range(1, min(most, len(items) + MAX_FACTS) + 1):
             numbered = len(asked) < len(open_columns)
             for rows in product(items, repeat=size) if numbered else combinations(items, size):
                 found.append(list(rows))

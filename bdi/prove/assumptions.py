@@ -53,20 +53,22 @@ def _world(machine: Machine, bounds: Bounds) -> Iterator[str]:
         yield f"the world senses and retracts only {_listed(sensed)}, at any time, from {sources}"
     else:
         yield "the world senses and retracts no belief"
-    if world.messages:
-        yield f"at most {counted(bounds.queue, 'message')} at a time wait on each input"
-    if bounds.batch < world.widest_batch + bounds.queue * len(world.messages):
+    if world.messages and not bounds.queue:
+        yield "a message comes only when a plan waits for it"
+    elif world.messages:
+        yield f"each input has at most {counted(bounds.queue, 'message')} waiting"
+    if bounds.batch < world.widest_batch + (bounds.queue or 1) * len(world.messages):
         yield f"one step brings at most {bounds.batch} of the readings and messages"
     crowded = [reading.name for reading in world.readings if reading.open_keys]
     if bounds.facts is not None and crowded:
-        yield f"at most {bounds.facts} facts at a time hold of {_listed(crowded)}"
+        yield f"of {_listed(crowded)}, at most {bounds.facts} facts with unnamed keys hold at once"
     yield from _values(machine)
     for survey in abstraction.surveys:
         if survey.agent.prompts:
             yield (
                 "a model may be down, talk nonsense, or give any answer that its experts accept, "
                 "whatever its earlier drafts; a slot with keys of a wide type gets up to "
-                f"{MAX_FACTS} facts"
+                f"{MAX_FACTS} facts, or one for each key that the program names"
             )
         if abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(survey):
             yield "the run starts with no credit"
@@ -77,8 +79,8 @@ def _values(machine: Machine) -> Iterator[str]:
         if domain.wide and domain.observed and domain.names:
             names = _listed(list(dict.fromkeys(domain.names)))
             offered = dict.fromkeys(v for source in domain.sources for v in domain.offers(source))
-            values = _listed(list(map(show, offered)))
+            values = _listed([show(value) for value in offered if value != domain.huge])
             if domain.identity or machine.oracle.doubt:
                 yield f"for {names}, the world uses only {values}"
             else:
-                yield f"for {names}, every value acts as one of {values} does"
+                yield f"for {names}, one value stands for each region: {values}"

@@ -14,15 +14,17 @@ from bdi.prove import waits
 from bdi.prove.canonical import Canon, Form
 from bdi.prove.unknowns import Unknowns
 from bdi.prove.values.abstraction import Abstraction
-from bdi.prove.world import Bounds, Move, World
+from bdi.prove.world import Bounds, Move, TooMany, World
 from lang.values import Row
 from plans.proving.control_flow import services
 from plans.proving.system import DRIFT, Outcome, Pace, Standing, Wait
 from plans.running.snapshot import tasks_of
+from plans.running.tasks import CHOOSING, JOINING
 
 # A step is watched for a loop once it has run so many cycles, or asked the oracle so often.
-WATCHED_CYCLES, WATCHED_GUESSES = 32, 4
-EVERY_CYCLE_UNTIL, THEN_EVERY = 512, 64
+WATCHED_CYCLES, WATCHED_GUESSES = 96, 4
+SAMPLED_EVERY = 24  # cycles
+MAX_WAYS = 300
 MAX_CYCLES = 20_000
 
 
@@ -114,7 +116,9 @@ class Machine:
             given = move.input()
         self._ages = form.ages
         self._explored: set[Hashable] = set()
-        for _ in self.oracle.runs():
+        for tried, _ in enumerate(self.oracle.runs()):
+            if tried == MAX_WAYS:
+                raise TooMany("one step can go too many ways on data left unknown")
             self._pulse()
             self.steps += 1
             run = self.restored(before)
@@ -136,7 +140,7 @@ class Machine:
         self._used.clear()
         self._stays = [(stay, stay.footing) for stay in self.stays()]
         self._seen: dict[Hashable, int] = {}
-        self._guesses = self._read = self._released = 0
+        self._guesses = self._read = self._released = self._next_sample = 0
         for unknowns in self._unknowns:
             unknowns.orders.clear()
 
@@ -156,11 +160,27 @@ class Machine:
                     if goal.adopted and goal.kind.name not in self._services[mind.agent.name]:
                         debts |= self._bit((mind.label, goal.kind.name, goal.args))
             self.goal_bits |= debts
-            for stay in self.stays():
+            stays = self.stays()
+            for stay in stays:
                 debts |= self._bit(stay.key)
             self.forms.append(form)
-            self.standings.append(Standing(form.running, _pace(form.state), debts))
+            hears = not self._is_sealed(form, stays)
+            self.standings.append(Standing(form.running, _pace(form.state), debts, hears))
         return Outcome(number, form.origins, paid)
+
+    def _is_sealed(self, form: Form, stays: Sequence[waits.Stay]) -> bool:
+        """Whether every task stands at a channel, with nothing but unread messages to come."""
+        minds = form.state.minds
+        if self.world.readings or form.origins or not stays or _pace(form.state) is not Pace.FREE:
+            return False
+        if any(
+            survey.agent.reconsider not in ("change", "cautious")
+            for survey in self.surveys.values()
+        ):
+            return False
+        guarded = any(len(stay.task.scopes) > (stay.task.blocked is CHOOSING) for stay in stays)
+        tasks = sum(task.blocked != JOINING.snapshot() for m in minds for task in m.plans.tasks)
+        return not guarded and tasks == sum(bool(stay.channels) for stay in stays)
 
     def _paid(self, records: Sequence[Raw]) -> int:
         for record in records[self._read :]:
@@ -178,16 +198,17 @@ class Machine:
         run, guesses = self.run, self.oracle.asked
         if run.cycle < WATCHED_CYCLES and guesses < WATCHED_GUESSES:
             return
-        self._pulse()
         if not run.deliberates:
             raise _Cut(_faults(run.records)[0])
         if run.cycle > MAX_CYCLES:
             raise _Cut(LONG)
-        sampled = run.cycle < EVERY_CYCLE_UNTIL or not run.cycle % THEN_EVERY
+        sampled = run.cycle >= self._next_sample
         ready = any(mind.scheduler.ready for mind in run.minds.values())
         if not ready or not (sampled or guesses > self._guesses):
             return
         self._guesses, place = guesses, self._midway()
+        self._next_sample = run.cycle + SAMPLED_EVERY
+        self._pulse()
         if place in self._seen:
             raise _Cut(LOOP if self._seen[place] == self.oracle.results_guessed else MAYBE_LOOP)
         if place in self._explored and not self.oracle.repeating:

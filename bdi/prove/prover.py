@@ -8,11 +8,12 @@ whether they follow the lengths of timers, and in how much the world may do in o
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from bdi.prove.assumptions import always_assumed, assumed_of_the_world
+from bdi.prove.campaigns import Campaign, widening_bounds
 from bdi.prove.counterexamples import Rehearsal
 from bdi.prove.machine import Machine
 from bdi.prove.properties import by_control_flow, properties_of
@@ -22,49 +23,16 @@ from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import Precision
 from bdi.prove.values.oracle import Inexact, Refined
 from bdi.prove.watchdog import Exhausted, Settings, Watchdog
-from bdi.prove.world import Bounds, TooMany, World
+from bdi.prove.world import TooMany
 from lang.ir.agents import Unit
 from plans.proving.survey import Survey
 
 TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
 FOLLOWER_SHARE = 5
 WIDE_TURNS = 3  # a wider world than the narrowest gets only the first few
-WIDE_MOVES = 300  # about the most that it may have in one state
 AFTER_A_FAULT = 2  # the turns that are still taken once a property is refuted
-WIDE_QUEUE = 2
 
 Progress = Callable[[int, float], None]  # states, seconds
-
-
-class Campaign:
-    """The searches in one world, and what they have shown."""
-
-    def __init__(self, bounds: Bounds, wanted: Sequence[Property]) -> None:
-        self.bounds = bounds
-        self.wanted = wanted
-        self.searches: dict[tuple[Precision, bool], Search] = {}
-        self.decided: dict[Property, Finding] = {}
-        self.doubts: dict[Property, str] = {}
-        self.provers: list[Machine] = []
-        self.obstacle: str | None = None  # what has cut a search short for good
-        self.spent = False  # no search has more to explore
-
-    @property
-    def undecided(self) -> list[Property]:
-        return [each for each in self.wanted if each not in self.decided]
-
-    @property
-    def settled(self) -> bool:
-        return not self.undecided or self.spent
-
-    @property
-    def conclusive(self) -> bool:
-        """Whether it has been taken to its end."""
-        return not self.undecided or (self.spent and not self.obstacle)
-
-    @property
-    def edges(self) -> int:
-        return max((search.explorer.edges for search in self.searches.values()), default=0)
 
 
 class Prover:
@@ -84,7 +52,7 @@ class Prover:
     @property
     def _states(self) -> int:
         searches = (search for each in self._campaigns for search in each.searches.values())
-        return max((len(search.explorer.nodes) for search in searches), default=0)
+        return max((search.explorer.found for search in searches), default=0)
 
     @cached_property
     def _real(self) -> Rehearsal:
@@ -114,42 +82,31 @@ class Prover:
         if first is None:
             reason = self._failed[Precision.CONCRETE]
             return [Finding(each, "unknown", reason) for each in wanted], []
-        worlds = list(dict.fromkeys(self._worlds(first.world)))
-        self._campaigns = [Campaign(bounds, wanted) for bounds in worlds]
-        narrow, wide = self._campaigns[0], self._campaigns[-1]
-        widening = first.world.size(wide.bounds) / first.world.size(narrow.bounds)
+        worlds = dict.fromkeys(widening_bounds(first.world, self._settings))
+        self._campaigns = [Campaign(bounds, wanted, first.world.size(bounds)) for bounds in worlds]
         stopped = None
         try:
-            self._take_turns(narrow, wide, widening)
+            self._take_turns()
         except Exhausted as bound:
             stopped = str(bound)
-        best = wide if wide.conclusive else narrow
+        best = next((c for c in reversed(self._campaigns) if c.conclusive), self._campaigns[0])
         findings = [self._finding(each, best, stopped) for each in wanted]
         machines = list(dict.fromkeys(best.provers)) or [first]
         return findings, assumed_of_the_world(machines, best.bounds)
 
-    def _worlds(self, world: World) -> Iterator[Bounds]:
-        """The narrowest bounds, then the widest that leave a state few enough moves."""
-        settings = self._settings
-        queue = settings.queue or (WIDE_QUEUE if world.messages else 1)
-        most = max(world.widest_batch + queue * len(world.messages), 1)
-        open_keys = any(reading.open_keys for reading in world.readings)
-        yield Bounds(settings.batch or 1, settings.queue or 1, world.facts if open_keys else None)
-        batch = 1
-        while batch < min(most, 16) and world.size(Bounds(batch + 1, queue, None)) <= WIDE_MOVES:
-            batch += 1
-        yield Bounds(settings.batch or batch, queue, None)
-
-    def _take_turns(self, narrow: Campaign, wide: Campaign, widening: float) -> None:
-        for turn, moves in enumerate(TURNS):
+    def _take_turns(self) -> None:
+        narrow, *wider = campaigns = self._campaigns
+        for turn, moves in enumerate(TURNS, 1):
             if not narrow.settled:
                 self._turn(narrow, moves)
-            last = TURNS[WIDE_TURNS - 1]
-            hopeless = turn == WIDE_TURNS - 1 and narrow.edges * widening > last
-            if wide is not narrow and turn < WIDE_TURNS and not hopeless:
-                self._turn(wide, moves)
-            refuted = any(f.counterexample for c in (narrow, wide) for f in c.decided.values())
-            if wide.conclusive or (refuted and turn + 1 >= AFTER_A_FAULT):
+            for campaign in wider if turn <= WIDE_TURNS else ():
+                hopeless = narrow.edges * campaign.size / narrow.size > moves
+                if not (campaign.settled or (turn == WIDE_TURNS and hopeless)):
+                    self._turn(campaign, moves)
+            refuted = [p for c in campaigns for p, f in c.decided.items() if f.counterexample]
+            # A wider world may have a way to a goal that a narrower one lacks.
+            enough = AFTER_A_FAULT if any(p.kind != "goals" for p in refuted) else WIDE_TURNS
+            if campaigns[-1].conclusive or (refuted and turn >= enough):
                 return
 
     def _turn(self, campaign: Campaign, moves: int) -> None:
@@ -202,7 +159,7 @@ class Prover:
                 raise TooMany(f"{oracle.doubt}, and sample values showed no fault")
         if oracle.precision is Precision.CONCRETE:
             states = max(states // FOLLOWER_SHARE, 1)
-        if len(explorer.nodes) >= states:
+        if explorer.found > states:
             raise TooMany(f"the bound on states was reached at {states:,} (--max-states)")
 
     @staticmethod
@@ -240,19 +197,15 @@ class Prover:
         """Whether following values more exactly than by regions changes anything."""
         coarse = self._abstractions[Precision.REGIONS]
         if precision is Precision.COUNTING:
-            return any(domain.countable for domain in coarse.domains)
+            return bool(coarse.flow.windows())
         return Precision.REGIONS in self._failed or coarse.leaves_data_unknown
 
     def _finding(self, wanted: Property, best: Campaign, stopped: str | None) -> Finding:
-        """A dead end counts only in the world reported on: a wider one may have a way out."""
-        worlds = self._campaigns if wanted.kind in ("never", "cycling") else []
-        found = [each.decided[wanted] for each in (*worlds, best) if wanted in each.decided]
-        refuted = [(len(f.counterexample.lines), f) for f in found if f.counterexample]
-        if refuted:
+        """A dead end in a narrower world than the one reported on may have a way out in that."""
+        first = 0 if wanted.kind in ("never", "cycling") else self._campaigns.index(best)
+        found = (each.decided.get(wanted) for each in self._campaigns[first:])
+        if refuted := [(len(f.counterexample.lines), f) for f in found if f and f.counterexample]:
             return min(refuted, key=lambda pair: pair[0])[1]
-        wide = self._campaigns[-1]
-        if wide is not best and wanted in wide.decided and wide.decided[wanted].counterexample:
-            return wide.decided[wanted]
         if wanted in best.decided:
             return best.decided[wanted]
         why = best.doubts.get(wanted) or self._failed.get(Precision.REGIONS)

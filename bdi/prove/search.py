@@ -41,6 +41,7 @@ class Search:
         """None while the search has more to explore and nothing to show."""
         if self._judged_at != len(self.explorer.nodes):
             self._judged_at = len(self.explorer.nodes)
+            self.explorer.nodes.sort(key=lambda node: node.cost)
             self._lost, self._doubtful = debts.lost(self.explorer), None
         if example := next(self._counterexamples(wanted), None):
             return Finding(wanted, "refuted", " ".join(example.story), example)

@@ -14,6 +14,7 @@ from bdi.core.calls import Call
 from bdi.core.inputs import Fact, Input
 from bdi.core.mind import Mind
 from bdi.core.run import Run
+from bdi.core.stores import Store
 from bdi.prove.answers import answers
 from bdi.prove.canonical import sources_matter
 from bdi.prove.values.abstraction import Abstraction
@@ -32,8 +33,8 @@ WORLD_KINDS = ("sensor", "human", "agent")
 
 class Bounds(NamedTuple):
     batch: int  # readings and messages in one step
-    queue: int  # messages waiting on one input
-    facts: int | None  # held at once of one sensed belief whose keys are of a wide type
+    queue: int  # messages waiting on one input; with 0, one comes only when a plan waits for it
+    facts: int | None  # held at once of one sensed belief, with keys that the program does not name
 
 
 class TooMany(Exception):
@@ -66,7 +67,7 @@ class Reading(NamedTuple):
     name: str
     rows: dict[Row, list[Row]]
     refreshes: bool  # the same reading again can make a difference
-    open_keys: bool
+    open_keys: set[Row]  # those with a value that the program does not name
 
 
 class World:
@@ -97,12 +98,13 @@ class World:
             raise TooMany(f"{relation.name} can have more than {MAX_ROWS:,} different facts")
         rows: dict[Row, list[Row]] = {}
         for row in product(*values):
-            key = tuple(None if c.latest else v for c, v in zip(relation.columns, row, strict=True))
-            rows.setdefault(key, []).append(row)
+            rows.setdefault(_key(relation, row), []).append(row)
         changes_unseen = any(domain.abstract for domain in domains)
         refreshes = sourced or relation.expires is not None or changes_unseen
-        keys = [domain for column, domain in columns if not column.latest]
-        open_keys = any(d.wide for d in keys) and not any(d.counted for d in keys)
+        keys = [(i, domain) for i, (column, domain) in enumerate(columns) if not column.latest]
+        open_keys = set()
+        if not any(domain.counted for _, domain in keys):
+            open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
         return Reading(mind.qualified(relation.name), rows, refreshes, open_keys)
 
     def _sources(self, survey: Survey) -> Iterator[str]:
@@ -130,7 +132,7 @@ class World:
         """About how many moves a state has."""
         counts = [[len(rows) + 1] for reading in self.readings for rows in reading.rows.values()]
         for values in self.messages.values():
-            counts.append([len(values) ** n for n in range(1, bounds.queue + 1)])
+            counts.append([len(values) ** n for n in range(1, (bounds.queue or 1) + 1)])
         by_size = [1] + [0] * bounds.batch
         for sizes in counts:
             for total in range(bounds.batch, 0, -1):
@@ -166,10 +168,7 @@ class World:
     def _changes(self, run: Run) -> Iterator[list[Change]]:
         for name, rows_by_key, refreshes, _ in self.readings:
             store = run.stores[name][1]
-            held = {
-                tuple(None if c.latest else v for c, v in zip(store.columns, row, strict=True)): row
-                for row in store.rows
-            }
+            held = {_key(store, row): row for row in store.rows}
             for key in {**rows_by_key, **held}:
                 rows = [
                     row for row in rows_by_key.get(key, ()) if refreshes or row != held.get(key)
@@ -179,7 +178,9 @@ class World:
 
     def _arrivals(self, run: Run, bounds: Bounds) -> Iterator[list[Change]]:
         for name, values in self.messages.items():
-            counts = range(1, min(bounds.queue - len(run.queues[name].offers), bounds.batch) + 1)
+            queue = run.queues[name]
+            room = (bounds.queue or bool(queue.waiters)) - len(queue.offers)
+            counts = range(1, min(room, bounds.batch) + 1)
             messages = [(name, value) for value in values]
             sendings = (sent for n in counts for sent in product(messages, repeat=n))
             yield [Change(send=sent) for sent in islice(sendings, MAX_MOVES)]
@@ -187,13 +188,14 @@ class World:
     def _has_room(
         self, run: Run, sense: Sequence[Fact], retract: Sequence[Fact], most: int | None
     ) -> bool:
-        for name, rows_by_key, _, open_keys in self.readings if most and sense else ():
-            if open_keys and (added := [row for each, row in sense if each == name]):
-                held = run.stores[name][1].rows
-                present = [rows for rows in rows_by_key.values() if any(r in held for r in rows)]
-                new = sum(all(row not in rows for rows in present) for row in added)
-                gone = sum(each == name for each, _ in retract)
-                if new and most is not None and len(present) + new - gone > most:
+        for name, _, _, open_keys in self.readings if most and sense else ():
+            if open_keys:
+                store = run.stores[name][1]
+                keys = {_key(store, row) for row in store.rows}
+                before = len(keys & open_keys)
+                keys -= {key for each, key in retract if each == name}
+                keys |= {_key(store, row) for each, row in sense if each == name}
+                if len(keys & open_keys) > max(most or 0, before):
                     return False
         return True
 
@@ -219,3 +221,7 @@ class World:
             yield from (
                 inputs.Decide(0, call.id, True, args) for args in edits if args != call.args
             )
+
+
+def _key(belief: Store | Relation, row: Row) -> Row:
+    return tuple(None if c.latest else v for c, v in zip(belief.columns, row, strict=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from plans.proving.zones import ANY_ORDER, NO_TIMERS, Zone
 INPUT_COST, WAIT_COST, GUESS_COST = 64, 1, 2
 WITNESSES = 40  # kept for each fault, since the first may not be real
 
+Tried = tuple[Hashable, Sequence[Outcome], Zone]
+
 
 class Node:
-    __slots__ = ("choices", "cost", "parent", "standing", "state", "way", "zone")
+    __slots__ = ("choices", "cost", "parent", "standing", "state", "waiting", "way", "zone")
 
     def __init__(self, state: int, standing: Standing, zone: Zone) -> None:
         self.state = state
@@ -24,6 +26,7 @@ class Node:
         self.cost = 0
         self.parent: Node | None = None
         self.way: Edge | None = None  # from the parent
+        self.waiting: list[Edge] | None = None
         # What the world can choose, each with all that may come of it. None until explored.
         self.choices: list[list[Edge]] | None = None
 
@@ -61,6 +64,7 @@ class Explorer:
         self.timed = timed
         self.nodes: list[Node] = []  # those explored, cheapest first
         self.edges = 0
+        self.found = 0  # nodes, explored or not
         self.faults: dict[Hashable, list[tuple[Node, Edge]]] = {}
         self._widest: dict[int, list[Node]] = {}
         self._queue: list[tuple[int, int, Node]] = []
@@ -76,29 +80,32 @@ class Explorer:
         return not self._queue
 
     def advance(self) -> None:
-        """Explores one more node. If the system raises, the node stays unexplored."""
-        node = self._queue[0][2]
-        if node.choices is None:
-            moves = [
-                (move, self.system.outcomes(node.state, move), zone)
-                for move, zone in self._moves(node)
-            ]
-            waiting: list[Edge] = []
-            choices = []
-            for move, outcomes, zone in moves:
-                edges = [self._edge(node, move, o, zone, len(outcomes) == 1) for o in outcomes]
-                if isinstance(move, Wait):  # the world may wait, but not pick the timer
-                    waiting += edges
-                else:
-                    choices.append(edges)
-            node.choices = [waiting, *choices] if waiting else choices
-            self.nodes.append(node)
-            self.edges += len(moves) or 1
-        else:
-            heappop(self._queue)
+        """Tries a node's waits, or, once all cheaper nodes have been seen, its inputs.
 
-    def _moves(self, node: Node) -> Iterator[tuple[Hashable, Zone]]:
-        running, pace, _ = node.standing
+        Call it only while the graph is not `complete`. If the system raises, nothing is lost.
+        """
+        node = self._queue[0][2]
+        if node.waiting is None:
+            waits = self._tried(node, self._waits(node))
+            heappop(self._queue)
+            node.waiting = [edge for each in waits for edge in self._edges(node, *each)]
+            self._push(node, node.cost + INPUT_COST * node.standing.hears)
+            return
+        moves = self.system.moves(node.state) if node.standing.hears else ()
+        tried = self._tried(node, ((move, node.zone) for move in moves))
+        # The world may wait, but not pick the timer, so all the waits are one choice.
+        node.choices = [node.waiting] * bool(node.waiting)
+        node.choices += [self._edges(node, *each) for each in tried]
+        self.nodes.append(node)
+
+    def _tried(self, node: Node, moves: Iterable[tuple[Hashable, Zone]]) -> list[Tried]:
+        tried = [(move, self.system.outcomes(node.state, move), zone) for move, zone in moves]
+        self.edges += sum(len(outcomes) for _, outcomes, _ in tried)
+        return tried
+
+    @staticmethod
+    def _waits(node: Node) -> Iterator[tuple[Hashable, Zone]]:
+        running, pace = node.standing.running, node.standing.pace
         if pace is Pace.NOTICED and (later := node.zone.delayed(running, strictly=True)):
             yield DRIFT, later
         if pace is Pace.STOPPED:
@@ -106,8 +113,15 @@ class Explorer:
         else:
             for ringing, zone in node.zone.rings(running):
                 yield Wait(ringing), zone
-        for move in self.system.moves(node.state):
-            yield move, node.zone
+
+    def _edges(
+        self, node: Node, move: Hashable, outcomes: Sequence[Outcome], zone: Zone
+    ) -> list[Edge]:
+        return [self._edge(node, move, each, zone, len(outcomes) == 1) for each in outcomes]
+
+    def _push(self, node: Node, cost: int) -> None:
+        self._pushed += 1
+        heappush(self._queue, (cost, self._pushed, node))
 
     def _edge(
         self, node: Node, move: Hashable, outcome: Outcome, zone: Zone, certain: bool
@@ -141,8 +155,8 @@ class Explorer:
                     break
         else:
             node = Node(outcome.state, standing, zone)
+            self.found += 1
             known[:] = [*(other for other in known if not zone.includes(other.zone)), node]
         node.cost = cost
-        self._pushed += 1
-        heappush(self._queue, (cost, self._pushed, node))
+        self._push(node, cost)
         return node, True

@@ -31,6 +31,7 @@ class Standing(NamedTuple):
     running: tuple[bool, ...]  # for each timer; one that is not running stands still
     pace: Pace
     debts: int
+    hears: bool  # false if no input can make any difference, now or later
 
 
 class Wait(NamedTuple):

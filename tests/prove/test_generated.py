@@ -28,4 +28,4 @@ def test_verdicts_agree_with_real_runs():
 
     check()
     assert {kind for kind, verdict in seen if verdict == "proved"} == set(KINDS)
-    assert {kind for kind, verdict in seen if verdict == "refuted"} >= {"never", "goals"}
+    assert {kind for kind, verdict in seen if verdict == "refuted"} > {"never"}

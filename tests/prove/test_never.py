@@ -105,7 +105,8 @@ def test_a_limit_given_as_a_fact_cuts_the_regions():
 
 
 def test_as_many_names_as_a_condition_tells_apart():
-    three = 'belief on(p: String) never on(a) and on(b) and on(c) and a != b and b != c and a != c because "x"'
+    three = """belief on(p: String)
+      never on(a) and on(b) and on(c) and a != b and b != c and a != c because "x" """
     assert verdict(doing("STOP", three), "never") == "refuted"
     counted = 'belief on(p: String) never count(p | on(p)) >= 4 because "x"'
     assert verdict(doing("STOP", counted), "never") == "refuted"
@@ -153,7 +154,7 @@ def test_readings_that_come_together():
 def test_the_depth_of_queues_is_stated_and_can_be_raised():
     burst = "wait 1s ; believe fresh ; _ <- i ; _ <- i ; _ <- i ; if fresh { believe bad }"
     text = doing(f"({burst}) || (await fresh ; forget fresh)", BAD + "input i: Int  belief fresh")
-    assert "at most 2 messages at a time wait on each input" in prove(text).assumptions
+    assert "each input has at most 2 messages waiting" in prove(text).assumptions
     assert verdict(text, "never", queue=3) == "refuted"
 
 
@@ -229,7 +230,8 @@ def test_results_failures_and_their_order():
 
 def test_approval_gates():
     gate = "input claim: Float  action pay(a: Float) needs approval if a > 100 within 1h\n" + BAD
-    plan = 'a <- claim ; try {{ do pay(a) }} else why {{ if why = "{}" and a {} {{ believe bad }} }} ; P'
+    plan = """a <- claim ; try {{ do pay(a) }}
+      else why {{ if why = "{}" and a {} {{ believe bad }} }} ; P"""
     assert lines(doing(plan.format("rejected", "> 100"), gate))[0] == "send claim 101.0"
     assert verdict(doing(plan.format("timeout", "> 100"), gate), "never") == "refuted"
     paid = "a <- claim ; try { do pay(a) ; if a > 100 { believe bad } } else { SKIP } ; P"
@@ -242,7 +244,7 @@ def planning(most):
         f"""belief hours(latest h: Int)  accept hours from model
         prompt Plan {{ text "How long?" answer hours judged by Rest attempts 2 }}
         never hours(h) and h > {most} because "overworked" """,
-        'theory Rest { def hours(h: Int) law r = hours(h) and h > 20 => gap("hours", "{h} is long") }',
+        'theory Rest { def hours(h: Int) law r = hours(h) and h > 20 => gap("hours", "long") }',
     )
 
 
@@ -263,7 +265,8 @@ def test_a_model_may_be_down_or_use_up_its_budget():
 def test_a_tool_loop():
     theory = """theory Checked { def look(k: Int, r: Int) def idea(n: Int)
       law l = idea(n) and not look(1, n) => gap("idea", "not looked up") }"""
-    rules = """belief idea(latest n: Int)  accept idea from model  action look(k: Int in 1..2) : Int in 0..3
+    rules = """belief idea(latest n: Int)  accept idea from model
+      action look(k: Int in 1..2) : Int in 0..3
       prompt Q {{ text "?" answer idea judged by Checked tools look steps 2 }}
       never idea(n) and n > {} because "x" """
     assert len(lines(doing("_ <- ask Q", rules.format(2), theory))) == 3

@@ -180,3 +180,17 @@ def test_a_bound_gives_unknown(bound):
     assert found.verdict == "unknown"
     assert "bound" in found.reason
     assert verdict(doing("Count(0)", rules), "never") == "proved"
+
+
+def test_a_goal_that_needs_many_named_facts():
+    rules = """belief here(who: String)  achieved G when here("a") and here("b") and here("c")"""
+    assert verdict(doing("STOP", rules), "goals", batch=1) == "proved"
+
+
+def test_a_goal_that_needs_a_long_answer():
+    theory = """theory Rota { def on(who: String)  def staff(who: String)
+      fact staff("a"), staff("b"), staff("c")
+      law all = staff(w) and not on(w) => missing("on", "{w} has no shift") }"""
+    rules = """belief on(who: String)  achieved G when on(_)
+      prompt Q { text "?" answer on judged by Rota }"""
+    assert verdict(doing("_ <- ask Q", rules, theory), "goals") == "proved"

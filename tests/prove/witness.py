@@ -31,7 +31,7 @@ class Witness:
         self.services = services(Survey(self.agent, unit))
         self.verdicts = {finding.property.kind: finding for finding in report.findings}
         self.batch = bound(report, r"brings at most (\d+)", 3)
-        self.queue = bound(report, r"at most (\d+) messages? at a time", 2)
+        self.queue = bound(report, r"at most (\d+) messages? waiting", 2)
         self.read = Survey(self.agent, unit).read
 
     def inputs(self, run, floats=FLOATS, ints=INTS):

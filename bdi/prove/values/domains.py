@@ -18,7 +18,6 @@ Range = tuple[Number, Number]  # both ends included
 EVERYTHING: Range = (-math.inf, math.inf)
 
 SMALL = 32  # a range of so few Ints is taken value by value, where single values matter
-WINDOW = 2000  # a counter is followed exactly between constants no further apart
 NAMES, SAMPLED_NAMES = 2, 5
 _EXACT = 2**52
 
@@ -68,6 +67,7 @@ class Domain:
         self.together = NAMES  # the most variables that one condition has here
         self.wide = self.identity = self.abstract = False
         self._precision = Precision.REGIONS
+        self._firsts: dict[Base, list[Number | None]] = {}  # a value of each region, if it has any
 
     def absorb(self, other: Domain) -> None:
         self.names += other.names
@@ -100,9 +100,6 @@ class Domain:
             self.single_out(constant)
         if precision is Precision.COUNTING and self.wide and self.operand:
             self.single_out(0)  # so that the world can be sure to add something
-        if precision is Precision.COUNTING and self.countable:
-            for number in range(math.floor(self.starts[0]), math.ceil(self.starts[-1]) + 1):
-                self.split(number)
 
     def _listed(self, source: Type) -> list[Value]:
         if source.words is not None:
@@ -117,11 +114,6 @@ class Domain:
     def merges(self) -> bool:
         """Whether one value stands for all of its region."""
         return self.abstract and not self.identity
-
-    @property
-    def countable(self) -> bool:
-        counter = self.computed and self.observed and self.merges
-        return counter and bool(self.starts) and 2 < self.starts[-1] - self.starts[0] <= WINDOW
 
     def split(self, start: Number) -> bool:
         """Begins a region at `start`. Returns whether that is new."""
@@ -163,8 +155,10 @@ class Domain:
         if base == "String":
             return [*sorted(self.words), next(self._other_words())]
         first, last = (bisect_right(self.starts, end) for end in within)
-        regions = (self._region(place, base) for place in range(first, last + 1))
-        return [value for region in regions for value in islice(_within(region, base), 1)]
+        if len(self._firsts.get(base, ())) != len(self.starts) + 1:
+            regions = (self._region(place, base) for place in range(len(self.starts) + 1))
+            self._firsts[base] = [next(_within(region, base), None) for region in regions]
+        return [value for value in self._firsts[base][first : last + 1] if value is not None]
 
     def offers(self, declared: Type) -> list[Value]:
         """What the world is taken to send to a place of this type."""

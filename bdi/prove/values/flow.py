@@ -6,6 +6,7 @@ share a domain. Arithmetic only *feeds* one from another, which matters if that 
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -19,6 +20,7 @@ from lang.values import Type, Value
 Place = Hashable
 FREE_HINTS = (0, 1, 2, -1)
 MAX_HINTS = 6
+WINDOW = 2000  # a counter is followed exactly between constants no further apart
 HUGE = 10**15
 
 
@@ -113,12 +115,32 @@ class Flow:
         domains = list(self._domains.values())
         for domain in domains:
             domain.close(self.oracle.precision)
+        if self.oracle.precision is Precision.COUNTING:
+            for counter, window in self.windows():
+                for number in window:
+                    counter.split(number)
         if self.oracle.precision is not Precision.CONCRETE:
             self._allow_huge_amounts()
         return domains
 
+    def windows(self) -> list[tuple[Domain, range]]:
+        """Each counter, with the numbers between the marks of it and of what it is added to."""
+        sums = [site for site, _, _ in self._sites if site.expr.base == "Int" and site.target]
+        marks = {s.target: [*s.target.starts] for s in sums if s.target and s.target.observed}
+        for site in sums:
+            for operand in (d for each in site.operands for d in each.domains if d in marks):
+                if site.target in marks:
+                    ends = [*operand.starts, *site.target.starts]
+                    marks[operand] += ends
+                    marks[site.target] += ends
+        return [
+            (counter, range(math.floor(min(ends)), math.ceil(max(ends)) + 1))
+            for counter, ends in marks.items()
+            if counter.merges and ends and 2 < max(ends) - min(ends) <= WINDOW
+        ]
+
     def _allow_huge_amounts(self) -> None:
-        """Where amounts from the world are only ever added up, it can take the total past any mark."""
+        """Where amounts from the world are only added up, it can take a total past any mark."""
         sites = [site for site, _, _ in self._sites if site.target and site.target.observed]
         amounts = {d for site in sites for each in site.operands for d in each.domains if d.wide}
         spoiled = {site.target for site in sites if not site.adds}

@@ -93,7 +93,7 @@ class Site:
             return self.target.standing_for((math.inf, math.inf), self.expr.base)
         results = self._possible(ranges)
         decided = results is not None and len(results) == 1
-        if not decided and len(vague) == 1:
+        if not decided and len(vague) == 1 and len(results or ()) <= MAX_PIECES:
             self._refine(vague[0], ranges)
         concrete = self._oracle.precision is Precision.CONCRETE
         settled = decided and results != [SOME_TIME]
@@ -160,7 +160,8 @@ class Site:
         if operand.kind != "value" or operand.var.base == "String":
             return
         domain, name = operand.domains[0], operand.var.name
-        feeds_itself = domain.computed and not self._in_rule
+        computed = any(d.computed for each in self.operands for d in each.domains)
+        feeds_itself = computed and not self._in_rule
         if feeds_itself or self._oracle.refinements >= MAX_REFINEMENTS:
             return
         if self.target is not None and self.target.identity and self.target.abstract:
