@@ -7,6 +7,7 @@ import contextvars
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
@@ -107,13 +108,20 @@ class Services:
     async def _recall(self, order: messages.RecallOrder) -> Outcome:
         memories: tuple[str, ...] = ()
         try:
-            if self._memory is not None:
-                found = await _carry_out(self._memory.recall, order.task, order.count)
-                pack(found, "what was recalled")
-                memories = found
+            found = await _carry_out(self._search, order)
+            pack(found, "what was recalled")
+            memories = found
         except Exception as error:  # memory is a help to the model, and never stops a run
             log.warning("nothing was recalled: %s", reason_for(error))
         return Outcome(Recall(0, order.id, memories))
+
+    def _search(self, order: messages.RecallOrder) -> tuple[str, ...]:
+        if self._memory is not None:
+            return self._memory.recall(order.task, order.count)
+        with closing(Memory()) as memory:
+            for task, summary in order.own:
+                memory.remember(task, summary)
+            return memory.recall(order.task, order.count)
 
     async def _remember(self, order: messages.RememberOrder) -> Outcome:
         try:

@@ -33,6 +33,7 @@ from bdi.temporal.stage import Stage
 MOST_FLYING = 200  # Temporal allows 2,000 pending activities
 BYTES_FLYING = 1_500_000  # with one more payload, still under its 4 MB for a workflow task
 _OUTPUTS_A_JOB = 1_000
+_SUMMARIES_KEPT = 100
 _ENDLESS = timedelta(days=3650)  # an action's `timeout` is the core's own timer
 _ONCE = RetryPolicy(maximum_attempts=1)
 _UNTIL_DONE = RetryPolicy(maximum_interval=timedelta(seconds=30))
@@ -50,6 +51,7 @@ class Effects:
 
     def __init__(self, stage: Stage, jobs: list[Job]) -> None:
         self._run, self._run_id = stage.run, stage.header.run_id
+        self._summaries = stage.summaries
         self._real = stage.start.clock == "real"
         self._failover = timedelta(seconds=stage.start.failover)
         self._calls: deque[Job] = deque()
@@ -78,11 +80,17 @@ class Effects:
                 case "retry":
                     self._add(Job("ask", raw[HEAD], self._ask_pause))
                 case "remember":
-                    self._add(Job("remember", data=(Record(raw).task, Record(raw).summary)))
+                    self._remember(Record(raw).task, Record(raw).summary)
                 case "output" if "" not in self._unhosted:
                     self._outputs.append(output_of(raw))
                 case "cancel" if raw[HEAD] in self.flying:
                     self.flying[raw[HEAD]].handle.cancel()
+
+    def _remember(self, task: str, summary: str) -> None:
+        self._add(Job("remember", data=(task, summary)))
+        if any(p.recall for mind in self._run.minds.values() for p in mind.agent.prompts.values()):
+            self._summaries.append((task, summary))
+            del self._summaries[:-_SUMMARIES_KEPT]
 
     def _add(self, job: Job) -> None:
         if job.kind == "output":
@@ -168,7 +176,11 @@ class Effects:
             return messages.RememberOrder(*job.data), "a summary", True
         ask = self._run.asks[job.id]
         if ask.request is None:
-            return messages.RecallOrder(ask.id, ask.task, ask.count), ask.name, True
+            return (
+                messages.RecallOrder(ask.id, ask.task, ask.count, self._summaries),
+                ask.name,
+                True,
+            )
         order = messages.AskOrder(ask.id, ask.request, ask.tries, job.pause, not self._real)
         return order, ask.name, False
 

@@ -66,6 +66,7 @@ class Carried(Struct):
     jobs: list[Job]
     recent: Any
     letters: list[str]
+    summaries: list[tuple[str, str]]
     spans: list[Span]
 
 
@@ -166,9 +167,12 @@ class AskOrder(Struct, tag="ask"):
 
 
 class RecallOrder(Struct, tag="recall"):
+    """A worker that has no memory searches the run's `own` tasks and summaries."""
+
     id: int
     task: str
     count: int
+    own: list[tuple[str, str]]
 
 
 class RememberOrder(Struct, tag="remember"):

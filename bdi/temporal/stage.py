@@ -48,6 +48,7 @@ class Stage:
         self.origin = carried.origin if carried else origin
         self.base = carried.records if carried else 0
         self.letters = carried.letters if carried else []  # the ids of the latest
+        self.summaries = carried.summaries if carried else []  # of its latest tool loops
         self.spans = Tracker(self.run, carried.spans if carried else ())
         self.warnings: list[str] = []
         self.script = Script(self.run, self.warnings.append)
@@ -106,6 +107,6 @@ class Stage:
     def successor(self, jobs: list[Job]) -> Start:
         # Only an events file asks what the last line did, and only its clock stands still.
         recent = self.script.recent[-1000:] if self.start.clock == "host" else []
-        rest = jobs, recent, self.letters, list(self.spans.open.values())
+        rest = jobs, recent, self.letters, self.summaries, list(self.spans.open.values())
         carried = Carried(state.snapshot(self.run), self.origin, self.records, *rest)
         return replace(self.start, carried=carried)

@@ -130,8 +130,8 @@ class RunWorkflow:
         except ExpectFailed as error:
             failed = str(error)
         if sender is not None:
-            self._updates += 1
             settled = await self._clock.settle() or isinstance(self._clock, RealClock)
+            self._updates += 1
             page = stage.page(first, workflow.info().continued_run_id)
             told = stage.deliberated, stage.warnings[:1000], refusal, failed
             sender.set_result(Receipt(page, taken, settled, *told))

@@ -8,8 +8,18 @@ import threading
 import pytest
 
 import bdi
-from bdi.temporal import TemporalError, current_run
-from tests.temporal.programs import ADVISER, believed, desk, eventually, exported, scale, texts
+from bdi.temporal import TemporalError, Turnover, current_run
+from tests.model.test_memory import LIBRARY, scholar
+from tests.temporal.programs import (
+    ADVISER,
+    SCALE,
+    believed,
+    desk,
+    eventually,
+    exported,
+    scale,
+    texts,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -186,3 +196,26 @@ async def test_a_run_that_was_terminated_says_so_and_can_go_on_locally(fleet):
     await run.export("run.db")
     with bdi.resume("run.db", actions={"refund": lambda *_: None}) as agent:
         assert '+outcome("A", "refunded")' in texts(agent.approve(1).records)
+
+
+@pytest.mark.parametrize("memory", [None, "memory.db"])
+async def test_a_run_recalls_its_own_loops_and_with_a_memory_those_of_others(fleet, memory):
+    async def recalled(run, topic):
+        step = await run.step(sense=[("topic", topic)])
+        return next(record.memories for record in step.records if record.kind == "recalled")
+
+    async with fleet.worker(model=scholar, memory=memory):
+        run = await fleet.start(bdi.loads(LIBRARY), clock="host", turnover=Turnover(updates=1))
+        other = await fleet.start(bdi.loads(LIBRARY), clock="host")
+        assert await recalled(run, "pump seal") == ()
+        assert await recalled(run, "pump noise") == ("about pump seal",)
+        assert await recalled(other, "seal") == (("about pump seal",) if memory else ())
+
+
+async def test_a_member_of_a_system_can_have_a_function_of_its_own(fleet):
+    program = bdi.loads(SCALE % "" + "system Line { north = Scale south = Scale }")
+    async with fleet.worker({"weigh": lambda _: 1, "south.weigh": lambda _: 2}):
+        run = await fleet.start(program, clock="host")
+        step = await run.step(send=[("north.crates", "a"), ("south.crates", "a")])
+    results = [(record.agent, record.value) for record in step.records if record.kind == "result"]
+    assert results == [("north", 1.0), ("south", 2.0)]

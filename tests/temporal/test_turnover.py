@@ -16,6 +16,7 @@ from bdi.temporal import Turnover, messages
 from tests.temporal.programs import (
     COUNTER,
     believed,
+    desk,
     eventually,
     executions,
     exported,
@@ -150,3 +151,36 @@ async def test_an_export_begins_with_a_snapshot_if_the_first_history_is_gone(fle
 
     await eventually(gone)
     assert texts(await exported(run)) == ["-total(2)", "+total(3)"]
+
+
+async def test_a_new_call_is_not_held_back_for_ever_by_an_old_one(fleet):
+    began = asyncio.Event()
+
+    async def refund(order, amount):
+        if order == "slow":
+            began.set()
+            await asyncio.Event().wait()
+
+    async with fleet.worker({"refund": refund}):
+        run = await fleet.start(desk(), failover=5, turnover=Turnover(updates=2))
+        await run.step(sense=[("claim", "slow", 1)])
+        await began.wait()
+        for _ in range(4):
+            await run.step()
+        await run.step(sense=[("claim", "quick", 1)])
+        assert await believed(run, "outcome", 2) == [("quick", "refunded"), ("slow", "in doubt")]
+
+
+@pytest.mark.slow
+async def test_more_calls_at_once_than_temporal_allows_each_run_once(fleet):
+    orders, paid = [str(n) for n in range(2_100)], []
+
+    async def refund(order, amount):
+        paid.append(order)
+
+    async with fleet.worker({"refund": refund}):
+        run = await fleet.start(desk(), failover=60)
+        await run.step(sense=[("claim", order, 1) for order in orders])
+        await run.follow(until=lambda standing: standing.idle)
+        assert await run.query('outcome(o, how) and how != "refunded"') == []
+    assert sorted(paid) == sorted(orders)
