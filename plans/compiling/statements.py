@@ -178,14 +178,11 @@ class PlanCompiler(PlanWriter):
             if start:
                 out = self._split(node, f"arm {start}", context, out)
             arms = node.arms[start : start + _MAX_ARMS]
-            tests = [self.solutions(out, query, not query.binds) for query, _ in arms]
+            tests = [self.test(out, query, leads=not i) for i, (query, _) in enumerate(arms)]
             for i, ((query, body), test) in enumerate(zip(arms, tests, strict=True)):
-                test = f"(found := {test})" if query.binds else test
                 arm = out.suite(f"{'elif' if i else 'if'} {test}:")
                 if query.binds:
-                    self._bind_all(
-                        arm, query.binds, "found.pop() if len(found) == 1 else min(found)"
-                    )
+                    self._bind_all(arm, query.binds, "least")
                 ends.append(self._process(body, context, arm))
             out = out.suite("else:")
         ends.append(self._process(node.otherwise, context, out))

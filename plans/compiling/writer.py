@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from lang.emit.planning import Risk, risk
 from lang.emit.source import tuple_of
 from lang.ir import processes as p
-from lang.ir.logic import Expr, Query, Var
-from lang.ir.walk import Logic, atoms, free, steps
+from lang.ir.logic import Cond, Expr, Query, Var
+from lang.ir.walk import Logic, atoms, conjuncts, free, steps
 from plans.compiling.blocks import Context, Lines
 from plans.compiling.code import LOCALS, Label, Site
 
 if TYPE_CHECKING:
     from plans.compiling.compiler import Compiler
+
+_MAX_LOOPS = 6
 
 
 class PlanWriter:
@@ -122,13 +125,28 @@ class PlanWriter:
     def row(self, out: Lines, exprs: Iterable[Expr | None]) -> str:
         return tuple_of(["None" if e is None else self.expression(out, e) for e in exprs])
 
-    def solutions(self, out: Lines, query: Query, any_will_do: bool = False) -> str:
+    def solutions(self, out: Lines, query: Query) -> str:
+        return self._emit.solutions(self._emit.row(query.binds), *self._prepare(out, query))
+
+    def test(self, out: Lines, query: Query, leads: bool) -> str:
+        """The test of an `if`'s arm, which leaves the least solution in `least`."""
+        cond, bound = self._prepare(out, query)
+        if not query.binds:
+            return self._emit.truth(cond, bound)
+        row = self._emit.row(query.binds)
+        if not leads or risk(cond) is not Risk.NONE or len(conjuncts(cond)) > _MAX_LOOPS:
+            return f"(least := min({self._emit.solutions(row, cond, bound)}, default=None))"
+        # Plain loops cost far less than a comprehension, but only the first arm has room for them.
+        out.add("least = None")
+        for clause in self._emit.clauses(cond, bound):
+            out = out.suite(f"{clause}:")
+        out.add(f"if least is None or {row} < least: least = {row}")
+        return "least"
+
+    def _prepare(self, out: Lines, query: Query) -> tuple[Cond, set[str]]:
         cond = self._shared.lowering.condition(query.cond)
         self._settle_for(out, cond)
-        bound = free(cond).keys() - {name.name for name in query.binds}
-        if any_will_do:
-            return self._emit.truth(cond, bound)
-        return self._emit.solutions(self._emit.row(query.binds), cond, bound)
+        return cond, free(cond).keys() - {name.name for name in query.binds}
 
     def _site(self, node: p.Process, guarded: p.Process, context: Context, out: Lines) -> int:
         name = f"{self.plan.name} {self.numbers[id(node)]}"
