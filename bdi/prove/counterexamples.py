@@ -15,6 +15,7 @@ from bdi.core.run import Limits, Run
 from bdi.events.lines import parse_line
 from bdi.events.writer import write_events
 from bdi.prove.canonical import Canon
+from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.world import Move
 from lang.ir.agents import Unit
 from plans.proving.explorer import Edge
@@ -57,11 +58,12 @@ class Rehearsal:
         self._compiled = Compiled(unit)
         self._glance = glance
 
-    def of(self, path: Sequence[Edge], canon: Canon, limits: Limits) -> Trial | None:
+    def of(self, path: Sequence[Edge], abstraction: Abstraction, limits: Limits) -> Trial | None:
         """None if no timing fits the path, or the real program does not go that way."""
         times = schedule(path)
         if times is None:
             return None
+        canon = Canon(self._run(limits), abstraction)
         try:
             draft = self._follow(zip(path[1:], times[1:], strict=True), canon, limits)
             if (draft.run.ending is None) != (path[-1].target is not None):

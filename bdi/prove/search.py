@@ -92,7 +92,7 @@ class Search:
         if key in self._tried:
             return None
         self._tried.add(key)
-        return self._real.of(path, self.machine.canon, limits)
+        return self._real.of(path, self.machine.abstraction, limits)
 
     def _told_fault(self, wanted: Property, trial: Trial) -> Iterator[Counterexample]:
         if wanted.kind == "cycling":

@@ -52,7 +52,7 @@ def stays(mind: Mind) -> Iterator[Stay]:
         for task in tasks_of(pursuit):
             if task.frames and not task.protected and (found := _kind(mind, task)):
                 frames = task.frames
-                places = tuple([labels[frame[POSITION]].name for frame in frames])
+                places = tuple([labels[frame[POSITION]].span for frame in frames])
                 values = tuple(frames[-1][LOCALS : LOCALS + labels[frames[-1][POSITION]].live])
                 yield Stay(((goal, places), values), *found, mind, task)
 

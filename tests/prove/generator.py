@@ -60,7 +60,7 @@ class Generator:
             f"_ <- {self.pick('c', 'd')}",
             f"{v} <- go ; if {v} {self.pick('> 3', '+ 1 = 3', '* 2 < -3')} {{ believe {flag} }}",
             f"if n({k}) {{ believe n({k} + 1) }}",
-            f"{v} <- go ; if n({k}) {{ believe n({k} + {v}) }}",
+            f"{v} <- go ; if n({k}) {{ believe n({k} + {v}) ; believe last({k} + {v}) }}",
             f"try {{ {v} <- do act ; if {v} = 2 {{ believe {flag} }} }} else {{ forget {flag} }}",
             f"try {{ do gated({self.pick(1, 2)}) }} else {{ believe {flag} }}",
             f"if t({v}) {{ believe last({v}) }}",

@@ -319,3 +319,9 @@ def test_a_system():
     }
     system Pair { north = Station("south")  south = Station("north") }"""
     assert prove(text).counterexample.lines == ("send north.go 0, south.go 0",)
+
+
+def test_laws_that_nothing_reads_do_not_matter():
+    rules = BAD + "input i: Int  belief door  law l = held 5s door => ajar"
+    assert lines(doing("_ <- i ; believe bad", rules)) == ["send i 0"]
+    assert verdict(doing("_ <- do f ; believe bad", rules + " action f: Int"), "never") == "refuted"

@@ -130,7 +130,7 @@ def test_goals(plan, rules, expected):
     ("declared", "expected"),
     [
         ("Int", "proved"),
-        ("Int in 0..50", "proved"),
+        ("Int in 0..100", "proved"),
         ("Int in 1..3", "proved"),
         ("Int in -3..0", "refuted"),
     ],

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import count
+
 from msgspec.structs import replace
 
 from bdi.prove.values.conditions import Scope, unconverted
 from bdi.prove.values.flow import Flow, Place
+from bdi.prove.values.sharing import with_shared_sums
 from lang.ir import processes as p
 from lang.ir.agents import Agent, Unit
 from lang.ir.logic import Atom, Const, Expr, Query, Var
@@ -21,6 +24,7 @@ class PlanScope(Scope):
         self._unit = unit
         self._agent = agent
         self._plan = plan
+        self._numbers = count()
 
     def rewrite(self) -> p.Plan:
         plan = self._plan
@@ -91,7 +95,8 @@ class PlanScope(Scope):
                 self._bind(step.why, (self.owner, "failure"))
                 return replace(step, body=self._step(step.body), rescue=self._step(step.rescue))
             case p.Sequence():
-                return replace(step, steps=tuple(map(self._step, step.steps)))
+                steps = with_shared_sums(step.steps, lambda: f"@sum {next(self._numbers)}")
+                return replace(step, steps=tuple(map(self._step, steps)))
             case p.Interrupt():
                 return replace(step, body=self._step(step.body), by=self._step(step.by))
             case p.Choice():
