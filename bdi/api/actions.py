@@ -5,14 +5,14 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bdi.core.inputs import InputError, Reply
 from bdi.redaction import reason_for, redact
 from lang.ir.agents import Unit
-from lang.values import Fault, Row, coerce
+from lang.values import Fault, Row, Type, coerce
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -39,6 +39,28 @@ def current_call() -> CallInfo:
         return _current.get()
     except LookupError:
         raise RuntimeError("bdi.current_call() works only inside an action") from None
+
+
+@contextmanager
+def serving(run_id: str, id: int, name: str, args: Row, resent: bool) -> Iterator[None]:
+    """Within this, `current_call` tells of that call."""
+    token = _current.set(CallInfo(id, f"{run_id}:{id}", name, args, resent))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def result_of(name: str, expected: Type | None, at: int, id: int, value: object) -> Reply:
+    """What an action returned, as an input. One that declares no result may return anything."""
+    if expected is None:
+        return Reply(at, id)
+    if isinstance(value, str) and (expected.base != "String" or expected.narrowed):
+        value = value if value in (expected.words or ()) else redact(value)  # it is quoted
+    try:
+        return Reply(at, id, coerce(value, expected, f"the result of {name}"))
+    except Fault as fault:
+        return Reply(at, id, error=reason_for(fault))
 
 
 class Actions:
@@ -79,15 +101,8 @@ class Actions:
     def function(self, call: Call) -> Function | None:
         return self.functions.get(call.name)
 
-    @contextmanager
-    def calling(self, call: Call) -> Iterator[None]:
-        """Within this, `current_call` tells of that call."""
-        key = f"{self._run_id}:{call.id}"
-        token = _current.set(CallInfo(call.id, key, call.name, call.args, call.id in self.resent))
-        try:
-            yield
-        finally:
-            _current.reset(token)
+    def calling(self, call: Call) -> AbstractContextManager[None]:
+        return serving(self._run_id, call.id, call.name, call.args, call.id in self.resent)
 
     def perform(self, call: Call, clock: Callable[[], int]) -> Reply:
         try:
@@ -105,16 +120,7 @@ class Actions:
             return self.failure(call, clock(), error)
 
     def reply(self, call: Call, at: int, value: object) -> Reply:
-        """The result as an input. An action that declares none may return anything."""
-        expected = call.action.result
-        if expected is None:
-            return Reply(at, call.id)
-        if isinstance(value, str) and (expected.base != "String" or expected.narrowed):
-            value = value if value in (expected.words or ()) else redact(value)  # it is quoted
-        try:
-            return Reply(at, call.id, coerce(value, expected, f"the result of {call.name}"))
-        except Fault as fault:
-            return self.failure(call, at, fault)
+        return result_of(call.name, call.action.result, at, call.id, value)
 
     def failure(self, call: Call, at: int, error: BaseException) -> Reply:
         return Reply(at, call.id, error=reason_for(error))

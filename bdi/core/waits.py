@@ -14,22 +14,22 @@ if TYPE_CHECKING:
 
 
 class CallWait(Waiting):
-    __slots__ = ("_scheduler", "_task", "call")
+    __slots__ = ("_scheduler", "call", "task")
 
     def __init__(self, scheduler: Scheduler, task: Task) -> None:
         self._scheduler = scheduler
-        self._task = task
+        self.task = task
         self.call: Call
 
     @property
     def suspended(self) -> bool:
-        return self._task.due == FROZEN
+        return self.task.due == FROZEN
 
     def take_turn(self) -> None:
         self.call.send_if_kept()
 
     def settle(self, value: Value, error: str | None) -> None:
-        self._scheduler.resume(self._task, value, error)
+        self._scheduler.resume(self.task, value, error)
 
     def cancel(self, task: Task) -> None:
         self.call.cancel()

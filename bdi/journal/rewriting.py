@@ -39,7 +39,7 @@ def write_journal(
     unit = checked.unit(agent)
     header = new_header(checked, unit.name, seed=seed, limits=limits, tenant=tenant, run_id=run_id)
     run = Run(Compiled(unit), seed=header.seed, limits=limits or Limits())
-    with _whole(path, header, run) as writer:
+    with whole_journal(path, header, run) as writer:
         writer.head.hosted = tuple(hosted)
         for input in inputs:
             admitted = admit(run, input)
@@ -56,7 +56,7 @@ def fork(path: PathArg, child: PathArg, at: float) -> str:
         rebuild = Rebuild(journal, step=0, at=until)
         parent, run = journal.header, rebuild.run
         header = replace(parent, run_id=new_run_id(), parent=parent.run_id, created=calendar_time())
-        with _whole(child, header, run) as writer:
+        with whole_journal(child, header, run) as writer:
             writer.head.clock, writer.head.hosted = journal.head.clock, journal.head.hosted
             if rebuild.step:
                 writer.begin_after(rebuild.step)
@@ -69,7 +69,7 @@ def fork(path: PathArg, child: PathArg, at: float) -> str:
 
 
 @contextmanager
-def _whole(path: PathArg, header: Header, run: Run) -> Iterator[Writer]:
+def whole_journal(path: PathArg, header: Header, run: Run) -> Iterator[Writer]:
     """A new journal that is kept only if it is finished."""
     writer = Writer.create(path, header, run, "batch")
     try:

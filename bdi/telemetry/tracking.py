@@ -68,15 +68,8 @@ class Tracker:
 
     def _parent(self, record: Record) -> str | None:
         """The intention that waits for this call or ask, if it is still open."""
-        owner: Any
-        if call := self._run.calls.get(record.id):
-            owner = call.owner  # a plan's wait, or the consultation whose tool it is
-        elif ask := self._run.asks.get(record.id):
-            owner = ask.receive.__self__
-        else:
-            return None
-        task = getattr(owner, "task", None) or owner._task
-        return f"intention {record.agent} {task.intention.id}"
+        waiting: Any = self._run.calls.get(record.id) or self._run.asks.get(record.id)
+        return f"intention {record.agent} {waiting.owner.task.intention.id}" if waiting else None
 
     def _intention(self, r: Record) -> None:
         span = self._span(f"intention {r.agent} {r.id}", f"intention {r.plan}", r)
@@ -125,10 +118,12 @@ class Tracker:
 
     def _refused(self, r: Record) -> None:
         """A call that `requires` refuses after its approval gets no result."""
-        for span in list(self.open.values()) if r.what.startswith("call ") else ():
-            decided = span.events and span.events[-1][0] in ("approved", "edited")
-            if decided and span.attributes["bdi.id"] not in self._run.calls:
+        action = r.what.partition("(")[0].replace("call ", "action ", 1)
+        for span in reversed(self.open.values()) if action.startswith("action ") else ():
+            approved = span.events and span.events[-1][0] in ("approved", "edited")
+            if approved and span.name == action:
                 self._close(span, r, "refused", True)
+                return
 
     def _cut_short(self, r: Record) -> None:
         for span in list(self.open.values()):

@@ -9,14 +9,13 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
 from functools import partial
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from temporalio import activity
 from temporalio.client import AsyncActivityCancelledError
 from temporalio.exceptions import ApplicationError
 
-from bdi.api.actions import Actions, Function
+from bdi.api.actions import Function, result_of, serving
 from bdi.core.inputs import Cancel, InputError, Recall, Reply
 from bdi.memory import Memory
 from bdi.models import NO_MODEL_HINT, Attempt, Model, resolve
@@ -26,10 +25,6 @@ from bdi.temporal import messages
 from bdi.temporal.connection import TemporalError, patiently
 from bdi.temporal.messages import Outcome, pack, unpack
 from experts.models.background import in_thread
-
-if TYPE_CHECKING:
-    from bdi.core.calls import Call
-    from lang.ir.agents import Unit
 
 HEARTBEAT = 1.0  # also how soon an activity learns that it was cancelled
 _ANNOUNCE_SECONDS = 120.0
@@ -76,17 +71,15 @@ class Services:
             return Outcome(served=False)
         if not order.idempotent:
             await _announce()
-        # Keys and results are as in a local run, though only the order is known of the program.
-        actions = Actions(cast("Unit", None), None, order.run_id)
-        call = cast("Call", SimpleNamespace(id=id, name=name, args=order.args, action=order))
-        if order.resent or activity.info().attempt > 1:
-            actions.resent.add(id)
+        resent = order.resent or activity.info().attempt > 1
         try:
-            with actions.calling(call):
+            with serving(order.run_id, id, name, order.args, resent):
                 value = await _carry_out(function, *order.args)
-            reply = actions.reply(call, 0, value)
+            reply = result_of(name, order.result, 0, id, value)
             pack(reply, f"the result of {name}")
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and activity.is_cancelled():
+                raise  # any other cancellation is the action's own failure
             reply = Reply(0, id, error=reason_for(error))
         return Outcome(reply)
 

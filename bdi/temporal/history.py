@@ -15,7 +15,7 @@ from temporalio.workflow import NondeterminismError
 from bdi.core.inputs import Input, InputError
 from bdi.journal import database
 from bdi.journal.errors import PathArg
-from bdi.journal.rewriting import _whole as whole_journal
+from bdi.journal.rewriting import whole_journal
 from bdi.journal.writer import Writer
 from bdi.temporal import messages
 from bdi.temporal.connection import NotFound, TemporalError, patiently

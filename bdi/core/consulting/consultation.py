@@ -63,7 +63,7 @@ class OpenAsk:
         self.id, self.name, self.args = owner.id, owner.name, owner.inquiry.args
         self.task, self.count = owner.inquiry.task, owner.prompt.recall
         self.request, self.held, self.tries = request, held, tries
-        self.receive = owner.receive
+        self.owner, self.receive = owner, owner.receive
 
 
 class Consultation:
