@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bdi.core import inputs, state
 from bdi.core.compiled import Compiled
 from bdi.core.records import HEAD, Raw
-from bdi.core.run import Run
+from bdi.core.run import Limits, Run
 from bdi.core.state import RunState
 from bdi.prove import waits
 from bdi.prove.canonical import Canon, Form
@@ -24,6 +24,7 @@ from plans.running.tasks import CHOOSING, JOINING
 # A step is watched for a loop once it has run so many cycles, or asked the oracle so often.
 WATCHED_CYCLES, WATCHED_GUESSES = 96, 4
 SAMPLED_EVERY = 24  # cycles
+LIMITS = Limits(derivations=20_000)  # a run with the usual limits has the last word
 MAX_WAYS = 300
 MAX_CYCLES = 20_000
 
@@ -77,7 +78,7 @@ class Machine:
         self._start = self._arrive(self.canon.of(state.snapshot(self.run)), 0)
 
     def _new_run(self) -> None:
-        self.run = run = Run(self._compiled)
+        self.run = run = Run(self._compiled, limits=LIMITS)
         self._unknowns = []
         for mind in run.minds.values():
             self._unknowns.append(Unknowns(mind, self.surveys[mind.agent.name], self.abstraction))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # A search is allowed this much work for the whole file, in steps times the size of the program.
 WORK, FEWEST_STEPS = 200_000, 50
+MOST_SECONDS = 10.0  # for the rare program whose every step is slow
 STEPS_WITH_CHANNELS, STEPS_WITHOUT = 2_000, 200
 
 
@@ -64,7 +65,7 @@ def _in_doubt(surveys: list[Survey]) -> list[Kind]:
 def _search(unit: Unit, kinds: list[Kind], steps: int) -> Iterator[Diagnostic]:
     from bdi.prove import Prover, Settings
 
-    for finding in Prover(unit, Settings(steps=steps)).prove(kinds).findings:
+    for finding in Prover(unit, Settings(steps=steps, seconds=MOST_SECONDS)).prove(kinds).findings:
         if (example := finding.counterexample) and example.span and not example.relapse:
             what = "deadlock" if finding.property.kind == "deadlock" else "unreachable goal"
             told = [line.strip() for line in example.story]

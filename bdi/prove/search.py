@@ -56,6 +56,8 @@ class Search:
         faults = self.explorer.faults
         if LONG in faults:
             return "a plan works for too many cycles at one instant to be followed"
+        if LIMIT in faults:
+            return "a step passes a limit of the search, on derivations or on nesting"
         if wanted.kind in ("never", "cycling"):
             suspects = [*self._faults_of(wanted), *[MAYBE_LOOP] * (wanted.kind == "cycling")]
             return NOT_CONFIRMED if any(fault in faults for fault in suspects) else None
@@ -78,7 +80,9 @@ class Search:
     def _counterexamples(self, wanted: Property) -> Iterator[Counterexample]:
         if wanted.kind in ("never", "cycling"):
             for fault in self._faults_of(wanted):
-                tries = WITNESSES if wanted.kind == "never" else 2  # these runs are long
+                tries = (
+                    WITNESSES if wanted.kind == "never" else 1 + (fault == LOOP)
+                )  # these runs are long
                 for node, edge in self.explorer.faults.get(fault, [])[:tries]:
                     path = [*path_to(node), edge]
                     limits = BRIEF if wanted.kind == "never" else Limits()

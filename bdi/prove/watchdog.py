@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-BEATS = 64  # between looks at the clock and the memory
+BEATS = 8  # between looks at the clock and the memory
+CYCLES = 1000
 OVERTIME = 2.0
 
 
@@ -50,7 +51,7 @@ class Watchdog:
     def glance(self) -> None:
         """For each cycle of a confirming run, which may begin just as the search's time is up."""
         self._cycles += 1
-        if self._cycles % (BEATS * BEATS) == 0:
+        if self._cycles % CYCLES == 0:
             self._check(self._settings.seconds + OVERTIME)
 
     def _check(self, seconds: float) -> None:

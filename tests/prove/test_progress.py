@@ -194,3 +194,9 @@ def test_a_goal_that_needs_a_long_answer():
     rules = """belief on(who: String)  achieved G when on(_)
       prompt Q { text "?" answer on judged by Rota }"""
     assert verdict(doing("_ <- ask Q", rules, theory), "goals") == "proved"
+
+
+def test_a_law_that_derives_more_than_the_search_allows_is_not_proved():
+    rules = """belief n(v: Int)  law more = n(x) and x < 30000 => n(x + 1)
+      never n(29999) because "far" """
+    assert verdict(doing("believe n(1)", rules), "never") == "unknown"
