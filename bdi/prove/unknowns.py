@@ -86,7 +86,7 @@ class Unknowns:
         options = kind.options
 
         def in_any_order(goal: Goal) -> list[Option]:
-            left = options(goal)
+            left = list(options(goal))
             if len(left) < 2 or (goal.plan and kind.declared.commitment != "open_minded"):
                 return left
             key = (kind.name, goal.args, goal.draw, tuple(left))

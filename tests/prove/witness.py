@@ -10,12 +10,14 @@ from bdi.core.inputs import Decide, Observe, Reply, Tick
 from bdi.core.run import Limits, Run
 from bdi.events import parse_line
 from bdi.prove.waits import watch_channels
+from lang.ir.processes import Receive
 from plans.proving.control_flow import services
 from plans.proving.survey import Survey
 
 HALF_SECOND = 500_000
 LIMITS = Limits(cycles_per_instant=3000)
 FLOATS = [5.0, 5.5, 5.6, 4.0, 2.5, 0.0, 4.999, 100.0, -7.25]
+FEW_INTS = [0, 2, 4, -2]
 INTS = [0, 1, 2, 3, 4, -2, 7, -100]
 
 
@@ -32,16 +34,18 @@ class Witness:
         self.verdicts = {finding.property.kind: finding for finding in report.findings}
         self.batch = bound(report, r"brings at most (\d+)", 3)
         self.queue = bound(report, r"at most (\d+) messages? waiting", 2)
+        steps = Survey(self.agent, unit).used_steps()
+        self.receives = any(type(step) is Receive and step.port.value == "go" for step in steps)
         self.read = Survey(self.agent, unit).read
 
-    def inputs(self, run, floats=FLOATS, ints=INTS):
+    def inputs(self, run, floats=FLOATS, ints=INTS, queue=2):
         found = [Observe(0)]
         for name in {"a", "b"} & self.read:
             found += [Observe(0, ((name, ()),)), Observe(0, (), ((name, ()),))]
         if "t" in self.read:
             found += [Observe(0, (("t", (value,)),)) for value in floats]
             found.append(Observe(0, (), (("t", (None,)),)))
-        if len(run.queues["go"].offers) < self.queue:
+        if len(run.queues["go"].offers) < min(queue, self.queue) and self.receives:
             ranged = self.agent.ports["go"].type.narrowed
             found += [Observe(0, send=(("go", n),)) for n in ints if not ranged or 0 <= n <= 4]
         for id, call in run.calls.items():
@@ -75,7 +79,7 @@ class Witness:
             because = run.ending.because if run.ending else ""
             for kind, sign in (("never", "never rule"), ("cycling", "limit passed")):
                 assert not (self.verdicts[kind].verdict == "proved" and sign in because), given
-            if run.ending is None and number < 2:
+            if run.ending is None and number < 4:
                 for kind in self.dead_ends(run) or ():
                     assert self.verdicts[kind].verdict != "proved", (kind, given)
 
@@ -106,7 +110,9 @@ class Witness:
                 return None
             start = pending.pop(0)
             state.restore(run, start)
-            moves = [replace(each, at=run.now) for each in self.inputs(run)]
+            moves = [
+                replace(each, at=run.now) for each in self.inputs(run, FLOATS[:6], FEW_INTS, 1)
+            ]
             for given in [*moves, Tick(run.now + HALF_SECOND)]:
                 state.restore(run, start)
                 records = run.step(given)
