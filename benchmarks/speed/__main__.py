@@ -4,6 +4,7 @@ python -m benchmarks.speed [--rounds N] [WORKLOAD ...]
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -115,6 +116,9 @@ def main() -> int:
     parser.add_argument("workloads", nargs="*", help="the beginnings of the names of rows")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
+    # pip wrote the rivals' bytecode, but writes none for a checkout that is installed in place.
+    for package in ("lang", "experts", "plans", "bdi"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     trials: dict[str, list[dict[str, float]]] = defaultdict(list)
 
     def median(figure: Figure) -> float:
