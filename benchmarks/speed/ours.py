@@ -209,8 +209,11 @@ def checking(lines: int) -> Measure:
     ]
     bdi.loads(ECHO)  # the parser is loaded once
     text = agent("\n".join(parts))
-    with timed(measure):
-        program = bdi.loads(text)
+    # Trials of equal length meet the same mix of a shared machine's fast and slow spells.
+    repeats = 30_000 // lines
+    with timed(measure, per=repeats):
+        for _ in range(repeats):
+            program = bdi.loads(text)
     check(list(program.warnings), [])
     return measure
 
