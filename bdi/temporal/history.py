@@ -64,6 +64,10 @@ class Histories:
 
         return await patiently(first, self._patience, self._name)
 
+    async def _history(self, execution: str) -> WorkflowHistory:
+        handle = self._client.get_workflow_handle(self._name, run_id=execution)
+        return await patiently(handle.fetch_history, self._patience, self._name)
+
     async def _bytes(self, payloads: Payloads) -> bytes:
         values = await self._client.data_converter.decode(payloads.payloads)
         return values[0] if values and isinstance(values[0], bytes) else b""
@@ -75,6 +79,14 @@ class Histories:
     async def successor(self, execution: str) -> str:
         event = await self._event(execution, closing=True)
         return event.workflow_execution_continued_as_new_event_attributes.new_execution_run_id
+
+    async def closes_without(self, execution: str, update: str) -> bool:
+        """Wait for the execution to close, and say whether it never accepted that update."""
+        await self._event(execution, closing=True)
+        return all(
+            event.workflow_execution_update_accepted_event_attributes.protocol_instance_id != update
+            for event in (await self._history(execution)).events
+        )
 
     async def chain(self, last: str) -> list[str]:
         """The executions that the server still keeps, oldest first."""
@@ -88,8 +100,7 @@ class Histories:
 
     async def copy(self, execution: str, inputs: list[Input] | None = None) -> Copy:
         """The inputs that the execution took are added to `inputs`."""
-        handle = self._client.get_workflow_handle(self._name, run_id=execution)
-        history = await patiently(handle.fetch_history, self._patience, self._name)
+        history = await self._history(execution)
         done, news = _split(list(history.events))
         queued = []
         for event in news:

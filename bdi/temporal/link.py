@@ -6,7 +6,9 @@ execution answers or is known to have closed without it. So a post is taken exac
 
 from __future__ import annotations
 
+import asyncio
 import os
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -25,6 +27,7 @@ from bdi.temporal.history import Histories
 from bdi.temporal.messages import Page, Post, Receipt, pack, unpack
 
 T = TypeVar("T")
+_OVERDUE_SECONDS = 1.0
 _OPEN = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW
 
 
@@ -70,12 +73,34 @@ class Link:
         while True:
             handle = self._handle(self.execution)
             try:
-                return unpack(await self._update(handle, payload, id, seconds), Receipt)
+                return unpack(await self._deliver(handle, payload, id, seconds), Receipt)
             except NotFound:
                 if not await self.find() and self.execution == handle.run_id:
                     raise Closed(self.name) from None
             except WorkflowUpdateFailedError as error:
                 raise TemporalError(f"{self.name}: {error.cause}") from None
+
+    async def _deliver(
+        self, handle: WorkflowHandle[Any, Any], payload: bytes, id: str, seconds: float
+    ) -> Any:
+        """An update that comes just as an execution continues is told, on every later try too,
+        that the workflow is closing. So the history is asked about one that is overdue."""
+        sending = asyncio.create_task(self._update(handle, payload, id, seconds))
+        watching = asyncio.create_task(self._was_missed(handle.run_id or "", id))
+        try:
+            await asyncio.wait([sending, watching], return_when=asyncio.FIRST_COMPLETED)
+            if not sending.done() and watching.result():
+                raise NotFound(f"{self.name}: the execution closed before the input came")
+            return await sending
+        finally:
+            sending.cancel()
+            watching.cancel()
+
+    async def _was_missed(self, execution: str, id: str) -> bool:
+        await asyncio.sleep(_OVERDUE_SECONDS)
+        with suppress(TemporalError):  # the sender meets the same trouble, and reports it
+            return await self.histories.closes_without(execution, id)
+        return False
 
     async def _update(
         self, handle: WorkflowHandle[Any, Any], payload: bytes, id: str, seconds: float

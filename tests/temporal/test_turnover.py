@@ -88,6 +88,32 @@ async def test_an_input_whose_answer_was_lost_is_not_taken_again_by_the_next_exe
         assert "+total(11)" in texts((await run.step(send=[("parts", 10)])).records)
 
 
+@pytest.mark.parametrize("taken", [False, True])
+async def test_an_overdue_input_goes_to_the_next_execution_only_if_the_last_missed_it(
+    fleet, monkeypatch, taken
+):
+    execute, held = WorkflowHandle.execute_update, []
+
+    async def hold_the_first(handle, *args, **options):
+        if held:
+            return await execute(handle, *args, **options)
+        held.append(handle)
+        if not taken:
+            await asyncio.Event().wait()  # as the client does while told "workflow is closing"
+        answer = await execute(handle, *args, **options)
+        await asyncio.sleep(3)
+        return answer
+
+    monkeypatch.setattr(WorkflowHandle, "execute_update", hold_the_first)
+    async with fleet.worker():
+        run = await fleet.start(bdi.loads(COUNTER), turnover=Turnover(updates=1))
+        overdue = asyncio.create_task(run.step(send=[("parts", 1)]))
+        await eventually(lambda: held)
+        await (await fleet.run(run.name)).step(send=[("parts", 10)])
+        await overdue
+        assert await believed(run, "total") == [(11,)]
+
+
 @pytest.mark.parametrize("how", ["", "idempotent"])
 async def test_an_action_that_outlasts_a_history_is_never_silently_run_again(fleet, how):
     resent = []
