@@ -65,6 +65,18 @@ def test_a_signal_ends_the_run_in_order(host, flags, number, reason):
     assert bdi("replay", "j", "--json").texts[-1] == f"end ({reason})"
 
 
+def test_under_nohup_a_hang_up_is_ignored():
+    write("host.py", PARKS)
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    run = Process("run", "crane.bdi", "--host", "host.py", "--journal", "j", "--json")
+    signal.signal(signal.SIGHUP, before)
+    with run:
+        run.read_until("output motor true")
+        run.send_signal(signal.SIGHUP)
+        bdi("cancel", "j")
+        assert run.finish().texts[-1] == "end (cancelled)"
+
+
 @pytest.mark.parametrize("host", [HANGS, HANGS + LOOPS], ids=["live", "main"])
 def test_a_second_ctrl_c_stops_at_once_and_leaves_the_run_resumable(host):
     with Process(
