@@ -13,10 +13,11 @@ from bdi.cli.errors import UsageError
 from bdi.cli.layout import clock
 from bdi.cli.options import AsJson, ClusterOptions, grouped
 from bdi.cli.places import RUNS
-from bdi.cli.terminal import counted, one_line, quoted, say, say_json, warn
+from bdi.cli.terminal import counted, how_to_decide, one_line, quoted, say, say_json, warn
 from bdi.core import listing
 from bdi.core.listing import Item
-from bdi.journal import JournalError, OpenCall, RunState, state_at
+from bdi.journal import JournalError, OpenCall, RunState
+from bdi.journal.state import status_and_run
 from lang.values import SECOND
 
 
@@ -37,7 +38,7 @@ def status(
     elif journal is None or journal.is_dir():
         _list_runs(journal or RUNS, json)
     else:
-        state, run = bdi.status(journal), state_at(journal).run
+        state, run = status_and_run(journal)
         held = listing.beliefs(run) if beliefs else None
         _show(state, listing.goals(run), held, json, quoted(journal))
 
@@ -69,7 +70,7 @@ def _show(
     for line in (*summary(state), *_goals(goals), *_beliefs(beliefs or [])):
         say(one_line(line))
     if state.pending:
-        say(f"decide with: bdi approve {place} {state.pending[0].id}   (or bdi reject)")
+        say(how_to_decide(place, state.pending[0].id))
 
 
 def _list_runs(folder: Path, as_json: bool) -> None:

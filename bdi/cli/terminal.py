@@ -100,5 +100,9 @@ def quoted(path: object) -> str:
     return shlex.quote(str(path))
 
 
+def how_to_decide(place: str, call: int) -> str:
+    return f"decide with: bdi approve {place} {call}   (or bdi reject)"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

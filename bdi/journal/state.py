@@ -96,8 +96,12 @@ def describe(run: Run, header: Header, clock: Clock, *, live: bool, queued: int 
 
 def status(path: PathArg) -> RunState:
     """The state of a live or stopped run, as of its last commit."""
+    return status_and_run(path)[0]
+
+
+def status_and_run(path: PathArg) -> tuple[RunState, Run]:
     with Journal(path) as journal:
         journal.verify(VERIFIED_ON_RESUME)
         run = Rebuild(journal).advance()
     head, mail = journal.head, journal.mail
-    return describe(run, journal.header, head.clock, live=journal.live, queued=len(mail))
+    return describe(run, journal.header, head.clock, live=journal.live, queued=len(mail)), run

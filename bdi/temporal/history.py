@@ -73,7 +73,10 @@ class Histories:
         return values[0] if values and isinstance(values[0], bytes) else b""
 
     async def start_of(self, execution: str) -> Start:
-        began = (await self._event(execution)).workflow_execution_started_event_attributes
+        return await self._start_in(await self._event(execution))
+
+    async def _start_in(self, first: HistoryEvent) -> Start:
+        began = first.workflow_execution_started_event_attributes
         return unpack(await self._bytes(began.input), Start)
 
     async def successor(self, execution: str) -> str:
@@ -108,7 +111,7 @@ class Histories:
             if signal.signal_name == messages.POST:
                 with suppress(InputError):
                     queued.append(unpack(await self._bytes(signal.input), Post))
-        start = await self.start_of(execution)  # refuses a newer format in plain words
+        start = await self._start_in(history.events[0])  # refuses a newer format in plain words
         if not done:
             stage = Stage(start, history.events[0].event_time.ToMicroseconds())
             return Copy(stage, queued, set())

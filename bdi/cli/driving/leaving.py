@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from bdi.api.agent import Agent
 from bdi.cli.driving.setup import Setup
 from bdi.cli.errors import RunFault, Status, UsageError
-from bdi.cli.terminal import counted, one_line, quoted, warn
+from bdi.cli.terminal import counted, how_to_decide, one_line, quoted, warn
+
+if TYPE_CHECKING:
+    from bdi.journal.state import OpenCall
 
 ENDING = "ending in order; a second Ctrl-C stops at once"
 
@@ -73,17 +78,22 @@ def exit_status(setup: Setup, ending: tuple[str, bool] | None, only_people: bool
     return Status.AWAITING_A_PERSON if only_people else Status.FINE
 
 
+def name_pending(pending: list[OpenCall], place: str | None) -> None:
+    for call in pending:
+        warn(one_line(f"awaiting a person: #{call.id} {call.text}"))
+    if pending and place is not None:
+        warn(how_to_decide(place, pending[0].id))
+
+
 def final_status(setup: Setup) -> Status:
     agent = setup.agent
     assert agent is not None
     if exit_status(setup, agent.ending, agent.run.only_people) == Status.FINE:
         return Status.FINE
-    for call in agent.pending:
-        warn(one_line(f"awaiting a person: #{call.id} {call.text}"))
-    if agent.journal is None:
+    place = None if agent.journal is None else place_of(agent)
+    name_pending(agent.pending, place)
+    if place is None:
         warn("no journal was kept; to decide later and resume, run it with --journal PATH")
     else:
-        place = place_of(agent)
-        warn(f"decide with: bdi approve {place} {agent.pending[0].id}   (or bdi reject)")
         warn(f"go on with:  bdi resume {place}")
     return Status.AWAITING_A_PERSON

@@ -12,12 +12,12 @@ from typing import Any, NoReturn
 
 from bdi.api.program import Program
 from bdi.cli.cluster import Session
-from bdi.cli.driving.leaving import exit_status
+from bdi.cli.driving.leaving import exit_status, name_pending
 from bdi.cli.driving.piping import PipeReader
 from bdi.cli.driving.setup import Settings, Setup
 from bdi.cli.errors import Status, UsageError
 from bdi.cli.options import ClusterOptions, FleetRunOptions, HostOptions
-from bdi.cli.terminal import one_line, say, say_json, warn
+from bdi.cli.terminal import say, say_json, warn
 from bdi.core.inputs import Tick
 from bdi.events.entries import Entry
 from bdi.events.text import read_lines
@@ -164,9 +164,5 @@ class _Driver:
         standing = self._run.standing
         status = exit_status(self._setup, standing.ending, standing.only_people)
         if status == Status.AWAITING_A_PERSON:
-            pending = self._session.do(self._run.state()).pending
-            for call in pending:
-                warn(one_line(f"awaiting a person: #{call.id} {call.text}"))
-            if pending:
-                warn(f"decide with: bdi approve {self._place} {pending[0].id}   (or bdi reject)")
+            name_pending(self._session.do(self._run.state()).pending, self._place)
         return status
