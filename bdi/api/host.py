@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
@@ -11,6 +10,7 @@ from bdi.core.inputs import InputError
 from bdi.core.records import Raw, Record
 from bdi.journal.errors import PathArg
 from bdi.journal.format import Clock, Durability, check_keep_steps
+from lang.signatures import takes
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -51,17 +51,9 @@ class Host:
                 raise InputError(f"{name} must be a function")
         if self.keep_steps is not None:
             check_keep_steps(self.keep_steps)
-        if (take := self.on_output) is not None and not _takes(take, 2):
-            if not _takes(take, 1):
-                raise InputError("on_output must take a name and a value")
-            object.__setattr__(self, "on_output", lambda *output: take(output))
-
-
-def _takes(function: Callable[..., object], count: int) -> bool:
-    try:
-        inspect.signature(function).bind(*range(count))
-    except TypeError:
-        return False
-    except ValueError:  # a built-in that keeps its signature to itself
-        return count == (1 if getattr(function, "__name__", "") in ("append", "add") else 2)
-    return True
+        if (take := self.on_output) is not None:
+            collects = getattr(take, "__name__", "") in ("append", "add")
+            if not takes(take, 2, if_unknown=not collects):
+                if not takes(take, 1):
+                    raise InputError("on_output must take a name and a value")
+                object.__setattr__(self, "on_output", lambda *output: take(output))

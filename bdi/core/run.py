@@ -9,7 +9,7 @@ t. After each of these, cycles run until no plan is ready and no command was giv
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from msgspec import Struct
 from bdi.core import episodes, inputs, responses
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Input, Observe
+from bdi.core.inputs import Input, Observe, Tick
 from bdi.core.mail import Mail
 from bdi.core.mind import Mind
 from bdi.core.queries import Queries
@@ -295,6 +295,11 @@ class Run:
         if not self.started:
             return self.clock.now
         return self.clock.next_due() if self.clock.timers else None
+
+    def ticks_before(self, at: int) -> Iterator[Tick]:
+        """One for each timer due before then. The caller takes each before asking for the next."""
+        while not self.ended and (wake := self.next_wake) is not None and wake < at:
+            yield Tick(wake)
 
     @property
     def idle(self) -> bool:

@@ -70,8 +70,7 @@ class Script:
             if not run.started and (entry.at or isinstance(entry, (Reply, Answer, Decide))):
                 yield Tick(run.now)
         # One timer at a time, so that a long jump takes no memory and can be interrupted.
-        while not run.ended and (wake := run.next_wake) is not None and wake < entry.at:
-            yield Tick(wake)
+        yield from run.ticks_before(entry.at)
 
     def _aimed(self, decision: Decide) -> Decide:
         """An approval with arguments means the pending call that they are most like."""

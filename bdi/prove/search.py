@@ -80,9 +80,8 @@ class Search:
     def _counterexamples(self, wanted: Property) -> Iterator[Counterexample]:
         if wanted.kind in ("never", "cycling"):
             for fault in self._faults_of(wanted):
-                tries = (
-                    WITNESSES if wanted.kind == "never" else 1 + (fault == LOOP)
-                )  # these runs are long
+                # The runs that confirm cycling are long, so few are tried.
+                tries = WITNESSES if wanted.kind == "never" else 1 + (fault == LOOP)
                 for node, edge in self.explorer.faults.get(fault, [])[:tries]:
                     path = [*path_to(node), edge]
                     limits = BRIEF if wanted.kind == "never" else Limits()

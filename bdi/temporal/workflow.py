@@ -164,8 +164,7 @@ class RunWorkflow:
         if isinstance(entry, Expect):
             raise InputError("`expect` belongs in an events file")
         admit(run, entry)  # bad input changes nothing, not even the time
-        while not run.ended and (wake := run.next_wake) is not None and wake < entry.at:
-            yield Tick(wake)
+        yield from run.ticks_before(entry.at)
         yield addressed(run, entry, entry.at)  # type: ignore[arg-type]
 
     # Queries

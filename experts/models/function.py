@@ -11,6 +11,7 @@ from typing import Any
 from experts.judging.requests import Request, chat_messages
 from experts.models.background import in_thread
 from experts.models.client import Completion, SetupError
+from lang.signatures import takes
 from lang.values import Row
 
 
@@ -36,12 +37,8 @@ class FunctionClient:
     secrets: tuple[str, ...] = ()
 
     def __init__(self, function: Callable[[Question], Any]) -> None:
-        try:
-            inspect.signature(function).bind("")
-        except TypeError:
-            raise SetupError("a model function takes one argument, the question") from None
-        except ValueError:  # a built-in that keeps its signature to itself
-            pass
+        if not takes(function, 1):
+            raise SetupError("a model function takes one argument, the question")
         self._function = function
         self.name = f"function:{getattr(function, '__name__', type(function).__name__)}"
 

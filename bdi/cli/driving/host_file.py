@@ -16,6 +16,7 @@ from bdi.core.inputs import InputError
 from bdi.journal.errors import JournalError
 from bdi.redaction import redact
 from lang.ir.agents import Unit
+from lang.signatures import takes
 
 Function = Callable[..., Any]
 
@@ -118,12 +119,8 @@ def _hook(path: Path, names: dict[str, Any], name: str, *parameters: str) -> Fun
     function = names.get(name)
     if not callable(function):
         return None
-    try:
-        inspect.signature(function).bind(*parameters)
-    except TypeError:
-        raise UsageError(f"{path}: error: it must be {name}({', '.join(parameters)})") from None
-    except ValueError:  # a built-in that keeps its signature to itself
-        pass
+    if not takes(function, len(parameters)):
+        raise UsageError(f"{path}: error: it must be {name}({', '.join(parameters)})")
     return cast(Function, function)
 
 
