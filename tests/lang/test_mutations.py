@@ -96,4 +96,4 @@ def test_nothing_that_parses_is_ignored():
             continue
         removed += 1
         assert meaning(rest) != whole, TEXT[slice(*extent(node))]
-    assert removed >= 40
+    assert removed > 40

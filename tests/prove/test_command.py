@@ -1,5 +1,6 @@
 """`bdi prove`, and the quick proof in `bdi check`."""
 
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,19 @@ def test_unknown_exits_4_and_names_the_bound():
     result = bdi("prove", "deep.bdi", "--json", "--max-states", "100")
     assert (result.status, result.records[0]["verdict"]) == (4, "unknown")
     assert "--max-states" in result.records[0]["properties"][2]["reason"]
+
+
+def test_running_out_of_memory_is_unknown(monkeypatch):
+    monkeypatch.setattr("bdi.prove.watchdog._peak_megabytes", count(step=10).__next__)
+    result = bdi("prove", "deep.bdi", "--max-memory", "50")
+    assert (result.status, "50 MB was reached (--max-memory)" in result.out) == (4, True)
+
+
+def test_only_a_long_search_shows_progress(monkeypatch):
+    for seconds, shown in ((1.0, False), (3.0, True)):
+        monkeypatch.setattr("bdi.prove.watchdog.Watchdog.seconds", seconds)
+        result = bdi("prove", "deep.bdi", "--max-states", "100")
+        assert ("searching: " in result.err) == shown
 
 
 @pytest.mark.parametrize(

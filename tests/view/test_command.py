@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.shell import bdi
+from tests.journal.support import sql
 from tests.view.programs import farm
 
 
@@ -62,3 +63,10 @@ def test_a_bad_journal_leaves_the_old_page(journal, content):
     result = bdi("view", "bad.db", "-o", "run.html")
     assert (result.status, "bad.db" in result.err) == (2, True)
     assert Path("run.html").read_text() == "old"
+
+
+def test_an_altered_journal_gets_no_page(journal):
+    sql(journal, "UPDATE steps SET hash = zeroblob(length(hash))")
+    result = bdi("view", journal)
+    assert (result.status, "the hash chain breaks" in result.err) == (2, True)
+    assert not Path("run.html").exists()
