@@ -15,6 +15,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, structs
 
+from bdi.core.edition import EDITION, edition
 from bdi.core.inputs import InputError
 from bdi.core.run import Limits
 from lang.loader import Checked
@@ -38,6 +39,12 @@ Clock = Literal["host", "real"]
 Durability = Literal["step", "batch"]
 
 
+class EarlierLimits(Limits, frozen=True):
+    """The limits of a run of an earlier edition. What was stored with none is of the first."""
+
+    edition: int = 1
+
+
 class Header(Struct, frozen=True):
     """What never changes in a run. `file` is where the program was loaded from, if anywhere."""
 
@@ -50,7 +57,13 @@ class Header(Struct, frozen=True):
     agent: str
     file: str | None
     seed: int
-    limits: dict[str, Any]
+    limits: dict[str, Any]  # and the edition
+
+    def run_limits(self) -> Limits:
+        stored = msgspec.convert(self.limits, EarlierLimits)
+        if stored.edition > EDITION:
+            raise InputError(f"the run needs a newer bdi: it is of edition {stored.edition}")
+        return stored if stored.edition < EDITION else msgspec.convert(self.limits, Limits)
 
 
 class Head(Struct):
@@ -92,7 +105,7 @@ def new_header(
         agent=agent,
         file=file and clean_text(file),
         seed=int(seed),
-        limits=structs.asdict(checked_limits),
+        limits=structs.asdict(checked_limits) | {"edition": edition(limits or checked_limits)},
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from bdi.core.inputs import Input
+from bdi.core.inputs import Input, InputError
 from bdi.core.records import FORMS, HEAD, Raw, Record, as_tuples
 from bdi.core.run import Limits
 from bdi.journal import database, lock, packing
@@ -88,7 +88,9 @@ class Journal:
     @property
     def limits(self) -> Limits:
         try:
-            return msgspec.convert(self.header.limits, Limits)
+            return self.header.run_limits()
+        except InputError as error:
+            raise JournalError(self.path, "newer", str(error)) from None
         except msgspec.ValidationError as error:
             raise altered(self.path, f"its limits cannot be read ({error})") from None
 

@@ -18,7 +18,7 @@ from bdi.api.step import Step
 from bdi.core.admission import observe
 from bdi.core.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
 from bdi.core.records import Raw, Record
-from bdi.core.run import Limits, Run
+from bdi.core.run import Run
 from bdi.events.entries import Entry, ExpectFailed, located
 from bdi.journal import letters
 from bdi.journal.errors import PathArg
@@ -57,7 +57,7 @@ class RemoteRun:
     @cached_property
     def _blank(self) -> Run:
         """For checking and converting facts before they are sent."""
-        return Run(program_of(self.header).compiled, limits=Limits(**self.header.limits))
+        return Run(program_of(self.header).compiled, limits=self.header.run_limits())
 
     # Inputs
 

@@ -14,7 +14,7 @@ from bdi.api.program import Program
 from bdi.core import listing, state
 from bdi.core.inputs import Input
 from bdi.core.records import Raw, as_tuples
-from bdi.core.run import Limits, Run
+from bdi.core.run import Run
 from bdi.events.player import Script
 from bdi.journal.format import Header
 from bdi.journal.state import describe
@@ -44,7 +44,7 @@ class Stage:
         program, carried = program_of(start.header), start.carried
         self.header = replace(start.header, sources=program.checked.sources)
         self.start = replace(start, header=self.header, carried=None)
-        self.run = Run(program.compiled, self.header.seed, Limits(**self.header.limits))
+        self.run = Run(program.compiled, self.header.seed, self.header.run_limits())
         self.origin = carried.origin if carried else origin
         self.base = carried.records if carried else 0
         self.letters = carried.letters if carried else []  # the ids of the latest
