@@ -9,12 +9,14 @@ from __future__ import annotations
 import os
 import zlib
 from contextlib import suppress
+from copy import copy
 from functools import cache
 
 import msgspec
 
 _HERE = os.path.dirname(__file__)
 _FORMAT = 1
+_STARTS = ("file", "condition")
 
 
 class Rule(msgspec.Struct, array_like=True):
@@ -82,21 +84,30 @@ def _save(built: Table, path: str) -> None:
 
 
 def build(grammar: str) -> Table:
+    """Feeds lark's interactive parser each symbol that it can shift, and notes its `choices`."""
     import lark
 
-    parser = lark.Lark(grammar, parser="lalr", start=["file", "condition"])
-    lalr = parser.parse_interactive("", "file").parser_state.parse_conf.parse_table
+    parser = lark.Lark(grammar, parser="lalr", start=list(_STARTS))
     symbols = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
     keywords = frozenset(text for text in symbols.values() if text.isidentifier())
     symbols |= {rule.origin.name: f"<{rule.origin.name}>" for rule in parser.rules}
-    numbers = {rule: ~number for number, rule in enumerate(parser.rules)}
-    actions = [
-        {
-            str(symbols.get(symbol, symbol)): numbers.get(target, target)
-            for symbol, (_, target) in lalr.states[state].items()
-        }
-        for state in range(len(lalr.states))
-    ]
+    numbers: dict[object, int] = {rule: ~number for number, rule in enumerate(parser.rules)}
+    states = [parser.parse_interactive("", start) for start in _STARTS]
+    actions: list[dict[str, int]] = []
+    for state in states:
+        row = {}
+        for symbol, (_, target) in state.choices().items():
+            if len(actions) < len(_STARTS) and symbol == _STARTS[len(actions)]:
+                continue  # lark does not shift the symbol that ends a parse
+            if target not in numbers:
+                numbers[target] = len(states)
+                states.append(copy(state))
+                states[-1].feed_token(lark.Token(symbol, ""))
+            row[str(symbols.get(symbol, symbol))] = numbers[target]
+        actions.append(row)
+    for number, start in enumerate(_STARTS):
+        actions[number][f"<{start}>"] = len(states)
+    actions.append({"$END": len(states)})
     rules = []
     for rule in parser.rules:
         name, options = str(rule.origin.name), rule.options
@@ -108,6 +119,4 @@ def build(grammar: str) -> Table:
         kind = None if name.startswith("_") else str(rule.alias or name)
         transparent = options.expand1 and not rule.alias
         rules.append(Rule(f"<{name}>", len(rule.expansion), keep, kind, transparent))
-    for state in lalr.end_states.values():
-        actions[state]["$END"] = state
-    return Table(grammar, actions, rules, dict(lalr.start_states), keywords)
+    return Table(grammar, actions, rules, {start: n for n, start in enumerate(_STARTS)}, keywords)
