@@ -6,21 +6,47 @@ An `or` or a `refuted` binds only what is still open after that.
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
-from lang.check.context import UNKNOWN, Binding, Scope
+from lang.check.context import UNKNOWN, Binding, Columns, Scope
+from lang.check.expressions import Expressions
 from lang.check.typing_rules import narrowest
 from lang.diagnostics import quote
 from lang.ir.logic import Cond, Expr, Test, Var
+from lang.ir.processes import Column
 from lang.syntax.tree import Node
 from lang.values import Base, Type
 
-if TYPE_CHECKING:
-    from lang.check.conditions import Conditions
+
+class PartChecker(Expressions):
+    """What a conjunction needs to know of its parts, which may hold conjunctions in turn."""
+
+    @abstractmethod
+    def could_bind(self, node: Node, scope: Scope) -> dict[str, Node]: ...
+
+    @abstractmethod
+    def matched(self, node: Node, scope: Scope) -> list[tuple[Node, Column]]: ...
+
+    @abstractmethod
+    def columns_of(self, term: Node) -> Columns: ...
+
+    @abstractmethod
+    def part(self, node: Node, scope: Scope) -> Cond: ...
+
+    @abstractmethod
+    def disjunction(
+        self, node: Node, scope: Scope, shared: dict[str, str]
+    ) -> tuple[Cond, dict[str, Base]]: ...
+
+    @abstractmethod
+    def refuted(self, term: Node, scope: Scope, new: Set[str]) -> Cond: ...
+
+    @abstractmethod
+    def expect_use(self, name: str, binding: Binding) -> None: ...
 
 
 def conjuncts(node: Node) -> list[Node]:
@@ -63,7 +89,7 @@ class Conjunction:
     `shared` has the variables that the sides of an enclosing `or` must have in common.
     """
 
-    def __init__(self, rule: Conditions, node: Node, scope: Scope, shared: dict[str, str]) -> None:
+    def __init__(self, rule: PartChecker, node: Node, scope: Scope, shared: dict[str, str]) -> None:
         self.rule, self.scope, self.shared = rule, scope, shared
         self.parts = conjuncts(node)
         self.offered = [rule.could_bind(part, scope) for part in self.parts]

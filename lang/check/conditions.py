@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence, Set
 
-from lang.check.binding import Conjunction, conjuncts, equated, mentions
+from lang.check.binding import Conjunction, PartChecker, conjuncts, equated, mentions
 from lang.check.context import ANYTHING, UNKNOWN, WRONG, Binding, Columns, Context, Scope
-from lang.check.expressions import FUNCTIONS, Expressions
+from lang.check.expressions import FUNCTIONS
 from lang.check.rewriting import exists, identify, refutation, substitute
 from lang.check.typing_rules import NUMBERS, convert, describe, fits, widest
 from lang.diagnostics import either, quote
@@ -21,7 +21,7 @@ SOURCES = ("fact", "sensor", "human", "plan", "agent", "model")
 _AGGREGATES = ("count", "sum", "min", "max")
 
 
-class Conditions(Expressions):
+class Conditions(PartChecker):
     def __init__(self, context: Context, *, in_plan: bool = False) -> None:
         super().__init__(context, in_plan=in_plan)
         self.option: tuple[Node, Node] | None = None  # the goal and the plan of an intend rule

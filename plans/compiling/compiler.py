@@ -7,18 +7,18 @@ Beyond what conditions need, the module needs `("scheduler", method)`, `("world"
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 
-from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
-from lang.emit.source import Source, tuple_of
+from lang.emit.source import tuple_of
 from lang.ir import processes as p
 from lang.ir.agents import Agent
-from lang.ir.walk import free, steps
+from lang.ir.walk import free
 from plans.compiling.blocks import Lines
-from plans.compiling.code import LOCALS, Code, Label, Opening, PlanCode, Site, Watch
+from plans.compiling.code import LOCALS, Code, Label, Opening, Site, Watch
 from plans.compiling.openings import Event, Way, openings
 from plans.compiling.statements import PlanCompiler
+from plans.compiling.writer import Compilation
 
 
 def compile_plans(agent: Agent, lowering: Lowering, concluded: Set[str]) -> Code:
@@ -26,28 +26,11 @@ def compile_plans(agent: Agent, lowering: Lowering, concluded: Set[str]) -> Code
     return Compiler(agent, lowering, concluded).compile()
 
 
-class Compiler:
-    """Holds what the plans share, and joins each opening to the plans that it passes through."""
+class Compiler(Compilation):
+    """Compiles each plan, then joins each opening to the plans that it passes through."""
 
     def __init__(self, agent: Agent, lowering: Lowering, concluded: Set[str]) -> None:
-        self.agent = agent
-        self.lowering = lowering
-        self.concluded = concluded
-        self.source = Source()
-        self.emit = Emitter(self.source)
-        self.labels: list[Label] = []
-        self.sites: list[Site] = []
-        self.watches: list[Watch] = []
-        self.plans = {
-            name: PlanCode(
-                name,
-                1 << i,
-                [(j, param) for j, param in enumerate(plan.params) if param.type.narrowed],
-                len(plan.params),
-            )
-            for i, (name, plan) in enumerate(agent.plans.items())
-        }
-        self.opening_events = {id(event) for event in self._guarding_events()}
+        super().__init__(agent, lowering, concluded)
         self._compilers = {name: PlanCompiler(self, plan) for name, plan in agent.plans.items()}
         self._watch_of: dict[tuple[str, int], int] = {}
 
@@ -59,14 +42,6 @@ class Compiler:
                 for way, event in openings(process, self.agent.plans):
                     site.openings.append(self._opening(compiler, site, label, way, event))
         return Code(self.source.compile(), self.plans, self.labels, self.sites, self.watches)
-
-    def _guarding_events(self) -> Iterable[Event]:
-        for plan in self.agent.plans.values():
-            for section in (plan.body, *plan.handlers.values()):
-                for step in steps(section):
-                    if isinstance(step, (p.Interrupt, p.Choice)):
-                        guarded = step.by if isinstance(step, p.Interrupt) else step
-                        yield from (event for _, event in openings(guarded, self.agent.plans))
 
     def _opening(
         self, owner: PlanCompiler, site: Site, label: Label, way: Way, event: Event

@@ -2,25 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Set
 
+from lang.emit.expressions import Emitter
+from lang.emit.lowering import Lowering
 from lang.emit.planning import Risk, risk
-from lang.emit.source import tuple_of
+from lang.emit.source import Source, tuple_of
 from lang.ir import processes as p
+from lang.ir.agents import Agent
 from lang.ir.logic import Cond, Expr, Query, Var
 from lang.ir.walk import Logic, atoms, conjuncts, free, steps
 from plans.compiling.blocks import Context, Lines
-from plans.compiling.code import LOCALS, Label, Site
-
-if TYPE_CHECKING:
-    from plans.compiling.compiler import Compiler
+from plans.compiling.code import LOCALS, Label, PlanCode, Site, Watch
+from plans.compiling.openings import Event, openings
 
 _MAX_LOOPS = 6
 
 
+class Compilation:
+    """What the plans of one agent share while they are compiled."""
+
+    def __init__(self, agent: Agent, lowering: Lowering, concluded: Set[str]) -> None:
+        self.agent = agent
+        self.lowering = lowering
+        self.concluded = concluded
+        self.source = Source()
+        self.emit = Emitter(self.source)
+        self.labels: list[Label] = []
+        self.sites: list[Site] = []
+        self.watches: list[Watch] = []
+        self.plans = {
+            name: PlanCode(
+                name,
+                1 << i,
+                [(j, param) for j, param in enumerate(plan.params) if param.type.narrowed],
+                len(plan.params),
+            )
+            for i, (name, plan) in enumerate(agent.plans.items())
+        }
+        self.opening_events = {id(event) for event in self._guarding_events()}
+
+    def _guarding_events(self) -> Iterable[Event]:
+        for plan in self.agent.plans.values():
+            for section in (plan.body, *plan.handlers.values()):
+                for step in steps(section):
+                    if isinstance(step, (p.Interrupt, p.Choice)):
+                        guarded = step.by if isinstance(step, p.Interrupt) else step
+                        yield from (event for _, event in openings(guarded, self.agent.plans))
+
+
 class PlanWriter:
-    def __init__(self, shared: Compiler, plan: p.Plan) -> None:
+    def __init__(self, shared: Compilation, plan: p.Plan) -> None:
         self.plan = plan
         self._shared = shared
         self._source, self._emit = shared.source, shared.emit
