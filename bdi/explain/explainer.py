@@ -8,15 +8,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bdi.core.inputs import InputError
+from bdi.core.ledger import BeliefLedger
 from bdi.core.mind import Mind
 from bdi.core.queries import solver as query_solver
 from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.events.scanner import members_in, parse_facts, unqualified
+from bdi.events.times import format_time
 from bdi.explain.explanation import Explanation
 from bdi.explain.goals import explain_goals, matches
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
-from bdi.explain.ledger import BeliefLedger
 from bdi.explain.records import COMMANDS, explain_record
 from experts.proofs.nodes import Node
 from experts.proofs.solving import Solver
@@ -104,7 +105,8 @@ class Explainer:
 
     def solver(self, mind: Mind) -> Solver:
         if mind.label not in self._solvers:
-            self._solvers[mind.label] = Solver(mind.agent, mind.engine, BeliefLedger(mind.beliefs))
+            ledger = BeliefLedger(mind.beliefs, format_time)
+            self._solvers[mind.label] = Solver(mind.agent, mind.engine, ledger)
         return self._solvers[mind.label]
 
     def grounds(self, mind: Mind) -> Grounds:

@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bdi.core.conclusions import ATTEND, REWARD, part
+from bdi.core.ledger import BeliefLedger
 from bdi.core.mind import Mind
 from bdi.core.records import Record
 from bdi.core.run import Run
-from bdi.explain.ledger import BeliefLedger
 from experts.proofs.solving import Solver
 from lang.ir.agents import Agent, Clause, Unit
 from lang.ir.logic import And, Atom, Cond, Span

@@ -10,18 +10,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection
+from functools import cache
 from typing import Any
+
+from experts.judging.reasoning import ALL_MARKINGS, Markings
 
 MAX_ANSWER = 1_000_000
 MAX_DEPTH = 32
 MAX_CANDIDATES = 1000
 
-_TAGS = "(?:think|thinking|thought|reasoning)"
-_CLOSING_TAG = re.compile(rf"</{_TAGS}\s*>", re.IGNORECASE)
-_LANDMARK = re.compile(
-    rf"""(?P<open><{_TAGS}(?:\s[^<>]*)?>)|(?P<close></{_TAGS}\s*>)|(?:\[\s*)?\{{\s*(?:["'}}]|\Z)""",
-    re.IGNORECASE,
-)
+_OBJECT = r"""(?:\[\s*)?\{\s*(?:["'}]|\Z)"""
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
@@ -29,11 +27,13 @@ class Malformed(Exception):
     """An answer that cannot be read; the text says why, to the model."""
 
 
-def find_object(text: str, keys: Collection[str]) -> dict[str, Any]:
+def find_object(
+    text: str, keys: Collection[str], markings: Markings = ALL_MARKINGS
+) -> dict[str, Any]:
     """The last JSON object outside any reasoning that has one of `keys`, else the last one."""
     if len(text) > MAX_ANSWER:
         raise Malformed(f"the answer is longer than {MAX_ANSWER:,} characters")
-    stretches = _stretches(text)
+    stretches = _stretches(text, markings)
     if not stretches:
         raise Malformed("the answer holds no JSON object")
     other: dict[str, Any] | Malformed | None = None
@@ -54,21 +54,22 @@ def find_object(text: str, keys: Collection[str]) -> dict[str, Any]:
     return other
 
 
-def without_reasoning(text: str) -> str:
-    """What follows the last reasoning block."""
-    return _CLOSING_TAG.split(text)[-1].strip()
+@cache
+def _landmarks(markings: Markings) -> re.Pattern[str]:
+    pattern = f"{markings.opening}|(?P<close>{markings.closing.pattern})|{_OBJECT}"
+    return re.compile(pattern, re.IGNORECASE)
 
 
-def _stretches(text: str) -> list[str]:
+def _stretches(text: str, markings: Markings) -> list[str]:
     found: list[str] = []
     position = 0
-    while mark := _LANDMARK.search(text, position):
+    while mark := _landmarks(markings).search(text, position):
         if mark["close"]:
             # Some chat templates write the opening tag themselves: all so far was reasoning.
             found.clear()
             position = mark.end()
-        elif mark["open"]:
-            closing = _CLOSING_TAG.search(text, mark.end())
+        elif mark.lastgroup:
+            closing = markings.ends[mark.lastgroup].search(text, mark.end())
             if closing is None:
                 break
             position = closing.end()
@@ -76,16 +77,16 @@ def _stretches(text: str) -> list[str]:
             found.append(text[mark.start() : end])
             position = end
         else:
-            return _after_unfinished(text, mark.start())
+            return _after_unfinished(text[mark.start() :], markings)
     return found
 
 
-def _after_unfinished(text: str, start: int) -> list[str]:
+def _after_unfinished(text: str, markings: Markings) -> list[str]:
     """A bracket that never closes was part of the reasoning, or else the answer was cut."""
-    parts = _CLOSING_TAG.split(text[start:])
-    if len(parts) == 1:
+    rest = markings.after(text)
+    if rest == text:
         raise Malformed("the JSON is cut short: a bracket or a quote is never closed")
-    return _stretches(parts[-1])
+    return _stretches(rest, markings)
 
 
 def _end_of_brackets(text: str, start: int) -> int | None:

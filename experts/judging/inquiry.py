@@ -17,14 +17,25 @@ from experts.judging import steps, wording
 from experts.judging.brief import Beliefs, Brief, matching
 from experts.judging.columns import clip, out_of_range, refuse_other_keys
 from experts.judging.corrections import Case, Correction, in_order, malformed, objections
-from experts.judging.extraction import Malformed, find_object, without_reasoning
+from experts.judging.extraction import Malformed, find_object
 from experts.judging.proposals import Proposal
+from experts.judging.reasoning import ALL_MARKINGS, FOUR_TAGS, Markings
 from experts.judging.requests import Message, Request
 from lang.values import Row, Value, clean_text, show, show_term
 
 MAX_QUOTED = 4000
 
 Laws = Callable[[Proposal], str | None]  # the first law that a proposal fails
+
+
+class Reading(Struct, frozen=True):
+    """How replies are read, as far as that differs between editions."""
+
+    markings: Markings = ALL_MARKINGS
+    longest_cycle: int = 4
+
+
+FIRST_READING = Reading(FOUR_TAGS, longest_cycle=1)
 
 
 class Progress(Struct, array_like=True):
@@ -52,9 +63,10 @@ class Judgement(Struct, frozen=True):
 
 
 class Inquiry:
-    def __init__(self, brief: Brief, args: Row, progress: Progress) -> None:
+    def __init__(self, brief: Brief, args: Row, progress: Progress, reading: Reading) -> None:
         """Raises Fault if the prompt's text or patterns cannot be worked out."""
         self.brief, self.args, self.progress = brief, args, progress
+        self._reading = reading
         self.task = brief.task(args)
         self._given = brief.given_patterns(args)
         self._fixed = {slot: brief.fixed(slot, args) for slot in brief.slots}
@@ -74,7 +86,7 @@ class Inquiry:
     def _last_exchange(self) -> tuple[Message, ...]:
         now, case = self.progress, self.progress.case
         draft = case.garbled or case.draft
-        rejection = wording.rejection(case.open, case.locked(self.brief.slots))
+        rejection = wording.rejection(case.open, self._locked())
         if now.observation:
             reply = wording.observation(now.observation, last=self.steps_left == 1)
             if case.open:
@@ -86,6 +98,9 @@ class Inquiry:
             draft = now.turn or steps.write_step(now.notes, "", f'{{"answer": {draft}}}')
         return ("assistant", draft), ("user", rejection)
 
+    def _locked(self) -> list[str]:
+        return [] if self.brief.prompt.revise_all else self.progress.case.locked(self.brief.slots)
+
     def _known(self, beliefs: Beliefs) -> dict[str, dict[Row, None]]:
         known: dict[str, dict[Row, None]] = {}
         for name, pattern in self._given:
@@ -95,10 +110,12 @@ class Inquiry:
     def answer(self, text: str, truncated: bool, beliefs: Beliefs, laws: Laws) -> Judgement:
         """Judge a raw reply to a prompt without tools."""
         try:
-            return self.judge(_object_in(text, truncated, self.brief.keys), beliefs, laws)
+            return self.judge(self._object_in(text, truncated, self.brief.keys), beliefs, laws)
         except Malformed as error:
             flaw = malformed(str(error))
-            self.progress.case = replace(self.progress.case, garbled=_quoted(text), flaw=flaw)
+            # Some providers refuse a turn with nothing in it.
+            garbled = clip(self._reading.markings.after(text).strip(), MAX_QUOTED) or "(nothing)"
+            self.progress.case = replace(self.progress.case, garbled=garbled, flaw=flaw)
             return Judgement((flaw,))
 
     def judge(self, data: object, beliefs: Beliefs, laws: Laws) -> Judgement:
@@ -135,7 +152,7 @@ class Inquiry:
         """Put back each slot that no open correction lets change."""
         case = self.progress.case
         earlier = json.loads(case.draft or "{}")
-        for slot in case.locked(self.brief.slots):
+        for slot in self._locked():
             kept = self._read(slot, earlier)
             if slot in draft and set(rows[slot]) != set(kept):
                 reason = "no correction concerned it, so its change was dropped"
@@ -186,7 +203,7 @@ class Inquiry:
         now.step += 1
         now.observation = ""
         try:
-            data = _object_in(text, truncated, [*steps.KEYS, *self.brief.keys])
+            data = self._object_in(text, truncated, [*steps.KEYS, *self.brief.keys])
             if data and all(key in self.brief.keys for key in data):
                 data = {"answer": data}
             step = steps.read_step(data, now.notes)
@@ -198,21 +215,26 @@ class Inquiry:
         return step
 
     def repeated(self, tool: str, args: Row) -> str | None:
-        """The observation to give if this is the last successful call over again."""
-        last = self.progress.results[-1:]
-        return wording.repeat(*last[0]) if last and last[0][:2] == (tool, args) else None
+        """The observation to give if this call would complete the same round of calls twice.
 
+        Only successful calls count, so one that failed may be tried again.
+        """
+        assert self.brief.tools is not None
+        if tool in self.brief.tools.repeatable:
+            return None
+        longest = self._reading.longest_cycle
+        recent = self.progress.results[-2 * longest :]
+        calls = [*(result[:2] for result in recent), (tool, args)]
+        for n in range(1, longest + 1):
+            if calls[-n:] == calls[-2 * n : -n]:
+                return wording.repeat(*recent[-1]) if n == 1 else wording.cycle(n, *recent[-n])
+        return None
 
-def _object_in(text: str, truncated: bool, keys: list[str]) -> dict[str, Any]:
-    if truncated:
-        raise Malformed("the answer was cut short at the token limit; write a shorter one")
-    return find_object(text, keys)
+    def _object_in(self, text: str, truncated: bool, keys: list[str]) -> dict[str, Any]:
+        if truncated:
+            raise Malformed("the answer was cut short at the token limit; write a shorter one")
+        return find_object(text, keys, self._reading.markings)
 
 
 def _written(data: dict[str, Any]) -> str:
     return clean_text(json.dumps(data, ensure_ascii=False))
-
-
-def _quoted(text: str) -> str:
-    # Some providers refuse a turn with nothing in it.
-    return clip(without_reasoning(text), MAX_QUOTED) or "(nothing)"

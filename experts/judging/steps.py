@@ -75,6 +75,7 @@ def _note(value: object, default: str) -> str:
 class ToolForm:
     def __init__(self, agent: Agent, prompt: Prompt) -> None:
         self._tools = {name: agent.actions[name] for name in prompt.tools}
+        self.repeatable = {name for name, action in self._tools.items() if action.repeatable}
 
     def schema(self, answer: Schema) -> Schema:
         calls = [

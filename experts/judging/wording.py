@@ -74,5 +74,10 @@ def repeat(tool: str, args: Row, value: Value) -> str:
     return f"That repeats your last call, so it was not run again. {result(tool, args, value)}"
 
 
+def cycle(length: int, tool: str, args: Row, value: Value) -> str:
+    told = f"That repeats a cycle of {length} calls, so it was not run again."
+    return f"{told} Last time, {result(tool, args, value)}"
+
+
 def observation(text: str, last: bool) -> str:
     return f"Observation: {text}" + ("\nThis is the last step: give the answer." if last else "")

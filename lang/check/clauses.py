@@ -10,14 +10,19 @@ from lang.syntax.tree import Node
 
 PROMPT_CLAUSES = (
     "text", "given", "answer", "optional", "judged", "attempts", "proposes", "tools", "steps",
-    "recall",
+    "recall", "revise",
 )  # fmt: skip
 CLAUSES = (
     "when", "because", "cite", "expires", "safe", "priority", "reachable", "worth", "uses", "retry",
-    "after", "initially", "requires", "approval", "within", "idempotent", "timeout",
+    "after", "initially", "requires", "approval", "within", "idempotent", "repeatable", "timeout",
     *PROMPT_CLAUSES,
 )  # fmt: skip
-_WRITTEN = {"when": "when` or `while", "reachable": "reachable by", "approval": "needs approval"}
+_WRITTEN = {
+    "when": "when` or `while",
+    "reachable": "reachable by",
+    "approval": "needs approval",
+    "revise": "revise all",
+}
 _REPEATABLE = ("uses", "requires", "given", "answer", "optional", "judged", "proposes", "tools")
 _MISSING = {
     "because": ("has no `because`", 'add `because "…"`: the reason goes in the journal'),

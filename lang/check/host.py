@@ -21,7 +21,7 @@ _PORTS: dict[str, tuple[Literal["input", "output", "channel"], list[str]]] = {
     "output": ("output", ["safe"]),
     "channel": ("channel", []),
 }
-_OF_ACTIONS = ["requires", "approval", "within", "idempotent", "timeout"]
+_OF_ACTIONS = ["requires", "approval", "within", "idempotent", "repeatable", "timeout"]
 
 
 def declare_ports(context: Context, declarations: Declarations) -> None:
@@ -49,6 +49,7 @@ def declare_actions(context: Context, declarations: Declarations) -> None:
             approval=None,
             within=duration(context, clauses.get("within")),
             idempotent="idempotent" in clauses,
+            repeatable="repeatable" in clauses,
             timeout=duration(context, clauses.get("timeout")),
             span=node.span,
         )

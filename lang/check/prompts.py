@@ -85,6 +85,7 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
         slots=slots,
         experts=tuple(experts),
         attempts=number("attempts", 1, 1),
+        revise_all="revise" in clauses,
         proposes=_proposes(context, node),
         tools=tuple(tools),
         steps=number("steps", 1, DEFAULT_STEPS),

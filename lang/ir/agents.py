@@ -119,6 +119,7 @@ class Action(Struct, frozen=True):
     approval: Cond | None
     within: float | None
     idempotent: bool
+    repeatable: bool
     timeout: float | None
     span: Span
 
@@ -151,6 +152,7 @@ class Prompt(Struct, frozen=True):
     slots: tuple[Slot, ...]
     experts: tuple[Expert, ...]
     attempts: int
+    revise_all: bool
     proposes: tuple[str, ...]
     tools: tuple[str, ...]
     steps: int

@@ -9,9 +9,10 @@ import msgspec
 
 from bdi.core.consulting.consultation import Consultation, Saved, frozen
 from bdi.core.consulting.purse import Purse
+from bdi.core.edition import edition
 from experts.judging.brief import Brief
 from experts.judging.corrections import Case
-from experts.judging.inquiry import Inquiry, Progress
+from experts.judging.inquiry import FIRST_READING, Inquiry, Progress, Reading
 from lang.values import Row
 from plans.clock import DEADLINE
 
@@ -35,12 +36,13 @@ class Desk:
             prompts = mind.agent.prompts.values()
             _BRIEFS[mind.compiled] = {prompt.name: Brief(mind.agent, prompt) for prompt in prompts}
         self._briefs = _BRIEFS[mind.compiled]
+        self._reading = Reading() if edition(mind.run.limits) >= 2 else FIRST_READING
         self._cases: dict[Row, Case] = {}
 
     def ask(self, task: Task, prompt: str, args: Row) -> Consultation:
         """Begin an `ask`. Raises Fault if the prompt's text cannot be worked out."""
         case = self._cases.get((prompt, *args), Case())
-        inquiry = Inquiry(self._briefs[prompt], args, Progress(case))
+        inquiry = Inquiry(self._briefs[prompt], args, Progress(case), self._reading)
         consultation = Consultation(self, task, inquiry, self.mind.run.next_id())
         consultation.begin()
         return consultation
@@ -83,7 +85,7 @@ class Desk:
 
     def restore_consultation(self, task: Task, data: tuple[Any, ...]) -> Consultation:
         saved = msgspec.convert(data, Saved)
-        inquiry = Inquiry(self._briefs[saved.prompt], saved.args, saved.progress)
+        inquiry = Inquiry(self._briefs[saved.prompt], saved.args, saved.progress, self._reading)
         consultation = Consultation(self, task, inquiry, saved.first)
         consultation.restore(saved)
         return consultation

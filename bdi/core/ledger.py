@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from bdi.core.beliefs import Beliefs
-from bdi.events.times import format_time
 from experts.proofs.solving import Origin
 from lang.values import Row
 
 
 class BeliefLedger:
-    def __init__(self, beliefs: Beliefs) -> None:
-        self._stores = beliefs.stores
+    def __init__(self, beliefs: Beliefs, format_time: Callable[[int], str] = str) -> None:
+        self._stores, self._format_time = beliefs.stores, format_time
 
     def origin(self, relation: str, row: Row) -> Origin | None:
         if relation not in self._stores or row not in self._stores[relation].shown():
@@ -27,4 +28,4 @@ class BeliefLedger:
             self._stores[relation].keep_sources()
 
     def time(self, at: int) -> str:
-        return format_time(at)
+        return self._format_time(at)
