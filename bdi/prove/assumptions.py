@@ -12,7 +12,7 @@ from bdi.prove.world import Bounds
 from lang.diagnostics import counted, either
 from lang.values import show
 from plans.proving.control_flow import services
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 MAX_LISTED = 12
 
@@ -22,7 +22,7 @@ def _listed(names: Sequence[str]) -> str:
     return either([*names[:MAX_LISTED], *more], "and")
 
 
-def always_assumed(surveys: Sequence[Survey]) -> Iterator[str]:
+def always_assumed(surveys: Sequence[CrossReference]) -> Iterator[str]:
     agents = [survey.agent for survey in surveys]
     if exempt := sorted({name for survey in surveys for name in services(survey)}):
         yield f"these goals are services, which need not be achieved: {_listed(exempt)}"

@@ -28,7 +28,7 @@ from lang.emit.lowering import aged_by
 from lang.ir.logic import Sourced
 from lang.ir.walk import descendants
 from lang.values import Row, micros
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 from plans.proving.system import Fresh, Origin
 from plans.running.snapshot import PlansState, TaskState
 from plans.running.tasks import FROZEN
@@ -46,13 +46,13 @@ class Form(NamedTuple):
     ids: list[int]  # of the open calls and asks, as they were; they are now 1, 2, ...
 
 
-def sources_matter(survey: Survey) -> bool:
+def sources_matter(survey: CrossReference) -> bool:
     logic = (*survey.logic(), *(law.body for law in survey.agent.laws))
     asked = any(isinstance(inner, Sourced) for part in logic for inner in descendants(part))
     return asked or any(not name.startswith("model") for name in survey.agent.trusts)
 
 
-def learns_to_choose(survey: Survey) -> bool:
+def learns_to_choose(survey: CrossReference) -> bool:
     """Whether credit can change which option is taken."""
     rewarded = {reward.plan for reward in survey.agent.rewards}
     return any(i.plan in rewarded for goal in survey.agent.goals.values() for i in goal.intends)
@@ -61,7 +61,7 @@ def learns_to_choose(survey: Survey) -> bool:
 class _Traits:
     """What can be left out of one agent's state."""
 
-    def __init__(self, mind: Mind, survey: Survey, abstraction: Abstraction) -> None:
+    def __init__(self, mind: Mind, survey: CrossReference, abstraction: Abstraction) -> None:
         agent = survey.agent
         self.sources = sources_matter(survey)
         self.credit = abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(

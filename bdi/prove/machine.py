@@ -17,7 +17,7 @@ from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.world import Bounds, Move, TooMany, World
 from lang.values import Row
 from plans.proving.control_flow import services
-from plans.proving.system import DRIFT, Outcome, Pace, Standing, Wait
+from plans.proving.system import DRIFT, Elapse, Pace, StateSummary, Successor
 from plans.running.snapshot import tasks_of
 from plans.running.tasks import CHOOSING, JOINING
 
@@ -29,7 +29,7 @@ MAX_WAYS = 300
 MAX_CYCLES = 20_000
 
 
-class Fault(NamedTuple):
+class Violation(NamedTuple):
     """`kind` is never, loop (perhaps on unknown data), limit, or long (a step left unfinished)."""
 
     kind: str
@@ -38,17 +38,17 @@ class Fault(NamedTuple):
 
 
 LOOP, MAYBE_LOOP, LIMIT, LONG = (
-    Fault("loop"),
-    Fault("loop", number=1),
-    Fault("limit"),
-    Fault("long"),
+    Violation("loop"),
+    Violation("loop", number=1),
+    Violation("limit"),
+    Violation("long"),
 )
 
 
 class _Cut(Exception):
     """Ends a step early, with a fault, or with None where it has nothing new to show."""
 
-    def __init__(self, fault: Fault | None) -> None:
+    def __init__(self, fault: Violation | None) -> None:
         self.fault = fault
 
 
@@ -60,7 +60,7 @@ class Machine:
         self.oracle = abstraction.oracle
         self.surveys = {survey.agent.name: survey for survey in abstraction.surveys}
         self.forms: list[Form] = []
-        self.standings: list[Standing] = []
+        self.standings: list[StateSummary] = []
         self.debts: dict[Row, int] = {}  # the bit of each goal and each wait
         self.goal_bits = self.steps = 0
         self._pulse = pulse
@@ -69,7 +69,7 @@ class Machine:
         self._compiled = Compiled(abstraction.unit)
         self._used: set[object] = set()
         self._numbers: dict[RunState, int] = {}
-        self._outcomes: dict[tuple[int, Hashable], Sequence[Outcome]] = {}
+        self._outcomes: dict[tuple[int, Hashable], Sequence[Successor]] = {}
         self._moves: dict[Move, Move] = {}
         abstraction.check()
         self._new_run()
@@ -96,20 +96,20 @@ class Machine:
         moves = self.world.moves(self.restored(self.forms[number].state), bounds)
         return [self._moves.setdefault(move, move) for move in moves]
 
-    def start(self) -> Outcome:
+    def start(self) -> Successor:
         return self._start
 
-    def outcomes(self, number: int, move: Hashable) -> Sequence[Outcome]:
+    def outcomes(self, number: int, move: Hashable) -> Sequence[Successor]:
         if (number, move) not in self._outcomes:
             found = tuple(dict.fromkeys(self._try(self.forms[number], move)))
             if all(outcome.faults in ((LOOP,), (MAYBE_LOOP,)) for outcome in found):
-                found = (Outcome(None, faults=(LOOP,)),)  # whatever the unknown data is
+                found = (Successor(None, faults=(LOOP,)),)  # whatever the unknown data is
             self._outcomes[number, move] = found
         return self._outcomes[number, move]
 
-    def _try(self, form: Form, move: Hashable) -> Iterator[Outcome]:
+    def _try(self, form: Form, move: Hashable) -> Iterator[Successor]:
         before = form.state
-        if isinstance(move, Wait):
+        if isinstance(move, Elapse):
             given: inputs.Input = inputs.Tick(int(move == DRIFT and before.started))
             before = self.canon.of(before, form.ages, move.ringing).state
         else:
@@ -129,10 +129,10 @@ class Machine:
                 records = run.step(given)
                 self._sound = True
             except _Cut as cut:
-                yield from [Outcome(None, faults=(cut.fault,))] if cut.fault else ()
+                yield from [Successor(None, faults=(cut.fault,))] if cut.fault else ()
                 continue
             if run.ending is not None:
-                yield Outcome(None, faults=_faults(records))
+                yield Successor(None, faults=_faults(records))
             else:
                 after = self.canon.of(state.snapshot(run), form.ages)
                 yield self._arrive(after, self._paid(records))
@@ -152,7 +152,7 @@ class Machine:
     def _bit(self, key: Row) -> int:
         return self.debts.setdefault(key, 1 << len(self.debts))
 
-    def _arrive(self, form: Form, paid: int) -> Outcome:
+    def _arrive(self, form: Form, paid: int) -> Successor:
         number = self._numbers.setdefault(form.state, len(self.forms))
         if number == len(self.forms):
             debts = 0
@@ -166,8 +166,8 @@ class Machine:
                 debts |= self._bit(stay.key)
             self.forms.append(form)
             hears = not self._is_sealed(form, stays)
-            self.standings.append(Standing(form.running, _pace(form.state), debts, hears))
-        return Outcome(number, form.origins, paid)
+            self.standings.append(StateSummary(form.running, _pace(form.state), debts, hears))
+        return Successor(number, form.origins, paid)
 
     def _is_sealed(self, form: Form, stays: Sequence[waits.Stay]) -> bool:
         """Whether every task stands at a channel, with nothing but unread messages to come."""
@@ -245,7 +245,7 @@ class Bounded:
         self._bounds = bounds
         self._moves: dict[int, list[Move]] = {}
 
-    def standing(self, state: int) -> Standing:
+    def standing(self, state: int) -> StateSummary:
         return self._machine.standings[state]
 
     def moves(self, state: int) -> Sequence[Hashable]:
@@ -254,9 +254,11 @@ class Bounded:
         return self._moves[state]
 
 
-def _faults(records: Sequence[Raw]) -> tuple[Fault, ...]:
+def _faults(records: Sequence[Raw]) -> tuple[Violation, ...]:
     broken = (
-        Fault("never", each[HEAD - 1], int(each[HEAD])) for each in records if each[0] == "never"
+        Violation("never", each[HEAD - 1], int(each[HEAD]))
+        for each in records
+        if each[0] == "never"
     )
     return tuple(broken) or (LIMIT,)
 

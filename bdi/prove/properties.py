@@ -8,7 +8,7 @@ from bdi.prove.report import Finding, Property
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from plans.proving import control_flow
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 DEADLOCK = Property("deadlock", "no deadlock")
 GOALS = Property("goals", "goals are reachable")
@@ -32,7 +32,9 @@ def properties_of(unit: Unit) -> Iterator[Property]:
     yield CYCLING
 
 
-def by_control_flow(wanted: Iterable[Property], surveys: Sequence[Survey]) -> Iterator[Finding]:
+def by_control_flow(
+    wanted: Iterable[Property], surveys: Sequence[CrossReference]
+) -> Iterator[Finding]:
     for each in wanted:
         if each in _QUICK_PROOFS:
             holds, reason = _QUICK_PROOFS[each]

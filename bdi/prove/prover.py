@@ -25,7 +25,7 @@ from bdi.prove.values.oracle import Inexact, Refined
 from bdi.prove.watchdog import Exhausted, Settings, Watchdog
 from bdi.prove.world import TooMany
 from lang.ir.agents import Unit
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
 FOLLOWER_SHARE = 5
@@ -41,7 +41,7 @@ class Prover:
     ) -> None:
         self._unit = unit
         self._settings = settings or Settings()
-        self._surveys = [Survey(agent, unit) for agent in unit.agents]
+        self._surveys = [CrossReference(agent, unit) for agent in unit.agents]
         self._abstractions: dict[Precision, Abstraction] = {}
         self._machines: dict[Precision, Machine] = {}
         self._failed: dict[Precision, str] = {}

@@ -12,7 +12,7 @@ from lang.diagnostics import Diagnostic
 from lang.ir.agents import Unit
 from lang.loader import Checked
 from plans.proving.control_flow import free_of_deadlock
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 if TYPE_CHECKING:
     from bdi.prove.report import Kind
@@ -29,7 +29,7 @@ def quick_warnings(checked: Checked, folder: str = "") -> list[Diagnostic]:
     work = WORK
     for name in checked.runnable:
         unit = checked.unit(name)
-        surveys = [Survey(agent, unit) for agent in unit.agents]
+        surveys = [CrossReference(agent, unit) for agent in unit.agents]
         size = 1 + sum(map(_size, surveys))
         kinds_of_port = {port.kind for agent in unit.agents for port in agent.ports.values()}
         steps = STEPS_WITH_CHANNELS if "channel" in kinds_of_port else STEPS_WITHOUT
@@ -47,13 +47,13 @@ def quick_warnings(checked: Checked, folder: str = "") -> list[Diagnostic]:
     ]
 
 
-def _size(survey: Survey) -> int:
+def _size(survey: CrossReference) -> int:
     agent = survey.agent
     rules = len(agent.facts) + len(agent.laws) + len(agent.relations) + len(agent.goals)
     return rules + sum(map(len, survey.steps.values()))
 
 
-def _in_doubt(surveys: list[Survey]) -> list[Kind]:
+def _in_doubt(surveys: list[CrossReference]) -> list[Kind]:
     """A goal that the world can achieve, or that a failing call can strand, is left to a proof."""
     kinds: list[Kind] = [] if all(map(free_of_deadlock, surveys)) else ["deadlock"]
     closed = not any(s.agent.actions or s.agent.prompts or s.sensed for s in surveys)

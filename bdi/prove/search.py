@@ -11,14 +11,14 @@ from bdi.core.run import Limits
 from bdi.events.times import format_time
 from bdi.prove import waits
 from bdi.prove.counterexamples import Rehearsal, Trial
-from bdi.prove.machine import LIMIT, LONG, LOOP, MAX_CYCLES, MAYBE_LOOP, Bounded, Fault, Machine
+from bdi.prove.machine import LIMIT, LONG, LOOP, MAX_CYCLES, MAYBE_LOOP, Bounded, Machine, Violation
 from bdi.prove.report import Counterexample, Finding, Property
 from bdi.prove.world import Bounds
 from lang.ir.logic import Const
 from lang.values import show_term
 from plans.proving import debts
-from plans.proving.explorer import WITNESSES, Edge, Explorer, Node, path_to
-from plans.proving.system import Fresh, Wait
+from plans.proving.explorer import WITNESSES, Edge, Explorer, Vertex, path_to
+from plans.proving.system import Elapse, Fresh
 
 CERTAIN_LOOP = Limits(cycles_per_instant=2_000)  # enough to confirm a loop whose state repeats
 BRIEF = Limits(cycles_per_instant=MAX_CYCLES)
@@ -70,9 +70,9 @@ class Search:
         return None
 
     @staticmethod
-    def _faults_of(wanted: Property) -> list[Fault]:
+    def _faults_of(wanted: Property) -> list[Violation]:
         return (
-            [Fault("never", wanted.agent, wanted.number)]
+            [Violation("never", wanted.agent, wanted.number)]
             if wanted.kind == "never"
             else [LOOP, LIMIT]
         )
@@ -136,23 +136,23 @@ class Search:
                 if goal is not None and goal.adopted and trial.run.ending is None:
                     yield _told_goal(trial, goal, mind.qualified(str(goal)))
 
-    def _until_all_are_stuck(self, node: Node) -> list[tuple[list[Edge], list[object]]]:
+    def _until_all_are_stuck(self, node: Vertex) -> list[tuple[list[Edge], list[object]]]:
         """The first plans to be stuck often leave others still on their way, so let time pass."""
         found = [(path_to(node), self._stuck(node, self._lost))]
         path = found[0][0]
         for _ in range(SETTLING_WAITS):
             edge = node.choices[0][0] if node.choices else None
-            if not (edge and edge.target and edge.certain and isinstance(edge.move, Wait)):
+            if not (edge and edge.target and edge.certain and isinstance(edge.move, Elapse)):
                 break
             node, path = edge.target, [*path, edge]
             if len(keys := self._stuck(node, self._lost)) > len(found[0][1]):
                 found.insert(0, (path, keys))
         return found
 
-    def _deadlocks(self, owed: debts.Owed) -> Iterator[Node]:
+    def _deadlocks(self, owed: debts.Owed) -> Iterator[Vertex]:
         return (node for node in self.explorer.nodes if node in owed and self._stuck(node, owed))
 
-    def _stuck(self, node: Node, owed: debts.Owed) -> list[object]:
+    def _stuck(self, node: Vertex, owed: debts.Owed) -> list[object]:
         """The places of those of the node's unpaid waits that make a deadlock."""
         machine = self.machine
         endless = owed.get(node, 0) & ~machine.goal_bits
@@ -166,7 +166,7 @@ class Search:
 
     def _unreachable(
         self, owed: debts.Owed
-    ) -> Iterator[tuple[Node, tuple[str, str, tuple[object, ...]]]]:
+    ) -> Iterator[tuple[Vertex, tuple[str, str, tuple[object, ...]]]]:
         keys = {bit: key for key, bit in self.machine.debts.items()}
         for node in self.explorer.nodes:
             if lost := owed.get(node, 0) & self.machine.goal_bits:

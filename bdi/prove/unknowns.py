@@ -13,7 +13,7 @@ from bdi.prove.canonical import learns_to_choose
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import Domain, Precision
 from lang.values import Row
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 Write = Callable[[Row, Source], None]
 
@@ -21,7 +21,7 @@ Write = Callable[[Row, Source], None]
 class Unknowns:
     """`orders` holds the orders of options drawn so far; it may be cleared at any time."""
 
-    def __init__(self, mind: Mind, survey: Survey, abstraction: Abstraction) -> None:
+    def __init__(self, mind: Mind, survey: CrossReference, abstraction: Abstraction) -> None:
         self._mind = mind
         self._oracle = abstraction.oracle
         self.orders: dict[Row, list[Option]] = {}

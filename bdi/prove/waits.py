@@ -14,7 +14,7 @@ from bdi.core.mind import Mind
 from lang.ir.logic import Span
 from lang.values import Row, Value, show_term
 from plans.compiling.code import LOCALS, POSITION
-from plans.proving.survey import Survey, in_rings
+from plans.proving.survey import CrossReference, in_rings
 from plans.running.guards import Arrival, Condition
 from plans.running.ports import Channel
 from plans.running.snapshot import tasks_of
@@ -90,7 +90,7 @@ def watch_channels(mind: Mind, used: set[object]) -> None:
             inlet.__class__ = Watched
 
 
-def deadlocked(endless: Sequence[Stay], surveys: dict[str, Survey]) -> list[Stay]:
+def deadlocked(endless: Sequence[Stay], surveys: dict[str, CrossReference]) -> list[Stay]:
     """Those among waits that never end which make a deadlock."""
     live = [stay for stay in endless if stay.task.due != FROZEN]
     needs = {
@@ -101,7 +101,7 @@ def deadlocked(endless: Sequence[Stay], surveys: dict[str, Survey]) -> list[Stay
     return [stay for i, stay in enumerate(live) if stay.channels or str(i) in rings]
 
 
-def _waits_for(stay: Stay, other: Stay, surveys: dict[str, Survey]) -> bool:
+def _waits_for(stay: Stay, other: Stay, surveys: dict[str, CrossReference]) -> bool:
     if isinstance(stay.task.blocked, Want):
         subgoal = stay.task.blocked.goal
         return other.goal is subgoal or any(
@@ -116,7 +116,7 @@ def _waits_for(stay: Stay, other: Stay, surveys: dict[str, Survey]) -> bool:
     return not written.isdisjoint(_awaited(stay, surveys[stay.mind.agent.name]))
 
 
-def _awaited(stay: Stay, survey: Survey) -> set[str]:
+def _awaited(stay: Stay, survey: CrossReference) -> set[str]:
     watches = stay.mind.compiled.plans.watches
     guards = stay.task.scopes[-1].guards
     return survey.beneath(watches[guard.opening.watch].cond for guard in guards)

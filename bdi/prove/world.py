@@ -23,7 +23,7 @@ from lang.ir.agents import Agent, Relation
 from lang.ir.logic import Const, Sourced
 from lang.ir.walk import descendants
 from lang.values import STRING, Row, Type, Value
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 MAX_ROWS = 5000  # of one belief
 MAX_MOVES = 20_000  # in one state
@@ -107,7 +107,7 @@ class World:
             open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
         return Reading(mind.qualified(relation.name), rows, refreshes, open_keys)
 
-    def _sources(self, survey: Survey) -> Iterator[str]:
+    def _sources(self, survey: CrossReference) -> Iterator[str]:
         """One source for each way in which trust or a condition can treat it."""
         agent, system = survey.agent, self._abstraction.original.system
         kinds = WORLD_KINDS[:2] if system else WORLD_KINDS

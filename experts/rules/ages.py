@@ -15,7 +15,7 @@ class Alarm(Protocol):
     def cancel(self) -> None: ...
 
 
-class Clock(Protocol):
+class AgeClock(Protocol):
     now: int
     rung: int  # every timer up to this time has fired
 

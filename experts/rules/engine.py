@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from experts.rules.ages import Ages, Clock
+from experts.rules.ages import AgeClock, Ages
 from experts.rules.relation import Relation
 from experts.rules.rulebook import Rulebook
 from lang.emit.operations import Faults
@@ -28,7 +28,7 @@ class Relations(dict[str, Relation]):
 
 
 class Engine:
-    def __init__(self, book: Rulebook, clock: Clock | None = None, limit: int = DERIVATIONS):
+    def __init__(self, book: Rulebook, clock: AgeClock | None = None, limit: int = DERIVATIONS):
         self.clock = clock
         self.limit = limit
         self.relations = Relations()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from experts.rules.engine import Engine
 
 
-class Node(Protocol):
+class RuleNode(Protocol):
     """Keeps some relations up to date from others."""
 
     @property
@@ -27,7 +27,7 @@ class Node(Protocol):
         """Follows the inputs' `added` and `removed`."""
 
 
-Blueprint = Callable[["Engine"], Node]
+Blueprint = Callable[["Engine"], RuleNode]
 
 
 def readings(rule: Rule) -> Iterator[tuple[Atom, Cond | None]]:

@@ -14,7 +14,7 @@ from lang.check import beliefs, host, settings
 from lang.check.constants import columns_of
 from lang.check.context import Context, report_twice
 from lang.check.declarations import Declarations
-from lang.check.goals import Goals
+from lang.check.goals import GoalChecker
 from lang.check.plans import lower_plan
 from lang.check.prompts import lower_prompt, supplied_by_asking
 from lang.diagnostics import quote
@@ -113,7 +113,7 @@ class AgentChecker:
         facts, axioms = beliefs.lower_facts(context, declarations)
         laws = beliefs.lower_laws(context, declarations) + axioms
         host.guard_actions(context, declarations)
-        goals = Goals(context, declarations, list(self.plans.values())).lower()
+        goals = GoalChecker(context, declarations, list(self.plans.values())).lower()
         plans = {name: lower_plan(context, node) for name, node in self.plans.items()}
         plans |= self.program.free_plans_for(declarations)
         self.accepted = settings.accepted(context, declarations)

@@ -25,7 +25,7 @@ _STRATEGIES = get_args(Commitment)
 _ZERO = Const(0.0, "Float")
 
 
-class Goals:
+class GoalChecker:
     """A goal is declared by a desire, or by a plan that wants it with `achieve`."""
 
     def __init__(self, context: Context, declarations: Declarations, plans: list[Node]) -> None:

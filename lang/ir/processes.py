@@ -8,97 +8,97 @@ from lang.ir.logic import Atom, Expr, Query, Span, Var
 from lang.values import Type
 
 
-class Node(Struct, frozen=True, kw_only=True):
+class Statement(Struct, frozen=True, kw_only=True):
     span: Span
 
 
-class Skip(Node, frozen=True):
+class Skip(Statement, frozen=True):
     pass
 
 
-class Stop(Node, frozen=True):
+class Stop(Statement, frozen=True):
     pass
 
 
-class Fail(Node, frozen=True):
+class Fail(Statement, frozen=True):
     reason: Expr
 
 
-class Receive(Node, frozen=True):
+class Receive(Statement, frozen=True):
     target: Var | None
     port: Expr
 
 
-class Send(Node, frozen=True):
+class Send(Statement, frozen=True):
     """To a channel or an output."""
 
     value: Expr
     port: Expr
 
 
-class Believe(Node, frozen=True):
+class Believe(Statement, frozen=True):
     atom: Atom
 
 
-class Forget(Node, frozen=True):
+class Forget(Statement, frozen=True):
     atom: Atom
 
 
-class Let(Node, frozen=True):
+class Let(Statement, frozen=True):
     target: Var
     value: Expr
 
 
-class Wait(Node, frozen=True):
+class Wait(Statement, frozen=True):
     seconds: Expr
 
 
-class Await(Node, frozen=True):
+class Await(Statement, frozen=True):
     query: Query
 
 
-class Do(Node, frozen=True):
+class Do(Statement, frozen=True):
     target: Var | None
     action: str
     args: tuple[Expr, ...]
 
 
-class If(Node, frozen=True):
+class If(Statement, frozen=True):
     """The first arm whose query has a solution, else `otherwise`."""
 
     arms: tuple[tuple[Query, Process], ...]
     otherwise: Process
 
 
-class For(Node, frozen=True):
+class For(Statement, frozen=True):
     query: Query
     body: Process
 
 
-class Try(Node, frozen=True):
+class Try(Statement, frozen=True):
     body: Process
     why: Var | None
     rescue: Process
 
 
-class Call(Node, frozen=True):
+class Call(Statement, frozen=True):
     plan: str
     args: tuple[Expr, ...]
 
 
-class Achieve(Node, frozen=True):
+class Achieve(Statement, frozen=True):
     goal: str
     args: tuple[Expr, ...]
 
 
-class Ask(Node, frozen=True):
+class Ask(Statement, frozen=True):
     verdict: Var | None
     why: Var | None
     prompt: str
     args: tuple[Expr, ...]
 
 
-class Tell(Node, frozen=True):
+class Tell(Statement, frozen=True):
     """`tell`, or with `retract` `untell`. The receiver converts and checks the values."""
 
     receiver: Expr
@@ -106,20 +106,20 @@ class Tell(Node, frozen=True):
     retract: bool
 
 
-class Sequence(Node, frozen=True):
+class Sequence(Statement, frozen=True):
     steps: tuple[Process, ...]
 
 
-class Interrupt(Node, frozen=True):
+class Interrupt(Statement, frozen=True):
     body: Process
     by: Process
 
 
-class Choice(Node, frozen=True):
+class Choice(Statement, frozen=True):
     sides: tuple[Process, ...]
 
 
-class Parallel(Node, frozen=True):
+class Parallel(Statement, frozen=True):
     branches: tuple[Process, ...]
 
 

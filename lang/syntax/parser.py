@@ -8,7 +8,7 @@ from typing import cast
 from lang.diagnostics import Report
 from lang.ir.logic import Span
 from lang.syntax.states import Stack, States
-from lang.syntax.table import Rule, table
+from lang.syntax.table import Production, table
 from lang.syntax.tokens import END, SPOILED, scan
 from lang.syntax.tree import Node, Parsed
 
@@ -105,7 +105,7 @@ class _Parser:
         if len(self.built) > MAX_DEPTH * 8:
             raise _TooDeep
 
-    def _reduce(self, rule: Rule) -> None:
+    def _reduce(self, rule: Production) -> None:
         built = self.built
         base = len(built) - rule.size
         first = built[base][0] if rule.size else self.index

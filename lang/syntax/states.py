@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from lang.syntax.table import Table
+from lang.syntax.table import ParseTable
 from lang.syntax.tokens import END
 from lang.syntax.tree import Node
 
@@ -25,7 +25,7 @@ def _may_open_a_condition(before: Node, following: Node) -> bool:
 class States:
     """The readings of one file's tokens. A word is a keyword only where that reading goes on."""
 
-    def __init__(self, table: Table, tokens: list[Node]) -> None:
+    def __init__(self, table: ParseTable, tokens: list[Node]) -> None:
         self.table, self.tokens = table, tokens
         self.beliefs: set[str] = set()
         self.attends: set[int] = set()  # each `when` that opens an attend rule

@@ -19,7 +19,7 @@ _FORMAT = 1
 _STARTS = ("file", "condition")
 
 
-class Rule(msgspec.Struct, array_like=True):
+class Production(msgspec.Struct, array_like=True):
     """`keep` has the places of the symbols that become parts. With no `kind` they are spliced."""
 
     symbol: str
@@ -29,18 +29,18 @@ class Rule(msgspec.Struct, array_like=True):
     transparent: bool  # a single part stands for the whole
 
 
-class Table(msgspec.Struct):
+class ParseTable(msgspec.Struct):
     """An action is a state to enter, or `~n` to reduce by rule n. Rules' symbols are in `<>`."""
 
     grammar: str
     actions: list[dict[str, int]]
-    rules: list[Rule]
+    rules: list[Production]
     starts: dict[str, int]
     keywords: frozenset[str]
 
 
 @cache
-def table() -> Table:
+def table() -> ParseTable:
     with open(os.path.join(_HERE, "grammar.lark"), encoding="utf-8") as file:
         grammar = file.read()
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -48,7 +48,7 @@ def table() -> Table:
     return cached_table(grammar, [folder for folder in folders if os.path.isabs(folder)])
 
 
-def cached_table(grammar: str, folders: list[str]) -> Table:
+def cached_table(grammar: str, folders: list[str]) -> ParseTable:
     """The table from the first folder that has it; else built, and saved in the first that can."""
     name = f"grammar-{_FORMAT}-{zlib.crc32(grammar.encode()):08x}.msgpack"
     for folder in folders:
@@ -56,7 +56,7 @@ def cached_table(grammar: str, folders: list[str]) -> Table:
         with suppress(OSError, ValueError, msgspec.DecodeError):
             if _is_private(folder) and _is_private(path):
                 with open(path, "rb") as file:
-                    found = msgspec.msgpack.decode(file.read(), type=Table)
+                    found = msgspec.msgpack.decode(file.read(), type=ParseTable)
                 if found.grammar == grammar:
                     return found
     built = build(grammar)
@@ -76,14 +76,14 @@ def _is_private(path: str) -> bool:
     return not status.st_mode & 0o002 and status.st_uid in (os.getuid(), os.stat(_HERE).st_uid)
 
 
-def _save(built: Table, path: str) -> None:
+def _save(built: ParseTable, path: str) -> None:
     draft = f"{path}.{os.getpid()}"
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
         file.write(msgspec.msgpack.encode(built))
     os.replace(draft, path)
 
 
-def build(grammar: str) -> Table:
+def build(grammar: str) -> ParseTable:
     """Feeds lark's interactive parser each symbol that it can shift, and notes its `choices`."""
     import lark
 
@@ -96,7 +96,7 @@ def build(grammar: str) -> Table:
     actions: list[dict[str, int]] = []
     for state in states:
         row = {}
-        for symbol, (_, target) in state.choices().items():
+        for symbol, (_, target) in state.choices().items():  # type: ignore[no-untyped-call]
             if len(actions) < len(_STARTS) and symbol == _STARTS[len(actions)]:
                 continue  # lark does not shift the symbol that ends a parse
             if target not in numbers:
@@ -118,5 +118,7 @@ def build(grammar: str) -> Table:
         )
         kind = None if name.startswith("_") else str(rule.alias or name)
         transparent = options.expand1 and not rule.alias
-        rules.append(Rule(f"<{name}>", len(rule.expansion), keep, kind, transparent))
-    return Table(grammar, actions, rules, {start: n for n, start in enumerate(_STARTS)}, keywords)
+        rules.append(Production(f"<{name}>", len(rule.expansion), keep, kind, transparent))
+    return ParseTable(
+        grammar, actions, rules, {start: n for n, start in enumerate(_STARTS)}, keywords
+    )

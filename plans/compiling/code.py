@@ -60,7 +60,7 @@ class Opening(Struct):
     watch: int = -1
 
 
-class Site(Struct):
+class GuardSite(Struct):
     """An interrupt, a choice, or a lone `await` or `wait`. The first possible opening wins."""
 
     name: str
@@ -83,7 +83,7 @@ class Code:
         module: Module,
         plans: dict[str, PlanCode],
         labels: list[Label],
-        sites: list[Site],
+        sites: list[GuardSite],
         watches: list[Watch],
     ) -> None:
         self.module = module

@@ -15,7 +15,7 @@ from lang.ir import processes as p
 from lang.ir.agents import Agent
 from lang.ir.walk import free
 from plans.compiling.blocks import Lines
-from plans.compiling.code import LOCALS, Code, Label, Opening, Site, Watch
+from plans.compiling.code import LOCALS, Code, GuardSite, Label, Opening, Watch
 from plans.compiling.openings import Event, Way, openings
 from plans.compiling.statements import PlanCompiler
 from plans.compiling.writer import Compilation
@@ -44,7 +44,7 @@ class Compiler(Compilation):
         return Code(self.source.compile(), self.plans, self.labels, self.sites, self.watches)
 
     def _opening(
-        self, owner: PlanCompiler, site: Site, label: Label, way: Way, event: Event
+        self, owner: PlanCompiler, site: GuardSite, label: Label, way: Way, event: Event
     ) -> Opening:
         """`operand` looks along the way without entering it; `landing` enters it."""
         operand, landing = Lines(0, 0, set()), Lines(0, 0, set())

@@ -13,7 +13,7 @@ from lang.ir.agents import Agent
 from lang.ir.logic import Cond, Expr, Query, Var
 from lang.ir.walk import Logic, atoms, conjuncts, free, steps
 from plans.compiling.blocks import Context, Lines
-from plans.compiling.code import LOCALS, Label, PlanCode, Site, Watch
+from plans.compiling.code import LOCALS, GuardSite, Label, PlanCode, Watch
 from plans.compiling.openings import Event, openings
 
 _MAX_LOOPS = 6
@@ -29,7 +29,7 @@ class Compilation:
         self.source = Source()
         self.emit = Emitter(self.source)
         self.labels: list[Label] = []
-        self.sites: list[Site] = []
+        self.sites: list[GuardSite] = []
         self.watches: list[Watch] = []
         self.plans = {
             name: PlanCode(
@@ -65,7 +65,7 @@ class PlanWriter:
         # For the openings, which enter a plan part of the way in:
         self.after: dict[int, tuple[int, bool]] = {}
         self.site_of: dict[int, int] = {}
-        self.sites: list[tuple[Site, p.Process, Label]] = []
+        self.sites: list[tuple[GuardSite, p.Process, Label]] = []
 
     def compile(self) -> None:
         code, arity = self._code, len(self.plan.params)
@@ -182,7 +182,7 @@ class PlanWriter:
 
     def _site(self, node: p.Process, guarded: p.Process, context: Context, out: Lines) -> int:
         name = f"{self.plan.name} {self.numbers[id(node)]}"
-        site = Site(name, isinstance(node, p.Interrupt), [])
+        site = GuardSite(name, isinstance(node, p.Interrupt), [])
         label = Label(name, self._code, context.activation, out.live, context.catch, node.span)
         self.sites.append((site, guarded, label))
         self.site_of[id(node)] = len(self._shared.sites)

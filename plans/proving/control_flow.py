@@ -15,7 +15,7 @@ from lang.ir.logic import TRUE, Aggregate, Apply, Const, Expr, Var
 from lang.ir.walk import descendants, subprocesses
 from lang.values import micros
 from plans.proving.survey import (
-    Survey,
+    CrossReference,
     in_rings,
     logic_of,
     logic_of_goal,
@@ -26,7 +26,7 @@ from plans.proving.survey import (
 Judge = Callable[[p.Process, Set[str]], bool]  # of a process, given the plans known to pass
 
 
-def _plans_that(survey: Survey, passes: Judge) -> set[str]:
+def _plans_that(survey: CrossReference, passes: Judge) -> set[str]:
     """The least set of plans that pass; callees are judged before their callers."""
     found: set[str] = set()
     callers: dict[str, list[str]] = {name: [] for name in survey.callees}
@@ -49,7 +49,7 @@ def _plans_of(goal: Goal) -> set[str]:
 # Services
 
 
-def services(survey: Survey) -> set[str]:
+def services(survey: CrossReference) -> set[str]:
     """The goals with no `achieved` rule whose plans can come to an endless loop or a `STOP`."""
     endless = in_rings(survey.callees) - _plans_that(survey, _can_end_well)
 
@@ -84,7 +84,7 @@ def _can_end_well(process: p.Process, known: Set[str]) -> bool:
 # Deadlock
 
 
-def free_of_deadlock(survey: Survey) -> bool:
+def free_of_deadlock(survey: CrossReference) -> bool:
     """No plan waits on a channel, or for a belief that a plan writes; no subgoals form a ring."""
     agent, used = survey.agent, list(survey.used_steps())
     if any(_may_use_channel(step, agent) for step in used):
@@ -101,7 +101,7 @@ def _may_use_channel(step: p.Process, agent: Agent) -> bool:
     return any(port.kind == "channel" for port in agent.ports.values())
 
 
-def _subgoals_may_ring(survey: Survey) -> bool:
+def _subgoals_may_ring(survey: CrossReference) -> bool:
     goals = survey.agent.goals
     needs = {f"goal {name}": _plans_of(goal) for name, goal in goals.items()}
     asked = _asked_for(survey)
@@ -113,14 +113,14 @@ def _subgoals_may_ring(survey: Survey) -> bool:
     return bool(asked) and any(name.startswith("goal ") for name in in_rings(needs))
 
 
-def _asked_for(survey: Survey) -> set[str]:
+def _asked_for(survey: CrossReference) -> set[str]:
     return {step.goal for step in survey.used_steps() if isinstance(step, p.Achieve)}
 
 
 # Goals
 
 
-def goals_reachable(survey: Survey) -> bool:
+def goals_reachable(survey: CrossReference) -> bool:
     """Each goal is a service, or is achieved by a plan that nothing can keep from being done."""
     agent, asked, exempt = survey.agent, _asked_for(survey), services(survey)
     ending = _plans_that(survey, lambda process, known: _must_end(process, known, agent))
@@ -205,7 +205,7 @@ def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:
 # Cycling
 
 
-def always_waits(survey: Survey) -> bool:
+def always_waits(survey: CrossReference) -> bool:
     """Every loop waits for the world, and no plan stirs up deliberation before it has."""
     agent = survey.agent
     if _derives_new_values(agent):
@@ -233,7 +233,7 @@ def _called(steps: Iterable[p.Process]) -> set[str]:
     return {step.plan for step in steps if isinstance(step, p.Call)}
 
 
-def _stirring(survey: Survey, steps: Iterable[p.Process]) -> Iterator[bool]:
+def _stirring(survey: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool]:
     agent = survey.agent
     logic = [part for goal in agent.goals.values() for part in logic_of_goal(goal)]
     logic += [rule.when for rule in agent.attends] + [rule.when for rule in agent.rewards]

@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from plans.proving.explorer import Edge, Explorer, Node
-from plans.proving.system import Fresh, Pace, Wait
+from plans.proving.explorer import Edge, Explorer, Vertex
+from plans.proving.system import Elapse, Fresh, Pace
 
-Owed = dict[Node, int]  # the debts not known to be payable; a node with none is left out
-Choices = dict[Node, list[list[Edge]]]
+Owed = dict[Vertex, int]  # the debts not known to be payable; a node with none is left out
+Choices = dict[Vertex, list[list[Edge]]]
 
 
 def lost(explorer: Explorer) -> Owed:
@@ -39,12 +39,12 @@ def doubtful(explorer: Explorer) -> Owed:
     return owed
 
 
-def _debtors(explorer: Explorer) -> Iterable[Node]:
+def _debtors(explorer: Explorer) -> Iterable[Vertex]:
     return (node for node in explorer.nodes if node.standing.debts)
 
 
-def _sources(choices: Choices) -> dict[Node, list[Node]]:
-    sources: dict[Node, list[Node]] = {}
+def _sources(choices: Choices) -> dict[Vertex, list[Vertex]]:
+    sources: dict[Vertex, list[Vertex]] = {}
     for node, options in choices.items():
         for target in dict.fromkeys(edge.target for edges in options for edge in edges):
             if target is not None:
@@ -53,7 +53,7 @@ def _sources(choices: Choices) -> dict[Node, list[Node]]:
 
 
 def _until_stable(
-    nodes: Iterable[Node], sources: dict[Node, list[Node]], update: Callable[[Node], bool]
+    nodes: Iterable[Vertex], sources: dict[Vertex, list[Vertex]], update: Callable[[Vertex], bool]
 ) -> None:
     queue = deque(reversed(list(nodes)))
     queued = set(queue)
@@ -70,8 +70,8 @@ def _unpaid(edge: Edge, owed: Owed) -> int:
     return 0 if edge.target is None else owed.get(edge.target, 0) & ~edge.outcome.paid
 
 
-def _pay(owed: Owed, choices: Choices, sources: dict[Node, list[Node]]) -> None:
-    def update(node: Node) -> bool:
+def _pay(owed: Owed, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> None:
+    def update(node: Vertex) -> bool:
         if node not in owed:
             return False
         left = owed[node]
@@ -89,7 +89,7 @@ def _pay(owed: Owed, choices: Choices, sources: dict[Node, list[Node]]) -> None:
     _until_stable(owed, sources, update)
 
 
-def _outwait(owed: Owed, choices: Choices, sources: dict[Node, list[Node]]) -> bool:
+def _outwait(owed: Owed, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> bool:
     """A timer that keeps running must ring in the end, however often others ring first."""
     payable = {
         node: [debts if runs else 0 for runs in node.standing.running]
@@ -105,11 +105,11 @@ def _outwait(owed: Owed, choices: Choices, sources: dict[Node, list[Node]]) -> b
             paid &= ~unpaid
         return paid
 
-    def update(node: Node) -> bool:
+    def update(node: Vertex) -> bool:
         before = payable.get(node)
         if not before:
             return False
-        waits = [edges for edges in choices[node] if isinstance(edges[0].move, Wait)]
+        waits = [edges for edges in choices[node] if isinstance(edges[0].move, Elapse)]
         after = []
         for timer, debts in enumerate(before):
             paid = 0
@@ -132,10 +132,10 @@ def _outwait(owed: Owed, choices: Choices, sources: dict[Node, list[Node]]) -> b
 
 
 def _rings(edge: Edge, timer: int) -> bool:
-    return isinstance(edge.move, Wait) and timer in edge.move.ringing
+    return isinstance(edge.move, Elapse) and timer in edge.move.ringing
 
 
-def _waiting_with_care(node: Node) -> list[list[Edge]]:
+def _waiting_with_care(node: Vertex) -> list[list[Edge]]:
     """Waiting while putting off those timers that an input can restart to no other effect."""
     if node.standing.pace is not Pace.FREE or not node.choices:
         return []
@@ -143,11 +143,11 @@ def _waiting_with_care(node: Node) -> list[list[Edge]]:
     for edge, *others in node.choices:
         timers = list(enumerate(edge.outcome.timers))
         harmless = edge.target is node and all(isinstance(o, Fresh) or o == i for i, o in timers)
-        if harmless and not others and not isinstance(edge.move, Wait):
+        if harmless and not others and not isinstance(edge.move, Elapse):
             restarted.update(i for i, origin in timers if isinstance(origin, Fresh))
     edges = [
         edge
         for edge in node.choices[0]
-        if isinstance(edge.move, Wait) and restarted.isdisjoint(edge.move.ringing)
+        if isinstance(edge.move, Elapse) and restarted.isdisjoint(edge.move.ringing)
     ]
     return [edges] if restarted and edges else []

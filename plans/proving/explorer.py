@@ -6,25 +6,25 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from plans.proving.system import DRIFT, Outcome, Pace, Standing, System, Wait
+from plans.proving.system import DRIFT, Elapse, Pace, StateSummary, Successor, System
 from plans.proving.zones import ANY_ORDER, NO_TIMERS, Zone
 
 # Waiting takes no line of a counterexample, but must cost something, or inputs would starve.
 INPUT_COST, WAIT_COST, GUESS_COST = 64, 1, 2
 WITNESSES = 40  # kept for each fault, since the first may not be real
 
-Tried = tuple[Hashable, Sequence[Outcome], Zone]
+Tried = tuple[Hashable, Sequence[Successor], Zone]
 
 
-class Node:
+class Vertex:
     __slots__ = ("choices", "cost", "parent", "standing", "state", "waiting", "way", "zone")
 
-    def __init__(self, state: int, standing: Standing, zone: Zone) -> None:
+    def __init__(self, state: int, standing: StateSummary, zone: Zone) -> None:
         self.state = state
         self.standing = standing
         self.zone = zone
         self.cost = 0
-        self.parent: Node | None = None
+        self.parent: Vertex | None = None
         self.way: Edge | None = None  # from the parent
         self.waiting: list[Edge] | None = None
         # What the world can choose, each with all that may come of it. None until explored.
@@ -33,26 +33,26 @@ class Node:
 
 class Edge(NamedTuple):
     move: Hashable
-    outcome: Outcome
-    target: Node | None
+    outcome: Successor
+    target: Vertex | None
     certain: bool  # the move has no other outcome
 
 
-def path_to(node: Node) -> list[Edge]:
+def path_to(node: Vertex) -> list[Edge]:
     """Begins with the edge into the first state."""
     path = []
-    at: Node | None = node
+    at: Vertex | None = node
     while at is not None and at.way is not None:
         path.append(at.way)
         at = at.parent
     return path[::-1]
 
 
-def _cost(node: Node, move: Hashable) -> int:
-    if isinstance(move, Wait):
+def _cost(node: Vertex, move: Hashable) -> int:
+    if isinstance(move, Elapse):
         return WAIT_COST
     # An input at the very instant of a timer needs a line before it, to ring that timer.
-    waited = node.way is not None and isinstance(node.way.move, Wait)
+    waited = node.way is not None and isinstance(node.way.move, Elapse)
     return INPUT_COST * (1 + (waited and node.standing.pace is Pace.NOTICED))
 
 
@@ -62,12 +62,12 @@ class Explorer:
     def __init__(self, system: System, timed: bool) -> None:
         self.system = system
         self.timed = timed
-        self.nodes: list[Node] = []  # those explored, cheapest first
+        self.nodes: list[Vertex] = []  # those explored, cheapest first
         self.edges = 0
         self.found = 0  # nodes, explored or not
-        self.faults: dict[Hashable, list[tuple[Node, Edge]]] = {}
-        self._widest: dict[int, list[Node]] = {}
-        self._queue: list[tuple[int, int, Node]] = []
+        self.faults: dict[Hashable, list[tuple[Vertex, Edge]]] = {}
+        self._widest: dict[int, list[Vertex]] = {}
+        self._queue: list[tuple[int, int, Vertex]] = []
         self._pushed = 0
         start = system.start()
         first, _ = self._reach(start, NO_TIMERS if timed else ANY_ORDER, 0)
@@ -98,13 +98,13 @@ class Explorer:
         node.choices += [self._edges(node, *each) for each in tried]
         self.nodes.append(node)
 
-    def _tried(self, node: Node, moves: Iterable[tuple[Hashable, Zone]]) -> list[Tried]:
+    def _tried(self, node: Vertex, moves: Iterable[tuple[Hashable, Zone]]) -> list[Tried]:
         tried = [(move, self.system.outcomes(node.state, move), zone) for move, zone in moves]
         self.edges += sum(len(outcomes) for _, outcomes, _ in tried)
         return tried
 
     @staticmethod
-    def _waits(node: Node) -> Iterator[tuple[Hashable, Zone]]:
+    def _waits(node: Vertex) -> Iterator[tuple[Hashable, Zone]]:
         running, pace = node.standing.running, node.standing.pace
         if pace is Pace.NOTICED and (later := node.zone.delayed(running, strictly=True)):
             yield DRIFT, later
@@ -112,19 +112,19 @@ class Explorer:
             yield DRIFT, node.zone
         else:
             for ringing, zone in node.zone.rings(running):
-                yield Wait(ringing), zone
+                yield Elapse(ringing), zone
 
     def _edges(
-        self, node: Node, move: Hashable, outcomes: Sequence[Outcome], zone: Zone
+        self, node: Vertex, move: Hashable, outcomes: Sequence[Successor], zone: Zone
     ) -> list[Edge]:
         return [self._edge(node, move, each, zone, len(outcomes) == 1) for each in outcomes]
 
-    def _push(self, node: Node, cost: int) -> None:
+    def _push(self, node: Vertex, cost: int) -> None:
         self._pushed += 1
         heappush(self._queue, (cost, self._pushed, node))
 
     def _edge(
-        self, node: Node, move: Hashable, outcome: Outcome, zone: Zone, certain: bool
+        self, node: Vertex, move: Hashable, outcome: Successor, zone: Zone, certain: bool
     ) -> Edge:
         if outcome.state is None:
             edge = Edge(move, outcome, None, certain)
@@ -139,7 +139,7 @@ class Explorer:
             target.parent, target.way = node, edge
         return edge
 
-    def _reach(self, outcome: Outcome, before: Zone, cost: int) -> tuple[Node, bool]:
+    def _reach(self, outcome: Successor, before: Zone, cost: int) -> tuple[Vertex, bool]:
         """A node that covers the outcome, and whether this is the cheapest way to it."""
         assert outcome.state is not None
         standing = self.system.standing(outcome.state)
@@ -154,7 +154,7 @@ class Explorer:
                 if zone.includes(node.zone):
                     break
         else:
-            node = Node(outcome.state, standing, zone)
+            node = Vertex(outcome.state, standing, zone)
             self.found += 1
             known[:] = [*(other for other in known if not zone.includes(other.zone)), node]
         node.cost = cost

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from plans.proving.explorer import Edge
-from plans.proving.system import DRIFT, Fresh, Pace, Wait
+from plans.proving.system import DRIFT, Elapse, Fresh, Pace
 
 GAPS = (1_000_000, 100_000, 1_000, 1)  # "some time later", as round as the timers allow
 MAX_SWEEPS = 50
@@ -36,7 +36,7 @@ def _schedule(path: Sequence[Edge], gap: int, spaced: bool) -> list[int] | None:
     pace = Pace.STOPPED
     for i, edge in enumerate(path):
         if i:
-            rules += _order(i, edge, pace, gap, spaced and isinstance(path[i - 1].move, Wait))
+            rules += _order(i, edge, pace, gap, spaced and isinstance(path[i - 1].move, Elapse))
             rules += _deadlines(i, edge, timers, spaced)
         if edge.target is None:
             break
@@ -60,11 +60,11 @@ def _order(i: int, edge: Edge, pace: Pace, gap: int, apart: bool) -> list[Rule]:
         return [(i, i - 1, gap)]
     if pace is not Pace.FREE:
         return [(i, i - 1, 0), (i - 1, i, 0)]
-    return [(i, i - 1, gap if apart and not isinstance(edge.move, Wait) else 0)]
+    return [(i, i - 1, gap if apart and not isinstance(edge.move, Elapse) else 0)]
 
 
 def _deadlines(i: int, edge: Edge, timers: Sequence[_Timer], spaced: bool) -> list[Rule]:
-    ringing = edge.move.ringing if isinstance(edge.move, Wait) else frozenset()
+    ringing = edge.move.ringing if isinstance(edge.move, Elapse) else frozenset()
     rules = []
     for place, timer in enumerate(timers):
         if place in ringing:

@@ -75,7 +75,7 @@ def receivers(tell: p.Tell, unit: Unit) -> list[Agent]:
     return [agent for agent in members if tell.atom.relation in agent.relations]
 
 
-class Survey:
+class CrossReference:
     def __init__(self, agent: Agent, unit: Unit) -> None:
         self.agent = agent
         self._unit = unit

@@ -27,23 +27,23 @@ class Pace(Enum):
     STOPPED = "stopped"  # not begun: to wait is to begin, and takes no time
 
 
-class Standing(NamedTuple):
+class StateSummary(NamedTuple):
     running: tuple[bool, ...]  # for each timer; one that is not running stands still
     pace: Pace
     debts: int
     hears: bool  # false if no input can make any difference, now or later
 
 
-class Wait(NamedTuple):
+class Elapse(NamedTuple):
     """The move in which these timers ring together; with none, some time passes."""
 
     ringing: frozenset[int]
 
 
-DRIFT = Wait(frozenset())
+DRIFT = Elapse(frozenset())
 
 
-class Outcome(NamedTuple):
+class Successor(NamedTuple):
     """A move ends in a state, or in `faults` and no state."""
 
     state: int | None
@@ -53,12 +53,12 @@ class Outcome(NamedTuple):
 
 
 class System(Protocol):
-    def start(self) -> Outcome: ...
+    def start(self) -> Successor: ...
 
-    def standing(self, state: int) -> Standing: ...
+    def standing(self, state: int) -> StateSummary: ...
 
     def moves(self, state: int) -> Sequence[Hashable]:
         """What the world may do at once, simplest first."""
 
-    def outcomes(self, state: int, move: Hashable) -> Sequence[Outcome]:
+    def outcomes(self, state: int, move: Hashable) -> Sequence[Successor]:
         """There are several where data left unknown decides."""

@@ -12,7 +12,7 @@ from bdi.events import parse_line
 from bdi.prove.waits import watch_channels
 from lang.ir.processes import Receive
 from plans.proving.control_flow import services
-from plans.proving.survey import Survey
+from plans.proving.survey import CrossReference
 
 HALF_SECOND = 500_000
 LIMITS = Limits(cycles_per_instant=3000)
@@ -30,13 +30,13 @@ class Witness:
     def __init__(self, unit, report):
         self.compiled = Compiled(unit)
         (self.agent,) = unit.agents
-        self.services = services(Survey(self.agent, unit))
+        self.services = services(CrossReference(self.agent, unit))
         self.verdicts = {finding.property.kind: finding for finding in report.findings}
         self.batch = bound(report, r"brings at most (\d+)", 3)
         self.queue = bound(report, r"at most (\d+) messages? waiting", 2)
-        steps = Survey(self.agent, unit).used_steps()
+        steps = CrossReference(self.agent, unit).used_steps()
         self.receives = any(type(step) is Receive and step.port.value == "go" for step in steps)
-        self.read = Survey(self.agent, unit).read
+        self.read = CrossReference(self.agent, unit).read
 
     def inputs(self, run, floats=FLOATS, ints=INTS, queue=2):
         found = [Observe(0)]

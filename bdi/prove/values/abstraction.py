@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bdi.prove.values.conditions import Scope, unconverted
+from bdi.prove.values.conditions import ValueScope, unconverted
 from bdi.prove.values.domains import Domain, Precision
 from bdi.prove.values.flow import Flow, Place
 from bdi.prove.values.oracle import Oracle
@@ -18,14 +18,14 @@ from lang.ir.logic import Atom, Const, Expr, Sourced, Span
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
 from lang.values import STRING
-from plans.proving.survey import Survey, recursive_relations
+from plans.proving.survey import CrossReference, recursive_relations
 
 Rule = TypeVar("Rule", agents.Attend, agents.Reward, Clause)
 NO_LIMIT = float("inf")
 
 
 class Abstraction:
-    def __init__(self, unit: Unit, surveys: list[Survey], precision: Precision) -> None:
+    def __init__(self, unit: Unit, surveys: list[CrossReference], precision: Precision) -> None:
         self.oracle = Oracle(precision)
         self.flow = Flow(self.oracle)
         self.original = unit
@@ -60,7 +60,7 @@ class Abstraction:
 
 
 class _Member:
-    def __init__(self, flow: Flow, unit: Unit, survey: Survey) -> None:
+    def __init__(self, flow: Flow, unit: Unit, survey: CrossReference) -> None:
         self._flow = flow
         self._unit = unit
         self._survey = survey
@@ -95,8 +95,8 @@ class _Member:
             budget={"asks": agent.budget.get("asks", NO_LIMIT)},
         )
 
-    def _scope(self, span: Span, rule: bool = True) -> Scope:
-        return Scope(self._flow, self._name, lambda *at: (self._name, *at), span, rule)
+    def _scope(self, span: Span, rule: bool = True) -> ValueScope:
+        return ValueScope(self._flow, self._name, lambda *at: (self._name, *at), span, rule)
 
     def _places(self, kind: str, name: str, count: int) -> list[Place]:
         return [(self._name, kind, name, i) for i in range(count)]
@@ -107,7 +107,9 @@ class _Member:
             self._flow.declare(place, param.type)
         return places
 
-    def _with_params(self, scope: Scope, params: tuple[Column, ...], places: list[Place]) -> Scope:
+    def _with_params(
+        self, scope: ValueScope, params: tuple[Column, ...], places: list[Place]
+    ) -> ValueScope:
         for param, place in zip(params, places, strict=True):
             self._flow.join(scope.variable(param.name), place)
         return scope
@@ -232,7 +234,7 @@ class _Member:
             suspends=tuple(map(clause, goal.suspends)),
         )
 
-    def _ranked(self, scope: Scope, expr: Expr, place: Place) -> Expr:
+    def _ranked(self, scope: ValueScope, expr: Expr, place: Place) -> Expr:
         if not isinstance(unconverted(expr), Const):
             self._flow.match([place])
         return scope.value(expr, place)

@@ -17,7 +17,7 @@ MIRRORED = {"=": "=", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _DIVISIONS = ("/", "//", "%")
 
 
-class Scope:
+class ValueScope:
     """`owner` is the agent's name. `column` gives the place of a relation's column."""
 
     def __init__(

@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from bdi.prove.values.conditions import Scope, unconverted
+from bdi.prove.values.conditions import ValueScope, unconverted
 from bdi.prove.values.flow import Flow, Place
 from bdi.prove.values.sharing import with_shared_sums
 from lang.ir import processes as p
@@ -18,7 +18,7 @@ from plans.proving.survey import receivers
 VERDICTS = ("sound", "gaps", "unavailable")
 
 
-class PlanScope(Scope):
+class PlanScope(ValueScope):
     def __init__(self, flow: Flow, unit: Unit, agent: Agent, plan: p.Plan) -> None:
         super().__init__(flow, agent.name, lambda *at: (agent.name, *at), plan.span, False)
         self._unit = unit
