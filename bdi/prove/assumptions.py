@@ -12,7 +12,7 @@ from bdi.prove.world import Bounds
 from lang.diagnostics import counted, either
 from lang.values import show
 from plans.proving.control_flow import services
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 MAX_LISTED = 12
 
@@ -22,9 +22,9 @@ def _listed(names: Sequence[str]) -> str:
     return either([*names[:MAX_LISTED], *more], "and")
 
 
-def always_assumed(surveys: Sequence[CrossReference]) -> Iterator[str]:
-    agents = [survey.agent for survey in surveys]
-    if exempt := sorted({name for survey in surveys for name in services(survey)}):
+def always_assumed(xrefs: Sequence[CrossReference]) -> Iterator[str]:
+    agents = [xref.agent for xref in xrefs]
+    if exempt := sorted({name for xref in xrefs for name in services(xref)}):
         yield f"these goals are services, which need not be achieved: {_listed(exempt)}"
     if any(agent.actions for agent in agents):
         yield "a call may get any result of its type, or fail; a result counts as input"
@@ -44,9 +44,9 @@ def _world(machine: Machine, bounds: Bounds) -> Iterator[str]:
     world, abstraction = machine.world, machine.abstraction
     system = abstraction.original.system
     sensed = [
-        f"{survey.agent.name}.{name}" if system else name
-        for survey in abstraction.surveys
-        for name in survey.sensed
+        f"{xref.agent.name}.{name}" if system else name
+        for xref in abstraction.xrefs
+        for name in xref.sensed
     ]
     if sensed:
         sources = "the default sensor" if len(world.sources) == 1 else either(world.sources)
@@ -63,14 +63,14 @@ def _world(machine: Machine, bounds: Bounds) -> Iterator[str]:
     if bounds.facts is not None and crowded:
         yield f"of {_listed(crowded)}, at most {bounds.facts} facts with unnamed keys hold at once"
     yield from _values(machine)
-    for survey in abstraction.surveys:
-        if survey.agent.prompts:
+    for xref in abstraction.xrefs:
+        if xref.agent.prompts:
             yield (
                 "a model may be down, talk nonsense, or give any answer that its experts accept, "
                 "whatever its earlier drafts; a slot with keys of a wide type gets up to "
                 f"{MAX_FACTS} facts, or one for each key that the program names"
             )
-        if abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(survey):
+        if abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(xref):
             yield "the run starts with no credit"
 
 

@@ -28,7 +28,7 @@ from lang.emit.lowering import aged_by
 from lang.ir.logic import Sourced
 from lang.ir.walk import descendants
 from lang.values import Row, micros
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 from plans.proving.system import Fresh, Origin
 from plans.running.snapshot import PlansState, TaskState
 from plans.running.tasks import FROZEN
@@ -46,27 +46,25 @@ class Form(NamedTuple):
     ids: list[int]  # of the open calls and asks, as they were; they are now 1, 2, ...
 
 
-def sources_matter(survey: CrossReference) -> bool:
-    logic = (*survey.logic(), *(law.body for law in survey.agent.laws))
+def sources_matter(xref: CrossReference) -> bool:
+    logic = (*xref.logic(), *(law.body for law in xref.agent.laws))
     asked = any(isinstance(inner, Sourced) for part in logic for inner in descendants(part))
-    return asked or any(not name.startswith("model") for name in survey.agent.trusts)
+    return asked or any(not name.startswith("model") for name in xref.agent.trusts)
 
 
-def learns_to_choose(survey: CrossReference) -> bool:
+def learns_to_choose(xref: CrossReference) -> bool:
     """Whether credit can change which option is taken."""
-    rewarded = {reward.plan for reward in survey.agent.rewards}
-    return any(i.plan in rewarded for goal in survey.agent.goals.values() for i in goal.intends)
+    rewarded = {reward.plan for reward in xref.agent.rewards}
+    return any(i.plan in rewarded for goal in xref.agent.goals.values() for i in goal.intends)
 
 
 class _Traits:
     """What can be left out of one agent's state."""
 
-    def __init__(self, mind: Mind, survey: CrossReference, abstraction: Abstraction) -> None:
-        agent = survey.agent
-        self.sources = sources_matter(survey)
-        self.credit = abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(
-            survey
-        )
+    def __init__(self, mind: Mind, xref: CrossReference, abstraction: Abstraction) -> None:
+        agent = xref.agent
+        self.sources = sources_matter(xref)
+        self.credit = abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(xref)
         self.asks = "asks" in agent.budget
         self.desk = None if mind.desk is None else mind.desk.snapshot()
         self.spent = tuple(dict.fromkeys(mind.budget.spent, 0).items())
@@ -74,7 +72,7 @@ class _Traits:
         self.forgettable = {
             name
             for name, relation in agent.relations.items()
-            if not (notices_change or name in survey.read or relation.expires)
+            if not (notices_change or name in xref.read or relation.expires)
         }
         self.delays = {
             site.name: delays
@@ -96,8 +94,8 @@ class _Traits:
 
 class Canon:
     def __init__(self, run: Run, abstraction: Abstraction) -> None:
-        pairs = zip(run.minds.values(), abstraction.surveys, strict=True)
-        self._traits = [_Traits(mind, survey, abstraction) for mind, survey in pairs]
+        pairs = zip(run.minds.values(), abstraction.xrefs, strict=True)
+        self._traits = [_Traits(mind, xref, abstraction) for mind, xref in pairs]
 
     def of(
         self, snapshot: RunState, ages: dict[Row, int] | None = None, due: Container[int] = ()

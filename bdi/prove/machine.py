@@ -58,14 +58,14 @@ class Machine:
     def __init__(self, abstraction: Abstraction, pulse: Callable[[], None], stays: bool) -> None:
         self.abstraction = abstraction
         self.oracle = abstraction.oracle
-        self.surveys = {survey.agent.name: survey for survey in abstraction.surveys}
+        self.xrefs = {xref.agent.name: xref for xref in abstraction.xrefs}
         self.forms: list[Form] = []
         self.standings: list[StateSummary] = []
-        self.debts: dict[Row, int] = {}  # the bit of each goal and each wait
+        self.obligations: dict[Row, int] = {}  # the bit of each goal and each wait
         self.goal_bits = self.steps = 0
         self._pulse = pulse
         self._watches_stays = stays
-        self._services = {name: services(survey) for name, survey in self.surveys.items()}
+        self._services = {name: services(xref) for name, xref in self.xrefs.items()}
         self._compiled = Compiled(abstraction.unit)
         self._used: set[object] = set()
         self._numbers: dict[RunState, int] = {}
@@ -81,7 +81,7 @@ class Machine:
         self.run = run = Run(self._compiled, limits=LIMITS)
         self._unknowns = []
         for mind in run.minds.values():
-            self._unknowns.append(Unknowns(mind, self.surveys[mind.agent.name], self.abstraction))
+            self._unknowns.append(Unknowns(mind, self.xrefs[mind.agent.name], self.abstraction))
             waits.watch_channels(mind, self._used)
         run.after_cycle = self._after_cycle
         self._sound = True
@@ -150,34 +150,31 @@ class Machine:
         return [stay for mind in minds for stay in waits.stays(mind)]
 
     def _bit(self, key: Row) -> int:
-        return self.debts.setdefault(key, 1 << len(self.debts))
+        return self.obligations.setdefault(key, 1 << len(self.obligations))
 
-    def _arrive(self, form: Form, paid: int) -> Successor:
+    def _arrive(self, form: Form, met: int) -> Successor:
         number = self._numbers.setdefault(form.state, len(self.forms))
         if number == len(self.forms):
-            debts = 0
+            obligations = 0
             for mind in self.run.minds.values():
                 for goal in mind.goals:
                     if goal.adopted and goal.kind.name not in self._services[mind.agent.name]:
-                        debts |= self._bit((mind.label, goal.kind.name, goal.args))
-            self.goal_bits |= debts
+                        obligations |= self._bit((mind.label, goal.kind.name, goal.args))
+            self.goal_bits |= obligations
             stays = self.stays()
             for stay in stays:
-                debts |= self._bit(stay.key)
+                obligations |= self._bit(stay.key)
             self.forms.append(form)
             hears = not self._is_sealed(form, stays)
-            self.standings.append(StateSummary(form.running, _pace(form.state), debts, hears))
-        return Successor(number, form.origins, paid)
+            self.standings.append(StateSummary(form.running, _pace(form.state), obligations, hears))
+        return Successor(number, form.origins, met)
 
     def _is_sealed(self, form: Form, stays: Sequence[waits.Stay]) -> bool:
         """Whether every task stands at a channel, with nothing but unread messages to come."""
         minds = form.state.minds
         if self.world.readings or form.origins or not stays or _pace(form.state) is not Pace.FREE:
             return False
-        if any(
-            survey.agent.reconsider not in ("change", "cautious")
-            for survey in self.surveys.values()
-        ):
+        if any(xref.agent.reconsider not in ("change", "cautious") for xref in self.xrefs.values()):
             return False
         guarded = any(len(stay.task.scopes) > (stay.task.blocked is CHOOSING) for stay in stays)
         tasks = sum(task.blocked != JOINING.snapshot() for m in minds for task in m.plans.tasks)
@@ -186,14 +183,14 @@ class Machine:
     def _paid(self, records: Sequence[Raw]) -> int:
         for record in records[self._read :]:
             if record[0] == "release":
-                self._released |= self.debts.get(record[HEAD - 1 : HEAD + 2], 0)
-        paid, used, self._read = self._released, self._used, len(records)
+                self._released |= self.obligations.get(record[HEAD - 1 : HEAD + 2], 0)
+        met, used, self._read = self._released, self._used, len(records)
         for stay, footing in self._stays:
             # To lose a busy channel to an older plan each time is not a deadlock.
             busy = any((stay.mind.label, name) in used for name in stay.channels)
             if busy or stay.task in used or stay.footing != footing:
-                paid |= self.debts.get(stay.key, 0)
-        return paid
+                met |= self.obligations.get(stay.key, 0)
+        return met
 
     def _after_cycle(self) -> None:
         run, guesses = self.run, self.oracle.asked

@@ -8,7 +8,7 @@ from bdi.prove.report import Finding, Property
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from plans.proving import control_flow
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 DEADLOCK = Property("deadlock", "no deadlock")
 GOALS = Property("goals", "goals are reachable")
@@ -33,10 +33,10 @@ def properties_of(unit: Unit) -> Iterator[Property]:
 
 
 def by_control_flow(
-    wanted: Iterable[Property], surveys: Sequence[CrossReference]
+    wanted: Iterable[Property], xrefs: Sequence[CrossReference]
 ) -> Iterator[Finding]:
     for each in wanted:
         if each in _QUICK_PROOFS:
             holds, reason = _QUICK_PROOFS[each]
-            if all(map(holds, surveys)):
+            if all(map(holds, xrefs)):
                 yield Finding(each, "proved", f"by the control flow: {reason}")

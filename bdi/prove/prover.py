@@ -25,7 +25,7 @@ from bdi.prove.values.oracle import Inexact, Refined
 from bdi.prove.watchdog import Exhausted, Settings, Watchdog
 from bdi.prove.world import TooMany
 from lang.ir.agents import Unit
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
 FOLLOWER_SHARE = 5
@@ -41,7 +41,7 @@ class Prover:
     ) -> None:
         self._unit = unit
         self._settings = settings or Settings()
-        self._surveys = [CrossReference(agent, unit) for agent in unit.agents]
+        self._xrefs = [CrossReference(agent, unit) for agent in unit.agents]
         self._abstractions: dict[Precision, Abstraction] = {}
         self._machines: dict[Precision, Machine] = {}
         self._failed: dict[Precision, str] = {}
@@ -60,8 +60,8 @@ class Prover:
 
     def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
         wanted = [each for each in properties_of(self._unit) if not kinds or each.kind in kinds]
-        found = {each.property: each for each in by_control_flow(wanted, self._surveys)}
-        assumptions = list(always_assumed(self._surveys))
+        found = {each.property: each for each in by_control_flow(wanted, self._xrefs)}
+        assumptions = list(always_assumed(self._xrefs))
         if rest := [each for each in wanted if each not in found]:
             self._watches_stays = any(each.kind == "deadlock" for each in rest)
             collecting = gc.isenabled()
@@ -183,7 +183,7 @@ class Prover:
             if precision is not Precision.REGIONS and not self._could_add(precision):
                 return None
             if precision not in self._abstractions:
-                self._abstractions[precision] = Abstraction(self._unit, self._surveys, precision)
+                self._abstractions[precision] = Abstraction(self._unit, self._xrefs, precision)
             try:
                 abstraction, pulse = self._abstractions[precision], self._watchdog.pulse
                 self._machines[precision] = Machine(abstraction, pulse, self._watches_stays)

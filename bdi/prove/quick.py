@@ -12,7 +12,7 @@ from lang.diagnostics import Diagnostic
 from lang.ir.agents import Unit
 from lang.loader import Checked
 from plans.proving.control_flow import free_of_deadlock
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 if TYPE_CHECKING:
     from bdi.prove.report import Kind
@@ -29,12 +29,12 @@ def quick_warnings(checked: Checked, folder: str = "") -> list[Diagnostic]:
     work = WORK
     for name in checked.runnable:
         unit = checked.unit(name)
-        surveys = [CrossReference(agent, unit) for agent in unit.agents]
-        size = 1 + sum(map(_size, surveys))
+        xrefs = [CrossReference(agent, unit) for agent in unit.agents]
+        size = 1 + sum(map(_size, xrefs))
         kinds_of_port = {port.kind for agent in unit.agents for port in agent.ports.values()}
         steps = STEPS_WITH_CHANNELS if "channel" in kinds_of_port else STEPS_WITHOUT
         steps = min(steps, work // size)
-        if steps >= FEWEST_STEPS and (kinds := _in_doubt(surveys)):
+        if steps >= FEWEST_STEPS and (kinds := _in_doubt(xrefs)):
             work -= size * steps // 2
             found += _search(unit, kinds, steps)
     return [
@@ -47,17 +47,17 @@ def quick_warnings(checked: Checked, folder: str = "") -> list[Diagnostic]:
     ]
 
 
-def _size(survey: CrossReference) -> int:
-    agent = survey.agent
+def _size(xref: CrossReference) -> int:
+    agent = xref.agent
     rules = len(agent.facts) + len(agent.laws) + len(agent.relations) + len(agent.goals)
-    return rules + sum(map(len, survey.steps.values()))
+    return rules + sum(map(len, xref.steps.values()))
 
 
-def _in_doubt(surveys: list[CrossReference]) -> list[Kind]:
+def _in_doubt(xrefs: list[CrossReference]) -> list[Kind]:
     """A goal that the world can achieve, or that a failing call can strand, is left to a proof."""
-    kinds: list[Kind] = [] if all(map(free_of_deadlock, surveys)) else ["deadlock"]
-    closed = not any(s.agent.actions or s.agent.prompts or s.sensed for s in surveys)
-    if closed and any(goal.achieved for s in surveys for goal in s.agent.goals.values()):
+    kinds: list[Kind] = [] if all(map(free_of_deadlock, xrefs)) else ["deadlock"]
+    closed = not any(s.agent.actions or s.agent.prompts or s.sensed for s in xrefs)
+    if closed and any(goal.achieved for s in xrefs for goal in s.agent.goals.values()):
         kinds.append("goals")
     return kinds
 

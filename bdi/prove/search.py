@@ -16,7 +16,7 @@ from bdi.prove.report import Counterexample, Finding, Property
 from bdi.prove.world import Bounds
 from lang.ir.logic import Const
 from lang.values import show_term
-from plans.proving import debts
+from plans.proving import obligations
 from plans.proving.explorer import WITNESSES, Edge, Explorer, Vertex, path_to
 from plans.proving.system import Elapse, Fresh
 
@@ -34,15 +34,15 @@ class Search:
         self._tried: set[object] = set()
         self._judged_at = -1
         self._stuck_in: dict[tuple[int, int], list[object]] = {}
-        self._lost: debts.Owed = {}
-        self._doubtful: debts.Owed | None = None
+        self._lost: obligations.Pending = {}
+        self._doubtful: obligations.Pending | None = None
 
     def judge(self, wanted: Property) -> Finding | None:
         """None while the search has more to explore and nothing to show."""
         if self._judged_at != len(self.explorer.nodes):
             self._judged_at = len(self.explorer.nodes)
             self.explorer.nodes.sort(key=lambda node: node.cost)
-            self._lost, self._doubtful = debts.lost(self.explorer), None
+            self._lost, self._doubtful = obligations.lost(self.explorer), None
         if example := next(self._counterexamples(wanted), None):
             return Finding(wanted, "refuted", " ".join(example.story), example)
         if not self.explorer.complete:
@@ -62,7 +62,7 @@ class Search:
             suspects = [*self._faults_of(wanted), *[MAYBE_LOOP] * (wanted.kind == "cycling")]
             return NOT_CONFIRMED if any(fault in faults for fault in suspects) else None
         if self._doubtful is None:
-            self._doubtful = debts.doubtful(self.explorer)
+            self._doubtful = obligations.doubtful(self.explorer)
         if wanted.kind == "deadlock":
             return NOT_CONFIRMED if next(self._deadlocks(self._doubtful), None) else None
         for _, (_, name, args) in self._unreachable(self._doubtful):
@@ -117,7 +117,7 @@ class Search:
                 story = f"At {format_time(record.raw[1])} it is broken: {record.because}"
                 yield Counterexample(trial.lines, (story,), wanted.span)
 
-    # Debts that cannot be paid
+    # Obligations that cannot be met
 
     def _dead_ends(self, wanted: Property) -> Iterator[Counterexample]:
         """The real run is sure to stand in the node only if no guess was made on the way."""
@@ -149,27 +149,29 @@ class Search:
                 found.insert(0, (path, keys))
         return found
 
-    def _deadlocks(self, owed: debts.Owed) -> Iterator[Vertex]:
-        return (node for node in self.explorer.nodes if node in owed and self._stuck(node, owed))
+    def _deadlocks(self, pending: obligations.Pending) -> Iterator[Vertex]:
+        return (
+            node for node in self.explorer.nodes if node in pending and self._stuck(node, pending)
+        )
 
-    def _stuck(self, node: Vertex, owed: debts.Owed) -> list[object]:
-        """The places of those of the node's unpaid waits that make a deadlock."""
+    def _stuck(self, node: Vertex, pending: obligations.Pending) -> list[object]:
+        """The places of those of the node's unmet waits that make a deadlock."""
         machine = self.machine
-        endless = owed.get(node, 0) & ~machine.goal_bits
+        endless = pending.get(node, 0) & ~machine.goal_bits
         if endless and (node.state, endless) not in self._stuck_in:
             for mind in machine.restored(machine.forms[node.state].state).minds.values():
                 mind.settle()
-            found = [stay for stay in machine.stays() if machine.debts[stay.key] & endless]
-            stuck = waits.deadlocked(found, machine.surveys)
+            found = [stay for stay in machine.stays() if machine.obligations[stay.key] & endless]
+            stuck = waits.deadlocked(found, machine.xrefs)
             self._stuck_in[node.state, endless] = [stay.key[0] for stay in stuck]
         return self._stuck_in.get((node.state, endless), [])
 
     def _unreachable(
-        self, owed: debts.Owed
+        self, pending: obligations.Pending
     ) -> Iterator[tuple[Vertex, tuple[str, str, tuple[object, ...]]]]:
-        keys = {bit: key for key, bit in self.machine.debts.items()}
+        keys = {bit: key for key, bit in self.machine.obligations.items()}
         for node in self.explorer.nodes:
-            if lost := owed.get(node, 0) & self.machine.goal_bits:
+            if lost := pending.get(node, 0) & self.machine.goal_bits:
                 yield node, keys[lost & -lost]
 
 

@@ -13,7 +13,7 @@ from bdi.prove.canonical import learns_to_choose
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import Domain, Precision
 from lang.values import Row
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 Write = Callable[[Row, Source], None]
 
@@ -21,11 +21,11 @@ Write = Callable[[Row, Source], None]
 class Unknowns:
     """`orders` holds the orders of options drawn so far; it may be cleared at any time."""
 
-    def __init__(self, mind: Mind, survey: CrossReference, abstraction: Abstraction) -> None:
+    def __init__(self, mind: Mind, xref: CrossReference, abstraction: Abstraction) -> None:
         self._mind = mind
         self._oracle = abstraction.oracle
         self.orders: dict[Row, list[Option]] = {}
-        agent = survey.agent
+        agent = xref.agent
         for name, store in mind.beliefs.stores.items():
             domains = abstraction.columns(agent, name)
             if vague := [(i, d) for i, d in enumerate(domains) if d.merges]:
@@ -34,7 +34,7 @@ class Unknowns:
         if self._oracle.precision is Precision.CONCRETE:
             if agent.softmax:
                 self._oracle.give_up("what `softmax` draws depends on the seed")
-        elif agent.softmax or learns_to_choose(survey):
+        elif agent.softmax or learns_to_choose(xref):
             rewarded = None if agent.softmax else {reward.plan for reward in agent.rewards}
             for kind in mind.goals.kinds.values():
                 if rewarded is None or any(i.plan in rewarded for i in kind.declared.intends):

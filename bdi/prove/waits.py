@@ -14,7 +14,7 @@ from bdi.core.mind import Mind
 from lang.ir.logic import Span
 from lang.values import Row, Value, show_term
 from plans.compiling.code import LOCALS, POSITION
-from plans.proving.survey import CrossReference, in_rings
+from plans.proving.cross_reference import CrossReference, in_rings
 from plans.running.guards import Arrival, Condition
 from plans.running.ports import Channel
 from plans.running.snapshot import tasks_of
@@ -90,18 +90,18 @@ def watch_channels(mind: Mind, used: set[object]) -> None:
             inlet.__class__ = Watched
 
 
-def deadlocked(endless: Sequence[Stay], surveys: dict[str, CrossReference]) -> list[Stay]:
+def deadlocked(endless: Sequence[Stay], xrefs: dict[str, CrossReference]) -> list[Stay]:
     """Those among waits that never end which make a deadlock."""
     live = [stay for stay in endless if stay.task.due != FROZEN]
     needs = {
-        str(i): [str(j) for j, other in enumerate(live) if _waits_for(stay, other, surveys)]
+        str(i): [str(j) for j, other in enumerate(live) if _waits_for(stay, other, xrefs)]
         for i, stay in enumerate(live)
     }
     rings = in_rings(needs)
     return [stay for i, stay in enumerate(live) if stay.channels or str(i) in rings]
 
 
-def _waits_for(stay: Stay, other: Stay, surveys: dict[str, CrossReference]) -> bool:
+def _waits_for(stay: Stay, other: Stay, xrefs: dict[str, CrossReference]) -> bool:
     if isinstance(stay.task.blocked, Want):
         subgoal = stay.task.blocked.goal
         return other.goal is subgoal or any(
@@ -109,17 +109,17 @@ def _waits_for(stay: Stay, other: Stay, surveys: dict[str, CrossReference]) -> b
         )
     if stay.kind != "await" or other is stay:
         return False
-    writer = surveys[other.mind.agent.name]
+    writer = xrefs[other.mind.agent.name]
     plans = {other.mind.scheduler.labels[frame[POSITION]].plan.name for frame in other.task.frames}
     plans = writer.within(plans)
     written = writer.writes(plans) if other.mind is stay.mind else writer.tells(plans)
-    return not written.isdisjoint(_awaited(stay, surveys[stay.mind.agent.name]))
+    return not written.isdisjoint(_awaited(stay, xrefs[stay.mind.agent.name]))
 
 
-def _awaited(stay: Stay, survey: CrossReference) -> set[str]:
+def _awaited(stay: Stay, xref: CrossReference) -> set[str]:
     watches = stay.mind.compiled.plans.watches
     guards = stay.task.scopes[-1].guards
-    return survey.beneath(watches[guard.opening.watch].cond for guard in guards)
+    return xref.beneath(watches[guard.opening.watch].cond for guard in guards)
 
 
 def _obstacles(stay: Stay, subgoal: Goal) -> Iterator[tuple[str, Pursuit]]:

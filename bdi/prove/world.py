@@ -23,7 +23,7 @@ from lang.ir.agents import Agent, Relation
 from lang.ir.logic import Const, Sourced
 from lang.ir.walk import descendants
 from lang.values import STRING, Row, Type, Value
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 MAX_ROWS = 5000  # of one belief
 MAX_MOVES = 20_000  # in one state
@@ -77,16 +77,16 @@ class World:
         self.readings: list[Reading] = []
         self.messages: dict[str, list[Value]] = {}
         sources = {"sensor": None}
-        for mind, survey in zip(run.minds.values(), abstraction.surveys, strict=True):
-            agent, sourced = survey.agent, sources_matter(survey)
-            for name in survey.sensed:
-                if name in survey.read:
+        for mind, xref in zip(run.minds.values(), abstraction.xrefs, strict=True):
+            agent, sourced = xref.agent, sources_matter(xref)
+            for name in xref.sensed:
+                if name in xref.read:
                     self.readings.append(self._reading(mind, agent.relations[name], sourced))
             for name, port in agent.ports.items():
                 if port.kind == "input":
                     domain = self._at((agent.name, "port", name))
                     self.messages[mind.qualified(name)] = domain.arrivals(port.type)
-            sources |= dict.fromkeys(self._sources(survey) if sourced else ())
+            sources |= dict.fromkeys(self._sources(xref) if sourced else ())
         self.sources = list(sources)
         self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
 
@@ -107,15 +107,15 @@ class World:
             open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
         return Reading(mind.qualified(relation.name), rows, refreshes, open_keys)
 
-    def _sources(self, survey: CrossReference) -> Iterator[str]:
+    def _sources(self, xref: CrossReference) -> Iterator[str]:
         """One source for each way in which trust or a condition can treat it."""
-        agent, system = survey.agent, self._abstraction.original.system
+        agent, system = xref.agent, self._abstraction.original.system
         kinds = WORLD_KINDS[:2] if system else WORLD_KINDS
         yield from (name for name in agent.trusts if name.partition(":")[0] in kinds)
         yield from ["human"] * ("sensor" in agent.trusts)
-        for part in (*survey.logic(), *(law.body for law in agent.laws)):
+        for part in (*xref.logic(), *(law.body for law in agent.laws)):
             for cond in descendants(part):
-                if isinstance(cond, Sourced) and cond.atom.relation in survey.sensed:
+                if isinstance(cond, Sourced) and cond.atom.relation in xref.sensed:
                     kind = cond.kind if cond.kind and cond.kind in kinds else "sensor"
                     yield from ("human", kind)
                     if isinstance(cond.name, Const):

@@ -14,7 +14,7 @@ from lang.ir.agents import Agent, Goal
 from lang.ir.logic import TRUE, Aggregate, Apply, Const, Expr, Var
 from lang.ir.walk import descendants, subprocesses
 from lang.values import micros
-from plans.proving.survey import (
+from plans.proving.cross_reference import (
     CrossReference,
     in_rings,
     logic_of,
@@ -26,17 +26,17 @@ from plans.proving.survey import (
 Judge = Callable[[p.Process, Set[str]], bool]  # of a process, given the plans known to pass
 
 
-def _plans_that(survey: CrossReference, passes: Judge) -> set[str]:
+def _plans_that(xref: CrossReference, passes: Judge) -> set[str]:
     """The least set of plans that pass; callees are judged before their callers."""
     found: set[str] = set()
-    callers: dict[str, list[str]] = {name: [] for name in survey.callees}
-    for name, callees in survey.callees.items():
+    callers: dict[str, list[str]] = {name: [] for name in xref.callees}
+    for name, callees in xref.callees.items():
         for callee in callees:
             callers[callee].append(name)
-    pending = dict.fromkeys(n for group in components(survey.callees)[::-1] for n in group)
+    pending = dict.fromkeys(n for group in components(xref.callees)[::-1] for n in group)
     while pending:
         name, _ = pending.popitem()
-        if name not in found and passes(survey.agent.plans[name].body, found):
+        if name not in found and passes(xref.agent.plans[name].body, found):
             found.add(name)
             pending.update((caller, None) for caller in callers[name] if caller not in pending)
     return found
@@ -49,9 +49,9 @@ def _plans_of(goal: Goal) -> set[str]:
 # Services
 
 
-def services(survey: CrossReference) -> set[str]:
+def services(xref: CrossReference) -> set[str]:
     """The goals with no `achieved` rule whose plans can come to an endless loop or a `STOP`."""
-    endless = in_rings(survey.callees) - _plans_that(survey, _can_end_well)
+    endless = in_rings(xref.callees) - _plans_that(xref, _can_end_well)
 
     def loops(process: p.Process, known: Set[str]) -> bool:
         if isinstance(process, p.Call):
@@ -65,8 +65,8 @@ def services(survey: CrossReference) -> set[str]:
             return process.plan in known
         return isinstance(process, p.Stop) or any(stops(s, known) for s in subprocesses(process))
 
-    lasting = _plans_that(survey, loops) | _plans_that(survey, stops)
-    goals = survey.agent.goals.values()
+    lasting = _plans_that(xref, loops) | _plans_that(xref, stops)
+    goals = xref.agent.goals.values()
     return {goal.name for goal in goals if not goal.achieved and _plans_of(goal) & lasting}
 
 
@@ -84,13 +84,13 @@ def _can_end_well(process: p.Process, known: Set[str]) -> bool:
 # Deadlock
 
 
-def free_of_deadlock(survey: CrossReference) -> bool:
+def free_of_deadlock(xref: CrossReference) -> bool:
     """No plan waits on a channel, or for a belief that a plan writes; no subgoals form a ring."""
-    agent, used = survey.agent, list(survey.used_steps())
+    agent, used = xref.agent, list(xref.used_steps())
     if any(_may_use_channel(step, agent) for step in used):
         return False
-    awaited = survey.beneath(step.query.cond for step in used if isinstance(step, p.Await))
-    return awaited.isdisjoint(survey.written) and not _subgoals_may_ring(survey)
+    awaited = xref.beneath(step.query.cond for step in used if isinstance(step, p.Await))
+    return awaited.isdisjoint(xref.written) and not _subgoals_may_ring(xref)
 
 
 def _may_use_channel(step: p.Process, agent: Agent) -> bool:
@@ -101,29 +101,29 @@ def _may_use_channel(step: p.Process, agent: Agent) -> bool:
     return any(port.kind == "channel" for port in agent.ports.values())
 
 
-def _subgoals_may_ring(survey: CrossReference) -> bool:
-    goals = survey.agent.goals
+def _subgoals_may_ring(xref: CrossReference) -> bool:
+    goals = xref.agent.goals
     needs = {f"goal {name}": _plans_of(goal) for name, goal in goals.items()}
-    asked = _asked_for(survey)
-    for name, found in survey.steps.items():
+    asked = _asked_for(xref)
+    for name, found in xref.steps.items():
         subgoals = {f"goal {step.goal}" for step in found if isinstance(step, p.Achieve)}
-        needs[name] = survey.callees[name] | subgoals
+        needs[name] = xref.callees[name] | subgoals
     if any(intend.uses for name in asked for intend in goals[name].intends):
         return True
     return bool(asked) and any(name.startswith("goal ") for name in in_rings(needs))
 
 
-def _asked_for(survey: CrossReference) -> set[str]:
-    return {step.goal for step in survey.used_steps() if isinstance(step, p.Achieve)}
+def _asked_for(xref: CrossReference) -> set[str]:
+    return {step.goal for step in xref.used_steps() if isinstance(step, p.Achieve)}
 
 
 # Goals
 
 
-def goals_reachable(survey: CrossReference) -> bool:
+def goals_reachable(xref: CrossReference) -> bool:
     """Each goal is a service, or is achieved by a plan that nothing can keep from being done."""
-    agent, asked, exempt = survey.agent, _asked_for(survey), services(survey)
-    ending = _plans_that(survey, lambda process, known: _must_end(process, known, agent))
+    agent, asked, exempt = xref.agent, _asked_for(xref), services(xref)
+    ending = _plans_that(xref, lambda process, known: _must_end(process, known, agent))
 
     def must_end_well(process: p.Process, known: Set[str]) -> bool:
         if isinstance(process, p.Try):
@@ -132,11 +132,9 @@ def goals_reachable(survey: CrossReference) -> bool:
             return False
         return all(must_end_well(part, known) for part in subprocesses(process))
 
-    safe = _plans_that(survey, must_end_well)
+    safe = _plans_that(xref, must_end_well)
     goals = [goal for goal in agent.goals.values() if goal.name not in exempt and goal.intends]
-    if not survey.beneath(part for g in goals for part in logic_of_goal(g)).isdisjoint(
-        survey.written
-    ):
+    if not xref.beneath(part for g in goals for part in logic_of_goal(g)).isdisjoint(xref.written):
         return False
     return all(
         goal.name not in asked and _plans_of(goal) <= safe and _left_alone(goal, agent)
@@ -205,12 +203,12 @@ def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:
 # Cycling
 
 
-def always_waits(survey: CrossReference) -> bool:
+def always_waits(xref: CrossReference) -> bool:
     """Every loop waits for the world, and no plan stirs up deliberation before it has."""
-    agent = survey.agent
+    agent = xref.agent
     if _derives_new_values(agent):
         return False
-    instant = _plans_that(survey, lambda process, known: _Instant(agent, known).walk(process))
+    instant = _plans_that(xref, lambda process, known: _Instant(agent, known).walk(process))
     first: dict[str, list[p.Process]] = {}
     in_handlers = _Instant(agent, instant)
     for name, plan in agent.plans.items():
@@ -221,23 +219,23 @@ def always_waits(survey: CrossReference) -> bool:
             in_handlers.walk(handler)
         first[name] = walker.reached
     calls = {name: _called(steps) for name, steps in first.items()}
-    if not in_rings(calls).isdisjoint(survey.used):
+    if not in_rings(calls).isdisjoint(xref.used):
         return False
     starts = {name for goal in agent.goals.values() for name in _plans_of(goal)}
     at_once = reachable(starts | _called(in_handlers.reached), calls.__getitem__)
     steps = [*in_handlers.reached, *(step for name in at_once for step in first[name])]
-    return not any(_stirring(survey, steps))
+    return not any(_stirring(xref, steps))
 
 
 def _called(steps: Iterable[p.Process]) -> set[str]:
     return {step.plan for step in steps if isinstance(step, p.Call)}
 
 
-def _stirring(survey: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool]:
-    agent = survey.agent
+def _stirring(xref: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool]:
+    agent = xref.agent
     logic = [part for goal in agent.goals.values() for part in logic_of_goal(goal)]
     logic += [rule.when for rule in agent.attends] + [rule.when for rule in agent.rewards]
-    heeded = survey.beneath(logic)
+    heeded = xref.beneath(logic)
     any_change = any(goal.achieved for goal in agent.goals.values())
     for step in steps:
         if isinstance(step, (p.Believe, p.Forget)):

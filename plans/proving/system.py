@@ -1,7 +1,7 @@
 """What the explorer needs of the thing that it explores.
 
 A state says which timers are set, but not how long each has left: the explorer keeps that. A
-state also has *debts*, one bit each: things that must remain possible, such as reaching a goal.
+state also has *obligations*, one bit each: what must remain possible, such as reaching a goal.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class Pace(Enum):
 class StateSummary(NamedTuple):
     running: tuple[bool, ...]  # for each timer; one that is not running stands still
     pace: Pace
-    debts: int
+    obligations: int
     hears: bool  # false if no input can make any difference, now or later
 
 
@@ -48,7 +48,7 @@ class Successor(NamedTuple):
 
     state: int | None
     timers: tuple[Origin, ...] = ()
-    paid: int = 0  # debts met on the way, even if the state has them anew
+    met: int = 0  # obligations met on the way, even if the state has them anew
     faults: tuple[Hashable, ...] = ()
 
 

@@ -12,7 +12,7 @@ from bdi.events import parse_line
 from bdi.prove.waits import watch_channels
 from lang.ir.processes import Receive
 from plans.proving.control_flow import services
-from plans.proving.survey import CrossReference
+from plans.proving.cross_reference import CrossReference
 
 HALF_SECOND = 500_000
 LIMITS = Limits(cycles_per_instant=3000)

@@ -18,19 +18,19 @@ from lang.ir.logic import Atom, Const, Expr, Sourced, Span
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
 from lang.values import STRING
-from plans.proving.survey import CrossReference, recursive_relations
+from plans.proving.cross_reference import CrossReference, recursive_relations
 
 Rule = TypeVar("Rule", agents.Attend, agents.Reward, Clause)
 NO_LIMIT = float("inf")
 
 
 class Abstraction:
-    def __init__(self, unit: Unit, surveys: list[CrossReference], precision: Precision) -> None:
+    def __init__(self, unit: Unit, xrefs: list[CrossReference], precision: Precision) -> None:
         self.oracle = Oracle(precision)
         self.flow = Flow(self.oracle)
         self.original = unit
-        self.surveys = surveys
-        members = [_Member(self.flow, unit, survey) for survey in surveys]
+        self.xrefs = xrefs
+        members = [_Member(self.flow, unit, xref) for xref in xrefs]
         self.unit = replace(unit, agents=tuple(member.rewrite() for member in members))
         self.domains = self.flow.close()
 
@@ -42,14 +42,14 @@ class Abstraction:
 
     def check(self) -> None:
         """Gives up on the uses of values that no region or site can stand for."""
-        for survey in self.surveys:
-            name, at = survey.agent.name, self.flow.at
+        for xref in self.xrefs:
+            name, at = xref.agent.name, self.flow.at
             reasons = at((name, "reasons"))
             if reasons.matched or reasons.operand or (reasons.observed and reasons.words):
                 self.oracle.give_up("a plan looks into the reasons that `ask` gives")
             if at((name, "source")).matched or at((name, "source")).operand:
                 self.oracle.give_up("a condition computes with the name of a belief's source")
-            for relation in survey.agent.relations:
+            for relation in xref.agent.relations:
                 seconds = at((name, "held", relation))
                 if seconds.wide or seconds.computed:
                     self.oracle.give_up(f"how long {relation} must be `held` is not a constant")
@@ -60,12 +60,12 @@ class Abstraction:
 
 
 class _Member:
-    def __init__(self, flow: Flow, unit: Unit, survey: CrossReference) -> None:
+    def __init__(self, flow: Flow, unit: Unit, xref: CrossReference) -> None:
         self._flow = flow
         self._unit = unit
-        self._survey = survey
-        self._agent = survey.agent
-        self._name = survey.agent.name
+        self._xref = xref
+        self._agent = xref.agent
+        self._name = xref.agent.name
 
     def rewrite(self) -> Agent:
         agent = self._agent
@@ -75,11 +75,11 @@ class _Member:
         numbered = (replace(n, because=Const(str(i), "String")) for i, n in enumerate(agent.nevers))
         return replace(
             agent,
-            laws=self._laws([law for law in agent.laws if law.head.relation in self._survey.read]),
+            laws=self._laws([law for law in agent.laws if law.head.relation in self._xref.read]),
             refutes={
                 name: tuple(self._refute(name, clause) for clause in clauses)
                 for name, clauses in agent.refutes.items()
-                if name in self._survey.read
+                if name in self._xref.read
             },
             nevers=tuple(map(self._when, numbered)),
             attends=tuple(map(self._when, agent.attends)),
@@ -115,9 +115,9 @@ class _Member:
         return scope
 
     def _declare_beliefs(self) -> None:
-        flow, agent, sensed = self._flow, self._agent, set(self._survey.sensed)
+        flow, agent, sensed = self._flow, self._agent, set(self._xref.sensed)
         for name, relation in agent.relations.items():
-            read = name in self._survey.read
+            read = name in self._xref.read
             for i, column in enumerate(relation.columns):
                 place = (self._name, name, i)
                 flow.declare(place, column.type)
@@ -130,7 +130,7 @@ class _Member:
                     flow.at(place).crowded |= len(relation.columns) > 1 or bool(relation.expires)
         self._state(agent.facts, lambda *at: (self._name, *at))
         flow.at((self._name, "trust")).constants.update((1.0, 0.5, *agent.trusts.values()))
-        for part in (*self._survey.logic(), *(law.body for law in agent.laws)):
+        for part in (*self._xref.logic(), *(law.body for law in agent.laws)):
             for cond in descendants(part):
                 if isinstance(cond, Sourced):
                     columns = range(len(cond.atom.args))

@@ -13,7 +13,7 @@ from lang.ir import processes as p
 from lang.ir.agents import Agent, Unit
 from lang.ir.logic import Atom, Const, Expr, Query, Var
 from lang.ir.walk import atoms, free
-from plans.proving.survey import receivers
+from plans.proving.cross_reference import receivers
 
 VERDICTS = ("sound", "gaps", "unavailable")
 

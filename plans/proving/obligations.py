@@ -1,8 +1,8 @@
-"""Which debts of each explored node can still be paid.
+"""Which obligations of each explored node can still be met.
 
-The graph may have edges that no real run takes, so there are two answers. A debt is *lost* if
-no path at all pays it. It is *doubtful* unless the world has a way to pay it whatever unknown
-data and the order of timers do. Only a debt that is not doubtful is proved payable.
+The graph may have edges that no real run takes, so there are two answers. An obligation is *lost*
+if no path at all meets it. It is *doubtful* unless the world has a way to meet it whatever unknown
+data and the order of timers do. Only one that is not doubtful is proved possible to meet.
 """
 
 from __future__ import annotations
@@ -13,34 +13,34 @@ from collections.abc import Callable, Iterable
 from plans.proving.explorer import Edge, Explorer, Vertex
 from plans.proving.system import Elapse, Fresh, Pace
 
-Owed = dict[Vertex, int]  # the debts not known to be payable; a node with none is left out
+Pending = dict[Vertex, int]  # those that may not be met; a node with none is left out
 Choices = dict[Vertex, list[list[Edge]]]
 
 
-def lost(explorer: Explorer) -> Owed:
+def lost(explorer: Explorer) -> Pending:
     """What is not explored yet counts as a way out."""
-    choices = {n: [[e] for edges in n.choices or () for e in edges] for n in _debtors(explorer)}
-    owed = {node: node.standing.debts for node in choices}
-    _pay(owed, choices, _sources(choices))
-    return owed
+    choices = {n: [[e] for edges in n.choices or () for e in edges] for n in _obliged(explorer)}
+    pending = {node: node.standing.obligations for node in choices}
+    _discharge(pending, choices, _sources(choices))
+    return pending
 
 
-def doubtful(explorer: Explorer) -> Owed:
+def doubtful(explorer: Explorer) -> Pending:
     """Of a complete graph."""
-    choices = {node: node.choices or [] for node in _debtors(explorer)}
-    owed = {node: node.standing.debts for node in choices}
+    choices = {node: node.choices or [] for node in _obliged(explorer)}
+    pending = {node: node.standing.obligations for node in choices}
     sources = _sources(choices)
-    _pay(owed, choices, sources)
+    _discharge(pending, choices, sources)
     if not explorer.timed:
-        for node in owed:
+        for node in pending:
             choices[node] = [*choices[node], *_waiting_with_care(node)]
-    while owed and _outwait(owed, choices, sources):
-        _pay(owed, choices, sources)
-    return owed
+    while pending and _outwait(pending, choices, sources):
+        _discharge(pending, choices, sources)
+    return pending
 
 
-def _debtors(explorer: Explorer) -> Iterable[Vertex]:
-    return (node for node in explorer.nodes if node.standing.debts)
+def _obliged(explorer: Explorer) -> Iterable[Vertex]:
+    return (node for node in explorer.nodes if node.standing.obligations)
 
 
 def _sources(choices: Choices) -> dict[Vertex, list[Vertex]]:
@@ -66,68 +66,68 @@ def _until_stable(
             queued.update(fresh)
 
 
-def _unpaid(edge: Edge, owed: Owed) -> int:
-    return 0 if edge.target is None else owed.get(edge.target, 0) & ~edge.outcome.paid
+def _unmet(edge: Edge, pending: Pending) -> int:
+    return 0 if edge.target is None else pending.get(edge.target, 0) & ~edge.outcome.met
 
 
-def _pay(owed: Owed, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> None:
+def _discharge(pending: Pending, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> None:
     def update(node: Vertex) -> bool:
-        if node not in owed:
+        if node not in pending:
             return False
-        left = owed[node]
+        left = pending[node]
         for edges in choices[node]:
             risked = 0
             for edge in edges:
-                risked |= _unpaid(edge, owed)
+                risked |= _unmet(edge, pending)
             left &= risked
             if not left:
-                del owed[node]
+                del pending[node]
                 return True
-        changed, owed[node] = left != owed[node], left
+        changed, pending[node] = left != pending[node], left
         return changed
 
-    _until_stable(owed, sources, update)
+    _until_stable(pending, sources, update)
 
 
-def _outwait(owed: Owed, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> bool:
+def _outwait(pending: Pending, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> bool:
     """A timer that keeps running must ring in the end, however often others ring first."""
-    payable = {
-        node: [debts if runs else 0 for runs in node.standing.running]
-        for node, debts in owed.items()
+    meetable = {
+        node: [obligations if runs else 0 for runs in node.standing.running]
+        for node, obligations in pending.items()
     }
 
     def by_waiting(timer: int, edges: list[Edge]) -> int:
-        paid = -1
+        met = -1
         for edge in edges:
-            unpaid, timers = _unpaid(edge, owed), edge.outcome.timers
-            if unpaid and edge.target is not None and timer in timers:
-                unpaid &= ~payable[edge.target][timers.index(timer)]
-            paid &= ~unpaid
-        return paid
+            unmet, timers = _unmet(edge, pending), edge.outcome.timers
+            if unmet and edge.target is not None and timer in timers:
+                unmet &= ~meetable[edge.target][timers.index(timer)]
+            met &= ~unmet
+        return met
 
     def update(node: Vertex) -> bool:
-        before = payable.get(node)
+        before = meetable.get(node)
         if not before:
             return False
         waits = [edges for edges in choices[node] if isinstance(edges[0].move, Elapse)]
         after = []
-        for timer, debts in enumerate(before):
-            paid = 0
-            for edges in waits if debts else ():
+        for timer, obligations in enumerate(before):
+            met = 0
+            for edges in waits if obligations else ():
                 if any(_rings(edge, timer) for edge in edges) or edges is waits[0]:
-                    paid |= by_waiting(timer, edges)
-            after.append(debts & paid)
-        payable[node] = after
+                    met |= by_waiting(timer, edges)
+            after.append(obligations & met)
+        meetable[node] = after
         return after != before
 
-    _until_stable(payable, sources, update)
+    _until_stable(meetable, sources, update)
     progress = False
-    for node, by_timer in payable.items():
-        for debts in filter(None, by_timer):
+    for node, by_timer in meetable.items():
+        for obligations in filter(None, by_timer):
             progress = True
-            owed[node] &= ~debts
-        if not owed[node]:
-            del owed[node]
+            pending[node] &= ~obligations
+        if not pending[node]:
+            del pending[node]
     return progress
 
 
