@@ -7,12 +7,13 @@ for one that holds on with `STOP`, or for the world, is not deadlocked.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from bdi.core.deliberation.table import Goal, Pursuit, Want
 from bdi.core.mind import Mind
 from lang.ir.logic import Span
-from lang.values import Row, Value, show_term
+from lang.values import Row, show_term
 from plans.compiling.code import LOCALS, POSITION
 from plans.proving.cross_reference import CrossReference, in_rings
 from plans.running.guards import Arrival, Condition
@@ -78,16 +79,12 @@ def _kind(mind: Mind, task: Task) -> tuple[Any, tuple[str, ...]] | None:
 def watch_channels(mind: Mind, used: set[object]) -> None:
     """Has each value taken put its channel, and the task that took it, into `used`."""
 
-    class Watched(Channel):
-        __slots__ = ()
-
-        def take(self, task: Task) -> Value:
-            used.update(((mind.label, self.port.name), task))
-            return super().take(task)
+    def note(name: str, task: Task) -> None:
+        used.update(((mind.label, name), task))
 
     for inlet in mind.scheduler.inlets.values():
         if isinstance(inlet, Channel):
-            inlet.__class__ = Watched
+            inlet.on_take = partial(note, inlet.port.name)
 
 
 def deadlocked(endless: Sequence[Stay], xrefs: dict[str, CrossReference]) -> list[Stay]:

@@ -5,9 +5,9 @@ It listens in on a run by wrapping its engine and its compiled plans, so other r
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bdi.core.conclusions import ATTEND, REWARD, part
 from bdi.core.ledger import BeliefLedger
@@ -71,18 +71,11 @@ class Coverage:
         look()
 
     def _follow_plans(self, mind: Mind) -> None:
-        blocks = mind.scheduler._blocks
-
-        def reached(position: int, block: Callable[..., Any], item: Item, *args: Any) -> Any:
-            blocks[position] = block
-            self.exercised.add(item)
-            return block(*args)
-
         for position, label in enumerate(mind.scheduler.labels):
             plan = mind.agent.plans[label.plan.name]
             kinds = [kind for kind, entry in label.plan.handlers.items() if entry == position]
             item = _plan_item(plan, *kinds)
-            blocks[position] = partial(reached, position, blocks[position], item)
+            mind.scheduler.on_first_visit(position, partial(self.exercised.add, item))
 
 
 def _plan_item(plan: Plan, handler: str | None = None) -> Item:

@@ -1,96 +1,85 @@
-"""What deliberation can tell a plan: start, abort, suspend, resume.
+"""What deliberation can tell a plan: abort, suspend, resume.
 
 A command takes hold at once. Its handlers go to the intention's steward, which runs them from
-the next React on; when none is left, the intention moves on by this table.
+the next React on; when none is left, the intention moves on in its life cycle.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
 
-from lang.values import Fault
-from plans.running.tasks import FINISHED, FROZEN, PLACE, TIDYING, Intention, Role, State, Task
-from plans.running.unwinding import queue, unwind
-
-if TYPE_CHECKING:
-    from plans.running.scheduler import Scheduler
-
-AFTER_HANDLERS = {
-    State.SUSPENDING: State.SUSPENDED,
-    State.RESUMING: State.RUNNING,
-    State.ABORTING: State.ENDED,
-}
+from plans.running.life_cycle import PlanEvent, State
+from plans.running.tasks import FINISHED, FROZEN, PLACE, TIDYING, Intention, Role, Task, TaskPool
+from plans.running.unwinding import Unwinder, queue
 
 
-def start(scheduler: Scheduler, intention: Intention) -> None:
-    intention.root = root = scheduler.new_task(intention, Role.ROOT, None)
-    try:
-        scheduler.enter(root, intention.plan, intention.args, False)
-    except Fault as fault:
-        root.failure, root.blocked = str(fault), TIDYING
-    scheduler.wake(root)
+class Commands:
+    def __init__(
+        self, pool: TaskPool, unwinder: Unwinder, obeyed: Callable[[Intention], None]
+    ) -> None:
+        self._pool, self._unwinder, self._obeyed = pool, unwinder, obeyed
 
+    def abort(self, intention: Intention, after: Iterable[Intention] = ()) -> None:
+        """`after` are intentions whose own handlers must end first."""
+        intention.change(PlanEvent.ABORT)
+        root = intention.root
+        self._unwinder.unwind(root, 0, 0, ("abort", "exit"))
+        chores, root.chores, root.due = root.chores or [], None, FINISHED
+        self._command(intention, chores, after)
 
-def abort(scheduler: Scheduler, intention: Intention, after: Iterable[Intention] = ()) -> None:
-    """`after` are intentions whose own handlers must end first."""
-    root = intention.root
-    unwind(scheduler, root, 0, 0, ("abort", "exit"))
-    chores, root.chores, root.due = root.chores or [], None, FINISHED
-    _command(scheduler, intention, State.ABORTING, chores, after)
-
-
-def suspend(scheduler: Scheduler, intention: Intention, after: Iterable[Intention] = ()) -> None:
-    under_way: list[Task] = []  # exit handlers are never suspended
-    for task in intention.root.tree():
-        under_way += task.chores or ()
-        task.chores = None
-        if task.due != FROZEN:
-            _freeze(task)
-    chores = under_way + _handlers(scheduler, intention, "suspend")
-    _command(scheduler, intention, State.SUSPENDING, chores, after)
-
-
-def resume(scheduler: Scheduler, intention: Intention) -> None:
-    _command(scheduler, intention, State.RESUMING, _handlers(scheduler, intention, "resume")[::-1])
-
-
-def obey(scheduler: Scheduler, intention: Intention) -> None:
-    intention.steward = None
-    intention.state = AFTER_HANDLERS[intention.state]
-    if intention.state is State.RUNNING:
+    def suspend(self, intention: Intention, after: Iterable[Intention] = ()) -> None:
+        """Of a plan that is marked as `SUSPENDING`, which its subgoals must see first."""
+        under_way: list[Task] = []  # exit handlers are never suspended
         for task in intention.root.tree():
-            _thaw(scheduler, task)
-    scheduler.world.obeyed(intention)
+            under_way += task.chores or ()
+            task.chores = None
+            if task.due != FROZEN:
+                _freeze(task)
+        chores = under_way + self._handlers(intention, "suspend")
+        self._command(intention, chores, after)
 
+    def resume(self, intention: Intention) -> None:
+        intention.change(PlanEvent.RESUME)
+        self._command(intention, self._handlers(intention, "resume")[::-1])
 
-def _handlers(scheduler: Scheduler, intention: Intention, kind: str) -> list[Task]:
-    return [
-        handler
-        for task in intention.root.tree()
-        for frame in reversed(task.frames)
-        for handler in scheduler.handlers(task, frame, (kind,), intention.root)
-    ]
+    def obey(self, intention: Intention) -> None:
+        intention.steward = None
+        intention.change(PlanEvent.HANDLERS_END)
+        if intention.state is State.RUNNING:
+            for task in intention.root.tree():
+                self._thaw(task)
+        self._obeyed(intention)
 
+    def _handlers(self, intention: Intention, kind: str) -> list[Task]:
+        return [
+            handler
+            for task in intention.root.tree()
+            for frame in reversed(task.frames)
+            for handler in self._unwinder.handlers_for(task, frame, (kind,), intention.root)
+        ]
 
-def _command(
-    scheduler: Scheduler,
-    intention: Intention,
-    state: State,
-    chores: list[Task],
-    after: Iterable[Intention] = (),
-) -> None:
-    intention.state = state
-    first = [other.steward for other in after if other.steward and not other.steward.parent]
-    if not (first or chores or intention.steward):
-        obey(scheduler, intention)
-        return
-    if intention.steward is None:
-        place = intention.root.order >> PLACE
-        intention.steward = scheduler.new_task(intention, Role.STEWARD, None, place)
-        intention.steward.blocked, intention.steward.began = TIDYING, scheduler.round
-    queue(intention.steward, first + chores)
-    scheduler.wake(intention.steward)
+    def _command(
+        self, intention: Intention, chores: list[Task], after: Iterable[Intention] = ()
+    ) -> None:
+        first = [other.steward for other in after if other.steward and not other.steward.parent]
+        if not (first or chores or intention.steward):
+            self.obey(intention)
+            return
+        if intention.steward is None:
+            place = intention.root.order >> PLACE
+            intention.steward = self._pool.new_task(intention, Role.STEWARD, None, place)
+            intention.steward.blocked, intention.steward.began = TIDYING, self._pool.round
+        queue(intention.steward, first + chores)
+        self._pool.wake(intention.steward)
+
+    def _thaw(self, task: Task) -> None:
+        task.due = 0
+        self._pool.wake(task)
+        for scope in task.scopes:
+            if scope.task is task:
+                scope.arm()
+        if task.blocked is not None:
+            task.blocked.resume()
 
 
 def _freeze(task: Task) -> None:
@@ -102,13 +91,3 @@ def _freeze(task: Task) -> None:
         scope.disarm()
     if task.blocked is not None:
         task.blocked.suspend()
-
-
-def _thaw(scheduler: Scheduler, task: Task) -> None:
-    task.due = 0
-    scheduler.wake(task)
-    for scope in task.scopes:
-        if scope.task is task:
-            scope.arm()
-    if task.blocked is not None:
-        task.blocked.resume()

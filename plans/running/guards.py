@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from lang.values import Row, Value, show
-from plans.clock import Timer
+from plans.clock import Clock, Timer
 from plans.compiling.code import Opening
-from plans.running.tasks import Task
-
-if TYPE_CHECKING:
-    from plans.running.scheduler import Scheduler
+from plans.running.ports import Inlet
+from plans.running.tasks import Guard, Task
 
 
 class Keys(Protocol):
@@ -35,67 +33,49 @@ class Lookout:
         self.guards: dict[Row, dict[Condition, None]] = {}
 
 
-class Guard:
-    """`operand` is all that a snapshot needs of it."""
-
-    __slots__ = ("opening", "operand", "scheduler", "task")
-
-    def __init__(self, scheduler: Scheduler, task: Task, opening: Opening, operand: Any) -> None:
-        self.scheduler = scheduler
-        self.task = task
-        self.opening = opening
-        self.operand = operand
-
-    def possible(self) -> bool:
-        raise NotImplementedError
-
-    def take(self) -> Value:
-        """Makes the event happen. Only right after `possible`."""
-
-    def arm(self) -> None:
-        """Has the task woken when the event can happen."""
-
-    def disarm(self) -> None:
-        pass
-
-    def snapshot(self) -> Value:
-        return self.operand
-
-    def describe(self) -> str:
-        raise NotImplementedError
-
-
 class Arrival(Guard):
-    __slots__ = ()
+    __slots__ = ("_inlet",)
+
+    def __init__(self, task: Task, opening: Opening, operand: Any, inlet: Inlet) -> None:
+        super().__init__(task, opening, operand)
+        self._inlet = inlet
 
     def possible(self) -> bool:
-        return bool(self.scheduler.inlets[self.operand].offers)
+        return bool(self._inlet.offers)
 
     def take(self) -> Value:
-        return self.scheduler.inlets[self.operand].take(self.task)
+        return self._inlet.take(self.task)
 
     def arm(self) -> None:
-        self.scheduler.inlets[self.operand].join(self.task)
+        self._inlet.join(self.task)
 
     def disarm(self) -> None:
-        self.scheduler.inlets[self.operand].leave(self.task)
+        self._inlet.leave(self.task)
 
     def describe(self) -> str:
         return f"{show(self.task.value)} came on {self.operand}"
 
 
 class Condition(Guard):
-    __slots__ = ("_found", "_lookout", "trusts_rules")
+    __slots__ = ("_found", "_lookout", "_settle", "trusts_rules")
 
-    def __init__(self, scheduler: Scheduler, task: Task, opening: Opening, operand: Any) -> None:
-        super().__init__(scheduler, task, opening, operand)
-        self._lookout = scheduler.lookouts[opening.watch]
+    def __init__(
+        self,
+        task: Task,
+        opening: Opening,
+        operand: Any,
+        lookout: Lookout,
+        settle: Callable[[], None],
+    ) -> None:
+        super().__init__(task, opening, operand)
+        self._lookout = lookout
+        self._settle = settle
         self._found: Collection[Row] = ()
         self.trusts_rules = False  # not before it is armed, nor after the rules met an error
 
     def possible(self) -> bool:
         if self.trusts_rules:
-            self.scheduler.world.settle()
+            self._settle()
             if self.trusts_rules and self.operand not in self._lookout.met.rows:
                 return False
         self._found = self._lookout.solve(self.operand)
@@ -123,10 +103,14 @@ class Condition(Guard):
 class Delay(Guard):
     """`operand` is the time left while no timer runs, and None once it has passed."""
 
-    __slots__ = ("_timer",)
+    __slots__ = ("_clock", "_timer", "_wake")
 
-    def __init__(self, scheduler: Scheduler, task: Task, opening: Opening, operand: Any) -> None:
-        super().__init__(scheduler, task, opening, operand)
+    def __init__(
+        self, task: Task, opening: Opening, operand: Any, clock: Clock, wake: Callable[[Task], None]
+    ) -> None:
+        super().__init__(task, opening, operand)
+        self._clock = clock
+        self._wake = wake
         self._timer: Timer | None = None
 
     def possible(self) -> bool:
@@ -134,7 +118,7 @@ class Delay(Guard):
 
     def arm(self) -> None:
         if self.operand is not None:
-            clock = self.scheduler.clock
+            clock = self._clock
             self._timer = clock.set(clock.now + max(self.operand, 0), self._ring)
 
     def disarm(self) -> None:
@@ -145,38 +129,10 @@ class Delay(Guard):
 
     def _ring(self) -> None:
         self.operand = self._timer = None
-        self.scheduler.wake(self.task)
+        self._wake(self.task)
 
     def snapshot(self) -> Value:
         return self.operand if self._timer is None else self._timer.left
 
     def describe(self) -> str:
         return "the wait is over"
-
-
-GUARDS: dict[str, type[Guard]] = {"receive": Arrival, "await": Condition, "wait": Delay}
-
-
-class Scope:
-    """A site in force in the task's frame at `depth`, after `level` outer scopes."""
-
-    __slots__ = ("armed", "depth", "guards", "level", "site", "task")
-
-    def __init__(self, task: Task, site: int, guards: list[Guard], depth: int) -> None:
-        self.task = task
-        self.site = site
-        self.guards = guards
-        self.depth = depth
-        self.level = len(task.scopes)
-        self.armed = False
-
-    def arm(self) -> None:
-        self.armed = True
-        for guard in self.guards:
-            guard.arm()
-
-    def disarm(self) -> None:
-        if self.armed:
-            self.armed = False
-            for guard in self.guards:
-                guard.disarm()

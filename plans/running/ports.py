@@ -11,22 +11,22 @@ from typing import Any
 from lang.ir.agents import Port
 from lang.values import Row, Value, coerce, micros
 from plans.clock import STALE_INPUT, Clock, Timer
-from plans.running.tasks import Task, Waiting
+from plans.running.tasks import Task, WaitQueue
 
 _ORDER = attrgetter("order")
 
 
-class Inlet(Waiting):
+class Inlet(WaitQueue):
     """Values on offer, and the tasks that wait for one, oldest first.
 
     Only as many waiters are woken as there are offers. One that leaves without taking its
     value passes the call to the next.
     """
 
-    __slots__ = ("offers", "port", "waiters", "wake")
+    __slots__ = ("offers", "waiters", "wake")
 
     def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
-        self.port = port
+        super().__init__(port)
         self.wake = wake
         self.offers: deque[Any] = deque()
         self.waiters: list[Task] = []
@@ -60,11 +60,12 @@ class Inlet(Waiting):
 class Channel(Inlet):
     """Its offers are the senders themselves, each holding its value."""
 
-    __slots__ = ("_narrowed",)
+    __slots__ = ("_narrowed", "on_take")
 
     def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
         super().__init__(port, wake)
         self._narrowed = port.type.narrowed
+        self.on_take: Callable[[Task], None] | None = None  # a hook, given each receiver
 
     def send(self, task: Task, value: Value) -> None:
         if self._narrowed:
@@ -79,6 +80,8 @@ class Channel(Inlet):
         if task.listening is self:
             task.listening = None
             self.waiters.remove(task)
+        if self.on_take is not None:
+            self.on_take(task)
         sender = self.offers.popleft()
         value, sender.value, sender.blocked = sender.value, None, None
         self.wake(sender)

@@ -1,32 +1,51 @@
 """Gives ready tasks their turns, and does for their blocks all that is not straight-line code.
 
-A method that a block returns from gives the task to go on with, or None to end the turn.
+A running plan is a tree of tasks: its root, a task for each branch of a `||`, and one for each
+handler. A task is a stack of frames, and a frame's position names the compiled block that runs
+next. In one React each ready task takes a turn: it fires the outermost interrupt or choice whose
+event is possible, then runs blocks until it must wait. A block, and any method here that a block
+returns from, gives the task to go on with, or None to end the turn.
+
+What stays true:
+
+- Turns go oldest task first, and a task that is woken in one React runs in the next. So a run
+  depends only on its inputs.
+- A plan that calls itself ends its turn, so no turn is endless.
+- Nothing is polled. A task that is not ready is known to whatever will wake it.
+- A task's `scopes` are the interrupts in force around it, outermost first. Its branches share them.
+- Each frame that is left has its exit handler run once, innermost first, before its task goes on.
+- Between turns all of this is data, which `snapshot` saves and restores.
+
+Tools follow a run through `before_react` and `on_first_visit`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
 from lang.values import Fault, Row, Value, coerce, show_term
 from plans.clock import Clock
-from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, PlanCode
-from plans.running.commands import obey
-from plans.running.guards import GUARDS, Guard, Lookout, Scope
+from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, Opening, PlanCode
+from plans.running.commands import Commands
+from plans.running.guards import Arrival, Condition, Delay, Lookout
+from plans.running.life_cycle import PlanEvent
 from plans.running.ports import Inlet
 from plans.running.tasks import (
     CHOOSING,
     FINISHED,
     JOINING,
-    PLACE,
     STOPPED,
     TIDYING,
+    Guard,
     Intention,
     Role,
-    State,
+    Scope,
     Task,
+    TaskPool,
 )
-from plans.running.unwinding import begin_chore, fail, queue, unwind
+from plans.running.unwinding import Unwinder, queue
 from plans.running.world import World
 
 MAX_DEPTH = 50_000  # plans open inside one another
@@ -43,12 +62,11 @@ class Scheduler:
         self.world = world
         self.clock = clock
         self.inlets: dict[str, Inlet] = {}
-        self.ready: list[Task] = []
-        self.round = 1  # counts the Reacts
-        self.made = 0
-        self.branches = 0
-        self.name = name
-        self.grace = grace
+        self.pool = pool = TaskPool()
+        self.ready, self.wake = pool.ready, pool.wake
+        self.unwinder = Unwinder(pool, code.labels, clock, name, grace, world.handler_failed)
+        self.commands = Commands(pool, self.unwinder, world.obeyed)
+        self.before_react: list[Callable[[list[Task]], None]] = []  # given the tasks that are ready
 
     def link(self) -> None:
         """Binds the compiled plans to this scheduler and its world, once the ports are there."""
@@ -62,12 +80,26 @@ class Scheduler:
     def _supply(self, kind: str, *what: Any) -> Any:
         return getattr(self, what[0]) if kind == "scheduler" else self.world.link(kind, *what)
 
+    def on_first_visit(self, position: int, hook: Callable[[], None]) -> None:
+        """Calls the hook when a task first gets to that label. Later visits pay nothing."""
+        block = self._blocks[position]
+
+        def visit(task: Task, frame: Frame) -> Any:
+            self._blocks[position] = block
+            hook()
+            return block(task, frame)
+
+        self._blocks[position] = visit
+
     # Turns
 
-    def wake(self, task: Task) -> None:
-        if not task.due:
-            task.due = self.round + 1
-            self.ready.append(task)
+    def start(self, intention: Intention) -> None:
+        intention.root = root = self.pool.new_task(intention, Role.ROOT, None)
+        try:
+            self.enter(root, intention.plan, intention.args, False)
+        except Fault as fault:
+            root.failure, root.blocked = str(fault), TIDYING
+        self.wake(root)
 
     def resume(self, task: Task, value: Value = None, failure: str | None = None) -> None:
         """Ends the task's wait for the world."""
@@ -76,10 +108,14 @@ class Scheduler:
 
     def react(self) -> None:
         """Each task that is ready now takes one turn, oldest first."""
-        batch, self.ready = self.ready, []
+        batch, pool = self.ready.copy(), self.pool
+        self.ready.clear()
+        if self.before_react:
+            for hook in self.before_react:
+                hook(batch)
         if len(batch) > 1:
             batch.sort(key=_ORDER)
-        self.round = now = self.round + 1
+        pool.round = now = pool.round + 1
         blocks = self._blocks
         task: Task | None
         for task in batch:
@@ -93,7 +129,7 @@ class Scheduler:
                 try:
                     task = blocks[frame[0]](task, frame)
                 except Fault as fault:
-                    task = fail(self, task, str(fault))
+                    task = self._fail(task, str(fault))
 
     def _begin_turn(self, task: Task) -> Task | None:
         for scope in task.scopes:
@@ -101,10 +137,10 @@ class Scheduler:
                 if guard := self._first_possible(scope):
                     return self._fire(scope, guard)
             except Fault as fault:
-                unwind(self, scope.task, scope.depth + 1, scope.level)
+                self.unwinder.unwind(scope.task, scope.depth + 1, scope.level)
                 opening = scope.guards[0].opening
                 scope.task.frames[-1][POSITION] = opening.landing  # outside any inner `try`
-                return fail(self, scope.task, str(fault))
+                return self._fail(scope.task, str(fault))
         if task.blocked is TIDYING:
             return self.proceed(task)
         if task.blocked is None:
@@ -112,12 +148,20 @@ class Scheduler:
         task.blocked.take_turn()
         return None
 
+    def _fail(self, task: Task, reason: str) -> Task | None:
+        catcher = self.unwinder.fail(task, reason)
+        if catcher is task:
+            return self.proceed(task)
+        catcher.blocked = TIDYING
+        self.wake(catcher)
+        return None
+
     def proceed(self, task: Task) -> Task | None:
         """Goes on with the task's next chore, else with the task, else with what waited for it."""
         while True:
             if task.chores:
                 task.blocked = TIDYING
-                return None if task.chores[0].began else begin_chore(self, task.chores[0])
+                return None if task.chores[0].began else self.unwinder.begin_chore(task.chores[0])
             task.blocked = None
             if task.frames:
                 if not task.rests:
@@ -128,7 +172,7 @@ class Scheduler:
             waiter = self._finish(task)
             if waiter is None:
                 return None
-            if task.began != self.round and waiter.scopes:
+            if task.began != self.pool.round and waiter.scopes:
                 return self._begin_turn(waiter)
             task = waiter
 
@@ -136,19 +180,19 @@ class Scheduler:
         task.due = FINISHED
         parent, failure = task.parent, task.failure
         if task.role is Role.ROOT:
-            task.intention.state = State.ENDED
+            task.intention.change(PlanEvent.FINISH)
             self.world.finished(task.intention, failure)
             return None
         if task.role is Role.BRANCH:
             assert parent is not None and parent.branches is not None
-            self.branches -= 1
+            self.pool.branches -= 1
             del parent.branches[task]
             if not parent.branches:
                 parent.branches = None
                 self.resume(parent)
             return None
         if task.role is Role.STEWARD:
-            obey(self, task.intention)
+            self.commands.obey(task.intention)
         elif task.grace is not None:
             task.grace.cancel()
         if parent is None:
@@ -165,12 +209,6 @@ class Scheduler:
     def stop(self, task: Task) -> None:
         task.blocked = STOPPED
 
-    def new_task(
-        self, intention: Intention, role: Role, parent: Task | None, place: int = 0
-    ) -> Task:
-        self.made += 1
-        return Task(intention, role, (place or self.made) << PLACE | self.made, parent)
-
     # Calls and branches
 
     def call(self, task: Task, plan: PlanCode, args: Row, last: bool) -> Task | None:
@@ -185,7 +223,7 @@ class Scheduler:
         inside = frames[-1][INSIDE] if frames else 0
         if inside & plan.bit:
             if last and (depth := self._loop_start(frames, plan)) is not None:
-                unwind(self, task, depth + 1, len(task.scopes))
+                self.unwinder.unwind(task, depth + 1, len(task.scopes))
                 task.rests = True
                 frames[depth][POSITION] = plan.entry
                 frames[depth][LOCALS : LOCALS + plan.arity] = args
@@ -213,38 +251,17 @@ class Scheduler:
         raise Fault(reason)
 
     def leave(self, task: Task) -> Task | None:
-        queue(task, self.handlers(task, task.frames.pop(), ("exit",)))
+        queue(task, self.unwinder.handlers_for(task, task.frames.pop(), ("exit",)))
         return self.proceed(task)
 
-    def handlers(
-        self,
-        task: Task,
-        frame: Frame,
-        kinds: tuple[str, ...],
-        owner: Task | None = None,
-    ) -> list[Task]:
-        label = self.labels[frame[POSITION]]
-        plan = label.plan
-        if not (plan.handlers and label.activation):
-            return []
-        found = []
-        for entry in (plan.handlers[kind] for kind in kinds if kind in plan.handlers):
-            handler = self.new_task(
-                task.intention, Role.HANDLER, None, (owner or task).order >> PLACE
-            )
-            handler.frames.append([entry, frame[INSIDE], False, *frame[LOCALS:]])
-            handler.depth = task.depth + len(task.frames) + 1
-            found.append(handler)
-        return found
-
     def fork(self, task: Task, entries: tuple[int, ...]) -> None:
-        if self.branches + len(entries) > MAX_BRANCHES:
+        if self.pool.branches + len(entries) > MAX_BRANCHES:
             self._exceed(f"more than {MAX_BRANCHES:,} branches are running", task)
-        self.branches += len(entries)
+        self.pool.branches += len(entries)
         frame = task.frames[-1]
         task.blocked, task.branches = JOINING, {}
         for entry in entries:
-            branch = self.new_task(task.intention, Role.BRANCH, task)
+            branch = self.pool.new_task(task.intention, Role.BRANCH, task)
             branch.frames.append([entry, frame[INSIDE], False, *frame[LOCALS:]])
             branch.depth = task.depth + len(task.frames) - 1
             branch.scopes, branch.protected = task.scopes, task.protected
@@ -287,10 +304,17 @@ class Scheduler:
     def _scope(self, task: Task, site: int) -> Scope:
         frame = task.frames[-1]
         guards = [
-            GUARDS[opening.kind](self, task, opening, self._functions[opening.operand](frame))
+            self.new_guard(task, opening, self._functions[opening.operand](frame))
             for opening in self.code.sites[site].openings
         ]
         return Scope(task, site, guards, len(task.frames) - 1)
+
+    def new_guard(self, task: Task, opening: Opening, operand: Any) -> Guard:
+        if opening.kind == "receive":
+            return Arrival(task, opening, operand, self.inlets[operand])
+        if opening.kind == "wait":
+            return Delay(task, opening, operand, self.clock, self.wake)
+        return Condition(task, opening, operand, self.lookouts[opening.watch], self.world.settle)
 
     @staticmethod
     def _first_possible(scope: Scope) -> Guard | None:
@@ -302,7 +326,7 @@ class Scheduler:
     def _fire(self, scope: Scope, guard: Guard) -> Task:
         """The event happens first; its landing then lets the exit handlers run."""
         task, value = scope.task, guard.take()
-        unwind(self, task, scope.depth + 1, scope.level)
+        self.unwinder.unwind(task, scope.depth + 1, scope.level)
         task.value = value
         task.frames[-1][POSITION] = guard.opening.landing
         if self.code.sites[scope.site].interrupts:

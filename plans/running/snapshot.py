@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from lang.values import Row, Value
 from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Frame
-from plans.running.guards import GUARDS, Scope
 from plans.running.ports import Channel, Queue
 from plans.running.scheduler import Scheduler
 from plans.running.tasks import (
@@ -24,10 +23,10 @@ from plans.running.tasks import (
     TIDYING,
     Intention,
     Role,
+    Scope,
     Task,
     Waiting,
 )
-from plans.running.unwinding import time_handler
 
 _PAUSES = {pause.name: pause for pause in (STOPPED, CHOOSING, JOINING, TIDYING)}
 
@@ -129,8 +128,7 @@ def _task(
 
 
 def clear(scheduler: Scheduler) -> None:
-    scheduler.ready, scheduler.round = [], 1
-    scheduler.made = scheduler.branches = 0
+    scheduler.pool.clear()
     for inlet in scheduler.inlets.values():
         inlet.clear()
     for lookout in scheduler.lookouts:
@@ -145,7 +143,7 @@ def restore(scheduler: Scheduler, intentions: Sequence[Intention], data: Row) ->
         Task(intentions[each.intention], Role(each.role), (each.place + 1) << PLACE | i, None)
         for i, each in enumerate(states, 1)
     ]
-    scheduler.made = len(tasks)
+    scheduler.pool.made = len(tasks)
     for task, each in zip(tasks, states, strict=True):
         task.parent = None if each.parent is None else tasks[each.parent]
         task.chores = [tasks[chore] for chore in each.chores] or None
@@ -175,7 +173,7 @@ def _restore_task(scheduler: Scheduler, task: Task, state: TaskState) -> None:
         task.parent.branches = task.parent.branches or {}
         task.parent.branches[task] = None
         task.scopes = task.parent.scopes
-        scheduler.branches += 1
+        scheduler.pool.branches += 1
 
     inside = sum(code.plans[name].bit for name in state.outside)
     for name, last, values in state.frames:
@@ -187,14 +185,14 @@ def _restore_task(scheduler: Scheduler, task: Task, state: TaskState) -> None:
     for name, depth, operands in state.scopes:
         site = code.site_numbers[name]
         pairs = zip(code.sites[site].openings, operands, strict=True)
-        guards = [GUARDS[each.kind](scheduler, task, each, operand) for each, operand in pairs]
+        guards = [scheduler.new_guard(task, each, operand) for each, operand in pairs]
         task.scopes += (Scope(task, site, guards, depth),)
         if task.due not in (FROZEN, FINISHED):
             task.scopes[-1].arm()
     if state.listening is not None:
         scheduler.inlets[state.listening].listen(task)
     if state.grace is not None:
-        time_handler(scheduler, task, state.grace)
+        scheduler.unwinder.time_handler(task, state.grace)
     task.blocked = _restore_wait(scheduler, task, state.blocked)
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import Any
 
+from lang.ir.agents import Port
 from lang.values import Fault, Row, Value
 from plans.clock import Timer
-from plans.compiling.code import Frame, PlanCode
-
-if TYPE_CHECKING:
-    from plans.running.guards import Scope
-    from plans.running.ports import Inlet
+from plans.compiling.code import Frame, Opening, PlanCode
+from plans.running.life_cycle import TRANSITIONS, PlanEvent, State
 
 PLACE = 48  # a task's `order` is its place among the ready, shifted by this, and its own number
 FROZEN, FINISHED = -1, -2
@@ -23,15 +21,6 @@ class Role(Enum):
     BRANCH = "branch"
     HANDLER = "handler"
     STEWARD = "steward"  # has no frames: it sees a command's handlers through
-
-
-class State(Enum):
-    RUNNING = "running"
-    SUSPENDING = "suspending"
-    SUSPENDED = "suspended"
-    RESUMING = "resuming"
-    ABORTING = "aborting"
-    ENDED = "ended"
 
 
 class Waiting:
@@ -52,6 +41,18 @@ class Waiting:
         """The task has a turn while it waits, as after a suspension, and no interrupt took it."""
 
     def snapshot(self) -> Row:
+        raise NotImplementedError
+
+
+class WaitQueue(Waiting):
+    """A port, as the tasks that wait to receive from it know it."""
+
+    __slots__ = ("port",)
+
+    def __init__(self, port: Port) -> None:
+        self.port = port
+
+    def leave(self, task: Task) -> None:
         raise NotImplementedError
 
 
@@ -80,6 +81,9 @@ class Intention:
         self.root: Task
         self.steward: Task | None = None
 
+    def change(self, event: PlanEvent) -> None:
+        self.state = TRANSITIONS[self.state][event]
+
 
 class Task:
     __slots__ = (
@@ -101,7 +105,7 @@ class Task:
         self.chores: list[Task] | None = None  # handlers that must end before it goes on
         self.due = 0  # the React in which it takes a turn; 0 for none, FROZEN or FINISHED
         self.blocked: Waiting | None = None
-        self.listening: Inlet | None = None
+        self.listening: WaitQueue | None = None
         self.value: Value = None
         self.failure: str | None = None
         self.rests = False  # its turn ends once its chores are done
@@ -122,3 +126,84 @@ class Task:
             found.append(pending.pop())
             pending += found[-1].branches or ()
         return reversed(found)
+
+
+class Guard:
+    """An event that a task waits on. `operand` is all that a snapshot needs of it."""
+
+    __slots__ = ("opening", "operand", "task")
+
+    def __init__(self, task: Task, opening: Opening, operand: Any) -> None:
+        self.task = task
+        self.opening = opening
+        self.operand = operand
+
+    def possible(self) -> bool:
+        raise NotImplementedError
+
+    def take(self) -> Value:
+        """Makes the event happen. Only right after `possible`."""
+
+    def arm(self) -> None:
+        """Has the task woken when the event can happen."""
+
+    def disarm(self) -> None:
+        pass
+
+    def snapshot(self) -> Value:
+        return self.operand
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+
+class Scope:
+    """A site in force in the task's frame at `depth`, after `level` outer scopes."""
+
+    __slots__ = ("armed", "depth", "guards", "level", "site", "task")
+
+    def __init__(self, task: Task, site: int, guards: list[Guard], depth: int) -> None:
+        self.task = task
+        self.site = site
+        self.guards = guards
+        self.depth = depth
+        self.level = len(task.scopes)
+        self.armed = False
+
+    def arm(self) -> None:
+        self.armed = True
+        for guard in self.guards:
+            guard.arm()
+
+    def disarm(self) -> None:
+        if self.armed:
+            self.armed = False
+            for guard in self.guards:
+                guard.disarm()
+
+
+class TaskPool:
+    """Makes an agent's tasks, and keeps those that are ready for the next React."""
+
+    __slots__ = ("branches", "made", "ready", "round")
+
+    def __init__(self) -> None:
+        self.ready: list[Task] = []
+        self.round = 1  # counts the Reacts
+        self.made = 0
+        self.branches = 0  # that are alive
+
+    def wake(self, task: Task) -> None:
+        if not task.due:
+            task.due = self.round + 1
+            self.ready.append(task)
+
+    def new_task(
+        self, intention: Intention, role: Role, parent: Task | None, place: int = 0
+    ) -> Task:
+        self.made += 1
+        return Task(intention, role, (place or self.made) << PLACE | self.made, parent)
+
+    def clear(self) -> None:
+        self.ready.clear()
+        self.round, self.made, self.branches = 1, 0, 0

@@ -10,7 +10,7 @@ from bdi.core.conclusions import ATTEND
 from bdi.core.deliberation.table import Goal, Key, Option, Pursuit
 from lang.emit.lowering import FOCUS
 from lang.values import Row, show_term
-from plans.running.tasks import State
+from plans.running.life_cycle import State
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind

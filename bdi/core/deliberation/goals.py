@@ -20,8 +20,8 @@ from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
 from lang.values import Fault, Row, micros
-from plans.running import commands
-from plans.running.tasks import State, Task
+from plans.running.life_cycle import PlanEvent, State
+from plans.running.tasks import Task
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind
@@ -126,12 +126,12 @@ class Goals:
         self.pursuits[pursuit.id] = pursuit
         self._go(pursuit)
         mind.record("start", *pursuit.parts, "adopted", option.rule)
-        commands.start(mind.scheduler, pursuit)
+        mind.scheduler.start(pursuit)
 
     def resume(self, pursuit: Pursuit) -> None:
         self._go(pursuit)
         self._mind.record("resume", *pursuit.parts, "Free")
-        commands.resume(self._mind.scheduler, pursuit)
+        self._mind.scheduler.commands.resume(pursuit)
 
     def _go(self, pursuit: Pursuit) -> None:
         self.commands += 1
@@ -140,14 +140,14 @@ class Goals:
         self.touch(pursuit.goal)
 
     def suspend(self, pursuit: Pursuit, reason: str, because: str) -> None:
-        pursuit.state = State.SUSPENDING  # so that its subgoals see that they are dormant
+        pursuit.change(PlanEvent.SUSPEND)  # so that its subgoals see that they are dormant
         children = []
         for goal in self._subgoals(pursuit):
             if goal.dormant and goal.plan is not None and goal.plan.running:
                 children.append(goal.plan)
                 self.suspend(goal.plan, reason, because)
         self._stop("suspend", pursuit, reason, because, was_running=True)
-        commands.suspend(self._mind.scheduler, pursuit, children)
+        self._mind.scheduler.commands.suspend(pursuit, children)
 
     def abort(self, goal: Goal, reason: str, because: str = "", release: bool = False) -> None:
         """Aborts the goal's plan, if it has one, after the subgoals that only that plan wants."""
@@ -163,7 +163,7 @@ class Goals:
         if pursuit is not None:
             goal.leaving = pursuit
             self._stop("abort", pursuit, reason, because, pursuit.running)
-            commands.abort(self._mind.scheduler, pursuit, children)
+            self._mind.scheduler.commands.abort(pursuit, children)
 
     def _stop(
         self, kind: str, pursuit: Pursuit, reason: str, because: str, was_running: bool

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bdi.core.deliberation.table import Goal, Key, Pursuit
 from lang.values import Row
-from plans.running.tasks import State
+from plans.running.life_cycle import State
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from lang.values import Row, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
-from plans.running.tasks import Intention, State, Task, Waiting
+from plans.running.life_cycle import State
+from plans.running.tasks import Intention, Task, Waiting
 
 if TYPE_CHECKING:
     from bdi.core.deliberation.kind import Kind

@@ -9,8 +9,9 @@ from bdi.core.deliberation.kind import Kind
 from bdi.core.deliberation.table import Pursuit
 from bdi.core.mind import Mind
 from bdi.core.records import Raw, Record
-from bdi.view.recording.tracks import Track, tap
+from bdi.view.recording.tracks import Track
 from lang.values import Row
+from plans.running.tasks import Task
 
 GoalKey = tuple[Kind, Row]
 
@@ -42,10 +43,10 @@ class Pursuits:
         self._touched_plans: set[int] = set()
         self._obeying: set[int] = set()
         mind.goals.dirty = _Remembering(mind.goals.dirty, self._touched_goals)
-        tap(mind.scheduler, "react", self._touch_ready)
+        mind.scheduler.before_react.append(self._touch_ready)
 
-    def _touch_ready(self) -> None:
-        for task in self._mind.scheduler.ready:
+    def _touch_ready(self, ready: list[Task]) -> None:
+        for task in ready:
             assert isinstance(task.intention, Pursuit)
             self._touched_plans.add(task.intention.id)
 
@@ -67,7 +68,7 @@ class Pursuits:
             self._focus.set(None, (focus,), frame)
         elif self._focus.open:
             self._focus.set(None, None, frame)
-        self._touch_ready()
+        self._touch_ready(self._mind.scheduler.ready)
         if self._touched_goals or mind.goals.dirty:
             self._update_goals(frame)
         if self._touched_plans:
