@@ -1,6 +1,6 @@
 """What deliberation can tell a plan: abort, suspend, resume.
 
-A command takes hold at once. Its handlers go to the intention's steward, which runs them from
+A command takes hold at once. Its handlers go to the intention's supervisor, which runs them from
 the next React on; when none is left, the intention moves on in its life cycle.
 """
 
@@ -8,8 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from plans.running.life_cycle import PlanEvent, State
-from plans.running.tasks import FINISHED, FROZEN, PLACE, TIDYING, Intention, Role, Task, TaskPool
+from plans.running.life_cycle import PlanEvent, PlanState
+from plans.running.tasks import (
+    FINISHED,
+    FROZEN,
+    IN_HANDLERS,
+    PLACE,
+    Intention,
+    Role,
+    Task,
+    TaskPool,
+)
 from plans.running.unwinding import Unwinder, queue
 
 
@@ -24,28 +33,28 @@ class Commands:
         intention.change(PlanEvent.ABORT)
         root = intention.root
         self._unwinder.unwind(root, 0, 0, ("abort", "exit"))
-        chores, root.chores, root.due = root.chores or [], None, FINISHED
-        self._command(intention, chores, after)
+        handlers, root.handlers, root.due = root.handlers or [], None, FINISHED
+        self._command(intention, handlers, after)
 
     def suspend(self, intention: Intention, after: Iterable[Intention] = ()) -> None:
         """Of a plan that is marked as `SUSPENDING`, which its subgoals must see first."""
         under_way: list[Task] = []  # exit handlers are never suspended
         for task in intention.root.tree():
-            under_way += task.chores or ()
-            task.chores = None
+            under_way += task.handlers or ()
+            task.handlers = None
             if task.due != FROZEN:
                 _freeze(task)
-        chores = under_way + self._handlers(intention, "suspend")
-        self._command(intention, chores, after)
+        handlers = under_way + self._handlers(intention, "suspend")
+        self._command(intention, handlers, after)
 
     def resume(self, intention: Intention) -> None:
         intention.change(PlanEvent.RESUME)
         self._command(intention, self._handlers(intention, "resume")[::-1])
 
-    def obey(self, intention: Intention) -> None:
-        intention.steward = None
+    def complete(self, intention: Intention) -> None:
+        intention.supervisor = None
         intention.change(PlanEvent.HANDLERS_END)
-        if intention.state is State.RUNNING:
+        if intention.state is PlanState.RUNNING:
             for task in intention.root.tree():
                 self._thaw(task)
         self._obeyed(intention)
@@ -59,18 +68,20 @@ class Commands:
         ]
 
     def _command(
-        self, intention: Intention, chores: list[Task], after: Iterable[Intention] = ()
+        self, intention: Intention, handlers: list[Task], after: Iterable[Intention] = ()
     ) -> None:
-        first = [other.steward for other in after if other.steward and not other.steward.parent]
-        if not (first or chores or intention.steward):
-            self.obey(intention)
+        first = [
+            other.supervisor for other in after if other.supervisor and not other.supervisor.parent
+        ]
+        if not (first or handlers or intention.supervisor):
+            self.complete(intention)
             return
-        if intention.steward is None:
+        if intention.supervisor is None:
             place = intention.root.order >> PLACE
-            intention.steward = self._pool.new_task(intention, Role.STEWARD, None, place)
-            intention.steward.blocked, intention.steward.began = TIDYING, self._pool.round
-        queue(intention.steward, first + chores)
-        self._pool.wake(intention.steward)
+            intention.supervisor = self._pool.new_task(intention, Role.SUPERVISOR, None, place)
+            intention.supervisor.blocked, intention.supervisor.began = IN_HANDLERS, self._pool.round
+        queue(intention.supervisor, first + handlers)
+        self._pool.wake(intention.supervisor)
 
     def _thaw(self, task: Task) -> None:
         task.due = 0

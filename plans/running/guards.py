@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from lang.values import Row, Value, show
 from plans.clock import Clock, Timer
 from plans.compiling.code import Opening
-from plans.running.ports import Inlet
+from plans.running.ports import PortQueue
 from plans.running.tasks import Guard, Task
 
 
@@ -36,7 +36,7 @@ class Lookout:
 class Arrival(Guard):
     __slots__ = ("_inlet",)
 
-    def __init__(self, task: Task, opening: Opening, operand: Any, inlet: Inlet) -> None:
+    def __init__(self, task: Task, opening: Opening, operand: Any, inlet: PortQueue) -> None:
         super().__init__(task, opening, operand)
         self._inlet = inlet
 

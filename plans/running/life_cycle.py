@@ -13,7 +13,7 @@ from __future__ import annotations
 from enum import Enum, auto
 
 
-class State(Enum):
+class PlanState(Enum):
     """The values are stored in snapshots."""
 
     RUNNING = "running"
@@ -32,25 +32,25 @@ class PlanEvent(Enum):
     FINISH = auto()
 
 
-TRANSITIONS: dict[State, dict[PlanEvent, State]] = {
-    State.RUNNING: {
-        PlanEvent.SUSPEND: State.SUSPENDING,
-        PlanEvent.ABORT: State.ABORTING,
-        PlanEvent.FINISH: State.ENDED,
+TRANSITIONS: dict[PlanState, dict[PlanEvent, PlanState]] = {
+    PlanState.RUNNING: {
+        PlanEvent.SUSPEND: PlanState.SUSPENDING,
+        PlanEvent.ABORT: PlanState.ABORTING,
+        PlanEvent.FINISH: PlanState.ENDED,
     },
-    State.SUSPENDING: {
-        PlanEvent.ABORT: State.ABORTING,
-        PlanEvent.HANDLERS_END: State.SUSPENDED,
+    PlanState.SUSPENDING: {
+        PlanEvent.ABORT: PlanState.ABORTING,
+        PlanEvent.HANDLERS_END: PlanState.SUSPENDED,
     },
-    State.SUSPENDED: {
-        PlanEvent.RESUME: State.RESUMING,
-        PlanEvent.ABORT: State.ABORTING,
+    PlanState.SUSPENDED: {
+        PlanEvent.RESUME: PlanState.RESUMING,
+        PlanEvent.ABORT: PlanState.ABORTING,
     },
-    State.RESUMING: {
-        PlanEvent.SUSPEND: State.SUSPENDING,
-        PlanEvent.ABORT: State.ABORTING,
-        PlanEvent.HANDLERS_END: State.RUNNING,
+    PlanState.RESUMING: {
+        PlanEvent.SUSPEND: PlanState.SUSPENDING,
+        PlanEvent.ABORT: PlanState.ABORTING,
+        PlanEvent.HANDLERS_END: PlanState.RUNNING,
     },
-    State.ABORTING: {PlanEvent.HANDLERS_END: State.ENDED},
-    State.ENDED: {},
+    PlanState.ABORTING: {PlanEvent.HANDLERS_END: PlanState.ENDED},
+    PlanState.ENDED: {},
 }

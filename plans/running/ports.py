@@ -16,7 +16,7 @@ from plans.running.tasks import Task, WaitQueue
 _ORDER = attrgetter("order")
 
 
-class Inlet(WaitQueue):
+class PortQueue(WaitQueue):
     """Values on offer, and the tasks that wait for one, oldest first.
 
     Only as many waiters are woken as there are offers. One that leaves without taking its
@@ -57,7 +57,7 @@ class Inlet(WaitQueue):
         self.waiters.clear()
 
 
-class Channel(Inlet):
+class Channel(PortQueue):
     """Its offers are the senders themselves, each holding its value."""
 
     __slots__ = ("_narrowed", "on_take")
@@ -94,7 +94,7 @@ class Channel(Inlet):
         return ("send",)
 
 
-class Queue(Inlet):
+class Queue(PortQueue):
     """An input. Its offers are values, each with the timer that drops it."""
 
     __slots__ = ("_clock", "_dropped", "_rank")

@@ -31,22 +31,22 @@ from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, Op
 from plans.running.commands import Commands
 from plans.running.guards import Arrival, Condition, Delay, Lookout
 from plans.running.life_cycle import PlanEvent
-from plans.running.ports import Inlet
+from plans.running.ports import PortQueue
 from plans.running.tasks import (
     CHOOSING,
     FINISHED,
+    IN_HANDLERS,
     JOINING,
     STOPPED,
-    TIDYING,
     Guard,
+    GuardScope,
     Intention,
     Role,
-    Scope,
     Task,
     TaskPool,
 )
 from plans.running.unwinding import Unwinder, queue
-from plans.running.world import World
+from plans.running.world import PlanOwner
 
 MAX_DEPTH = 50_000  # plans open inside one another
 MAX_SCOPES = 1_000  # interrupts in force around one step
@@ -56,12 +56,12 @@ _ORDER = attrgetter("order")
 
 
 class Scheduler:
-    def __init__(self, code: Code, world: World, clock: Clock, name: str, grace: int) -> None:
+    def __init__(self, code: Code, world: PlanOwner, clock: Clock, name: str, grace: int) -> None:
         self.code = code
         self.labels = code.labels
         self.world = world
         self.clock = clock
-        self.inlets: dict[str, Inlet] = {}
+        self.inlets: dict[str, PortQueue] = {}
         self.pool = pool = TaskPool()
         self.ready, self.wake = pool.ready, pool.wake
         self.unwinder = Unwinder(pool, code.labels, clock, name, grace, world.handler_failed)
@@ -98,7 +98,7 @@ class Scheduler:
         try:
             self.enter(root, intention.plan, intention.args, False)
         except Fault as fault:
-            root.failure, root.blocked = str(fault), TIDYING
+            root.failure, root.blocked = str(fault), IN_HANDLERS
         self.wake(root)
 
     def resume(self, task: Task, value: Value = None, failure: str | None = None) -> None:
@@ -141,7 +141,7 @@ class Scheduler:
                 opening = scope.guards[0].opening
                 scope.task.frames[-1][POSITION] = opening.landing  # outside any inner `try`
                 return self._fail(scope.task, str(fault))
-        if task.blocked is TIDYING:
+        if task.blocked is IN_HANDLERS:
             return self.proceed(task)
         if task.blocked is None:
             return task
@@ -152,21 +152,25 @@ class Scheduler:
         catcher = self.unwinder.fail(task, reason)
         if catcher is task:
             return self.proceed(task)
-        catcher.blocked = TIDYING
+        catcher.blocked = IN_HANDLERS
         self.wake(catcher)
         return None
 
     def proceed(self, task: Task) -> Task | None:
-        """Goes on with the task's next chore, else with the task, else with what waited for it."""
+        """Goes on with the task's next handler, else the task, else what waited for it."""
         while True:
-            if task.chores:
-                task.blocked = TIDYING
-                return None if task.chores[0].began else self.unwinder.begin_chore(task.chores[0])
+            if task.handlers:
+                task.blocked = IN_HANDLERS
+                return (
+                    None
+                    if task.handlers[0].began
+                    else self.unwinder.begin_handler(task.handlers[0])
+                )
             task.blocked = None
             if task.frames:
-                if not task.rests:
+                if not task.yields:
                     return task
-                task.rests = False
+                task.yields = False
                 self.wake(task)
                 return None
             waiter = self._finish(task)
@@ -191,15 +195,15 @@ class Scheduler:
                 parent.branches = None
                 self.resume(parent)
             return None
-        if task.role is Role.STEWARD:
-            self.commands.obey(task.intention)
+        if task.role is Role.SUPERVISOR:
+            self.commands.complete(task.intention)
         elif task.grace is not None:
             task.grace.cancel()
         if parent is None:
             return None
-        assert parent.chores is not None
-        was_next = parent.chores[0] is task
-        parent.chores.remove(task)
+        assert parent.handlers is not None
+        was_next = parent.handlers[0] is task
+        parent.handlers.remove(task)
         return parent if was_next else None
 
     def plan_of(self, task: Task) -> PlanCode:
@@ -224,13 +228,13 @@ class Scheduler:
         if inside & plan.bit:
             if last and (depth := self._loop_start(frames, plan)) is not None:
                 self.unwinder.unwind(task, depth + 1, len(task.scopes))
-                task.rests = True
+                task.yields = True
                 frames[depth][POSITION] = plan.entry
                 frames[depth][LOCALS : LOCALS + plan.arity] = args
                 return frames[depth]
             if task.depth + len(frames) >= MAX_DEPTH:
                 self._exceed(f"{plan.name} calls itself more than {MAX_DEPTH:,} deep", task)
-            task.rests = True
+            task.yields = True
         frames.append(
             [plan.entry, inside | plan.bit, last, *args, *[None] * (plan.size - len(args))]
         )
@@ -291,7 +295,7 @@ class Scheduler:
     def arm(self, task: Task, site: int) -> None:
         self.put_in_force(self._scope(task, site))
 
-    def put_in_force(self, scope: Scope) -> None:
+    def put_in_force(self, scope: GuardScope) -> None:
         if scope.level >= MAX_SCOPES:
             self._exceed(f"more than {MAX_SCOPES:,} interrupts are in force", scope.task)
         scope.task.scopes += (scope,)
@@ -301,13 +305,13 @@ class Scheduler:
         task.scopes[-1].disarm()
         task.scopes = task.scopes[:-1]
 
-    def _scope(self, task: Task, site: int) -> Scope:
+    def _scope(self, task: Task, site: int) -> GuardScope:
         frame = task.frames[-1]
         guards = [
             self.new_guard(task, opening, self._functions[opening.operand](frame))
             for opening in self.code.sites[site].openings
         ]
-        return Scope(task, site, guards, len(task.frames) - 1)
+        return GuardScope(task, site, guards, len(task.frames) - 1)
 
     def new_guard(self, task: Task, opening: Opening, operand: Any) -> Guard:
         if opening.kind == "receive":
@@ -317,13 +321,13 @@ class Scheduler:
         return Condition(task, opening, operand, self.lookouts[opening.watch], self.world.settle)
 
     @staticmethod
-    def _first_possible(scope: Scope) -> Guard | None:
+    def _first_possible(scope: GuardScope) -> Guard | None:
         for guard in scope.guards:
             if guard.possible():
                 return guard
         return None
 
-    def _fire(self, scope: Scope, guard: Guard) -> Task:
+    def _fire(self, scope: GuardScope, guard: Guard) -> Task:
         """The event happens first; its landing then lets the exit handlers run."""
         task, value = scope.task, guard.take()
         self.unwinder.unwind(task, scope.depth + 1, scope.level)

@@ -17,18 +17,18 @@ from plans.running.tasks import (
     CHOOSING,
     FINISHED,
     FROZEN,
+    IN_HANDLERS,
     JOINING,
     PLACE,
     STOPPED,
-    TIDYING,
+    GuardScope,
     Intention,
     Role,
-    Scope,
     Task,
     Waiting,
 )
 
-_PAUSES = {pause.name: pause for pause in (STOPPED, CHOOSING, JOINING, TIDYING)}
+_PAUSES = {pause.name: pause for pause in (STOPPED, CHOOSING, JOINING, IN_HANDLERS)}
 
 
 class TaskState(NamedTuple):
@@ -40,12 +40,12 @@ class TaskState(NamedTuple):
     outside: Row  # the plans that are open beneath its first frame
     depth: int
     scopes: Row  # of (site, depth, each guard's operand)
-    chores: Row
+    handlers: Row
     blocked: Row | None
     listening: str | None
     value: Value
     failure: str | None
-    rests: bool
+    yields: bool
     began: bool
     grace: int | None
     protected: bool
@@ -58,10 +58,10 @@ class PlansState(NamedTuple):
 
 
 def tasks_of(intention: Intention) -> list[Task]:
-    found = [task for task in (intention.root, intention.steward) if task is not None]
+    found = [task for task in (intention.root, intention.supervisor) if task is not None]
     for task in found:
         found += task.branches or ()
-        found += (chore for chore in task.chores or () if chore.role is not Role.STEWARD)
+        found += (handler for handler in task.handlers or () if handler.role is not Role.SUPERVISOR)
     return found
 
 
@@ -114,12 +114,12 @@ def _task(
         code.plans_among(inside),
         task.depth,
         scopes,
-        tuple(number[chore] for chore in task.chores or ()),
+        tuple(number[handler] for handler in task.handlers or ()),
         None if task.blocked is None else task.blocked.snapshot(),
         None if task.listening is None else task.listening.port.name,
         task.value,
         task.failure,
-        task.rests,
+        task.yields,
         bool(task.began),
         None if task.grace is None else task.grace.left,
         task.protected,
@@ -146,7 +146,7 @@ def restore(scheduler: Scheduler, intentions: Sequence[Intention], data: Row) ->
     scheduler.pool.made = len(tasks)
     for task, each in zip(tasks, states, strict=True):
         task.parent = None if each.parent is None else tasks[each.parent]
-        task.chores = [tasks[chore] for chore in each.chores] or None
+        task.handlers = [tasks[handler] for handler in each.handlers] or None
         _restore_task(scheduler, task, each)
     for name, offers in state.offers:
         inlet = scheduler.inlets[name]
@@ -162,12 +162,12 @@ def _restore_task(scheduler: Scheduler, task: Task, state: TaskState) -> None:
     """A branch is younger than the task that forked it, so that one is restored by now."""
     code = scheduler.code
     task.depth, task.value, task.failure = state.depth, state.value, state.failure
-    task.rests, task.began, task.protected = state.rests, int(state.began), state.protected
+    task.yields, task.began, task.protected = state.yields, int(state.began), state.protected
     task.due = state.due
     if task.role is Role.ROOT:
         task.intention.root = task
-    elif task.role is Role.STEWARD:
-        task.intention.steward = task
+    elif task.role is Role.SUPERVISOR:
+        task.intention.supervisor = task
     elif task.role is Role.BRANCH:
         assert task.parent is not None
         task.parent.branches = task.parent.branches or {}
@@ -186,7 +186,7 @@ def _restore_task(scheduler: Scheduler, task: Task, state: TaskState) -> None:
         site = code.site_numbers[name]
         pairs = zip(code.sites[site].openings, operands, strict=True)
         guards = [scheduler.new_guard(task, each, operand) for each, operand in pairs]
-        task.scopes += (Scope(task, site, guards, depth),)
+        task.scopes += (GuardScope(task, site, guards, depth),)
         if task.due not in (FROZEN, FINISHED):
             task.scopes[-1].arm()
     if state.listening is not None:

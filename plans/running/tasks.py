@@ -10,17 +10,19 @@ from lang.ir.agents import Port
 from lang.values import Fault, Row, Value
 from plans.clock import Timer
 from plans.compiling.code import Frame, Opening, PlanCode
-from plans.running.life_cycle import TRANSITIONS, PlanEvent, State
+from plans.running.life_cycle import TRANSITIONS, PlanEvent, PlanState
 
 PLACE = 48  # a task's `order` is its place among the ready, shifted by this, and its own number
 FROZEN, FINISHED = -1, -2
 
 
 class Role(Enum):
+    """The values are stored in snapshots."""
+
     ROOT = "root"
     BRANCH = "branch"
     HANDLER = "handler"
-    STEWARD = "steward"  # has no frames: it sees a command's handlers through
+    SUPERVISOR = "steward"  # has no frames: it sees a command's handlers through
 
 
 class Waiting:
@@ -68,18 +70,18 @@ class Pause(Waiting):
         return (self.name,)
 
 
-STOPPED, CHOOSING, JOINING, TIDYING = map(Pause, ("stop", "choice", "branches", "handlers"))
+STOPPED, CHOOSING, JOINING, IN_HANDLERS = map(Pause, ("stop", "choice", "branches", "handlers"))
 
 
 class Intention:
-    __slots__ = ("args", "plan", "root", "state", "steward")
+    __slots__ = ("args", "plan", "root", "state", "supervisor")
 
     def __init__(self, plan: PlanCode, args: Row) -> None:
         self.plan = plan
         self.args = args
-        self.state = State.RUNNING
+        self.state = PlanState.RUNNING
         self.root: Task
-        self.steward: Task | None = None
+        self.supervisor: Task | None = None
 
     def change(self, event: PlanEvent) -> None:
         self.state = TRANSITIONS[self.state][event]
@@ -87,9 +89,9 @@ class Intention:
 
 class Task:
     __slots__ = (
-        "began", "blocked", "branches", "chores", "depth", "due", "failure", "frames", "grace",
-        "intention", "listening", "order", "parent", "protected", "rests", "role", "scopes",
-        "value",
+        "began", "blocked", "branches", "depth", "due", "failure", "frames", "grace", "handlers",
+        "intention", "listening", "order", "parent", "protected", "role", "scopes", "value",
+        "yields",
     )  # fmt: skip
 
     def __init__(self, intention: Intention, role: Role, order: int, parent: Task | None) -> None:
@@ -100,15 +102,17 @@ class Task:
         self.frames: list[Frame] = []
         self.depth = 0  # of the frames in the tasks above
         self.protected = role is Role.HANDLER  # is, or is a branch of, a handler
-        self.scopes: tuple[Scope, ...] = ()  # outermost first, those of the tasks above included
+        self.scopes: tuple[
+            GuardScope, ...
+        ] = ()  # outermost first, those of the tasks above included
         self.branches: dict[Task, None] | None = None
-        self.chores: list[Task] | None = None  # handlers that must end before it goes on
+        self.handlers: list[Task] | None = None  # that must end before it goes on
         self.due = 0  # the React in which it takes a turn; 0 for none, FROZEN or FINISHED
         self.blocked: Waiting | None = None
         self.listening: WaitQueue | None = None
         self.value: Value = None
         self.failure: str | None = None
-        self.rests = False  # its turn ends once its chores are done
+        self.yields = False  # its turn ends once its handlers have ended
         self.began = 0  # the React in which a handler started
         self.grace: Timer | None = None
 
@@ -157,7 +161,7 @@ class Guard:
         raise NotImplementedError
 
 
-class Scope:
+class GuardScope:
     """A site in force in the task's frame at `depth`, after `level` outer scopes."""
 
     __slots__ = ("armed", "depth", "guards", "level", "site", "task")

@@ -1,6 +1,6 @@
 """Leaving plans early, and the handlers that are owed for it.
 
-Handlers are tasks of their own, queued as the `chores` of the task that waits for them. That
+Handlers are tasks of their own, queued as the `handlers` of the task that waits for them. That
 keeps them out of reach of whatever abandons or freezes the plan.
 """
 
@@ -12,7 +12,7 @@ from functools import partial
 from lang.values import SECOND, show
 from plans.clock import GRACE, Clock
 from plans.compiling.code import INSIDE, LOCALS, POSITION, Frame, Label
-from plans.running.tasks import FINISHED, PLACE, TIDYING, Role, Task, TaskPool
+from plans.running.tasks import FINISHED, IN_HANDLERS, PLACE, Role, Task, TaskPool
 
 
 class Unwinder:
@@ -83,7 +83,7 @@ class Unwinder:
         self, task: Task, frames: int, scopes: int, kinds: tuple[str, ...] = ("exit",)
     ) -> None:
         """Cuts the task back to that many frames and scopes, and queues the handlers owed."""
-        chores: list[Task] = []
+        handlers: list[Task] = []
         for inner in task.tree() if task.branches else (task,):
             if inner.blocked is not None:
                 inner.blocked.cancel(inner)
@@ -92,18 +92,18 @@ class Unwinder:
             for scope in inner.scopes[scopes:]:
                 scope.disarm()
             kept = frames if inner is task else 0
-            chores += inner.chores or ()
+            handlers += inner.handlers or ()
             while len(inner.frames) > kept:
-                chores += self.handlers_for(inner, inner.frames.pop(), kinds, task)
-            inner.blocked = inner.listening = inner.branches = inner.chores = None
+                handlers += self.handlers_for(inner, inner.frames.pop(), kinds, task)
+            inner.blocked = inner.listening = inner.branches = inner.handlers = None
             if inner is not task:
                 inner.due, inner.scopes = FINISHED, ()
                 self._pool.branches -= 1
         task.scopes = task.scopes[:scopes]
-        task.value, task.failure, task.rests = None, None, False
-        queue(task, chores)
+        task.value, task.failure, task.yields = None, None, False
+        queue(task, handlers)
 
-    def begin_chore(self, handler: Task) -> Task:
+    def begin_handler(self, handler: Task) -> Task:
         handler.began = self._pool.round
         self.time_handler(handler, self._grace)
         return handler
@@ -118,12 +118,12 @@ class Unwinder:
         handler.grace = None
         if handler.frames:
             self._abandon(handler, f"it outlasted its grace of {show(self._grace / SECOND)}s")
-            handler.blocked = TIDYING
+            handler.blocked = IN_HANDLERS
             self._pool.wake(handler)
 
 
-def queue(task: Task, chores: list[Task]) -> None:
-    if chores:
-        for chore in chores:
-            chore.parent = task
-        task.chores = [*(task.chores or ()), *chores]
+def queue(task: Task, handlers: list[Task]) -> None:
+    if handlers:
+        for handler in handlers:
+            handler.parent = task
+        task.handlers = [*(task.handlers or ()), *handlers]

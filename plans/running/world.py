@@ -9,7 +9,7 @@ from plans.running.guards import Keys
 from plans.running.tasks import Intention, Task, Waiting
 
 
-class World(Protocol):
+class PlanOwner(Protocol):
     def link(self, kind: str, *what: Any) -> Any:
         """Supplies those needs of the plans' module that are not the scheduler's."""
 

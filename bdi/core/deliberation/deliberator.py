@@ -10,7 +10,7 @@ from bdi.core.conclusions import ATTEND
 from bdi.core.deliberation.table import Goal, Key, Option, Pursuit
 from lang.emit.lowering import FOCUS
 from lang.values import Row, show_term
-from plans.running.life_cycle import State
+from plans.running.life_cycle import PlanState
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind
@@ -75,7 +75,7 @@ class Deliberator:
                 continue  # the goal is touched when those handlers end
             if option is not None:
                 goals.start(goal, option)
-            elif goal.plan is not None and goal.plan.state is State.SUSPENDED:
+            elif goal.plan is not None and goal.plan.state is PlanState.SUSPENDED:
                 goals.resume(goal.plan)
         self._chosen = []
         goals.urgent |= goals.commands > 0

@@ -20,7 +20,7 @@ from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
 from lang.values import Fault, Row, micros
-from plans.running.life_cycle import PlanEvent, State
+from plans.running.life_cycle import PlanEvent, PlanState
 from plans.running.tasks import Task
 
 if TYPE_CHECKING:
@@ -227,13 +227,13 @@ class Goals:
 
     def obeyed(self, pursuit: Pursuit) -> None:
         self._touch_family(pursuit)
-        if pursuit.state is State.RUNNING:
+        if pursuit.state is PlanState.RUNNING:
             self.urgent |= bool(pursuit.wants)
         else:
             self.urgent = True
             for goal in self.resources.give_up(pursuit):
                 self.touch(goal)
-        if pursuit.state is State.ENDED:
+        if pursuit.state is PlanState.ENDED:
             del self.pursuits[pursuit.id]
             del pursuit.root  # it refers back, and would keep both until a collection
             pursuit.lenders = ()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bdi.core.deliberation.table import Goal, Key, Pursuit
 from lang.values import Row
-from plans.running.life_cycle import State
+from plans.running.life_cycle import PlanState
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind
@@ -133,9 +133,9 @@ def _restore_goal(mind: Mind, state: GoalState) -> Goal:
 def _restore_pursuit(mind: Mind, goal: Goal, state: PursuitState) -> Pursuit:
     goals, plan = mind.goals, mind.compiled.plans.plans[state.plan]
     pursuit = Pursuit(state.id, goal, plan, state.args, state.rule, state.resources)
-    pursuit.state, pursuit.current = State(state.state), state.current
+    pursuit.state, pursuit.current = PlanState(state.state), state.current
     pursuit.stamp = goals.stamp() if state.unchanged else None
-    if pursuit.state is State.ABORTING:
+    if pursuit.state is PlanState.ABORTING:
         goal.leaving = pursuit
     else:
         goal.plan = pursuit

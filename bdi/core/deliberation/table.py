@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lang.values import Row, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
-from plans.running.life_cycle import State
+from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ class Pursuit(Intention):
 
     @property
     def running(self) -> bool:
-        return self.state is State.RUNNING or self.state is State.RESUMING
+        return self.state is PlanState.RUNNING or self.state is PlanState.RESUMING
 
     @property
     def parts(self) -> Row:
@@ -194,7 +194,7 @@ class Want(Waiting):
 
     @property
     def active(self) -> bool:
-        return self.task.protected or self.pursuit.state is State.RUNNING
+        return self.task.protected or self.pursuit.state is PlanState.RUNNING
 
     def detach(self) -> None:
         self.goal.askers.remove(self)

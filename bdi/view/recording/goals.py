@@ -89,7 +89,7 @@ class Pursuits:
         touched, self._obeying = self._touched_plans | self._obeying, set()
         for id in sorted(touched):
             if pursuit := self._mind.goals.pursuits.get(id):
-                if pursuit.steward is not None:
+                if pursuit.supervisor is not None:
                     self._obeying.add(id)
                 item = listing.describe_intention(self._mind, pursuit)
                 self._plans.set(id, tuple(item[field] for field in _PLAN), frame)
