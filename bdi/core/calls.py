@@ -12,6 +12,7 @@ An open call can also be cancelled; a response that comes after that is late.
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bdi.core.inputs import Decide
@@ -86,9 +87,10 @@ class Call:
         if self.kept:
             self.kept = False
             calls = self.calls.mind.run.calls
-            in_order_of_age = sorted({**calls, self.id: self}.items())
-            calls.clear()
-            calls.update(in_order_of_age)
+            younger = list(takewhile(lambda id: id > self.id, reversed(calls)))
+            calls[self.id] = self
+            for id in reversed(younger):  # the table is in order of age
+                calls[id] = calls.pop(id)
             self._send_approved()
 
     def _send_approved(self) -> None:
@@ -144,6 +146,7 @@ class Calls:
         call = Call(self, mind.run.next_id(), action, args, source, owner)
         if needs_approval:
             call.pending = True
+            mind.run.calls.note(call)
             call.expire_in(_delay(action.within))
             deadline = None if call.deadline is None else call.deadline / SECOND
             mind.record("pending", call.id, name, args, source, deadline)
@@ -172,6 +175,7 @@ class Calls:
 
     def _dispatch(self, call: Call) -> None:
         call.pending = False
+        self.mind.run.calls.note(call)
         call.expire_in(_delay(call.action.timeout))
         self.mind.record("call", call.id, call.action.name, call.args, call.source)
 

@@ -19,6 +19,7 @@ def begin(run: Run) -> None:
         mind.deliberator.attend(mind.agent.initial_focus)
         mind.settle()
         mind.goals.changed = mind.goals.urgent = True
+        mind.rouse()
 
 
 def abort_all(run: Run, because: str) -> None:
@@ -60,7 +61,9 @@ def forget(run: Run) -> None:
     run.mail.clear()
     run.calls.clear()
     run.asks.clear()
+    run.load.clear()
     for mind in run.minds.values():
+        mind.rouse()
         mind.engine.clear()
         mind.beliefs.clear()
         mind.goals.clear()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from bdi.core.beliefs import Beliefs
@@ -12,9 +12,11 @@ from bdi.core.budget import Budget
 from bdi.core.calls import Calls
 from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import NEVER, part
+from bdi.core.crowd import Rousing
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.table import Pursuit
+from bdi.core.edition import edition
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
 from bdi.core.waits import AskWait, CallWait
@@ -32,8 +34,9 @@ if TYPE_CHECKING:
 
 
 class Mind:
-    def __init__(self, run: Run, compiled: CompiledAgent) -> None:
+    def __init__(self, run: Run, compiled: CompiledAgent, place: int) -> None:
         self.run = run
+        self.rouse = partial(run.awake.add, place)
         self.compiled = compiled
         self.agent = agent = compiled.agent
         self.label = agent.name if run.compiled.unit.system else ""
@@ -41,7 +44,13 @@ class Mind:
         self.changes = 0  # counts changes of belief, and messages
         self.budget = Budget(agent.budget)
 
-        self.engine = Engine(compiled.rules, run.clock, run.limits.derivations)
+        changes: list[Relation] | None = Rousing(self.rouse) if run.crowded else None
+        self.engine = Engine(
+            compiled.rules, run.clock, run.limits.derivations, changes, edition(run.limits) < 2
+        )
+        self._meter = self.engine.plan_meter(self._limit_passed)
+        self._meter.on_text = self.engine.meter.on_text = run.load.text
+        self._meter.on_rounds = run.load.rounds
         self._unsettled = self.engine.changed
         self._broken = self.engine.relations[NEVER].rows
         self._met: dict[int, None] = {}  # the awaits at which some task can go on
@@ -55,7 +64,10 @@ class Mind:
         self.goals: Goals = Goals(self)
         self.deliberator = Deliberator(self)
         self.calls = Calls(self)
-        self.scheduler = Scheduler(compiled.plans, self, run.clock, self.label, micros(agent.grace))
+        ready: list[Task] | None = Rousing(self.rouse) if run.crowded else None
+        self.scheduler = Scheduler(
+            compiled.plans, self, run.clock, self.label, micros(agent.grace), ready
+        )
         self.outputs = Outputs()
         self._open_ports()
         self.scheduler.link()
@@ -99,6 +111,13 @@ class Mind:
             self.learn()
         return commanded or bool(scheduler.ready)
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether a cycle would do nothing, now or at any later time."""
+        goals = self.goals
+        stirring = self._unsettled or self._met or self.scheduler.ready or self._broken
+        return self.deliberator.on_change and not (stirring or goals.changed or goals.unmet)
+
     def sense(self) -> None:
         """Draws the conclusions of what has changed, and wakes the plans that await them."""
         self.settle()
@@ -124,7 +143,7 @@ class Mind:
             try:
                 engine.settle()
             except Overrun as overrun:
-                self.run.halt(f"limit passed: {overrun}")
+                self._limit_passed(str(overrun))
             if engine.faults:
                 self._report_faults()
             if not self._refutable:
@@ -134,19 +153,26 @@ class Mind:
             if not self._unsettled:
                 return
 
+    def _limit_passed(self, reason: str) -> None:
+        self.run.halt(f"limit passed: {reason}")
+
     def rederive(self) -> None:
         """Draws all conclusions again after a restore, which has no news to report."""
-        with suppress(Overrun):
-            self.engine.settle()
+        if self.run.started and self.run.ending is None:
+            self.engine.rederive()
+        else:  # a rule may be past its limit
+            with suppress(Overrun):
+                self.engine.settle()
         self.engine.faults.clear()
+
+    @cached_property
+    def _awaits(self) -> dict[str, Lookout]:
+        places = (watch.place for watch in self.compiled.plans.watches)
+        return dict(zip(places, self.scheduler.lookouts, strict=True))
 
     def _report_faults(self) -> None:
         """An error in a rule is journaled; one in an `await` is its plan's to meet."""
-        awaits = dict(
-            zip(
-                (w.place for w in self.compiled.plans.watches), self.scheduler.lookouts, strict=True
-            )
-        )
+        awaits = self._awaits
         for place, because in sorted(self.engine.faults):
             if place in awaits:
                 self._doubt(awaits[place])
@@ -214,6 +240,8 @@ class Mind:
                 return self._unsettled
             case "settle":
                 return self.settle
+            case "meter":
+                return self._meter
         return self.engine.link_query(kind, *what)
 
     def watched(self, watch: int) -> tuple[Relation, Relation]:

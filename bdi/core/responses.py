@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bdi.core.inputs import Answer, Cancel, Credit, Decide, Feedback, Input, Recall, Reply, Target
+from bdi.core.outstanding import Outstanding
 from lang.values import Row, show_term
 
 if TYPE_CHECKING:
@@ -44,17 +45,13 @@ def has_no_target(run: Run, given: Input) -> bool:
 
 
 def open_target(run: Run, given: Response) -> int | None:
-    to_call = isinstance(given, (Reply, Decide))
-    table: dict[int, Any] = run.calls if to_call else run.asks
-    candidates = [table.get(given.to)] if isinstance(given.to, int) else table.values()
-    return _oldest(
-        given.to,
-        (
-            (each.id, each.name, each.args)
-            for each in candidates
-            if each is not None and (not to_call or each.pending == isinstance(given, Decide))
-        ),
-    )
+    table: Outstanding[Any] = run.calls if isinstance(given, (Reply, Decide)) else run.asks
+    pending = isinstance(given, Decide)
+    if isinstance(given.to, int):
+        found = table.get(given.to)
+    else:
+        found = table.oldest(given.to[0], given.to[1] or (), pending)
+    return found.id if found is not None and found.pending == pending else None
 
 
 def _oldest(to: Target, candidates: Iterable[tuple[int, str, Row]]) -> int | None:

@@ -18,9 +18,12 @@ from msgspec import Struct
 from bdi.core import episodes, inputs, responses
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
+from bdi.core.crowd import CROWD, Crowd
 from bdi.core.inputs import Input, Observe, Tick
+from bdi.core.load import Load
 from bdi.core.mail import Mail
 from bdi.core.mind import Mind
+from bdi.core.outstanding import Outstanding
 from bdi.core.queries import Queries
 from bdi.core.records import Raw
 from experts.rules.engine import DERIVATIONS
@@ -57,16 +60,21 @@ class Run:
         self.started = self.ended = self.deliberated = False
         self.deliberates = True
         self.ending: Ending | None = None
-        self.calls: dict[int, Call] = {}
-        self.asks: dict[int, Any] = {}
+        self.calls: Outstanding[Call] = Outstanding(aged_by_id=True)
+        self.asks: Outstanding[Any] = Outstanding(aged_by_id=False)
         self.cancelled: dict[int, tuple[str, Row]] = {}
         self.outputs: dict[str, Value] = {}  # the last value of each
         self.after_cycle: Callable[[], None] | None = None  # for a debugger, which only looks
         self._halt: str | None = None
         self.mail = Mail()
+        self.load = Load(self)
+        self.crowded = len(compiled.agents) >= CROWD
+        self.awake: set[int] = set()  # the places of members, which only a crowd reads
 
-        self.minds = {each.agent.name: Mind(self, each) for each in compiled.agents}
-        self._minds = tuple(self.minds.values())
+        self._minds = tuple(Mind(self, each, i) for i, each in enumerate(compiled.agents))
+        self.minds = {mind.agent.name: mind for mind in self._minds}
+        self._cycling = Crowd(self._minds, self.awake) if self.crowded else self._minds
+        self._counting = [mind for mind in self._minds if isinstance(mind.agent.reconsider, int)]
         self.stores = {
             mind.qualified(name): (mind, store)
             for mind in self._minds
@@ -157,7 +165,7 @@ class Run:
         clock.rung = time
 
     def _cycles(self, given: Input | None = None, ring: bool = False) -> None:
-        minds, mail = self._minds, self.mail
+        minds, mail = self._cycling, self.mail
         last = self._last_cycle()
         self.cycle += 1
         if ring:
@@ -167,6 +175,8 @@ class Run:
         while True:
             if self.cycle > last:
                 self._out_of_cycles()
+            if len(self.records) > self.load.most_records:
+                self.halt(f"limit passed: {self.load.too_many_records}")
             if self._halt is not None or self.ending is not None:
                 self._wind_down()
                 if self.ended:
@@ -190,7 +200,7 @@ class Run:
         self._cycles()
 
     def _apply(self, given: Input) -> None:
-        for mind in self._minds:
+        for mind in self._counting:
             mind.deliberator.inputs += 1
         if type(given) is not Observe:
             responses.apply(self, given)

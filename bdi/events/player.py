@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from bdi.core.inputs import Answer, Decide, Feedback, Input, InputError, Observe
 from bdi.core.records import Raw, Record
 from bdi.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.events.expectations import Expectations
+from lang.values import Row
 
 if TYPE_CHECKING:
     from bdi.api.agent import Agent
@@ -77,10 +79,13 @@ class Script:
         if isinstance(decision.to, int) or decision.to[1] is not None or decision.args is None:
             return decision
         name, args = decision.to[0], decision.args
-        calls = [call for call in self._run.calls.values() if call.pending and call.name == name]
-        if not calls:
+        oldest = partial(self._run.calls.oldest, name, pending=True)
+        if (best := oldest(())) is None:
             return decision
-        best = max(calls, key=lambda call: likeness(call.args, args))
+        agreed: Row = ()  # earlier arguments count for more, as in `likeness`
+        for arg in args:
+            closer = oldest((*agreed, arg))
+            best, agreed = closer or best, (*agreed, arg if closer else None)
         return replace(decision, to=best.id, args=None if best.args == args else args)
 
 

@@ -86,8 +86,7 @@ def _pursued(grounds: Grounds, goal: Goal, plan: Pursuit) -> tuple[str, list[Nod
 
 def options(grounds: Grounds, goal: Goal) -> list[Node]:
     """What keeps each licensed option from starting, best first; then what the others lack."""
-    licensed = goal.kind.options(goal)
-    licensed.sort(key=lambda option: option.plan in goal.aside)
+    licensed = sorted(goal.kind.options(goal), key=lambda option: option.plan in goal.aside)
     nodes = [_option(grounds, goal, option) for option in licensed[:MOST_SHOWN]]
     return nodes + grounds.unlicensed(goal.kind.declared, goal.args)
 

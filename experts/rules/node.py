@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Protocol
+from collections import Counter
+from collections.abc import Callable, Iterator, Set
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation
-from lang.ir.logic import And, Atom, Cond
-from lang.ir.walk import atoms, conjuncts
+from lang.emit.planning import DIVISIONS
+from lang.ir.logic import And, Apply, Atom, Cond
+from lang.ir.walk import atoms, conjuncts, descendants, free
 
 if TYPE_CHECKING:
     from experts.rules.engine import Engine
@@ -29,12 +31,43 @@ class RuleNode(Protocol):
 
 Blueprint = Callable[["Engine"], RuleNode]
 
+_LONG, _HUBS = 24, 3
 
-def readings(rule: Rule) -> Iterator[tuple[Atom, Cond | None]]:
-    """Each atom that the rule reads: with the rest of the body if it is a plain conjunct."""
+
+class Read(NamedTuple):
+    """A new row is joined to `rest`. With none, the solutions that share `fixed` are redone."""
+
+    atom: Atom
+    fixed: list[str]
+    rest: Cond | None
+
+
+def readings(rule: Rule, own: Set[str] = frozenset()) -> Iterator[Read]:
+    """Each atom that the rule reads. The atoms of `own` relations are joined, however many."""
     parts = conjuncts(rule.body)
+    hubs = _hubs(rule)
+    names = free(*parts)
     for i, part in enumerate(parts):
-        if isinstance(part, Atom):
-            yield part, And((*parts[:i], *parts[i + 1 :]))
+        if isinstance(part, Atom) and (hubs is None or part.relation in own):
+            yield Read(part, list(free(part)), And((*parts[:i], *parts[i + 1 :])))
+        elif hubs is None:
+            yield from (Read(a, [n for n in free(a) if n in names], None) for a in atoms(part))
         else:
-            yield from ((atom, None) for atom in atoms(part))
+            yield from (Read(a, [n for n in hubs if n in free(a)], None) for a in atoms(part))
+
+
+def _hubs(rule: Rule) -> list[str] | None:
+    """For a long rule, the few variables that most of its atoms share.
+
+    A join for each of n atoms would be n² code. So a change has all the solutions that agree
+    with it on these worked out again, by code that the atoms share. A rule that divides is left
+    as it is, since its errors would then be reported again.
+    """
+    read = atoms(rule.body)
+    if len(read) <= _LONG:
+        return None
+    if any(isinstance(e, Apply) and e.op in DIVISIONS for e in descendants(rule.body)):
+        return None
+    names = free(*conjuncts(rule.body))
+    uses = Counter(name for atom in read for name in free(atom) if name in names)
+    return [name for name, count in uses.most_common(_HUBS) if count > 1]

@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from experts.rules.endless import is_endless
 from experts.rules.node import Blueprint, readings
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
+from lang.emit.operations import Excess
 from lang.emit.planning import Risk, risk
 from lang.emit.source import Source, tuple_of
 from lang.ir.logic import And, Atom
@@ -31,20 +33,23 @@ if TYPE_CHECKING:
     from experts.rules.engine import Engine
 
 Batch = dict[Relation, set[Row]]
-Derive = Callable[[Iterable[Row]], list[Row]]
+Derive = Callable[[Iterable[Row]], Collection[Row]]
 
 _SPREAD = 20  # a removal that reaches one row in this many starts afresh
 _CHUNK = 256  # rows joined between two looks at the limit
 
-# Only laws that compute values can go on for ever. They are charged for each derivation, each
-# round and each hundred characters; the others only for new rows, at a tenth of the price.
-_ROUND_COST, _CHARACTERS, _FINITE_DISCOUNT = 10, 100, 10
+# Only laws that compute values can go on for ever. They are charged for each derivation and each
+# hundred characters; the others only for new rows, at a tenth of the price.
+_CHARACTERS, _FINITE_DISCOUNT = 100, 10
+_ROUND_COST = 10  # only for a law that plainly has no end, which this stops sooner
+_ROOM = 4  # a join here keeps only rows of the head, so more of them fit
 
 
 class CompiledRule(Struct):
     head: str
     label: str
     computes: bool
+    endless: bool
     everything: str  # () -> rows of the head
     supported: str  # rows of the head -> those that the body derives
     readings: list[tuple[str, str, bool]]  # relation; its rows -> rows of the head; plain
@@ -52,7 +57,9 @@ class CompiledRule(Struct):
 
 def compile_recursion(source: Source, rules: list[Rule]) -> Blueprint:
     own = {rule.head.relation for rule in rules}
-    return partial(Recursion, [_compile(source, _inputs_first(rule, own)) for rule in rules])
+    charged = any(risk(rule.body) is not Risk.NONE for rule in rules)
+    compiled = [_compile(source, _inputs_first(rule, own), own, charged) for rule in rules]
+    return partial(Recursion, compiled)
 
 
 def _inputs_first(rule: Rule, own: set[str]) -> Rule:
@@ -61,33 +68,37 @@ def _inputs_first(rule: Rule, own: set[str]) -> Rule:
     return Rule(rule.head, And(tuple(parts)), rule.label)
 
 
-def _compile(source: Source, rule: Rule) -> CompiledRule:
+def _compile(source: Source, rule: Rule, own: set[str], charged: bool) -> CompiledRule:
     emit = Emitter(source, rule.label)
-    head, names = emit.row(rule.head.args), free(*conjuncts(rule.body)).keys()
+    join = emit.derivations if charged else emit.join
+    head = emit.row(rule.head.args)
+    rechecks: dict[str, str] = {}
 
-    def over_rows(clauses: list[str]) -> str:
-        return source.define(["rows"], [f"return [{head} {' '.join(clauses)}]"])
+    def over_rows(code: str) -> str:
+        return source.define(["rows"], [f"return {code}"])
 
-    def affected(atom: Atom) -> list[str]:
-        fixed = [name for name in free(atom) if name in names]
+    def affected(atom: Atom, fixed: list[str]) -> str:
         key = tuple_of(source.variables(fixed))
-        keys = f"for {key} in {{{key} {' '.join(emit.match(atom, 'rows'))}}}"
-        return [keys, *emit.clauses(rule.body, set(fixed))]
+        if key not in rechecks:
+            keys = [f"for {key} in rows"]
+            rechecks[key] = over_rows(join(head, rule.body, set(fixed), keys, _ROOM))
+        return f"{rechecks[key]}({{{key} {' '.join(emit.match(atom, 'rows'))}}})"
 
     compiled = []
-    for atom, rest in readings(rule):
+    for atom, fixed, rest in readings(rule, own):
         if rest is None:
-            clauses = affected(atom)
+            code = affected(atom, fixed)
         else:
-            clauses = emit.match(atom, "rows") + emit.clauses(rest, free(atom).keys())
-        compiled.append((atom.relation, over_rows(clauses), rest is not None))
+            code = join(head, rest, free(atom).keys(), emit.match(atom, "rows"), _ROOM)
+        compiled.append((atom.relation, over_rows(code), rest is not None))
     holds = emit.truth(rule.body, free(rule.head).keys())
     return CompiledRule(
         rule.head.relation,
         rule.label,
         risk(rule.body) is not Risk.NONE,
-        source.define([], [f"return {emit.solutions(head, rule.body, set())}"]),
-        over_rows([*emit.match(rule.head, "rows"), f"if {holds}"]),
+        is_endless(rule),
+        source.define([], [f"return {emit.join(head, rule.body, set(), room=_ROOM)}"]),
+        over_rows(f"{{{head} {' '.join(emit.match(rule.head, 'rows'))} if {holds}}}"),
         compiled,
     )
 
@@ -98,7 +109,7 @@ class Recursion:
         self._rules = [(engine.relations[rule.head], rule) for rule in rules]
         self._own = dict.fromkeys(head for head, _ in self._rules)
         self._computing = next((rule for rule in rules if rule.computes), None)
-        self._halted = False
+        self._endless = next((rule for rule in rules if rule.endless), None)
         self._readers: dict[Relation, list[tuple[Relation, Derive, bool]]] = defaultdict(list)
         for head, rule in self._rules:
             for name, derive, plain in rule.readings:
@@ -106,7 +117,6 @@ class Recursion:
         self.inputs = [relation for relation in self._readers if relation not in self._own]
 
     def rebuild(self) -> None:
-        self._halted = False
         for relation in self._own:
             relation.empty()
         seeds: Batch = {}
@@ -115,8 +125,6 @@ class Recursion:
         self._saturate(seeds)
 
     def update(self) -> None:
-        if self._halted:
-            return
         changed = [relation for relation in self.inputs if relation.added or relation.removed]
         # How a `held` stood before the change cannot be worked out again: the clock has moved.
         doomed = None if any(aged_by(r.name) for r in changed) else self._doomed(changed)
@@ -129,7 +137,7 @@ class Recursion:
         seeds: Batch = {}
         for head, rule in self._rules:
             if head in doomed:
-                _gather(seeds, head, set(self._engine.code[rule.supported](doomed[head])))
+                _gather(seeds, head, self._engine.code[rule.supported](doomed[head]))
         for head, derive, rows in self._affected(changed, gained=True):
             _gather(seeds, head, set(derive(rows)).difference(head.rows))
         self._saturate(seeds)
@@ -170,18 +178,22 @@ class Recursion:
         taken = [
             relation.swap(relation.added, dict.fromkeys(relation.removed)) for relation in changed
         ]
-        yield
-        for relation, rows in zip(changed, taken, strict=True):
-            relation.swap(relation.removed, rows)
-        faults &= reported
+        try:
+            yield
+        finally:
+            for relation, rows in zip(changed, taken, strict=True):
+                relation.swap(relation.removed, rows)
+            faults &= reported
 
     def _saturate(self, frontier: Batch) -> None:
         computing = self._computing is not None
-        allowance = self._engine.limit * (1 if computing else _FINITE_DISCOUNT)
+        allowance = limit = self._engine.limit * (1 if computing else _FINITE_DISCOUNT)
+        endless = self._called_endless(frontier)
+        round_cost = _ROUND_COST if endless else 0
         while frontier:
             for relation, rows in frontier.items():
                 relation.extend(rows)
-                allowance -= _ROUND_COST + _text_cost(rows) if computing else len(rows)
+                allowance -= round_cost + _text_cost(rows) if computing else len(rows)
             found: Batch = {}
             for relation, rows in frontier.items():
                 for chunk in _chunks(rows):
@@ -190,10 +202,25 @@ class Recursion:
                         allowance -= len(derived) if computing else 0
                         _gather(found, head, set(derived).difference(head.rows))
                     if allowance < 0:
-                        self._halted = True
-                        self._engine.overran((self._computing or self._rules[0][1]).label)
-                        return
+                        raise Excess(self._too_much(limit, endless))
             frontier = found
+
+    def _called_endless(self, frontier: Batch) -> CompiledRule | None:
+        if self._engine.first_edition:
+            return self._computing or self._rules[0][1]
+        if self._endless is None:
+            return None
+        read = [self._engine.relations[name] for name, _, _ in self._endless.readings]
+        return self._endless if all(each.rows or each in frontier for each in read) else None
+
+    def _too_much(self, limit: int, endless: CompiledRule | None) -> str:
+        if endless is not None:
+            passed = f"it passed {self._engine.limit:,} derivations"
+            return f"{endless.label} derives without end: {passed}"
+        if self._computing is None:
+            return f"{self._rules[0][1].label} derives more than {limit:,} facts"
+        passed = f"{self._computing.label} passed {limit:,} derivations"
+        return f"{passed}: it needs a bound, or else a higher limit"
 
 
 def _gather(batch: Batch, relation: Relation, rows: set[Row]) -> None:

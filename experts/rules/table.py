@@ -8,7 +8,7 @@ worked out again. So no step needs the state of before the change.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ class Reading(Struct):
 
 
 class CompiledRule(Struct):
+    label: str
     width: int
     everything: str
     head: str
@@ -53,22 +54,22 @@ def _compile(source: Source, rule: Rule) -> CompiledRule:
     solution = tuple_of(source.variables(names))
     rechecks: dict[str, str] = {}
     compiled = []
-    for atom, rest in readings(rule):
-        fixed = free(atom).keys() & names
-        columns = tuple(i for i, name in enumerate(names) if name in fixed)
+    places = {name: i for i, name in enumerate(names)}
+    for atom, fixes, rest in readings(rule):
+        fixed, columns = set(fixes), tuple(sorted(places[name] for name in fixes))
         key = tuple_of(source.variable(names[i]) for i in columns)
         match = " ".join(emit.match(atom, "rows"))
         keys = source.define(["rows"], [f"return {{{key} {match}}}"])
         if rest is not None:
-            join = " ".join(emit.clauses(rest, fixed))
-            solve = source.define(["rows"], [f"return [{solution} {match} {join}]"])
+            join = emit.join(solution, rest, fixed, [match])
+            solve = source.define(["rows"], [f"return {join}"])
         elif not (solve := rechecks.get(key, "")):
             body = [f"{key} = key", f"return {emit.solutions(solution, rule.body, fixed)}"]
             solve = rechecks[key] = source.define(["key"], body)
         compiled.append(Reading(atom.relation, columns, keys, solve, rest is not None))
     everything = source.define([], [f"return {emit.solutions(solution, rule.body, set())}"])
     head = source.define(["row"], [f"{solution} = row", f"return {emit.row(rule.head.args)}"])
-    return CompiledRule(len(names), everything, head, compiled)
+    return CompiledRule(rule.label, len(names), everything, head, compiled)
 
 
 class Solutions:
@@ -79,9 +80,13 @@ class Solutions:
         self.stored = Relation()
         self.everything = engine.code[rule.everything]
         self.head = engine.code[rule.head]
+        self._label, self._meter = rule.label, engine.meter
+        self._joins = len(rule.readings) > 1  # else it has no more solutions than there are facts
 
-    def add(self, solutions: Iterable[Row]) -> None:
+    def add(self, solutions: set[Row]) -> None:
         stored, counts = self.stored, self.result.rows
+        if self._joins and len(stored.rows) + len(solutions) > self._meter.solutions:
+            self._check_room(solutions)
         for solution in solutions:
             if solution not in stored.rows:
                 row = self.head(solution)
@@ -90,6 +95,11 @@ class Solutions:
                     counts[row] += 1
                 else:
                     self.result.add(row, 1)
+
+    def _check_room(self, solutions: set[Row]) -> None:
+        stored = self.stored.rows
+        if len(stored) + len(solutions.difference(stored)) > self._meter.solutions:
+            raise self._meter.too_many(self._label)
 
     def drop(self, solutions: Collection[Row]) -> None:
         stored, counts = self.stored, self.result.rows
@@ -125,6 +135,7 @@ class Table:
             solutions.add(solutions.everything())
 
     def update(self) -> None:
+        redone: set[tuple[object, Row]] | None = None
         for relation, solutions, find, keys, solve, plain in self._readings:
             if not relation.noted:
                 continue
@@ -136,7 +147,11 @@ class Table:
                 if relation.added and (found := solve(relation.added)):
                     solutions.add(found)
             else:
+                redone = redone or set()
                 for key in keys(relation.added | relation.removed):
+                    if (solve, key) in redone:
+                        continue
+                    redone.add((solve, key))
                     found = solve(key)
                     solutions.drop([old for old in find(key) if old not in found])
                     solutions.add(found)

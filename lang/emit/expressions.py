@@ -1,21 +1,24 @@
 """Python source for lowered expressions and conditions.
 
 A condition becomes the clauses of a comprehension over hash indexes. The module then needs
-`("rows", relation)`, `("index", relation, columns)`, `("elapsed", relation)`, `("faults",)`
-and `("clock",)`.
+`("rows", relation)`, `("index", relation, columns)`, `("elapsed", relation)`, `("faults",)`,
+`("clock",)` and `("meter",)`. Loops inside loops multiply, so they report to the meter.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence, Set
 
-from lang.emit.planning import Bind, Filter, Risk, plan, risk
+from lang.emit.metering import COMPUTING, SOLUTIONS, Meter
+from lang.emit.planning import Bind, Filter, Generate, Risk, Step, plan, risk
 from lang.emit.source import Source, key_of, tuple_of
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Not, Now, Or, Test, Var
 from lang.ir.walk import free
 from lang.values import SECOND, Value
 
 _MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
+
+_FEW = 16  # rows that a second loop may go over unreported
 
 _INFIX = {"=": "==", **{op: op for op in ("!=", "<", "<=", ">", ">=", "and", "or")}}
 _FORMS = {
@@ -67,12 +70,66 @@ class Emitter:
 
     def solutions(self, item: str, cond: Cond, bound: Set[str]) -> str:
         """The set of `item` over the condition's solutions."""
-        code = f"{{{item} {self._comprehension(self.clauses(cond, bound))}}}"
-        return self._checked(code, cond)
+        return self._checked(self.join(item, cond, bound), cond)
+
+    def join(
+        self, item: str, cond: Cond, bound: Set[str], outer: Sequence[str] = (), room: int = 1
+    ) -> str:
+        """The set of `item` over the solutions, for each round of the `outer` clauses.
+
+        It may have `room` times as many as the meter's limit.
+        """
+        return self._join(item, cond, plan(cond, bound), bound, outer, room)
+
+    def derivations(
+        self, item: str, cond: Cond, bound: Set[str], outer: Sequence[str], room: int
+    ) -> str:
+        """As `join`, but a list, with an item for each solution."""
+        return self._join(item, cond, plan(cond, bound), bound, outer, room, repeats=True)
+
+    def _join(
+        self,
+        item: str,
+        cond: Cond,
+        steps: list[Step],
+        bound: Set[str],
+        outer: Sequence[str] = (),
+        room: int = 1,
+        repeats: bool = False,
+    ) -> str:
+        if bool(outer) + sum(isinstance(step, Generate) for step in steps) < 2:
+            code = f"{item} {self._comprehension([*outer, *self._clauses(steps, bound)])}"
+            return f"[{code}]" if repeats else f"{{{code}}}"
+        clauses = [*outer, *self._clauses(steps, bound, _price(cond), int(bool(outer)))]
+        rows = f"({item} {self._comprehension(clauses)})"
+        method = "derivations" if repeats else "join"
+        return f"{self.source.need('meter')}.{method}({self._subject()}, {rows}, {room})"
+
+    def least(self, item: str, cond: Cond, bound: Set[str]) -> str | None:
+        """The least `item` over the solutions or else None, if the join is deep enough to meter."""
+        search = self._search("least", item, cond, plan(cond, bound), bound)
+        return search and self._checked(search, cond)
+
+    def _search(
+        self, method: str, item: str, cond: Cond, steps: list[Step], bound: Set[str]
+    ) -> str | None:
+        """A search keeps no solutions, so only loops that are three deep are worth metering."""
+        if sum(isinstance(step, Generate) for step in steps) < 3:
+            return None
+        clauses = self._clauses(steps, bound, _price(cond))
+        return f"{self.source.need('meter')}.{method}({item} {self._comprehension(clauses)})"
+
+    def _subject(self) -> str:
+        return self.source.value(self._label or "a condition")
 
     def clauses(self, cond: Cond, bound: Set[str]) -> list[str]:
+        return self._clauses(plan(cond, bound), bound)
+
+    def _clauses(
+        self, steps: list[Step], bound: Set[str], price: int = 0, loops: int = 0
+    ) -> list[str]:
         known, clauses = set(bound), []
-        for step in plan(cond, bound):
+        for step in steps:
             if isinstance(step, Filter):
                 clauses.append("if " + self._test(step.cond, known))
             elif isinstance(step, Bind):
@@ -80,7 +137,15 @@ class Emitter:
                 clauses.append(f"for {self.source.variable(step.target.name)} in {value}")
                 known.add(step.target.name)
             else:
-                clauses += self._generate(step.cond, step.names, known)
+                rows, clauses_over = self._generate(step.cond, step.names, known)
+                if price and loops:
+                    name = self.source.fresh("t")
+                    few = f"len({name}) < {_FEW} or " if loops == 1 else ""
+                    report = f"{self.source.need('meter')}.tries({self._subject()}, len({name})"
+                    clauses += [f"for {name} in ({rows},)", f"if {few}{report}, {price})"]
+                    rows = name
+                clauses += clauses_over(rows)
+                loops += 1
                 known.update(step.names)
         return clauses
 
@@ -123,7 +188,7 @@ class Emitter:
         if op == "outside":
             return f"{args[0]}({', '.join(args[1:])})"
         if op == "text":
-            return f"text({', '.join(args)})"
+            return f"{self.source.need('meter')}.text({', '.join(args)})"
         if op in ("min", "max"):
             return f"{op}({tuple_of(args)})"
         if op == "round" and len(args) == 2:
@@ -142,13 +207,16 @@ class Emitter:
         return f"integer(sum({terms}))" if expr.base == "Int" else f"exact_sum({terms})"
 
     def _truth(self, cond: Cond, bound: Set[str]) -> str:
-        clauses = self.clauses(cond, bound)
-        if all(clause.startswith("if ") for clause in clauses):
+        steps = plan(cond, bound)
+        if all(isinstance(step, Filter) for step in steps):
+            clauses = self._clauses(steps, bound)
             code = "(" + (" and ".join(clause[3:] for clause in clauses) or "True") + ")"
         elif risk(cond) is Risk.NONE:
-            code = f"any(True {self._comprehension(clauses)})"
+            code = self._search("exists", "True", cond, steps, bound) or (
+                f"any(True {self._comprehension(self._clauses(steps, bound))})"
+            )
         else:  # stopping early would let hash order decide which errors and timers arise
-            code = f"{{True {self._comprehension(clauses)}}}"
+            code = self._join("True", cond, steps, bound)
         return self._checked(code, cond)
 
     def _test(self, cond: Cond, known: Set[str]) -> str:
@@ -169,15 +237,20 @@ class Emitter:
         index = self.source.need("index", cond.relation, tuple(key))
         return f"{key_of(list(key.values()))} in {index}"
 
-    def _generate(self, cond: Atom | Or, names: list[str], known: Set[str]) -> list[str]:
+    def _generate(
+        self, cond: Atom | Or, names: list[str], known: Set[str]
+    ) -> tuple[str, Callable[[str], list[str]]]:
+        """The rows to go over, and what gives the clauses that do so."""
         if isinstance(cond, Or):
             item = tuple_of(self.source.variables(names))
             parts = ", ".join(self.solutions(item, part, known) for part in cond.parts)
-            return [f"for {item} in set().union({parts})"]
+            return f"set().union({parts})", lambda rows: [f"for {item} in {rows}"]
         if key := self._key(cond, known):
             index = self.source.need("index", cond.relation, tuple(key))
-            return self.match(cond, f"{index}.get({key_of(list(key.values()))}, ())", key.keys())
-        return self.match(cond, self.source.need("rows", cond.relation))
+            found = f"{index}.get({key_of(list(key.values()))}, ())"
+        else:
+            found = self.source.need("rows", cond.relation)
+        return found, lambda rows: self.match(cond, rows, key.keys())
 
     def _key(self, atom: Atom, known: Set[str]) -> dict[int, str]:
         return {
@@ -196,6 +269,7 @@ class Emitter:
         body = [
             f"try: return {code}",
             "except NoValue: pass",
+            "except Excess: raise",
             f"except Fault as fault: why, = fault.args; {note}",
             f"return {failure}",
         ]
@@ -212,6 +286,10 @@ class Emitter:
         return " ".join(clauses if starts else ["for _ in (0,)", *clauses])
 
 
+def _price(cond: Cond) -> int:
+    return 1 if risk(cond) is Risk.NONE else COMPUTING
+
+
 def aggregated(expr: Aggregate) -> tuple[Expr, ...]:
     """What tells the aggregate's matches apart; the last of these is the one folded."""
     return (*expr.locals, *expr.terms) if expr.op == "sum" else expr.terms
@@ -222,5 +300,6 @@ def function(expr: Expr, params: Sequence[Var]) -> Callable[..., Value]:
     source = Source()
     code = Emitter(source).expression(expr)
     name = source.define(source.variables(param.name for param in params), ["return " + code])
-    result: Callable[..., Value] = source.compile().link(lambda *need: set())[name]
+    supplies = {"faults": set(), "meter": Meter(SOLUTIONS, lambda _: None)}
+    result: Callable[..., Value] = source.compile().link(supplies.get)[name]
     return result

@@ -26,6 +26,10 @@ class NoValue(Fault):
     """The least or greatest of nothing. In a condition that is no solution, not an error."""
 
 
+class Excess(Fault):
+    """Work has passed a limit. Unlike an error in one solution, it ends the whole condition."""
+
+
 def integer(number: int) -> int:
     if INT_MIN <= number <= INT_MAX:
         return number
@@ -101,8 +105,8 @@ def strictly(result: Value, faults: Faults) -> Value:
 
 _BUILTINS = (abs, any, bool, float, len, max, min, round, set, sorted, sum)
 _OURS = (
-    *(Fault, NoValue, coerce, divisor, exact_sum, extreme, finite),
-    *(fold, integer, micros, rounded, strictly, text),
+    *(Excess, Fault, NoValue, coerce, divisor, exact_sum, extreme, finite),
+    *(fold, integer, micros, rounded, strictly),
 )
 OPERATIONS: dict[str, Any] = {item.__name__: item for item in (*_BUILTINS, *_OURS)}
 OPERATIONS["__builtins__"] = {}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 from enum import IntEnum
+from heapq import heappop, heappush
 
 from msgspec import Struct
 
@@ -49,6 +50,7 @@ class Generate(Struct):
 
 
 Step = Filter | Bind | Generate
+Cost = tuple[int, int]
 
 
 class Unbound(Exception):
@@ -56,51 +58,78 @@ class Unbound(Exception):
 
 
 def plan(cond: Cond, bound: Set[str]) -> list[Step]:
-    parts = [(part, free(part).keys(), risk(part)) for part in conjuncts(cond)]
-    keys = {name for part, names, _ in parts if isinstance(part, Atom) for name in names}
-    known = set(bound)
+    """Takes the cheapest offer each time. A part makes a new one only when it learns a value."""
+    parts = {i: (part, free(part).keys(), risk(part)) for i, part in enumerate(conjuncts(cond))}
+    keys = {name for part, names, _ in parts.values() if isinstance(part, Atom) for name in names}
+    known = {name for _, names, _ in parts.values() for name in names if name in bound}
+    unbound = {i: {n: None for n in names if n not in known} for i, (_, names, _) in parts.items()}
+    waiting: dict[str, list[int]] = {}
+    for i, names in unbound.items():
+        for name in names:
+            waiting.setdefault(name, []).append(i)
     order: list[Step] = []
+    offers: dict[int, tuple[Cost, Step] | None] = {}
+    costs: list[tuple[Cost, int]] = []  # a heap, in which withdrawn offers linger
+    informed = set(parts)
     while True:
-        safe = [names <= known and danger is Risk.NONE for _, names, danger in parts]
-        order += [Filter(part[0]) for part, ready in zip(parts, safe, strict=True) if ready]
-        parts = [part for part, ready in zip(parts, safe, strict=True) if not ready]
+        for i in sorted(informed):
+            part, _, danger = parts[i]
+            if danger is Risk.NONE and not unbound[i]:
+                order.append(Filter(parts.pop(i)[0]))
+                offers.pop(i, None)
+                continue
+            offers[i] = offer = _offer(part, unbound[i], danger, known, keys)
+            if offer is not None:
+                heappush(costs, (offer[0], i))
         if not parts:
             return order
-        offers = [
-            (offer[0], i, offer[1])
-            for i, (part, names, danger) in enumerate(parts)
-            if (offer := _offer(part, [n for n in names if n not in known], danger, known, keys))
-        ]
-        if not offers:
-            raise Unbound
-        _, chosen, step = min(offers)
+        chosen, step = _cheapest(costs, offers)
         order.append(step)
-        known.update(parts.pop(chosen)[1])
+        del parts[chosen]
+        informed = set()
+        for name in unbound[chosen]:
+            known.add(name)
+            for i in waiting[name]:
+                if i in parts:
+                    del unbound[i][name]
+                    informed.add(i)
 
 
-def binds_itself(cond: Cond, bound: Set[str], wanted: Set[str]) -> bool:
+def _cheapest(
+    costs: list[tuple[Cost, int]], offers: dict[int, tuple[Cost, Step] | None]
+) -> tuple[int, Step]:
+    while costs:
+        cost, i = heappop(costs)
+        if (offer := offers.get(i)) is not None and offer[0] == cost:
+            del offers[i]
+            return i, offer[1]
+    raise Unbound
+
+
+def binds_itself(cond: Cond, bound: Set[str], wanted: Collection[str]) -> bool:
     """Whether the condition, given only `bound`, finds values for all of `wanted`."""
     try:
         plan(cond, bound)
     except Unbound:
         return False
-    return wanted <= bound | free(*conjuncts(cond)).keys()
+    found = free(*conjuncts(cond))
+    return all(name in found or name in bound for name in wanted)
 
 
 def _offer(
-    part: Cond, unbound: list[str], danger: Risk, known: Set[str], keys: Set[str]
-) -> tuple[tuple[int, int], Step] | None:
+    part: Cond, unbound: Collection[str], danger: Risk, known: Set[str], keys: Set[str]
+) -> tuple[Cost, Step] | None:
     """How the part could be joined next, and a cost: narrow early, and take risks late."""
     if not unbound:
         return (2 if danger is Risk.RARE else 7, 0), Filter(part)
     if isinstance(part, Atom):
         joined = sum(isinstance(arg, Var) and arg.name in known for arg in part.args)
         fixed = sum(isinstance(arg, Const) for arg in part.args)
-        return ((1, -joined) if joined else (5, -fixed)), Generate(part, unbound)
-    if isinstance(part, Test) and len(unbound) == 1 and (bind := _solve(part.expr, unbound[0])):
-        return (0 if danger is Risk.NONE else 3 if unbound[0] in keys else 6, 0), bind
-    if isinstance(part, Or) and all(binds_itself(p, known, set(unbound)) for p in part.parts):
-        return (4 if len(unbound) < len(free(part)) else 5, 1), Generate(part, unbound)
+        return ((1, -joined) if joined else (5, -fixed)), Generate(part, [*unbound])
+    if isinstance(part, Test) and len(unbound) == 1 and (bind := _solve(part.expr, *unbound)):
+        return (0 if danger is Risk.NONE else 3 if keys >= {*unbound} else 6, 0), bind
+    if isinstance(part, Or) and all(binds_itself(p, known, unbound) for p in part.parts):
+        return (4 if len(unbound) < len(free(part)) else 5, 1), Generate(part, [*unbound])
     return None
 
 

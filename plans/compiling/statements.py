@@ -194,7 +194,8 @@ class PlanCompiler(PlanWriter):
         live = out.live
         found = self.solutions(out, node.query)
         rows, index = (f"f[{LOCALS + self._reserve(out)}]" for _ in range(2))
-        out.add(f"{rows} = (*sorted({found}),)", f"{index} = 0")
+        counted = f"{self._source.need('meter')}.rounds({found})"
+        out.add(f"{rows} = (*sorted({counted}),)", f"{index} = 0")
         loop = self._split(node, "for", context, out)
         after = self._block(node, "end", context, live)
         loop.suite(f"if {index} == len({rows}):").jump(after.position)

@@ -166,6 +166,8 @@ class PlanWriter:
         if not query.binds:
             return self._emit.truth(cond, bound)
         row = self._emit.row(query.binds)
+        if search := self._emit.least(row, cond, bound):
+            return f"(least := {search})"
         if not leads or risk(cond) is not Risk.NONE or len(conjuncts(cond)) > _MAX_LOOPS:
             return f"(least := min({self._emit.solutions(row, cond, bound)}, default=None))"
         # Plain loops cost far less than a comprehension, but only the first arm has room for them.

@@ -56,13 +56,21 @@ _ORDER = attrgetter("order")
 
 
 class Scheduler:
-    def __init__(self, code: Code, world: PlanOwner, clock: Clock, name: str, grace: int) -> None:
+    def __init__(
+        self,
+        code: Code,
+        world: PlanOwner,
+        clock: Clock,
+        name: str,
+        grace: int,
+        ready: list[Task] | None = None,
+    ) -> None:
         self.code = code
         self.labels = code.labels
         self.world = world
         self.clock = clock
         self.inlets: dict[str, PortQueue] = {}
-        self.pool = pool = TaskPool()
+        self.pool = pool = TaskPool(ready)
         self.ready, self.wake = pool.ready, pool.wake
         self.unwinder = Unwinder(pool, code.labels, clock, name, grace, world.handler_failed)
         self.commands = Commands(pool, self.unwinder, world.obeyed)

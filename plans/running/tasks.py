@@ -191,8 +191,8 @@ class TaskPool:
 
     __slots__ = ("branches", "made", "ready", "round")
 
-    def __init__(self) -> None:
-        self.ready: list[Task] = []
+    def __init__(self, ready: list[Task] | None = None) -> None:
+        self.ready: list[Task] = [] if ready is None else ready
         self.round = 1  # counts the Reacts
         self.made = 0
         self.branches = 0  # that are alive

@@ -59,6 +59,8 @@ class Saved(Struct, array_like=True):
 class OpenAsk:
     """What a host must respond to: a `request`, or without one a recall of `count` memories."""
 
+    pending = False  # unlike a call, it never waits for a person
+
     def __init__(self, owner: Consultation, request: Request | None, held: int, tries: int) -> None:
         self.id, self.name, self.args = owner.id, owner.name, owner.inquiry.args
         self.task, self.count = owner.inquiry.task, owner.prompt.recall
@@ -93,6 +95,7 @@ class Consultation:
             self.id = self.mind.run.next_id()
         self.asked = True
         self.ask = self.mind.run.asks[self.id] = OpenAsk(self, request, held, 0)
+        self.mind.run.asks.note(self.ask)
 
     def _close(self, ask: OpenAsk) -> None:
         del self.mind.run.asks[ask.id]

@@ -135,19 +135,25 @@ class Deliberator:
     @staticmethod
     def _review_options(goal: Goal) -> None:
         goal.options = goal.kind.options(goal)
-        if goal.aside or goal.failures:
-            licensed = {option.plan for option in goal.options}
-            goal.aside = licensed.intersection(goal.aside)
-            for lapsed in (goal.failures or {}).keys() - licensed:
-                del (goal.failures or {})[lapsed]
-                if goal.retries and lapsed in goal.retries:
-                    goal.retries.pop(lapsed).cancel()
+        if goal.ranking is not None and (ranking := goal.ranked) is not None:
+            lapsed = {plan for plan in ranking.doubtful if plan not in ranking.licensed}
+            ranking.doubtful.clear()
+        elif goal.aside or goal.failures:
+            tried = {*goal.aside, *(goal.failures or ())}
+            lapsed = tried.difference([option.plan for option in goal.options])
+        else:
+            return
+        for plan in lapsed:
+            if isinstance(goal.aside, set):
+                goal.aside.discard(plan)
+            if goal.failures and goal.failures.pop(plan, 0) and plan in (goal.retries or ()):
+                (goal.retries or {}).pop(plan).cancel()
 
     def _release_or_abort(self, goal: Goal) -> None:
         goals, plan = self._goals, goal.plan
         if goal.adopted and (ground := _ground_for_release(goal)):
             goals.abort(goal, *ground, release=True)
-        elif plan and _open_minded(goal) and all(o.plan != plan.key for o in goal.options):
+        elif plan and _open_minded(goal) and not _licensed(goal, plan.key):
             goals.abort(goal, "Unlicensed", "no intend rule holds for it any more")
         if goal.askers and not goal.adopted:
             if goal.achieved:
@@ -198,8 +204,9 @@ class Deliberator:
     def _better_option(self, goal: Goal, plan: Pursuit) -> Option | None:
         if plan.key == goal.proposal:  # it would only be chosen first again
             return None
-        loss = next(option.loss for option in goal.options if option.plan == plan.key)
-        for option in takewhile(lambda option: option.plan != plan.key, goal.options):
+        options = goal.options_ahead()
+        loss = next(option.loss for option in options if option.plan == plan.key)
+        for option in takewhile(lambda option: option.plan != plan.key, options):
             if (
                 option.loss < loss
                 and option.plan not in goal.aside
@@ -220,7 +227,7 @@ class Deliberator:
             return
         if (goal.adopted or goal.askers) and _exhausted(goal):
             self._report_stuck(goal)
-        for option in goal.options:
+        for option in goal.options_ahead() if goal.aside else goal.options:
             if option.plan in goal.aside:
                 continue
             if rival := self._resources.rival_claim(goal, option.resources):
@@ -258,7 +265,13 @@ def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
 
 
 def _exhausted(goal: Goal) -> bool:
-    return goal.plan is None and all(option.plan in goal.aside for option in goal.options)
+    return goal.plan is None and all(option.plan in goal.aside for option in goal.options_ahead())
+
+
+def _licensed(goal: Goal, plan: Key) -> bool:
+    if (ranking := goal.ranked) is not None:
+        return plan in ranking.licensed
+    return any(option.plan == plan for option in goal.options)
 
 
 def _open_minded(goal: Goal) -> bool:

@@ -75,7 +75,9 @@ class Goals:
 
     def touch(self, goal: Goal) -> None:
         self.dirty.add((goal.kind, goal.args))
-        self.changed = True
+        if not self.changed:
+            self.changed = True
+            self._mind.rouse()
 
     def touch_users_of(self, plan: str) -> None:
         for kind in self.kinds.values():
@@ -207,10 +209,12 @@ class Goals:
 
     def _failed(self, goal: Goal, option: Key, rule: int) -> None:
         intend = goal.kind.declared.intends[rule]
+        if goal.ranking is not None:
+            goal.ranking.doubtful.add(option)
         goal.failures = goal.failures or {}
         count = goal.failures.pop(option, 0) + 1
         if count > intend.retries:
-            goal.aside = {*goal.aside, option}
+            goal.set_aside(option)
             return
         goal.failures[option] = count
         if intend.retry_after > 0:

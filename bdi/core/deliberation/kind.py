@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import part
+from bdi.core.deliberation.ranking import Ranking
 from bdi.core.deliberation.table import Goal, Option
 from bdi.core.learning import luck
 from experts.rules.relation import Relation
@@ -46,14 +46,15 @@ class Kind:
     def options(self, goal: Goal) -> list[Option]:
         """Best first. The list is not the caller's to change."""
         if (kept := self._kept(goal)) is not None:
-            return kept
+            return kept.options
         found = [
             self._option(goal, rule, row)
             for rule, find in enumerate(self._options)
             for row in find(goal.args)
         ]
         found.sort()
-        goal.ranking = (self._basis(goal), found) if len(found) > _MANY else None
+        if len(found) > _MANY:
+            goal.ranking = Ranking(self._basis(goal), found, {*goal.aside, *(goal.failures or ())})
         return found
 
     def follow(self, relation: Relation, row: Row, goal: Goal) -> None:
@@ -61,14 +62,14 @@ class Kind:
         if relation in self._rules and (kept := self._kept(goal)) is not None:
             option = self._option(goal, self._rules[relation], row)
             if row in relation.added:
-                insort(kept, option)
+                kept.add(option)
             else:
-                del kept[bisect_left(kept, option)]
+                kept.remove(option)
 
-    def _kept(self, goal: Goal) -> list[Option] | None:
-        if goal.ranking is not None and goal.ranking[0] != self._basis(goal):
+    def _kept(self, goal: Goal) -> Ranking | None:
+        if goal.ranking is not None and goal.ranking.basis != self._basis(goal):
             goal.ranking = None
-        return None if goal.ranking is None else goal.ranking[1]
+        return goal.ranking
 
     def _basis(self, goal: Goal) -> Row:
         """All that an option's place depends on, other than its own row."""

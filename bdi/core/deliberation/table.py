@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from bdi.core.deliberation.ranking import Ranking
 from lang.values import Row, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
@@ -79,7 +80,7 @@ class Goal:
         self.retries: dict[Key, Timer] | None = None
         # Worked out by deliberation, and so in no snapshot.
         self.options: list[Option] = []
-        self.ranking: tuple[Row, list[Option]] | None = None  # its kind's cache
+        self.ranking: Ranking | None = None  # its kind's cache
         self.rank: Row = ()
         self.claims: tuple[Key, ...] = ()
         self.denied: tuple[Key, ...] = ()
@@ -138,7 +139,26 @@ class Goal:
             other in self.ancestors() or self in other.ancestors()
         )
 
+    @property
+    def ranked(self) -> Ranking | None:
+        """The ranking, if `options` came from it."""
+        ranking = self.ranking
+        return ranking if ranking is not None and ranking.options is self.options else None
+
+    def options_ahead(self) -> list[Option]:
+        """`options`, less perhaps some that are set aside."""
+        ranking = self.ranked if self.aside else None
+        return self.options if ranking is None else ranking.ahead(self.aside)
+
+    def set_aside(self, option: Key) -> None:
+        if isinstance(self.aside, set):
+            self.aside.add(option)
+        else:
+            self.aside = {option}
+
     def start_afresh(self) -> None:
+        if self.aside and self.ranking is not None:
+            self.ranking.start_afresh()
         for timer in (self.retries or {}).values():
             timer.cancel()
         self.aside = self.unmet = ()

@@ -1,0 +1,48 @@
+"""The options of a goal that has many, kept in order at the cost of those that change."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from bdi.core.deliberation.table import Key, Option
+
+
+class Ranking:
+    def __init__(self, basis: Row, options: list[Option], tried: set[Key]) -> None:
+        self.basis = basis
+        self.options = options
+        self.licensed = Counter([option.plan for option in options])
+        self.doubtful = tried  # plans that have failed and may have lost their licence
+        self._ahead = options[:]
+
+    def add(self, option: Option) -> None:
+        insort(self.options, option)
+        insort(self._ahead, option)
+        self.licensed[option.plan] += 1
+
+    def remove(self, option: Option) -> None:
+        for options in (self.options, self._ahead):
+            place = bisect_left(options, option)
+            if place < len(options) and options[place] == option:
+                del options[place]
+        self.licensed[option.plan] -= 1
+        if not self.licensed[option.plan]:
+            del self.licensed[option.plan]
+            self.doubtful.add(option.plan)
+
+    def ahead(self, aside: Collection[Key]) -> list[Option]:
+        """The options from the first that is not set aside."""
+        ahead, passed = self._ahead, 0
+        while passed < len(ahead) and ahead[passed].plan in aside:
+            passed += 1
+        del ahead[:passed]
+        return ahead
+
+    def start_afresh(self) -> None:
+        self._ahead = self.options[:]
