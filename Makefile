@@ -1,6 +1,7 @@
 PYTHON ?= python3
+TOOLS ?= $(CURDIR)/.venv-tools
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-tools lint bench
 
 demo: .venv-demo/.installed
 	rm -f .bdi/demo.db*
@@ -10,7 +11,14 @@ demo: .venv-demo/.installed
 	.venv-demo/bin/bdi replay -q .bdi/demo.db
 
 test: .venv/.installed
-	.venv/bin/python -m pytest -q -n auto -m "not slow" $(TESTS)
+	.venv/bin/python -m pytest -q -n auto -m "not slow and not tools" $(TESTS)
+	@echo 'Not run here: the tests that need Chromium, Graphviz or Temporal (make test-tools),'
+	@echo 'and the slow ones (.ci/run).'
+
+test-tools: .venv/.installed
+	tests/install-tools "$(TOOLS)"
+	PATH="$$PATH:$(TOOLS)/bin" .venv/bin/python -m pytest -q -n auto --require-tools \
+		-m "tools and not slow" $(TESTS)
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

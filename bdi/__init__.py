@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from bdi.journal.reader import Journal
     from bdi.journal.replaying import Divergence, Replay, replay
     from bdi.journal.rewriting import compact, fork
+    from bdi.journal.sending import send
     from bdi.journal.signals import export_feedback
     from bdi.journal.state import OpenCall, RunState, status
     from bdi.memory import Memory
@@ -49,6 +50,7 @@ else:
             "bdi.journal.reader": "Journal",
             "bdi.journal.replaying": "Divergence Replay replay",
             "bdi.journal.rewriting": "compact fork",
+            "bdi.journal.sending": "send",
             "bdi.journal.signals": "export_feedback",
             "bdi.journal.state": "OpenCall RunState status",
             "bdi.live": "",
@@ -64,7 +66,7 @@ __all__ = [
     "Agent", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits", "Memory",
     "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState", "Step",
     "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork", "load",
-    "loads", "reject", "replay", "resume", "status", "tell",
+    "loads", "reject", "replay", "resume", "send", "status", "tell",
 ]  # fmt: skip
 
 

@@ -2,6 +2,8 @@ import signal
 
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.tools"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
+import warnings
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
@@ -12,6 +14,7 @@ import typer
 
 from bdi.cli import terminal
 from bdi.cli.errors import Status, UsageError, report
+from bdi.cli.repeats import Command
 
 COMMANDS = {
     "Write": {
@@ -33,6 +36,7 @@ COMMANDS = {
         "approve": "Approve a pending call.",
         "reject": "Reject a pending call.",
         "tell": "Give a run a belief, as a named person.",
+        "send": "Send a value to an input of a run.",
         "cancel": "End a run in order.",
         "feedback": "Rate a run.",
     },
@@ -45,11 +49,13 @@ COMMANDS = {
     },
 }
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
-_SETTINGS = {"feedback": {"ignore_unknown_options": True}}  # so that a rating can be -1
+# So that a rating or a value can be -1.
+_SETTINGS = {name: {"ignore_unknown_options": True} for name in ("feedback", "send")}
 
 
 def main() -> NoReturn:
     terminal.prepare()
+    _show_warnings()
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()
@@ -58,14 +64,21 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _show_warnings() -> None:
+    """Each is one line, said once. What may be wrong with a journal is said under any filter."""
+    once = cache(terminal.warn)
+    warnings.showwarning = lambda message, *rest, **named: once(f"warning: {message}")
+    warnings.filterwarnings("always", module=r"bdi\.journal\.")
+
+
 def _dispatch(arguments: list[str]) -> int:
-    app = typer.Typer(add_completion=False, context_settings=_HELP)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=_HELP)
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
     name = arguments[0] if arguments else ""
     if any(name in group for group in COMMANDS.values()) and _exists(name):
         command = getattr(import_module(f"bdi.cli.{name}"), name)
-        app.command(name, context_settings=_HELP | _SETTINGS.get(name, {}))(command)
+        app.command(name, cls=Command, context_settings=_HELP | _SETTINGS.get(name, {}))(command)
         program, arguments = f"bdi {name}", arguments[1:]
     else:
         _add_overview(app)
@@ -73,7 +86,7 @@ def _dispatch(arguments: list[str]) -> int:
     if name == "why":  # a line of the trace such as `-level(3)` is a question, not an option
         arguments = [re.sub(r"^-(?=[^\W\d]\w|\w\()", " -", word) for word in arguments]
     try:
-        status = typer.main.get_command(app).main(arguments, program, standalone_mode=False)
+        status = app(args=arguments, prog_name=program, standalone_mode=False)
     except typer.TyperException as error:
         message = error.format_message()
         raise UsageError(f"{message}\nSee `{program} --help`.") from None

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
-from bdi.cli.steering import Recipient, deliver
+from bdi.cli.steering import Recipient, deliver, either
 from bdi.core.inputs import Cancel
 
 
@@ -26,5 +26,5 @@ def cancel(
     cluster: ClusterOptions,
 ) -> None:
     """End a live or a stopped run in order: abort its plans, run their handlers, go safe."""
-    why = why or " ".join(reason or ["cancelled"])
+    why = either("--why", why, reason) or "cancelled"
     deliver(Recipient(journal, cluster), Cancel(0, why, who=who), json)

@@ -8,7 +8,7 @@ import typer
 
 from bdi.cli.errors import UsageError
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
-from bdi.cli.steering import Recipient, deliver
+from bdi.cli.steering import Recipient, deliver, either
 from bdi.core.inputs import Feedback
 
 _WORDS = {"good": 1.0, "up": 1.0, "bad": -1.0, "down": -1.0}
@@ -39,7 +39,10 @@ def feedback(
     """Record a person's rating of a run, even one that has ended."""
     if remark.startswith("--") or (score or "").startswith("--"):  # let through for the sake of -1
         raise UsageError("there is no such option; see `bdi feedback --help`")
-    comment = comment or remark or (rating and score) or ""
+    if rating and remark:
+        raise UsageError("--rating is given twice, once without the flag; give it once")
+    remark = remark or (rating and score) or ""
+    comment = either("--comment", comment, [remark] if remark else None)
     text = (rating or score or "").lower()
     try:
         value = _WORDS.get(text) or float(text)

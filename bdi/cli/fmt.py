@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ import typer
 from bdi.cli.check import programs_in
 from bdi.cli.errors import Status, UsageError, report
 from bdi.cli.saving import save
-from bdi.cli.terminal import counted, say
+from bdi.cli.terminal import counted, say, say_bytes
 from lang.diagnostics import ProgramError
 from lang.formatting import Spelling, format_text
 from lang.formatting.files import encode_like
@@ -69,7 +68,7 @@ def _format(path: Path, spelling: Spelling | None, writes: bool, diff: bool) -> 
     if len(after) > MAX_FILE_BYTES:
         raise UsageError(f"{name}: laid out, it would be too large to load; split it first")
     if is_pipe and writes:
-        sys.stdout.buffer.write(after)
+        say_bytes(after)
     elif after != before and diff:
         _show_changes(name, text, formatted)
     elif after != before:

@@ -12,6 +12,7 @@ from bdi.cli.errors import UsageError
 from bdi.cli.saving import save
 from bdi.drawing import formats
 from bdi.drawing.graph import Graph
+from bdi.escapes import printable
 from lang.loader import load
 
 _ENDINGS = {".dot": "dot", ".gv": "dot"}
@@ -49,7 +50,8 @@ def graph(
     text = "\n".join((formats.dot if as_dot else formats.mermaid)(Graph(unit))) + "\n"
     if ending == ".md":
         text = f"```{'dot' if as_dot else 'mermaid'}\n{text}```\n"
+    data = printable(text).encode()
     if output is None:
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(data)
     else:
-        save(output, text.encode())
+        save(output, data)

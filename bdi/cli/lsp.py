@@ -29,4 +29,4 @@ def lsp(
         raise UsageError(f'the language server needs the "lsp" extra: {advice}')
     from bdi.lsp.server import serve
 
-    serve()
+    raise typer.Exit(serve())

@@ -13,6 +13,7 @@ from bdi.cli.steering import (
     CallOption,
     Recipient,
     deliver,
+    either,
     parse_arguments,
     parse_call,
     pending_call,
@@ -48,4 +49,4 @@ def reject(
         words, call = [call, *words], None
     run = Recipient(journal, cluster)
     id = pending_call(run, *parse_call(named or call))
-    deliver(run, Decide(0, id, False, why=why or " ".join(words), who=who), json)
+    deliver(run, Decide(0, id, False, why=either("--why", why, words), who=who), json)

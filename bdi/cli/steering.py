@@ -13,11 +13,12 @@ from bdi.cli.errors import UsageError
 from bdi.cli.layout import Layout
 from bdi.cli.options import ClusterOptions
 from bdi.cli.terminal import quoted, say, say_json, warn
-from bdi.core.inputs import Feedback
+from bdi.core.inputs import Feedback, Observe
 from bdi.events.entries import LineError
 from bdi.events.scanner import Scanner
-from bdi.journal import Receipt, RunState, send, status
+from bdi.journal import Journal, Receipt, RunState, send, status
 from bdi.journal.letters import Letter
+from lang.ir.agents import Unit
 
 CallName = Annotated[
     str | None,
@@ -70,13 +71,28 @@ class Recipient:
         self.name, self.is_local = journal, cluster.temporal is None
         self.state: Callable[[], RunState] = partial(status, journal)
         self.send: Callable[[Letter], Receipt] = partial(send, journal)
+        self.unit: Callable[[], Unit] = partial(_unit_in, journal)
         if not self.is_local:
             from bdi.cli.cluster import Session
+            from bdi.temporal.stage import program_of
 
             session = Session(cluster)
             run = session.find(journal)
             self.state = lambda: session.do(run.state())
             self.send = lambda word: session.do(run.send(word))
+            self.unit = lambda: program_of(run.header).unit
+
+
+def _unit_in(path: Path) -> Unit:
+    with Journal(path) as journal:
+        return journal.checked.unit(journal.header.agent)
+
+
+def either(flag: str, value: str, words: list[str] | None) -> str:
+    """A text that may come after a flag or without it, but not in both ways."""
+    if value and words:
+        raise UsageError(f"{flag} is given twice, once without the flag; give it once")
+    return value or " ".join(words or ())
 
 
 def pending_call(
@@ -118,7 +134,7 @@ def deliver(run: Recipient, word: Letter, as_json: bool) -> None:
         warn("the run is busy; it will take this at its next step")
     elif (
         not (receipt.live or isinstance(word, Feedback))
-        and receipt.records
+        and (receipt.records or (isinstance(word, Observe) and word.send))
         and run.state().status != "ended"
     ):
         warn(f"recorded; what follows from it waits for: bdi resume {quoted(run.name)}")

@@ -10,7 +10,7 @@ import typer
 from bdi.cli.errors import UsageError
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.cli.steering import Recipient, deliver, parse_arguments
-from bdi.core.inputs import Fact, Observe
+from bdi.core.inputs import Fact, InputError, Observe
 from bdi.events.entries import LineError
 from bdi.events.scanner import STRING, parse_facts
 from bdi.journal.letters import person
@@ -35,7 +35,13 @@ def tell(
     cluster: ClusterOptions,
 ) -> None:
     """Give a live or a stopped run a belief, from a named person."""
-    deliver(Recipient(journal, cluster), told(facts, retract, who), json)
+    word = told(facts, retract, who)
+    try:
+        deliver(Recipient(journal, cluster), word, json)
+    except InputError as error:
+        if str(error).endswith("so send it"):
+            raise UsageError(f"{error} with `bdi send`") from None
+        raise
 
 
 def told(facts: list[str] | None, retract: list[str] | None, who: str) -> Observe:

@@ -5,16 +5,14 @@ from __future__ import annotations
 import io
 import json
 import os
-import re
 import sys
 from typing import Any, TextIO
 
 import msgspec
 
-# Control characters, line separators, and the marks that reorder a line.
-_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
-_UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
-_UNSAFE_IN_LINE = re.compile(f"[{_UNSAFE}\n\t]")
+from bdi.escapes import one_line as one_line
+from bdi.escapes import printable as printable
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -32,32 +30,27 @@ def prepare() -> None:
         sys.stdout = open(out.fileno(), "w", 1, out.encoding, out.errors, closefd=False)  # noqa: SIM115
 
 
-def _escape(match: re.Match[str]) -> str:
-    return "\\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}"
-
-
-def printable(text: str) -> str:
-    """The text with control characters spelled out; it keeps its line ends and tabs."""
-    return _UNSAFE_IN_TEXT.sub(_escape, text)
-
-
-def one_line(text: str) -> str:
-    return text if text.isprintable() else _UNSAFE_IN_LINE.sub(_escape, text)
-
-
 def json_line(value: Any) -> bytes:
     """One line of JSON, in UTF-8 whatever the locale."""
     try:
         data = _encode(value)
     except UnicodeEncodeError:  # a file's name that is not text
         data = json.dumps(value).encode()
-    if not data.isascii():
+    if not data.isascii() or b"\x7f" in data:
         data = one_line(data.decode()).encode()
     return data + b"\n"
 
 
 def say(text: str) -> None:
     sys.stdout.write(printable(text) + "\n")
+
+
+def say_bytes(data: bytes) -> None:
+    """A file's content: exact for a pipe or a file, and harmless on a terminal."""
+    if sys.stdout.isatty():
+        sys.stdout.write(printable(data.decode(errors="replace").replace("\r\n", "\n")))
+    else:
+        sys.stdout.buffer.write(data)
 
 
 def say_json(value: Any) -> None:

@@ -133,7 +133,7 @@ class Trace:
                     self._report(self.progress())
 
     def _report(self, text: str) -> None:
-        self._report_shown = self._on_screen
+        self._report_shown, text = self._on_screen, terminal.one_line(text)
         _to_stderr(f"{_ERASE}{text}\r" if self._on_screen else text + "\n")
 
     def _erase_report(self) -> None:

@@ -24,6 +24,7 @@ from bdi.core.inputs import (
     Target,
     Tick,
 )
+from bdi.escapes import one_line
 from bdi.events.entries import Entry, Expect, LineError
 from bdi.events.scanner import parse_facts
 from bdi.events.times import parse_time, to_micros
@@ -175,10 +176,10 @@ def format_json_line(entry: Entry) -> str:
     if isinstance(entry, Observe):
         for key in fields.keys() & {"sense", "retract"}:
             fields[key] = [[name, *row] for name, row in fields[key]]
-        return json.dumps(head | fields, ensure_ascii=False)
+        return one_line(json.dumps(head | fields, ensure_ascii=False))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind
     value = fields.pop(_KINDS[kind][1], True)
     if isinstance(value, tuple):
         value = value[0] if value[1] is None else [value[0], *value[1]]
-    return json.dumps(head | {kind: value} | fields, ensure_ascii=False)
+    return one_line(json.dumps(head | {kind: value} | fields, ensure_ascii=False))

@@ -1,7 +1,8 @@
 """The journal as a file: making one, telling one from anything else, and connecting to it.
 
 While a run is live, or after a crash, SQLite's write-ahead log lies beside it as `-wal`.
-A journal that was closed is a single file again.
+A journal that was closed is a single file again, and its header says that it has no log. So a
+header that names a log, with none beside it, shows that steps may have been left behind.
 """
 
 from __future__ import annotations
@@ -10,38 +11,59 @@ import os
 import sqlite3
 import struct
 import time
+import warnings
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
-from bdi.journal import format
+from bdi.journal import format, lock
 from bdi.journal.errors import JournalError, PathArg, altered, truncated, unwritable
 
 _MAGIC = b"SQLite format 3\0"
-# Magic, page size, change counter, pages, user version, application id, counter that `pages` is of.
-_FILE_HEADER = struct.Struct(">16sH6xII28xi4xi20xI4x")
+# Magic, page size, log mode, change counter, pages, user version, application id, and the
+# counter that `pages` is of.
+_FILE_HEADER = struct.Struct(">16sHB5xII28xi4xi20xI4x")
 _PAGE_SIZE = 2048  # a commit rewrites two pages, and small ones reach the disk sooner
 _BUSY_SECONDS = 30
+_CLOSING_SECONDS = 0.1
+_SWITCH_SECONDS = 0.5
+_LOG_MODE = 2
+_NO_LOCKS = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
 
 UNANSWERED_MAIL = (
     "SELECT id, CAST(coalesce(body, '') AS BLOB) FROM mail WHERE refusal IS NULL ORDER BY id"
 )
 
 
-def connect(path: PathArg, options: str) -> sqlite3.Connection:
+class _Connection(sqlite3.Connection):
+    """A writer that is dropped unclosed ends its log, which SQLite would remove but still name."""
+
+    logging_process: int | None = None
+
+    def __del__(self) -> None:
+        with suppress(Exception):  # Python may be half shut down
+            if self.logging_process == os.getpid():
+                end_log(self)
+
+
+def connect(path: PathArg, options: str) -> _Connection:
     db = sqlite3.connect(
         f"{Path(os.path.realpath(path)).as_uri()}?{options}",
         uri=True,
         timeout=_BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        factory=_Connection,
     )
+    if _NO_LOCKS in options:  # the log's index is then kept in memory, and needs no `-shm` file
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
     db.execute("PRAGMA trusted_schema = OFF")
     return db
 
 
-def start_log(db: sqlite3.Connection) -> None:
+def start_log(db: _Connection) -> None:
     """The switch changes a few bytes of one sector, so it needs no rollback journal."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
@@ -50,6 +72,7 @@ def start_log(db: sqlite3.Connection) -> None:
                 db.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL")
             if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
                 raise sqlite3.NotSupportedError("its file system cannot keep a write-ahead log")
+            db.logging_process = os.getpid()
             return
         except sqlite3.OperationalError as error:  # SQLite does not wait for another writer here
             if _code(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
@@ -59,11 +82,19 @@ def start_log(db: sqlite3.Connection) -> None:
 
 def end_log(db: sqlite3.Connection) -> None:
     """Make the journal one file again. With a reader at work, or no room, the log stays."""
-    with suppress(sqlite3.Error):
-        db.rollback()
-        db.executescript(
-            "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = OFF"
-        )
+    deadline = time.monotonic() + _CLOSING_SECONDS
+    while True:
+        try:
+            db.rollback()
+            db.executescript(
+                "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE);"
+                "PRAGMA journal_mode = OFF"
+            )
+            return
+        except sqlite3.Error as error:  # SQLite does not wait for a sender's brief look here
+            if _code(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
+                return
+            time.sleep(0.003)
 
 
 def refuse_existing(path: PathArg) -> None:
@@ -111,23 +142,40 @@ def head_row(root: bytes, head: format.Head) -> tuple[bytes, bytes]:
 
 def open_to_read(path: PathArg) -> sqlite3.Connection:
     """A connection that cannot write, to a file that has been found to be a journal."""
-    logged = check_file(path)
+    log = check_file(path)
+    deadline = time.monotonic() + _SWITCH_SECONDS
+    while log == "missing":  # as it also is for a moment while a writer starts or ends its log
+        is_final = not lock.is_there(path) or time.monotonic() > deadline
+        time.sleep(0.005)
+        log = check_file(path)
+        if is_final:
+            break
     try:
+        if log == "missing":
+            warnings.warn(
+                f"{path}: its last steps may be missing: the run was not closed, and "
+                f"{os.path.basename(os.path.realpath(path))}-wal is not beside it; "
+                "if that file was left behind, copy both again",
+                stacklevel=1,
+            )
+            return _identified(path, "immutable=1")  # or SQLite would put an empty log there
         try:
             return _identified(path, "mode=ro")
         except sqlite3.OperationalError as error:
             if _code(error) == "SQLITE_READONLY_ROLLBACK":
                 _identified(path, "mode=rw").close()  # undoes a write that a crash cut short
                 return _identified(path, "mode=ro")
-            if logged or os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+            if os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
                 raise
+            if log == "present":
+                return _identified(path, f"mode=ro&{_NO_LOCKS}")
             return _identified(path, "immutable=1")  # SQLite wants a log, and cannot make one
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise unreadable(path, error) from None
 
 
-def check_file(path: PathArg) -> bool:
-    """Refuse what is plainly no whole journal, before SQLite can touch it. True if it has a log."""
+def check_file(path: PathArg) -> Literal["present", "missing", "none"]:
+    """Refuse what is plainly no whole journal, before SQLite can touch it. Tells of its log."""
     if not os.path.exists(path):
         raise JournalError(path, "missing", "no such journal")
     if not os.path.isfile(path):
@@ -135,7 +183,7 @@ def check_file(path: PathArg) -> bool:
     log = os.path.realpath(path) + "-wal"
     if os.path.exists(log) and os.path.getsize(path):
         # This process may be its writer, whose locks would not survive our opening the file.
-        return True
+        return "present"
     try:
         with open(path, "rb") as file:
             start, size = file.read(_FILE_HEADER.size), file.seek(0, os.SEEK_END)
@@ -145,11 +193,11 @@ def check_file(path: PathArg) -> bool:
         raise JournalError(path, "foreign", "not a bdi journal: it is not an SQLite database")
     if len(start) < _FILE_HEADER.size:
         raise truncated(path, f"it has only {size} bytes" if size else "the file is empty")
-    _, page_size, counter, pages, version, application, counted = _FILE_HEADER.unpack(start)
+    _, page_size, mode, counter, pages, version, application, counted = _FILE_HEADER.unpack(start)
     _check_identity(path, application, version)
     if counter == counted and size < pages * page_size and not os.path.exists(log):
         raise truncated(path, f"it has {size:,} of its {pages * page_size:,} bytes")
-    return False
+    return "missing" if mode == _LOG_MODE and not os.path.exists(log) else "none"
 
 
 def unreadable(path: PathArg, error: Exception, place: str = "") -> JournalError:

@@ -65,6 +65,10 @@ def telling(run: Run, facts: Iterable[Any], retract: Iterable[Any], who: str) ->
     return observe(run, run.now, facts, retract, (), f"human:{person(who)}")
 
 
+def sending(input: str, value: Any, who: str) -> Observe:
+    return Observe(0, send=((input, value),), source=f"human:{person(who)}")
+
+
 def signed(letter: Letter) -> Letter:
     """The letter with who wrote it and when."""
     if not isinstance(letter, Observe):

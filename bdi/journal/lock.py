@@ -101,6 +101,11 @@ def is_held(journal: PathArg) -> bool:
     return False
 
 
+def is_there(journal: PathArg) -> bool:
+    """Whether anyone may hold the lock, if only for a visit."""
+    return os.path.exists(_lock_path(journal))
+
+
 def _lock_path(journal: PathArg) -> str:
     return os.path.realpath(journal) + "-lock"
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
+from contextlib import suppress
 from importlib.metadata import version
 
 from lsprotocol import types
@@ -44,6 +46,7 @@ class Server(LanguageServer):
         self.project = Project()
         self.uris: dict[str, str] = {}  # of the open files, by path
         self.spelling: Spelling | None = None
+        self.was_shut_down = self.exited = False
         self._check: asyncio.TimerHandle | None = None
 
     def locate(
@@ -105,8 +108,22 @@ class Server(LanguageServer):
 server = Server()
 
 
-def serve() -> None:
-    server.start_io()
+def serve() -> int:
+    """The exit status, which the protocol makes 1 for an `exit` with no `shutdown` before it."""
+    # pygls closes the stream that it is given, so it gets one of its own.
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        server.start_io(stdout=output)
+    return int(server.exited and not server.was_shut_down)
+
+
+@server.feature(types.SHUTDOWN)
+def _shutdown(_: None) -> None:
+    server.was_shut_down = True
+
+
+@server.feature(types.EXIT)
+def _exit(_: None) -> None:
+    server.exited = True
 
 
 def _path(uri: str) -> str:

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from bdi.core.inputs import InputError
 from bdi.core.records import Record
+from bdi.escapes import printable
 from experts.judging.requests import Request, chat_messages
 
 VERSION = 1
@@ -66,7 +67,7 @@ def _files(exchanges: list[Exchange], folder: Path) -> Iterator[tuple[Path, byte
     width = max(4, len(str(len(exchanges))))
     for number, exchange in enumerate(exchanges, 1):
         name = re.sub(r"\W", "_", exchange.ask.prompt)[:40]
-        text = json.dumps(_document(exchange), ensure_ascii=False, indent=2)
+        text = printable(json.dumps(_document(exchange), ensure_ascii=False, indent=2))
         yield folder / f"{number:0{width}}-{name}.json", f"{text}\n".encode()
 
 

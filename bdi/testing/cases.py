@@ -83,6 +83,8 @@ def _read(path: Path) -> Case:
         for number, line in enumerate(read_lines(file.fileno()), 1):
             if not case.line and (settings := _SETTINGS.match(line.lstrip("\ufeff"))):
                 case.settings, case.line = settings[1].strip(), number
+            elif (more := _SETTINGS.match(line)) and more[1].lstrip().startswith(_FLAGS):
+                case.settings += f" {more[1].strip()}"
             elif "expect" in line:
                 try:
                     case.expects += isinstance(parse_line(line.lstrip("\ufeff")), Expect)
@@ -111,7 +113,8 @@ def recipe_of(case: Case) -> Recipe:
     for word in words:
         flag, _, value = word.partition("=")
         if flag in _FLAGS and (value := value or next(words, "")):
-            recipe.flags[flag] = value
+            if recipe.flags.setdefault(flag, value) != value:
+                raise refuse(f"{flag} is given twice, and takes one value")
         elif flag in _FLAGS:
             raise refuse(f"{flag} needs a value")
         elif word.startswith("-") or recipe.program is not None:

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from bdi.core.inputs import InputError
+from bdi.escapes import printable
 
 PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
 MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB
@@ -28,7 +29,7 @@ def render(recording: dict[str, Any]) -> bytes:
     style = _read("vendor/uPlot.min.css") + _read("page.css")
     encoding, data = _embedded(recording)
     page = Template(_read("page.html")).substitute(
-        title=escape(recording["run"]["name"]),
+        title=escape(printable(recording["run"]["name"])),
         policy=f"default-src 'none'; img-src data:; script-src {_hash(script)}; "
         f"style-src {_hash(style)}; base-uri 'none'; form-action 'none'",
         style=style,
@@ -45,7 +46,7 @@ def _embedded(recording: dict[str, Any]) -> tuple[str, str]:
     if len(data) > MAX_BYTES:
         raise InputError(f"a page holds at most {MAX_BYTES >> 20} MiB of data; {PICK_A_PART}")
     if len(data) <= PLAIN_UP_TO:
-        return "json", data.decode().replace("<", "\\u003c")
+        return "json", printable(data.decode()).replace("<", "\\u003c")
     return "gzip", b64encode(gzip.compress(data, compresslevel=4, mtime=0)).decode()
 
 

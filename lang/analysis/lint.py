@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 
 from lang.analysis.channels import Channels
 from lang.analysis.reach import callees, reach
@@ -24,6 +24,7 @@ def lint(agent: Agent, channels: Channels, own: Set[str], policy: Span, report: 
     _unused(agent, options, own, report)
     _unproposed(agent, options, report)
     _growing_loops(agent, report)
+    _hidden_outputs(agent, report)
     lint_resources(agent, channels, options, report)
     guarded = next((goal for goal in agent.goals.values() if goal.impossible), None)
     if agent.reconsider == "bold" and guarded:
@@ -61,6 +62,52 @@ def _unproposed(agent: Agent, options: list[Option], report: Report) -> None:
         if waits and intend.plan not in proposed:
             message = f"no prompt proposes {quote(intend.plan)}, so `proposed` never holds"
             report.warn(intend.span, message, f"add `proposes {intend.plan}` to a prompt")
+
+
+def _hidden_outputs(agent: Agent, report: Report) -> None:
+    """What has an output's name looks as if it drove the output, and does not."""
+    outputs = {name for name, port in agent.ports.items() if port.kind == "output"}
+    for name, what, span in dict.fromkeys(_names(agent) if outputs else ()):
+        if name in outputs:
+            report.warn(
+                span,
+                f"{what} {quote(name)} has the name of an output, and does not set it",
+                f"rename one of them; a plan sets the output with `VALUE -> {name}`",
+            )
+
+
+def _names(agent: Agent) -> Iterator[tuple[str, str, Span]]:
+    """Each name that is not a port's, with what it names and where."""
+    for name, relation in agent.relations.items():
+        yield name, "the belief" if relation.declared else "the relation", relation.span
+    yield from ((name, "the action", action.span) for name, action in agent.actions.items())
+    yield from ((name, "the prompt", prompt.span) for name, prompt in agent.prompts.items())
+    for name in agent.constants:
+        if name in agent.ports:  # a constant has no place of its own
+            yield name, "the constant or parameter", agent.ports[name].span
+    for plan in agent.plans.values():
+        if plan.span.file == agent.span.file:
+            values = (param for param in plan.params if param.type.base != "Chan")
+            yield from ((param.name, "the parameter", plan.span) for param in values)
+            for body in (plan.body, *plan.handlers.values()):
+                for step in steps(body):
+                    for var in filter(None, _bound(step)):
+                        yield var.name, "the variable", step.span
+
+
+def _bound(step: p.Process) -> list[logic.Var | None]:
+    match step:
+        case p.Let() | p.Receive() | p.Do():
+            return [step.target]
+        case p.Await() | p.For():
+            return [*step.query.binds]
+        case p.If():
+            return [var for query, _ in step.arms for var in query.binds]
+        case p.Try():
+            return [step.why]
+        case p.Ask():
+            return [step.verdict, step.why]
+    return []
 
 
 def _growing_loops(agent: Agent, report: Report) -> None:

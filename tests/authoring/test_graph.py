@@ -1,7 +1,6 @@
 """`bdi graph`."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -76,7 +75,7 @@ def test_a_tell_crosses_between_members():
     ]
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@pytest.mark.tools("dot")
 def test_graphviz_takes_it():
     assert bdi("graph", write("advised.bdi", ADVISED), "-o", "a.dot").status == 0
     svg = subprocess.run(["dot", "-Tsvg", "a.dot"], capture_output=True, text=True, check=True)

@@ -16,14 +16,13 @@ from bdi.journal import packing, writer
 from tests.journal.support import trace
 from tests.journal.worlds import EXAMPLES, play, programs, scripts
 
+RUNNABLE = [file for file in EXAMPLES if programs(file)]  # the others hold only theories
 SEEDS = st.integers(0, 2**32)
 LIMITS = bdi.Limits(cycles_per_instant=2_000)  # random readings can set a plan spinning
 
 
 def choose(file, seed):
     rng = random.Random(seed)
-    if not programs(file):
-        pytest.skip("it holds only theories")
     program = rng.choice(programs(file))
     return rng, program, rng.choice(scripts(file, program) or [[]])
 
@@ -35,7 +34,7 @@ def through_bytes(run):
     return copy
 
 
-@pytest.mark.parametrize("file", EXAMPLES)
+@pytest.mark.parametrize("file", RUNNABLE)
 @settings(max_examples=8)
 @given(seed=SEEDS)
 def test_snapshot_and_restore_at_any_cut_changes_nothing_that_follows(file, seed):
@@ -49,7 +48,7 @@ def test_snapshot_and_restore_at_any_cut_changes_nothing_that_follows(file, seed
         assert (cut.next_wake, cut.status) == (whole.next_wake, whole.status)
 
 
-@pytest.mark.parametrize("file", EXAMPLES)
+@pytest.mark.parametrize("file", RUNNABLE)
 @settings(max_examples=3)
 @given(seed=SEEDS, durability=st.sampled_from(["step", "batch"]))
 def test_replay_equals_the_live_run(file, seed, durability):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.shell import Process, bdi, write
+from tests.cli.test_send import PACKER
 from tests.temporal.cluster import WorkerProcess, free_port, wait_for
 from tests.temporal.programs import COUNTER, DESK, SCALE
 
@@ -125,3 +126,11 @@ def test_bad_settings_are_explained_without_showing_a_key(server, flags, message
     assert result.status == 2
     assert message in result.err
     assert KEY not in result.err
+
+
+def test_a_value_is_sent_to_an_input_of_a_member(served, queue):
+    program = write("line.bdi", PACKER + "system Line { left = Packer  right = Packer }")
+    assert bdi("run", program, *served, "--name", queue, "--detach").status == 0
+    assert 'named("007")' in bdi("send", queue, "left.label", "007", *served).out
+    assert bdi("send", queue, "left.parts", "many", *served).status == 2
+    assert bdi("cancel", queue, *served).status == 0

@@ -1,7 +1,6 @@
 """The development server has no TLS, so a proxy that wants a certificate stands before it."""
 
 import asyncio
-import shutil
 import ssl
 import subprocess
 from contextlib import suppress
@@ -30,7 +29,7 @@ async def copy(reader, writer):
 
 
 @pytest.mark.anyio
-@pytest.mark.skipif(shutil.which("openssl") is None, reason="openssl is not on PATH")
+@pytest.mark.tools("openssl")
 async def test_a_client_and_a_worker_use_mutual_tls(server, queue):
     async def forward(reader, writer):
         from_server, to_server = await asyncio.open_connection("127.0.0.1", server.port)

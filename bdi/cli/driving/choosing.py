@@ -14,7 +14,6 @@ from __future__ import annotations
 
 import inspect
 import signal
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -24,14 +23,12 @@ from bdi.api.agent import Agent
 from bdi.cli.driving import stepping
 from bdi.cli.driving.leaving import final_status
 from bdi.cli.driving.setup import Settings, Setup
-from bdi.cli.terminal import warn
 from lang.ir.agents import Unit
 
 
 def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: Settings) -> None:
     """`open_agent` starts or resumes the run; `start` is its clock, in microseconds."""
     _hear_signals()
-    warnings.showwarning = lambda message, *rest, **named: warn(f"warning: {message}")
     with ExitStack() as cleanup:
         setup = Setup(open_agent, unit, start, settings, cleanup)
         _driver(setup)(setup)

@@ -15,7 +15,7 @@ from bdi.cli.driving.leaving import ENDING, Vigil, stopped_at_once
 from bdi.cli.driving.piping import PipeReader
 from bdi.cli.driving.setup import Setup
 from bdi.cli.errors import Status
-from bdi.cli.terminal import warn
+from bdi.cli.terminal import one_line, warn
 from bdi.events.entries import Entry, Expect
 from bdi.events.player import Player
 from bdi.events.text import read_lines
@@ -47,7 +47,7 @@ async def _run(setup: Setup) -> None:
     def stop() -> None:
         # The journal is as safe as after a crash, and no action that hangs can delay this.
         try:
-            os.write(2, f"{stopped_at_once(host.agent)}\n".encode(errors="replace"))
+            os.write(2, f"{one_line(stopped_at_once(host.agent))}\n".encode(errors="replace"))
         finally:
             os._exit(Status.INTERRUPTED)
 

@@ -42,7 +42,12 @@ class Vigil:
             return True
         if run.next_wake is None and run.status != "running" and not self._said_waiting:
             self._said_waiting = True
-            way = f"`bdi tell {place_of(agent)} FACT` brings one, " if agent.journal else ""
+            way = ""
+            if agent.journal:
+                place = place_of(agent)
+                way = f"`bdi tell {place} FACT` brings one, "
+                if run.door.inputs.items:
+                    way += f"as does `bdi send {place} INPUT VALUE`; "
             warn(f"waiting for an input: {way}Ctrl-C ends the run")
         return False
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -109,9 +109,15 @@ def _agent(setup: Setup, **options: Any) -> Iterator[Agent]:
     except Exception as error:
         raise setup.host.blamed(error) from None
 
+    run_thread = threading.get_ident()
+
     def stop() -> None:
-        if agent.ending is None:
-            os.kill(os.getpid(), signal.SIGTERM)
+        if agent.ending is not None:
+            return
+        if hasattr(signal, "pthread_kill"):  # this may be the trace's thread, with the run asleep
+            signal.pthread_kill(run_thread, signal.SIGTERM)
+        else:
+            signal.raise_signal(signal.SIGTERM)  # on Windows only this runs the handler
 
     try:
         with agent:
