@@ -72,6 +72,7 @@ def start_log(db: _Connection) -> None:
                 db.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL")
             if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
                 raise sqlite3.NotSupportedError("its file system cannot keep a write-ahead log")
+            db.execute("PRAGMA user_version").fetchall()  # only a read makes the log's file
             db.logging_process = os.getpid()
             return
         except sqlite3.OperationalError as error:  # SQLite does not wait for another writer here
