@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
-import json
-import re
 from collections.abc import Mapping
 from typing import Any, cast
 
 from pydantic_ai import messages as parts
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, UserError
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
-from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.models import Model, infer_model
 from pydantic_ai.settings import ModelSettings
 
 from experts.judging.requests import Request
 from experts.models.client import Completion, SetupError
-
-_ABOUT_THE_SCHEMA = re.compile("response_format|schema|grammar|structured", re.IGNORECASE)
-# pydantic-ai drops a <think> that is never closed, and what follows would pass for the answer.
-_NO_THINKING_TAGS = ("<\0>", "</\0>")
+from experts.models.complaints import causes, reason
+from experts.models.endpoints import CURRENT, Endpoint, Try, with_endpoints
 
 
 def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:
@@ -32,10 +25,10 @@ def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:
     try:
         return ProviderClient(infer_model(name), settings)
     except (UserError, ImportError, ValueError) as error:
-        reason = str(error).partition(" or pass it via")[0]  # the rest is for its own users
-        if reason.startswith("Unknown model"):
-            reason = f"there is no provider {name.partition(':')[0]!r}; a local model needs its URL"
-        raise SetupError(f"cannot use the model {name!r}: {reason}") from None
+        why = str(error).partition(" or pass it via")[0]  # the rest is for its own users
+        if why.startswith("Unknown model"):
+            why = f"there is no provider {name.partition(':')[0]!r}; a local model needs its URL"
+        raise SetupError(f"cannot use the model {name!r}: {why}") from None
 
 
 class ProviderClient:
@@ -47,40 +40,39 @@ class ProviderClient:
         name: str = "",
     ) -> None:
         self.name = name or f"{model.system}:{model.model_name}"
-        key = getattr(getattr(model, "client", None), "api_key", None)
-        self.secrets = (*secrets, key) if isinstance(key, str) else secrets
-        self._settings = {**(model.settings or {}), **settings}
-        self._model = copy.copy(model)
-        self._enforced = False
-        with contextlib.suppress(NotImplementedError, AttributeError):  # a router has no profile
-            self._enforced = model.profile.get("supports_json_schema_output", False)
-            self._model.profile = model.profile | {"thinking_tags": _NO_THINKING_TAGS}
+        endpoints: list[Endpoint] = []
+        self._model = with_endpoints(model, endpoints)
+        keys = (getattr(getattr(each, "client", None), "api_key", None) for each in endpoints)
+        self.secrets = (*secrets, *(key for key in keys if isinstance(key, str)))
+        self._settings = cast(
+            ModelSettings, {**(model.settings or {}), **settings, "max_retries": 0}
+        )
 
     async def complete(self, request: Request) -> Completion:
-        enforced = self._enforced
+        now = Try(request)
+        token = CURRENT.set(now)
         try:
             response = await model_request(
-                self._model,
-                _conversation(request),
-                model_settings=self._settings_for(request),
-                model_request_parameters=_parameters(request) if enforced else None,
+                self._model, _conversation(request), model_settings=self._settings
             )
-        except ModelHTTPError as error:
-            about_schema = _ABOUT_THE_SCHEMA.search(str(error.body))
-            if enforced and about_schema and error.status_code in (400, 422, 500, 501):
-                self._enforced = False  # the instructions describe the answer too
-                return Completion(error=_refusal(error), passing=True, retry_after=0.0)
-            passing = error.status_code == 429 or error.status_code >= 500
-            return Completion(error=_refusal(error), passing=passing, retry_after=error.retry_after)
-        except ModelAPIError as error:
-            return Completion(error=_failure(error))
+        except (ModelAPIError, ExceptionGroup) as error:
+            return self._outage(causes(error), now.schema_dropped)
+        finally:
+            CURRENT.reset(token)
         return _completion(response)
 
-    def _settings_for(self, request: Request) -> ModelSettings:
-        settings = self._settings | {"max_retries": 0}
-        if limits := [n for n in (request.max_tokens, settings.get("max_tokens")) if n]:
-            settings["max_tokens"] = min(limits)
-        return cast(ModelSettings, settings)
+    def _outage(self, errors: list[BaseException], schema_dropped: bool) -> Completion:
+        said = "; ".join(dict.fromkeys(reason(error, self.secrets) for error in errors))
+        if schema_dropped:
+            return Completion(error=said, passing=True, retry_after=0.0)
+        pauses = [
+            error.retry_after
+            for error in errors
+            if isinstance(error, ModelHTTPError)
+            if error.status_code == 429 or error.status_code >= 500
+        ]
+        soonest = min(pauses, key=lambda pause: pause or 0.0, default=None)
+        return Completion(error=said, passing=bool(pauses), retry_after=soonest)
 
 
 def _conversation(request: Request) -> list[parts.ModelMessage]:
@@ -94,15 +86,12 @@ def _conversation(request: Request) -> list[parts.ModelMessage]:
     return conversation
 
 
-def _parameters(request: Request) -> ModelRequestParameters:
-    schema = OutputObjectDefinition(json.loads(request.schema), name="answer", strict=True)
-    return ModelRequestParameters(output_mode="native", output_object=schema)
-
-
 def _completion(response: parts.ModelResponse) -> Completion:
     text, error = _raw_text(response), ""
     if response.finish_reason in ("content_filter", "error"):
         error = f"the model stopped without an answer ({response.finish_reason})"
+    if refusal := (response.provider_details or {}).get("refusal"):
+        error = f"the model refused: {refusal}"
     usage = response.usage
     return Completion(
         None if error else text,
@@ -117,10 +106,14 @@ def _completion(response: parts.ModelResponse) -> Completion:
 def _raw_text(response: parts.ModelResponse) -> str:
     pieces = []
     for part in response.parts:
-        if isinstance(part, parts.TextPart):
+        if not isinstance(part, (parts.TextPart, parts.ThinkingPart)) or not part.content:
+            continue
+        aside = (part.provider_details or {}).get("phase") == "commentary"
+        if isinstance(part, parts.ThinkingPart) or aside:
+            # A closing tag inside must not end the reasoning early.
+            pieces.append("<think>" + part.content.replace("</", "<\\/") + "</think>")
+        else:
             pieces.append(part.content)
-        elif isinstance(part, parts.ThinkingPart) and part.content:
-            pieces.append(f"<think>{part.content}</think>")
     return "".join(pieces)
 
 
@@ -132,22 +125,3 @@ def _cost(response: parts.ModelResponse) -> float:
         return float(response.cost().total_price)
     except (LookupError, ValueError):
         return 0.0
-
-
-def _refusal(error: ModelHTTPError) -> str:
-    status = f"HTTP {error.status_code}"
-    if error.status_code in (401, 403):
-        # Such a body often quotes part of the key, which no search for the whole would find.
-        return f"{status}: the server refused the key"
-    body = error.body
-    if isinstance(body, dict):
-        body = body.get("message") or body
-    return f"{status}: {body}" if body else status
-
-
-def _failure(error: ModelAPIError) -> str:
-    cause: BaseException = error
-    while cause.__cause__ is not None:
-        cause = cause.__cause__
-    reason = error.message.splitlines()[0] if error.message else type(error).__name__
-    return f"{reason} ({cause})" if isinstance(cause, OSError) else reason
