@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import heapq
 import math
 import operator
@@ -10,26 +11,37 @@ import sqlite3
 import struct
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
 from bdi.core.inputs import InputError
 
 APPLICATION_ID = int.from_bytes(b"bdiM")
-VERSION = 1
+VERSION = 2
 MAX_WORDS = 64
 SECONDS_FOR_A_LOCK = 2.0
 
-_TABLES = (
+_MEMORIES = (
     "CREATE TABLE memories (id INTEGER PRIMARY KEY, task TEXT NOT NULL, summary TEXT NOT NULL,"
-    " UNIQUE (task, summary))",
+    " tenant TEXT NOT NULL, UNIQUE (tenant, task, summary))"
+)
+_TABLES = (
+    _MEMORIES,
     "CREATE VIRTUAL TABLE words USING fts5(task, summary, content=memories, content_rowid=id,"
     " tokenize='porter unicode61')",
     "CREATE TABLE vectors (embedding TEXT, size INTEGER, id INTEGER, vector BLOB NOT NULL,"
     " PRIMARY KEY (embedding, size, id))",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
+)
+# The first format does not say whose a summary is, so none is given to a named tenant.
+_FROM_FIRST_FORMAT = (
+    "ALTER TABLE memories RENAME TO earlier",
+    _MEMORIES,
+    "INSERT INTO memories SELECT id, task, summary, '' FROM earlier",
+    "DROP TABLE earlier",
+    "PRAGMA user_version = 2",
 )
 
 
@@ -38,6 +50,7 @@ class Memory:
 
     Similarity is by full-text search, or by the cosine of the vectors that `embed(text)` gives.
     Vectors are kept under the name `embedding`: change it when `embed` changes.
+    Each tenant's summaries are apart; these methods see those of runs that name no tenant.
     """
 
     def __init__(
@@ -47,7 +60,7 @@ class Memory:
         embedding: str = "",
     ) -> None:
         self.embed = embed
-        self._embedding = embedding
+        self._embedding, self._tenant = embedding, ""
         self._name = "the memory" if path is None else f"the memory {path}"
         self._lock = threading.Lock()
         with self._reporting():
@@ -82,15 +95,46 @@ class Memory:
                         db.execute(statement)
             if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise InputError(f"cannot use {self._name}: it is some other kind of database")
-            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+            if (version := _version(db)) > VERSION:
                 raise InputError(
                     f"cannot use {self._name}: its format, {version}, needs a newer bdi"
                 )
+        if version == 1:
+            with self._reporting():
+                self._upgrade()
+
+    def _upgrade(self) -> None:
+        try:
+            _migrate(self._db)
+        except sqlite3.OperationalError as error:
+            if "readonly" not in str(error):
+                raise
+            stored, self._db = self._db, sqlite3.connect(":memory:", check_same_thread=False)
+            with closing(stored):
+                stored.backup(self._db)
+            _migrate(self._db)
+            self._db.execute("PRAGMA query_only = ON")
+
+    def for_tenant(self, tenant: str) -> Memory:
+        """The same store, as the runs of one tenant see it. Closing either closes both."""
+        if tenant == self._tenant:
+            return self
+        view = copy.copy(self)
+        view._tenant = tenant
+        return view
+
+    def give_to(self, tenant: str) -> None:
+        """Move all the summaries that are seen here to `tenant`."""
+        with self._transaction() as db:
+            db.execute(
+                "UPDATE OR IGNORE memories SET tenant = ? WHERE tenant = ?", (tenant, self._tenant)
+            )
 
     def remember(self, task: str, summary: str) -> None:
         with self._transaction() as db:
             added = db.execute(
-                "INSERT OR IGNORE INTO memories (task, summary) VALUES (?, ?)", (task, summary)
+                "INSERT OR IGNORE INTO memories (task, summary, tenant) VALUES (?, ?, ?)",
+                (task, summary, self._tenant),
             )
             if added.rowcount:
                 row = added.lastrowid, task, summary
@@ -105,8 +149,12 @@ class Memory:
             return ()
         found: dict[str, None] = {}
         with self._transaction() as db:
-            query = "SELECT summary FROM words WHERE words MATCH ? ORDER BY rank, rowid DESC"
-            for (summary,) in db.execute(query, [" OR ".join(f'"{word}"' for word in words)]):
+            query = (
+                "SELECT m.summary FROM words CROSS JOIN memories m ON m.id = words.rowid"
+                " WHERE words MATCH ? AND tenant = ? ORDER BY rank, m.id DESC"
+            )
+            any_word = " OR ".join(f'"{word}"' for word in words)
+            for (summary,) in db.execute(query, (any_word, self._tenant)):
                 if len(found) == count:
                     break
                 found[summary] = None
@@ -118,8 +166,8 @@ class Memory:
         with self._transaction() as db:
             rows = db.execute(
                 "SELECT m.id, task, summary, vector FROM memories m LEFT JOIN vectors v"
-                " ON embedding = ? AND size = ? AND v.id = m.id",
-                space,
+                " ON embedding = ? AND size = ? AND v.id = m.id WHERE tenant = ?",
+                (*space, self._tenant),
             ).fetchall()
         best: dict[str, tuple[float, int]] = {}
         for id, earlier, summary, vector in rows:
@@ -142,6 +190,18 @@ class Memory:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if _version(db) == 1:  # another process may have got there first
+            for statement in _FROM_FIRST_FORMAT:
+                db.execute(statement)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _is_empty(db: sqlite3.Connection) -> bool:

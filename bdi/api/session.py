@@ -72,7 +72,7 @@ class Session:
 
                 by_hand = host.model is None and host.wait_for_answers
                 model = None if by_hand else models.resolve(host.model)
-                self._consultant = models.Consultant(model, host.memory)
+                self._consultant = models.Consultant(model, host.memory, tenant=header.tenant)
         self._serves = host.dispatch is None and bool(self.actions.functions or self._consultant)
         watched = any(f is not None for f in (host.on_output, host.on_record, host.dispatch))
         self._bare = not (self._serves or self._real or watched)  # the core's step is all there is

@@ -39,7 +39,7 @@ def run(
     ] = None,
     no_journal: Annotated[bool, typer.Option("--no-journal", help="Keep no journal.")] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of `choose softmax`.")] = 0,
-    tenant: Annotated[str, typer.Option(metavar="NAME", help="A tag for exported feedback.")] = "",
+    tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose memory and feedback.")] = "",
     inputs: InputOptions,
     hosting: HostOptions,
     shown: TraceOptions,

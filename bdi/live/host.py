@@ -112,7 +112,8 @@ class LiveHost:
 
             by_hand = options.get("model") is None and options.get("wait_for_answers")
             model = None if by_hand else resolve(options.get("model"))
-            self._consultant = Consultant(model, options.get("memory"), self.inbox.ring)
+            memory, tenant = options.get("memory"), self.agent.header.tenant
+            self._consultant = Consultant(model, memory, self.inbox.ring, tenant)
         # What a resume owes: its calls first, and only the asks that were open before it.
         fresh = {raw[HEAD] for _, raws in self._owed for raw in raws if raw[0] == "ask"}
         if self._consultant is not None and run.asks.keys() - fresh:

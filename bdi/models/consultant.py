@@ -37,6 +37,7 @@ class Consultant:
         model: Model | None,
         memory: Memory | str | PathLike[str] | None = None,
         wake: Callable[[], None] | None = None,
+        tenant: str = "",
     ) -> None:
         """With no `model`, asks stay open for the host. `wake` is called from another thread."""
         if not (memory is None or isinstance(memory, (Memory, str, PathLike))):
@@ -44,6 +45,8 @@ class Consultant:
         self._model, self._wake = model, wake
         self._owns_memory = not isinstance(memory, Memory)
         self._memory = Memory(memory) if isinstance(memory, (str, PathLike)) else memory
+        if self._memory is not None and tenant:
+            self._memory = self._memory.for_tenant(tenant)
         self._run: Run | None = None
         self._flying: dict[int, Future[Any]] = {}
         self._arrived: queue.SimpleQueue[tuple[int, Future[Any]]] = queue.SimpleQueue()

@@ -95,7 +95,7 @@ def test_the_first_format_still_opens(tmp_path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "needs a newer bdi"),
+        ("PRAGMA user_version = 3", "needs a newer bdi"),
         ("PRAGMA application_id = 7", "other kind of database"),
         (None, "not a database"),
     ],
@@ -112,3 +112,46 @@ def test_another_file_is_named_as_such_and_left_alone(tmp_path, script, message)
     with pytest.raises(bdi.InputError, match=message):
         Memory(path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("embed", [None, lambda text: [1.0]])
+def test_a_run_recalls_only_what_its_tenant_found(embed):
+    memory = Memory(embed=embed)
+    study("pump seal", memory=memory, tenant="north")
+    study("pump noise", memory=memory)
+    assert study("pump seal", memory=memory, tenant="south").last("recalled").memories == ()
+    for tenant in ("north", "south"):
+        assert memory.for_tenant(tenant).recall("pump", 3) == ("about pump seal",)
+    assert memory.recall("pump", 3) == ("about pump noise",)
+
+
+def test_summaries_of_the_first_format_are_no_tenants_until_they_are_given_to_one(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "fixtures" / "memory-1.db", tmp_path)
+    with closing(Memory(path)) as memory:
+        assert memory.for_tenant("north").recall("France", 1) == ()
+        memory.give_to("north")
+    with closing(Memory(path)) as memory:
+        assert memory.for_tenant("north").recall("France", 1) == ("France 68",)
+        assert memory.recall("France", 1) == ()
+
+
+def test_a_read_only_file_of_the_first_format_is_read_as_it_is(tmp_path, monkeypatch):
+    path = Path(shutil.copy(Path(__file__).parent / "fixtures" / "memory-1.db", tmp_path))
+    before, connect = path.read_bytes(), sqlite3.connect
+
+    def read_only(place, *args, **options):  # permissions would not stop root
+        return connect(f"file:{place}?mode=ro" if place == path else place, *args, uri=True)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    with closing(Memory(path)) as memory:
+        assert memory.recall("France", 1) == ("France 68",)
+        with pytest.raises(bdi.InputError, match="readonly"):
+            memory.remember("Spain", "48")
+    assert path.read_bytes() == before
+
+
+def test_the_second_format_opens(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "fixtures" / "memory-2.db", tmp_path)
+    with closing(Memory(path)) as memory:
+        assert memory.recall("discount", 2) == ("none agreed",)
+        assert memory.for_tenant("north").recall("discount", 2) == ("17 percent",)
