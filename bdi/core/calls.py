@@ -12,9 +12,11 @@ An open call can also be cancelled; a response that comes after that is late.
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
+from bdi.core.edition import edition
 from bdi.core.inputs import Decide
 from lang.emit.fitting import fit
 from lang.ir.agents import Action
@@ -23,7 +25,9 @@ from plans.clock import DEADLINE, Timer
 
 if TYPE_CHECKING:
     from bdi.core.mind import Mind
+    from bdi.core.refusals import Refusals
 
+_UNMET = "what it requires does not hold"
 _KEPT = "kept"  # in a snapshot, where another call says whether it is pending
 
 
@@ -157,8 +161,18 @@ class Calls:
     def require(self, action: Action, args: Row, source: str) -> None:
         if action.requires is not None and not self._holds(action.name, "requires", args):
             what = f"call {show_term(action.name, args)}"
-            self.mind.record("refuse", what, source, "what it requires does not hold")
-            raise Fault("refused")
+            explained = edition(self.mind.run.limits) >= 2
+            why = self._refusals.explain(action.name, args) if explained else _UNMET
+            self.mind.record("refuse", what, source, why)
+            # Plans compare the reason with "refused", so only a model is told more.
+            told = explained and source.startswith("model:")
+            raise Fault(f"refused: {why}" if told else "refused")
+
+    @cached_property
+    def _refusals(self) -> Refusals:
+        from bdi.core.refusals import Refusals
+
+        return Refusals(self.mind)
 
     def send(self, call: Call) -> None:
         self._reserve()
