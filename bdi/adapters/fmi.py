@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from ctypes import byref, c_bool, c_double
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from bdi.api.agent import Agent
 
 Belief = str | tuple[Any, ...]
+_DISCARD = 2  # the status of a step that was not completed, in FMI 2 and 3
 
 
 def run_fmu(
@@ -37,6 +41,7 @@ def run_fmu(
     `sense` maps the unit's variables to beliefs, as "level" or ("level", "north"), and `act`
     maps the agent's outputs to the unit's inputs. Each defaults to the names that both share.
     Returns the last readings, and gives those of every scan to `on_scan(seconds, readings)`.
+    A unit that asks to terminate gets a last scan at the time that it reached.
     """
     if not (period >= 1 / SECOND and stop >= 0):
         raise InputError(f"period must be above 0 and stop not below, not {period} and {stop}")
@@ -44,25 +49,61 @@ def run_fmu(
     wiring = _Wiring(agent, description, sense, act)
     for name in start_values or {}:
         wiring.variable(name)
+    end = _last_scan(Path(path), description.coSimulation, micros(stop), micros(period))
     bar, began = Progress(Path(path).name, stop, "s", progress), agent.run.now
     safe = {wiring.inputs[n].name: v for n, v in agent.run.safe_outputs if n in wiring.inputs}
     with _instance(Path(path), description, safe | dict(start_values or {})) as unit:
-        now, end = 0, micros(stop)
+        now, terminated = 0, False
         while True:
             readings = {v.name: _get(unit, v) for v, _ in wiring.beliefs}
             facts, absent = wiring.facts(readings)
             step = agent.step(at=(began + now) / SECOND, sense=facts, retract=absent)
             for name, value in step.outputs:
-                if name in wiring.inputs:
+                if name in wiring.inputs and not terminated:
                     _set(unit, wiring.inputs[name], value)
             if on_scan:
                 on_scan(now / SECOND, readings)
-            if now >= end or agent.ended:
+            if now >= end or terminated or agent.ended:
                 return readings
             length = min(micros(period), end - now)
-            unit.doStep(now / SECOND, length / SECOND)
-            now += length
+            now, terminated = _step(Path(path), unit, description, now, length)
             bar.update(now / SECOND)
+
+
+def _last_scan(path: Path, abilities: Any, stop: int, period: int) -> int:
+    if own := abilities.fixedInternalStepSize:
+        steps = period / SECOND / float(own)
+        if not math.isclose(steps, round(steps)):
+            late = f"{path} moves in steps of {own} s, so its readings will lag"
+            warnings.warn(f"{late}: make period a multiple of that", stacklevel=3)
+    return stop if abilities.canHandleVariableCommunicationStepSize else stop - stop % period
+
+
+def _step(path: Path, unit: Any, description: Any, now: int, length: int) -> tuple[int, bool]:
+    """The time that the unit reached, and whether it asks to terminate there."""
+    failure = require("fmpy.fmi1", extra="fmi").FMICallException
+    fmi2, step = description.fmiVersion == "2.0", (now / SECOND, length / SECOND)
+    terminate, reached = c_bool(), c_double(sum(step))
+    try:
+        if fmi2:
+            unit.doStep(*step)
+        else:  # FMPy's doStep loses these results when the step is discarded
+            results = byref(c_bool()), byref(terminate), byref(c_bool()), byref(reached)
+            unit.fmi3DoStep(unit.component, *step, True, *results)
+    except failure as error:
+        place = f"the step from {step[0]:g} s to {sum(step):g} s"
+        if error.status != _DISCARD:
+            raise InputError(f"{path} failed in {place}: {error}") from None
+        if fmi2:
+            kinds = require("fmpy.fmi2", extra="fmi")
+            with suppress(failure):  # a unit need not know either
+                terminate.value = unit.getBooleanStatus(kinds.fmi2Terminated)
+                reached.value = unit.getRealStatus(kinds.fmi2LastSuccessfulTime)
+        if not terminate:
+            raise InputError(f"{path} discarded {place}: try a shorter period") from None
+    if terminate:
+        return min(max(micros(reached.value), now), now + length), True
+    return now + length, False
 
 
 class _Wiring:

@@ -17,6 +17,8 @@ class Tank(Fmi2Slave):
         )
 
     def do_step(self, current_time, step_size):
+        if self.level <= 0:
+            return False  # pythonfmu reports a discarded step and a wish to terminate
         self.level += (0.1 * self.valve - self.leak) * step_size
         self.spilling = self.level > 5.5
         self.steps += 1
