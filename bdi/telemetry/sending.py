@@ -6,12 +6,15 @@ processes finish, after a resume or on another worker, still fit together.
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Self
+
+from msgspec import msgpack
 
 from bdi.adapters.extras import require
 from bdi.telemetry.tracking import Span, Tracker
@@ -22,9 +25,12 @@ from opentelemetry import trace  # noqa: E402
 from opentelemetry.context import Context  # noqa: E402
 from opentelemetry.sdk.resources import Resource  # noqa: E402
 from opentelemetry.sdk.trace import TracerProvider  # noqa: E402
-from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter  # noqa: E402
+from opentelemetry.sdk.trace.export import SpanExporter  # noqa: E402
 from opentelemetry.sdk.trace.id_generator import IdGenerator  # noqa: E402
 from opentelemetry.sdk.trace.sampling import Decision  # noqa: E402
+
+from bdi.telemetry.backlog import Backlog  # noqa: E402
+from bdi.telemetry.conventions import described  # noqa: E402
 
 if TYPE_CHECKING:
     from bdi.api.agent import Agent
@@ -61,8 +67,10 @@ class Telemetry:
         resource = Resource.create({} if named else {"service.name": "bdi"})
         self._ids = _NextIds()
         self._provider = TracerProvider(resource=resource, id_generator=self._ids)
-        self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("bdi")
+        self._backlog = Backlog(exporter, self._emit)
+        self._provider.add_span_processor(self._backlog.processor)
+        atexit.register(self.close)
 
     def traced(self, open_agent: Callable[..., Agent]) -> Callable[..., Agent]:
         """`program.start` or `bdi.resume`, made to give an agent that sends its spans here."""
@@ -90,20 +98,25 @@ class Telemetry:
 
     def send(self, header: Header, spans: Iterable[Span]) -> None:
         for span in spans:
-            about = {"bdi.run": header.run_id, "bdi.agent": header.agent}
-            if header.tenant:
-                about["bdi.tenant"] = header.tenant
-            self._ids.trace_id = _id(header.run_id, 16)
-            self._ids.span_id = _id(f"{header.run_id} {span.key}", 8)
-            context = self._under(header.run_id, span.parent)
-            sent = self._tracer.start_span(
-                span.name, context, attributes=about | span.attributes, start_time=span.start
-            )
-            for name, at in span.events:
-                sent.add_event(name, timestamp=at)
-            if span.failed:
-                sent.set_status(trace.StatusCode.ERROR, span.attributes["bdi.outcome"])
-            sent.end(span.end)
+            self._backlog.put(msgpack.encode((header.run_id, header.agent, header.tenant, span)))
+
+    def _emit(self, encoded: bytes) -> None:
+        run_id, agent, tenant, span = msgpack.decode(encoded, type=tuple[str, str, str, Span])
+        about = {"bdi.run": run_id, "bdi.agent": agent}
+        if tenant:
+            about["bdi.tenant"] = tenant
+        self._ids.trace_id = _id(run_id, 16)
+        self._ids.span_id = _id(f"{run_id} {span.key}", 8)
+        context = self._under(run_id, span.parent)
+        kind, attributes = described(span)
+        sent = self._tracer.start_span(
+            span.name, context, kind, about | attributes, start_time=span.start
+        )
+        for name, at in span.events:
+            sent.add_event(name, timestamp=at)
+        if span.failed:
+            sent.set_status(trace.StatusCode.ERROR, span.attributes["bdi.outcome"])
+        sent.end(span.end)
 
     def _under(self, run_id: str, parent: str | None) -> Context:
         if parent is None:
@@ -115,6 +128,8 @@ class Telemetry:
         return trace.set_span_in_context(trace.NonRecordingSpan(above), Context())
 
     def close(self) -> None:
+        atexit.unregister(self.close)
+        self._backlog.close()
         self._provider.shutdown()
 
     def __enter__(self) -> Self:

@@ -5,11 +5,14 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import bdi
-from bdi.telemetry import Telemetry
+from bdi.core.inputs import Answer
+from bdi.models import Attempt, Model
+from bdi.telemetry import Telemetry, backlog
 from tests.cli import shell
 from tests.temporal.programs import ADVISER, DESK, desk, scale
 
@@ -89,25 +92,80 @@ def test_spans_from_before_and_after_a_resume_fit_together(exporter, tmp_path):
     assert outcomes(exporter) == [("action refund", "done"), ("intention Refund", "done")]
 
 
-def test_the_otel_flag_sends_spans_to_a_collector(tmp_path, monkeypatch):
-    names = []
+@pytest.mark.parametrize(
+    ("named", "provider", "model", "kind"),
+    [
+        ("anthropic:some-model", "anthropic", "some-model", "CLIENT"),
+        ("bedrock:some.model:0", "aws.bedrock", "some.model:0", "CLIENT"),
+        ("qwen3:8b", "openai", "qwen3:8b", "CLIENT"),
+        ("function:advise", "function", "advise", "INTERNAL"),
+    ],
+)
+@pytest.mark.parametrize("text", ['{"dose": [{"grams": 1}]}', None])
+def test_an_ask_follows_the_genai_conventions(exporter, named, provider, model, kind, text):
+    class Named(Model):
+        def begin(self, *_):
+            return Attempt(Answer(0, 0, text, model=named))
+
+    with Telemetry(exporter) as telemetry:
+        telemetry.traced(bdi.loads(ADVISER).start)(model=Named()).wait()
+    ask = exporter.get_finished_spans()[0]
+    expected = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": provider,
+        "gen_ai.request.model": model,
+        "gen_ai.response.model": model if text else None,
+        "error.type": None if text else "unavailable",
+        "bdi.model": named,
+    }
+    assert {key: ask.attributes.get(key) for key in expected} == expected
+    assert ask.kind.name == kind
+
+
+@pytest.fixture
+def collector():
+    """Its address, the names that it has received, and a gate that it waits behind."""
+    names, gate = [], threading.Event()
 
     class Collector(BaseHTTPRequestHandler):
         def do_POST(self):
+            gate.wait()
             body = self.rfile.read(int(self.headers["Content-Length"]))
             for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
                 names.extend(span.name for scope in resource.scope_spans for span in scope.spans)
             self.send_response(200)
             self.end_headers()
 
-    monkeypatch.chdir(tmp_path)
     with HTTPServer(("127.0.0.1", 0), Collector) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        endpoint = f"http://127.0.0.1:{server.server_port}/v1/traces"
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint)
-        program = shell.write("desk.bdi", DESK % ("1h", ""))
-        result = shell.play(program, 'sense claim("A", 5)\nreply refund', "--otel", "--quiet")
+        yield f"http://127.0.0.1:{server.server_port}/v1/traces", names, gate
+        gate.set()
         server.shutdown()
+
+
+@pytest.mark.parametrize("room", [backlog.MOST_WAITING, 1_000])
+def test_a_stalled_collector_gets_every_span_or_the_loss_is_told(
+    collector, monkeypatch, caplog, room
+):
+    endpoint, names, gate = collector
+    monkeypatch.setattr(backlog, "MOST_WAITING", room)
+    with Telemetry(OTLPSpanExporter(endpoint, timeout=60)) as telemetry:
+        agent = telemetry.traced(scale().start)(actions={"weigh": len})
+        agent.step(send=[("crates", "a")] * 4_000)
+        gate.set()
+    if room > 4_000:
+        assert len(names) == 4_000 and not caplog.text
+    else:
+        assert f"{4_000 - len(names):,} spans did not reach" in caplog.text
+
+
+def test_the_otel_flag_sends_spans_to_a_collector(collector, tmp_path, monkeypatch):
+    endpoint, names, gate = collector
+    gate.set()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint)
+    program = shell.write("desk.bdi", DESK % ("1h", ""))
+    result = shell.play(program, 'sense claim("A", 5)\nreply refund', "--otel", "--quiet")
     assert result.status == 0
     assert names == ["action refund", "intention Refund"]
 
