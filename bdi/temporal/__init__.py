@@ -5,7 +5,8 @@
     await run.step(sense=[("claim", "A1", 40)])
 
 On a worker: `workflow` takes posts and continues as new, `stage` holds the run, `clocks` move
-it, and `effects` sends its calls and asks to `activities`. `messages` is all that is stored.
+it, and `effects` sends its calls and asks to `activities`. `messages` is all that is stored,
+and `sizes` keeps it within Temporal's limits.
 """
 
 from bdi.adapters.extras import require

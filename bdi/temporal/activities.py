@@ -8,7 +8,7 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from temporalio import activity
@@ -23,11 +23,12 @@ from bdi.models.model import failed
 from bdi.redaction import reason_for
 from bdi.temporal import messages
 from bdi.temporal.connection import TemporalError, patiently
-from bdi.temporal.messages import Outcome, pack, unpack
+from bdi.temporal.messages import Outcome, clipped, pack, unpack
 from experts.models.background import in_thread
 
 HEARTBEAT = 1.0  # also how soon an activity learns that it was cancelled
 _ANNOUNCE_SECONDS = 120.0
+_LONGEST_ERROR = 400_000  # characters, so that it fits a payload
 
 log = logging.getLogger("bdi.temporal")
 
@@ -80,7 +81,7 @@ class Services:
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if isinstance(error, asyncio.CancelledError) and activity.is_cancelled():
                 raise  # any other cancellation is the action's own failure
-            reply = Reply(0, id, error=reason_for(error))
+            reply = Reply(0, id, error=clipped(reason_for(error), _LONGEST_ERROR))
         return Outcome(reply)
 
     async def _ask(self, order: messages.AskOrder) -> Outcome:
@@ -127,12 +128,12 @@ class Services:
     async def _output(self, order: messages.OutputOrder) -> Outcome:
         if self._on_output is None:
             return Outcome(served=False)
-        end = None
+        end = Cancel(0, order.unsent, True) if order.unsent else None
         for name, value in order.outputs:
             try:
                 await _carry_out(self._on_output, name, value)
             except Exception as error:  # the other outputs, safe ones above all, must still go
-                end = end or Cancel(0, f"error in the host: {reason_for(error)}", True)
+                end = end or Cancel(0, clipped(f"error in the host: {reason_for(error)}"), True)
         return Outcome(end)
 
 
@@ -143,11 +144,33 @@ def _activity(
     async def carry_out(payload: bytes) -> bytes:
         beating = asyncio.create_task(_beat())
         try:
-            return pack(await serve(unpack(payload, kind)), "the outcome")
+            outcome = pack(await serve(unpack(payload, kind)), "the outcome")
+            if len(outcome) > messages.MAX_SMALL:
+                await _make_room(len(outcome))
+            return outcome
         finally:
             beating.cancel()
 
     return carry_out
+
+
+@lru_cache(maxsize=1_000)
+def _history_size(execution: str | None) -> list[int]:
+    """What the history will hold, with the outcomes that this worker has yet to deliver."""
+    return [0]
+
+
+async def _make_room(size: int) -> None:
+    """Many large outcomes at once could fill a history before its run can continue as new.
+    One that finds it full is dropped, so its job counts as if this worker were lost."""
+    info = activity.info()
+    handle = activity.client().get_workflow_handle(current_run(), run_id=info.workflow_run_id)
+    described = await patiently(handle.describe, _ANNOUNCE_SECONDS, current_run())
+    held = _history_size(info.workflow_run_id)
+    held[0] = max(held[0], described.raw_description.workflow_execution_info.history_size_bytes)
+    if held[0] > messages.HISTORY_OPEN:
+        raise ApplicationError("the history has no room for it", non_retryable=info.attempt > 3)
+    held[0] += size
 
 
 async def _beat() -> None:

@@ -41,7 +41,10 @@ class HostClock:
 
     def take_outcome(self) -> None:
         if (input := self._effects.take()) is not None:
-            self._step(input, self.present())
+            self.take(input)
+
+    def take(self, input: Input) -> None:
+        self._step(input, self.present())
 
     def _step(self, input: Input, at: int) -> None:
         try:
@@ -59,6 +62,8 @@ class HostClock:
                 self.take_outcome()
             elif effects.awaited:
                 await self._wait(lambda: bool(effects.landed))
+            elif effects.outbox.paused:
+                await self._wait(lambda: not effects.outbox.paused)
             elif effects.waiting:
                 return False  # they are held for the next execution
             elif run.ending is not None and not run.ended:

@@ -14,6 +14,7 @@ import asyncio
 from collections import deque
 from datetime import timedelta
 from functools import partial
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -27,12 +28,13 @@ from bdi.api.step import output_of
 from bdi.core.inputs import Answer, Input, InputError, Recall, Reply
 from bdi.core.records import HEAD, Raw, Record
 from bdi.temporal import messages
-from bdi.temporal.messages import Job, Order, Outcome, pack, unpack
+from bdi.temporal.messages import Job, Order, Outcome, encode, unpack
+from bdi.temporal.sizes import Outbox
 from bdi.temporal.stage import Stage
 
 MOST_FLYING = 200  # Temporal allows 2,000 pending activities
-BYTES_FLYING = 1_500_000  # with one more payload, still under its 4 MB for a workflow task
-_OUTPUTS_A_JOB = 1_000
+_LEGACY_BYTES_FLYING = 1_500_000
+_OUTPUTS_A_JOB, _OUTPUT_BYTES_A_JOB = 1_000, 1_000_000
 _SUMMARIES_KEPT = 100
 _ENDLESS = timedelta(days=3650)  # an action's `timeout` is the core's own timer
 _ONCE = RetryPolicy(maximum_attempts=1)
@@ -49,7 +51,8 @@ class Flight(NamedTuple):
 class Effects:
     """On a host's clock, jobs go one at a time in the order that a local run gives them."""
 
-    def __init__(self, stage: Stage, jobs: list[Job]) -> None:
+    def __init__(self, stage: Stage, jobs: list[Job], outbox: Outbox) -> None:
+        self.outbox = outbox
         self._run, self._run_id = stage.run, stage.header.run_id
         self._summaries = stage.summaries
         self._real = stage.start.clock == "real"
@@ -98,6 +101,12 @@ class Effects:
         else:
             (self._calls if job.kind == "call" else self._asks).append(job)
 
+    def _put_back(self, job: Job) -> None:
+        if job.kind == "output":
+            self._add(job)
+        else:
+            (self._calls if job.kind == "call" else self._asks).appendleft(job)
+
     def _wanted(self, job: Job) -> bool:
         return not job.id or job.id in self._run.calls or job.id in self._run.asks
 
@@ -118,12 +127,15 @@ class Effects:
                 self._send(job)
 
     def can_launch(self) -> bool:
-        if self.held or not (self._calls or self._asks or self._outputs_due()):
+        outputs = self._outputs_due()
+        if self.held or self.outbox.paused or not (self._calls or self._asks or outputs):
             return False
         if not self._real:
             return not self.awaited
-        size = sum(flight.size for flight in self.flying.values())
-        return len(self.flying) < MOST_FLYING and size < BYTES_FLYING
+        if self.outbox.legacy:
+            size = sum(flight.size for flight in self.flying.values())
+            return len(self.flying) < MOST_FLYING and size < _LEGACY_BYTES_FLYING
+        return outputs or len(self.flying) < MOST_FLYING  # no call holds up a safe output
 
     def _outputs_due(self) -> bool:
         """Outputs go one job at a time, so that they arrive in order."""
@@ -133,19 +145,34 @@ class Effects:
     def _next(self) -> Job:
         if not self._outputs_due():
             return (self._calls or self._asks).popleft()
-        outputs = tuple(self._outputs[:_OUTPUTS_A_JOB])
-        del self._outputs[:_OUTPUTS_A_JOB]
-        return Job("output", data=outputs)
+        full = self.outbox.history_full
+        if full:  # there is room only for where each output ends up
+            self._outputs = list(dict(self._outputs).items())
+        outputs = self._outputs[: 1 if full else _OUTPUTS_A_JOB]
+        if not self.outbox.legacy:
+            sizes = accumulate(len(encode(output, "an output")) for output in outputs)
+            fitting = sum(1 for _ in takewhile(lambda size: size <= _OUTPUT_BYTES_A_JOB, sizes))
+            del outputs[max(fitting, 1) :]
+        del self._outputs[: len(outputs)]
+        return Job("output", data=tuple(outputs))
 
     def _send(self, job: Job) -> None:
         order, label, repeatable = self._order(job)
         if job.kind == "call" and label in self._unhosted:
             return
         try:
-            payload = pack(order, f"the {job.kind}")
+            payload, size = self.outbox.pack(order, f"the {job.kind}")
         except InputError as error:
-            self.landed.append((job, self._failure(job, str(error), retry=False)))
+            if job.kind != "output" or self.outbox.legacy:
+                self.landed.append((job, self._failure(job, str(error), retry=False)))
+                return
+            # Only a worker knows whether anything takes outputs, and so whether this matters.
+            unsent = messages.OutputOrder((), f"{job.data[0][0]}: {error}")
+            payload, size = self.outbox.pack(unsent, "the output")
+        if not self.outbox.has_room(size):
+            self._put_back(job)
             return
+        self.outbox.spend(size)
         handle = workflow.start_activity(
             messages.activity_for(type(order)),
             payload,
@@ -158,7 +185,7 @@ class Effects:
         )
         self._numbered -= 1
         key = job.id or self._numbered
-        self.flying[key] = Flight(job, len(payload), handle)
+        self.flying[key] = Flight(job, size, handle)
         if job.kind == "call" and self._run.calls[job.id].deadline is not None:
             self.sent[job.id] = workflow.time_ns() // 1000
         handle.add_done_callback(partial(self._land, key))
@@ -194,7 +221,7 @@ class Effects:
         if not lost:
             self.landed.append((job, unpack(handle.result(), Outcome)))
         elif self._wanted(job) and not handle.cancelled() and _never_began(handle.exception()):
-            (self._calls if job.kind == "call" else self._asks).appendleft(job)
+            self._put_back(job)
             self.landed.append((job, Outcome()))
         elif self._wanted(job):
             self.landed.append((job, self._failure(job, IN_DOUBT, retry=True)))

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import asyncio
 import os
+import random
+import time
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from temporalio.client import (
@@ -22,11 +24,10 @@ from temporalio.client import (
 
 from bdi.core.records import Raw, as_tuples
 from bdi.temporal import messages
-from bdi.temporal.connection import ONE_TRY, NotFound, TemporalError, patiently
+from bdi.temporal.connection import ONE_TRY, NoAnswer, NotFound, TemporalError, patiently
 from bdi.temporal.history import Histories
 from bdi.temporal.messages import Page, Post, Receipt, pack, unpack
 
-T = TypeVar("T")
 _OVERDUE_SECONDS = 1.0
 _OPEN = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW
 
@@ -73,19 +74,41 @@ class Link:
         while True:
             handle = self._handle(self.execution)
             try:
-                return unpack(await self._deliver(handle, payload, id, seconds), Receipt)
+                small = len(payload) <= messages.MAX_SMALL
+                sent = payload if small else await self._upload(handle, payload, seconds)
+                return unpack(
+                    await self._deliver(handle, messages.POST, [sent], id, seconds), Receipt
+                )
             except NotFound:
                 if not await self.find() and self.execution == handle.run_id:
                     raise Closed(self.name) from None
             except WorkflowUpdateFailedError as error:
                 raise TemporalError(f"{self.name}: {error.cause}") from None
 
+    async def _upload(
+        self, handle: WorkflowHandle[Any, Any], payload: bytes, seconds: float
+    ) -> bytes:
+        """Send a large post ahead, and give the small one that stands for it."""
+        key, pause, deadline = os.urandom(8).hex(), 0.1, time.monotonic() + seconds
+        wanted = [key, len(payload)]
+        while not await self._deliver(
+            handle, messages.RESERVE, wanted, os.urandom(8).hex(), seconds
+        ):
+            if time.monotonic() > deadline:
+                raise NoAnswer(f"{self.name} had no room for so large an input in {seconds:g} s")
+            await asyncio.sleep(random.uniform(0, pause))
+            pause = min(2 * pause, 2.0)
+        await patiently(
+            lambda: handle.signal(messages.UPLOAD, args=[key, payload]), seconds, self.name
+        )
+        return pack(Post([], upload=key), "the input")
+
     async def _deliver(
-        self, handle: WorkflowHandle[Any, Any], payload: bytes, id: str, seconds: float
+        self, handle: WorkflowHandle[Any, Any], name: str, args: list[Any], id: str, seconds: float
     ) -> Any:
         """An update that comes just as an execution continues is told, on every later try too,
         that the workflow is closing. So the history is asked about one that is overdue."""
-        sending = asyncio.create_task(self._update(handle, payload, id, seconds))
+        sending = asyncio.create_task(self._update(handle, name, args, id, seconds))
         watching = asyncio.create_task(self._was_missed(handle.run_id or "", id))
         try:
             await asyncio.wait([sending, watching], return_when=asyncio.FIRST_COMPLETED)
@@ -103,11 +126,11 @@ class Link:
         return False
 
     async def _update(
-        self, handle: WorkflowHandle[Any, Any], payload: bytes, id: str, seconds: float
+        self, handle: WorkflowHandle[Any, Any], name: str, args: list[Any], id: str, seconds: float
     ) -> Any:
 
         async def send() -> Any:
-            return await handle.execute_update(messages.POST, payload, id=id, rpc_timeout=ONE_TRY)
+            return await handle.execute_update(name, args=args, id=id, rpc_timeout=ONE_TRY)
 
         try:
             return await patiently(send, seconds, self.name)
@@ -120,11 +143,15 @@ class Link:
         """Put a letter in the history, for whenever a worker comes."""
         payload = pack(post, "the input")
         handle = self._handle(None)
+        latest = await patiently(handle.describe, self.patience, self.name)
+        held = latest.raw_description.workflow_execution_info.history_size_bytes
+        if len(payload) > messages.MAX_SMALL and held > messages.HISTORY_OPEN:
+            raise messages.TooLarge("the input", "the run's history is full until a worker comes")
         await patiently(lambda: handle.signal(messages.POST, payload), self.patience, self.name)
 
     async def query(
-        self, execution: str, name: str, argument: object, kind: type[T], patience: float
-    ) -> T:
+        self, execution: str, name: str, argument: object, kind: Any, patience: float
+    ) -> Any:
         handle = self._handle(execution)
         try:
             answer = await patiently(
@@ -137,10 +164,19 @@ class Link:
     async def page(self, first: int) -> Page:
         """The trace from that record on. It is empty only if the run has got no further."""
         while True:
-            page = await self.query(self._reading, messages.TRACE, first, Page, self.patience)
+            page: Page = await self.query(self._reading, messages.TRACE, first, Page, self.patience)
             if first < page.base and page.previous:
                 self._reading = page.previous
             elif first >= page.standing.records and page.continued:
                 self._reading = await self.histories.successor(self._reading)
             else:
                 return page
+
+    async def records(self, first: int) -> list[Raw]:
+        """At least that record, which the run has made. One larger than a page comes in pieces."""
+        if raws := raws_of(await self.page(first)):
+            return raws
+        data, asked = bytearray(), (self._reading, messages.RECORD)
+        while piece := await self.query(*asked, [first, len(data)], bytes, self.patience):
+            data += piece
+        return [as_tuples(msgspec.msgpack.decode(data))]

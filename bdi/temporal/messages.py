@@ -1,16 +1,19 @@
 """All that passes through Temporal, and so all that a history holds.
 
 A payload is a version byte and compressed MessagePack. A change to these shapes, or to the
-order of a workflow's commands, needs a new VERSION and a fixture.
+order of a workflow's commands, needs a new VERSION and a fixture. An execution keeps the rules
+of the version that it began in. Version 2 added uploads and the rules in `sizes`.
 """
 
 from __future__ import annotations
 
 import zlib
+from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bdi.core.inputs import Input, InputError
 from bdi.events.entries import Entry
@@ -21,17 +24,25 @@ from bdi.telemetry.tracking import Span
 from experts.judging.requests import Request
 from lang.values import Type
 
-VERSION = 1
+VERSION = 2
 WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"
+RESERVE, UPLOAD, RECORD = "reserve", "upload", "record"
 PRESENT = -1  # as an input's time: whatever the run's clock reads when it is taken
 BEGUN, NOT_BEGUN = "begun", "NotBegun"  # a heartbeat's detail, and the type of a failure
 MAX_PAYLOAD = 1_800_000  # Temporal refuses 2 MB
+MAX_ANSWER = 1_100_000  # to a query
+MAX_SMALL = 40_000  # an update or its receipt; also a payload that any history has room for
+HISTORY_OPEN = 30_000_000  # a larger history takes only small payloads from outside
+NO_RECORDS = msgspec.Raw(b"\x90")
 
 T = TypeVar("T")
 
 
 class TooLarge(InputError):
     """A message that Temporal would refuse."""
+
+    def __init__(self, what: str, why: str) -> None:
+        super().__init__(f"{what} is too large for Temporal: {why}")
 
 
 class Turnover(Struct, frozen=True):
@@ -85,6 +96,7 @@ class Post(Struct):
     """Inputs; or, with `file` and `lines`, entries of an events file.
 
     A person's letter has an `id`, and `sent` in Unix µs, since it may come again as a signal.
+    A post with `upload` stands for the one that was uploaded under that key.
     """
 
     entries: list[Entry]
@@ -92,6 +104,7 @@ class Post(Struct):
     lines: list[int] = []
     id: str = ""
     sent: int | None = None
+    upload: str = ""
 
 
 class Standing(Struct):
@@ -180,8 +193,11 @@ class RememberOrder(Struct, tag="remember"):
     summary: str
 
 
-class OutputOrder(Struct, tag="output"):
+class OutputOrder(Struct, tag="output", omit_defaults=True):
+    """`unsent` says why an output that belongs here could not be sent."""
+
     outputs: tuple[tuple[str, Any], ...]
+    unsent: str = ""
 
 
 Order = CallOrder | AskOrder | RecallOrder | RememberOrder | OutputOrder
@@ -199,22 +215,46 @@ class Outcome(Struct):
     served: bool = True
 
 
-def pack(message: object, what: str) -> bytes:
+def clipped(text: str, most: int = 4_000) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def encode(message: object, what: str) -> bytes:
     try:
-        data = bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(message), 1)
+        return msgspec.msgpack.encode(message)
     except (TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"{what} cannot be sent: {error}") from None
-    if len(data) > MAX_PAYLOAD:
-        sizes = f"{len(data):,} bytes compressed, and the limit is {MAX_PAYLOAD:,}"
-        raise TooLarge(f"{what} is too large for Temporal: {sizes}")
+
+
+def compress(data: bytes) -> bytes:
+    return bytes([VERSION]) + zlib.compress(data, 1)
+
+
+def pack(message: object, what: str, most: int | None = None) -> bytes:
+    data, most = compress(encode(message, what)), most or MAX_PAYLOAD
+    if len(data) > most:
+        raise TooLarge(what, f"{len(data):,} bytes compressed, and the limit is {most:,}")
     return data
+
+
+def pack_receipt(receipt: Receipt) -> bytes:
+    """A large one goes without its records, which the client then fetches."""
+    with suppress(TooLarge):
+        return pack(receipt, "the receipt", MAX_SMALL)
+    receipt = replace(receipt, page=replace(receipt.page, raws=NO_RECORDS))
+    with suppress(TooLarge):
+        return pack(receipt, "the receipt", MAX_SMALL)
+    warnings = [clipped(warning, 200) for warning in receipt.warnings[:10]]
+    if more := len(receipt.warnings) - len(warnings):
+        warnings.append(f"warning: {more:,} more warnings are not shown")
+    return pack(replace(receipt, warnings=warnings), "the receipt")
 
 
 def unpack(data: bytes, kind: type[T]) -> T:
     if not isinstance(data, bytes) or not data:
         raise InputError("the message is not one of bdi's")
-    if data[0] != VERSION:
-        raise InputError(f"the message has format {data[0]}, and this bdi reads {VERSION}")
+    if not 1 <= data[0] <= VERSION:
+        raise InputError(f"the message has format {data[0]}, and this bdi reads up to {VERSION}")
     try:
         return msgspec.msgpack.decode(expand(data[1:]), type=kind)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:

@@ -202,13 +202,16 @@ class RemoteRun:
 
     async def report(self, beliefs: bool = False) -> Report:
         """The state, goals and perhaps beliefs: from a worker, or failing that the history."""
-        link = self._link
+        link, live = self._link, False
         if await link.find():
             with suppress(TemporalError):
                 asked = link.execution, messages.STATUS, beliefs
-                return await link.query(*asked, Report, WORKER_SECONDS)
+                report: Report | None = await link.query(*asked, Report | None, WORKER_SECONDS)
+                if report is not None:
+                    return report
+                live = True  # but it is too large for an answer
         copy = await self.copy()
-        return copy.stage.report(beliefs, live=False, queued=len(copy.queued))
+        return copy.stage.report(beliefs, live=live, queued=len(copy.queued))
 
     async def state(self) -> RunState:
         return (await self.report()).state
@@ -270,8 +273,7 @@ class RemoteRun:
             reached += len(raws)
             if reached >= end:
                 return
-            if not (raws := raws_of(await self._link.page(reached))):
-                raise TemporalError(f"{self.name}: a record is too large to fetch; export the run")
+            raws = await self._link.records(reached)
 
     def __repr__(self) -> str:
         return f"<RemoteRun {self.name} of {self.header.agent}>"
@@ -279,7 +281,7 @@ class RemoteRun:
 
 def _from(first: int, page: Page) -> Page:
     """The page as if it began at that record, with whatever it then lacks left to be fetched."""
-    return page if page.first == first else replace(page, first=first, raws=msgspec.Raw(b"\x90"))
+    return page if page.first == first else replace(page, first=first, raws=messages.NO_RECORDS)
 
 
 def _batches(entries: Iterable[tuple[int, Entry]], file: str) -> Iterator[Post]:

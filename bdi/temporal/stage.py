@@ -19,7 +19,7 @@ from bdi.events.player import Script
 from bdi.journal.format import Header
 from bdi.journal.state import describe
 from bdi.telemetry.tracking import Tracker
-from bdi.temporal.messages import Carried, Job, Page, Report, Standing, Start
+from bdi.temporal.messages import Carried, Job, Page, Report, Standing, Start, clipped
 from lang.loader import from_sources
 
 PAGE_BYTES = 1_000_000
@@ -83,7 +83,8 @@ class Stage:
     def standing(self) -> Standing:
         run = self.run
         place = run.now, run.cycle, run.status, run.next_wake
-        return Standing(*place, run.ending, run.idle, run.only_people, self.records)
+        ending = run.ending and (clipped(run.ending.because), run.ending.fault)
+        return Standing(*place, ending, run.idle, run.only_people, self.records)
 
     def page(self, first: int, previous: str | None) -> Page:
         starts = self._starts
@@ -94,6 +95,11 @@ class Stage:
         as_list = b"\xdd" + (high - low).to_bytes(4) + self._trace[starts[low] : starts[high]]
         raws = msgspec.Raw(as_list)
         return Page(first, raws, self.base, previous, self.continued, self.standing())
+
+    def piece(self, record: int, offset: int) -> bytes:
+        """A page's worth of one record's bytes, which is empty past its end."""
+        start, end = self._starts[record - self.base : record - self.base + 2]
+        return bytes(self._trace[start + offset : min(start + offset + PAGE_BYTES, end)])
 
     def report(self, beliefs: bool, *, live: bool, queued: int = 0) -> Report:
         run = self.run

@@ -13,6 +13,7 @@ next execution. Signals have no sender to tell, so they are all taken first.
 from __future__ import annotations
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -28,7 +29,8 @@ from bdi.journal.letters import addressed
 from bdi.temporal import messages
 from bdi.temporal.clocks import HostClock, RealClock, Test, unix_time
 from bdi.temporal.effects import Effects
-from bdi.temporal.messages import PRESENT, Post, Receipt, Start, TooLarge, pack, unpack
+from bdi.temporal.messages import PRESENT, Post, Receipt, Start, clipped, pack, unpack
+from bdi.temporal.sizes import Outbox, Uploads
 from bdi.temporal.stage import Stage
 
 HOLD, LAST = 2.5, 3.5
@@ -41,7 +43,8 @@ class RunWorkflow:
     def __init__(self, payload: bytes) -> None:
         start = unpack(payload, Start)
         self.stage = stage = Stage(start, unix_time())
-        self.effects = Effects(stage, start.carried.jobs if start.carried else [])
+        self._outbox, self._uploads = Outbox(payload[0]), Uploads(start.failover)
+        self.effects = Effects(stage, start.carried.jobs if start.carried else [], self._outbox)
         stage.listeners.append(self.effects.note)
         clock = RealClock if start.clock == "real" else HostClock
         self._clock = clock(stage, self.effects, self._worn, self._wait)
@@ -70,7 +73,7 @@ class RunWorkflow:
                 await self._wait(self._stirred)
         await self._see_handlers_out()
         assert run.ending is not None
-        return run.ending._asdict()
+        return {"because": clipped(run.ending.because), "fault": run.ending.fault}
 
     def _stirred(self) -> bool:
         effects = self.effects
@@ -96,13 +99,19 @@ class RunWorkflow:
     @workflow.update(name=messages.POST)
     async def post(self, payload: bytes) -> bytes:
         receipt: asyncio.Future[Receipt] = asyncio.Future()
-        self._inbox.append((unpack(payload, Post), receipt))
-        return pack(await receipt, "the receipt")
+        self._inbox.append((self._read(payload), receipt))
+        return messages.pack_receipt(await receipt)
+
+    def _read(self, payload: bytes) -> Post:
+        """If its upload has lapsed, a post is empty. None of it is taken, so it comes again."""
+        post = unpack(payload, Post)
+        uploaded = self._uploads.get(post.upload)
+        return post if uploaded is None else replace(unpack(uploaded, Post), upload=post.upload)
 
     @post.validator
     def _check(self, payload: bytes) -> None:
         try:
-            post = unpack(payload, Post)
+            post = self._read(payload)
         except InputError as error:
             raise ApplicationError(str(error)) from None
         if post.file and len(post.lines) != len(post.entries):
@@ -115,6 +124,18 @@ class RunWorkflow:
         except InputError as error:
             workflow.logger.warning("a signal was dropped: %s", error)
 
+    @workflow.update(name=messages.RESERVE)
+    def reserve(self, key: str, size: int) -> bool:
+        self._updates += 1
+        self._uploads.release()
+        # Uploads put off a turnover, so when one is due they do not overlap.
+        due = self._due() and bool(self._uploads)
+        return not (due or self._worn()) and self._uploads.reserve(key, size)
+
+    @workflow.signal(name=messages.UPLOAD)
+    def upload(self, key: str, payload: bytes) -> None:
+        self._uploads.put(key, payload)
+
     async def _take_next(self) -> None:
         post, sender = self._inbox.popleft()
         stage = self.stage
@@ -126,9 +147,10 @@ class RunWorkflow:
             while taken < len(post.entries) and await self._take(post, taken, sender is None):
                 taken += 1
         except InputError as error:
-            refusal = str(located(error, post.file, post.lines[taken]) if post.file else error)
+            placed = located(error, post.file, post.lines[taken]) if post.file else error
+            refusal = clipped(str(placed))
         except ExpectFailed as error:
-            failed = str(error)
+            failed = clipped(str(error))
         if sender is not None:
             settled = await self._clock.settle() or isinstance(self._clock, RealClock)
             self._updates += 1
@@ -138,6 +160,7 @@ class RunWorkflow:
         elif refusal:
             workflow.logger.warning("a signal was refused: %s", refusal)
         stage.warnings.clear()
+        self._uploads.release(post.upload)
 
     async def _take(self, post: Post, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
@@ -171,11 +194,19 @@ class RunWorkflow:
 
     @workflow.query(name=messages.STATUS)
     def status(self, beliefs: bool = False) -> bytes:
-        return pack(self.stage.report(beliefs, live=True, queued=len(self._inbox)), "the status")
+        report = self.stage.report(beliefs, live=True, queued=len(self._inbox))
+        try:
+            return pack(report, "the status", messages.MAX_ANSWER)
+        except messages.TooLarge:
+            return pack(None, "the status")  # the client then reads the history
 
     @workflow.query(name=messages.TRACE)
     def trace(self, first: int) -> bytes:
         return pack(self.stage.page(first, workflow.info().continued_run_id), "the trace")
+
+    @workflow.query(name=messages.RECORD)
+    def record(self, place: list[int]) -> bytes:
+        return pack(self.stage.piece(*place), "the record")
 
     # Turning over
 
@@ -188,13 +219,18 @@ class RunWorkflow:
             self.stage.work / (10 * self._work),  # no limit of Temporal's, so it can wait longer
         )
 
+    def _due(self) -> bool:
+        wear = self._wear()
+        last_try = wear >= LAST and self._bar != math.inf and not self._outbox.legacy
+        return last_try or max(wear, self.stage.work / self._work) >= self._bar
+
     def _worn(self) -> bool:
         """Whether to continue as new now."""
-        effects, wear = self.effects, self._wear()
-        if max(wear, self.stage.work / self._work) < self._bar:
+        if not self._due():
             return False
         out_of_patience = self._patience is not None and self._patience.done()
-        return not effects.awaited or wear >= LAST or out_of_patience
+        quiet = not (self.effects.awaited or self._uploads)
+        return quiet or self._wear() >= LAST or out_of_patience
 
     def _hold_if_due(self) -> None:
         effects = self.effects
@@ -203,19 +239,31 @@ class RunWorkflow:
             self._patience = asyncio.create_task(workflow.sleep(self.stage.start.failover))
 
     async def _turn_over(self) -> None:
-        stage, effects = self.stage, self.effects
+        stage, effects, outbox = self.stage, self.effects, self._outbox
         effects.held = True
         await self._see_handlers_out()
+        while not outbox.has_room(messages.MAX_PAYLOAD):
+            await self._wait(lambda: not outbox.paused)
+            await self._see_handlers_out()
         while effects.landed or effects.abandon():
             self._clock.take_outcome()
         try:
-            successor = pack(stage.successor(effects.unsent()), "the run's state")
-        except TooLarge as error:
-            effects.held, self._patience = False, None
-            self._bar = max(self._wear(), stage.work / self._work) + 0.25
-            if self._wear() >= HOLD:
-                self._bar = float("inf")
-                self._inbox.append((Post([Cancel(PRESENT, str(error), True)]), None))
+            successor, _ = outbox.pack(stage.successor(effects.unsent()), "the run's state")
+        except InputError as error:
+            self._stay(str(error))
             return
         stage.continued = True
         workflow.continue_as_new(successor)
+
+    def _stay(self, because: str) -> None:
+        """Try again later, in case the state shrinks, or end while the history has room."""
+        stage = self.stage
+        if self._wear() < HOLD:
+            self._bar = max(self._wear(), stage.work / self._work) + 0.25
+        else:
+            if self._outbox.legacy:
+                self._inbox.append((Post([Cancel(PRESENT, because, True)]), None))
+            elif not stage.run.ended:  # at once, since the calls that wait could fill it
+                self._clock.take(Cancel(0, because, True))
+            self._bar = math.inf
+        self.effects.held, self._patience = False, None
