@@ -202,11 +202,12 @@ class RunWorkflow:
 
     @workflow.query(name=messages.TRACE)
     def trace(self, first: int) -> bytes:
-        return pack(self.stage.page(first, workflow.info().continued_run_id), "the trace")
+        page = self.stage.page(first, workflow.info().continued_run_id)
+        return pack(page, "the trace", messages.MAX_ANSWER)
 
     @workflow.query(name=messages.RECORD)
     def record(self, place: list[int]) -> bytes:
-        return pack(self.stage.piece(*place), "the record")
+        return pack(self.stage.piece(*place), "the record", messages.MAX_ANSWER)
 
     # Turning over
 

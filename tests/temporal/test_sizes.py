@@ -10,7 +10,7 @@ import pytest
 import bdi
 from bdi.temporal import Turnover, messages
 from tests.temporal.cluster import PATIENCE
-from tests.temporal.programs import believed, eventually, exported, texts
+from tests.temporal.programs import believed, exported, texts
 
 pytestmark = pytest.mark.anyio
 
@@ -48,6 +48,7 @@ async def ends_safely(fleet, run, outputs):
     assert outputs == SAFE
 
 
+@pytest.mark.slow
 async def test_large_inputs_that_wait_for_one_task_are_each_taken_once(fleet):
     run, outputs, shown = await fleet.start(PRESS), {}, []
     jobs = [noise(1_400_000, seed) for seed in range(4)]
@@ -64,6 +65,7 @@ async def test_large_inputs_that_wait_for_one_task_are_each_taken_once(fleet):
     assert [shown.count(job) for job in jobs] == [1, 1, 1, 1]
 
 
+@pytest.mark.slow
 async def test_large_calls_of_one_step_are_spread_over_tasks(fleet):
     outputs, text = {}, noise(1_400_000)
     source = PRESS.checked.sources[next(iter(PRESS.checked.sources))]
@@ -151,7 +153,7 @@ async def test_a_history_replays_where_zlib_compresses_otherwise(
         await run.step()
         await run.cancel()
         shown = []
-        await eventually(lambda: run.show_new(shown.append))
+        await run.show_new(shown.append)
     assert how in outcome
     monkeypatch.setattr(zlib, "compress", lambda data, _: compress(data, other))
     assert texts(await exported(run)) == texts(shown)
