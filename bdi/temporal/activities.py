@@ -111,7 +111,7 @@ class Services:
 
     def _search(self, order: messages.RecallOrder) -> tuple[str, ...]:
         if self._memory is not None:
-            return self._memory.recall(order.task, order.count)
+            return self._memory.for_tenant(order.tenant).recall(order.task, order.count)
         with closing(Memory()) as memory:
             for task, summary in order.own:
                 memory.remember(task, summary)
@@ -120,7 +120,8 @@ class Services:
     async def _remember(self, order: messages.RememberOrder) -> Outcome:
         try:
             if self._memory is not None:
-                await _carry_out(self._memory.remember, order.task, order.summary)
+                memory = self._memory.for_tenant(order.tenant)
+                await _carry_out(memory.remember, order.task, order.summary)
         except Exception as error:
             log.warning("a summary was not remembered: %s", reason_for(error))
         return Outcome()

@@ -55,6 +55,7 @@ class Effects:
         self.outbox = outbox
         self._run, self._run_id = stage.run, stage.header.run_id
         self._summaries = stage.summaries
+        self._tenant = stage.header.tenant
         self._real = stage.start.clock == "real"
         self._failover = timedelta(seconds=stage.start.failover)
         self._calls: deque[Job] = deque()
@@ -200,11 +201,11 @@ class Effects:
         if job.kind == "output":
             return messages.OutputOrder(job.data), "outputs", True
         if job.kind == "remember":
-            return messages.RememberOrder(*job.data), "a summary", True
+            return messages.RememberOrder(job.data[0], job.data[1], self._tenant), "a summary", True
         ask = self._run.asks[job.id]
         if ask.request is None:
             return (
-                messages.RecallOrder(ask.id, ask.task, ask.count, self._summaries),
+                messages.RecallOrder(ask.id, ask.task, ask.count, self._summaries, self._tenant),
                 ask.name,
                 True,
             )

@@ -179,18 +179,20 @@ class AskOrder(Struct, tag="ask"):
     by_hand: bool
 
 
-class RecallOrder(Struct, tag="recall"):
+class RecallOrder(Struct, tag="recall", omit_defaults=True):
     """A worker that has no memory searches the run's `own` tasks and summaries."""
 
     id: int
     task: str
     count: int
     own: list[tuple[str, str]]
+    tenant: str = ""
 
 
-class RememberOrder(Struct, tag="remember"):
+class RememberOrder(Struct, tag="remember", omit_defaults=True):
     task: str
     summary: str
+    tenant: str = ""
 
 
 class OutputOrder(Struct, tag="output", omit_defaults=True):

@@ -210,6 +210,9 @@ async def test_a_run_recalls_its_own_loops_and_with_a_memory_those_of_others(fle
         assert await recalled(run, "pump seal") == ()
         assert await recalled(run, "pump noise") == ("about pump seal",)
         assert await recalled(other, "seal") == (("about pump seal",) if memory else ())
+        for known in [(), ("about pump leak",) if memory else ()]:
+            tenants = await fleet.start(bdi.loads(LIBRARY), clock="host", tenant="north")
+            assert await recalled(tenants, "pump leak") == known
 
 
 async def test_a_member_of_a_system_can_have_a_function_of_its_own(fleet):
