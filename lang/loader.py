@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from lang.check.program import Program
-from lang.diagnostics import Report, either, quote
+from lang.diagnostics import ProgramError, Report, either, quote
 from lang.ir.agents import Unit
 from lang.ir.logic import Span
 from lang.syntax.parser import parse
@@ -49,20 +49,51 @@ class Checked:
         return digest.hexdigest()
 
     def unit(self, name: str | None = None) -> Unit:
-        """The system or agent of that name, or else the file's only one."""
+        """The system, agent or member of a system of that name, or else the file's only one."""
         if name is None and len(self.runnable) == 1:
             name = self.runnable[0]
         if name in self._program.units:
             return self._program.units[name]
         report = Report()
+        meant = [full for full, names in self._members.items() if name in (full, *names)]
         if name is not None and self._program.can_run(name):
             program = Program(self._nodes, self.entry, report)
             program.check_unit(name)
-            report.finish(self.sources, self._shown)
-            return self._program.units.setdefault(name, program.units[name])
-        self._explain_choice(name, report)
+            try:
+                report.finish(self.sources, self._shown)
+                return self._program.units.setdefault(name, program.units[name])
+            except ProgramError:
+                if not meant:  # else it makes sense only in its system, as one that tells does
+                    raise
+                report = Report()
+        if len(meant) == 1:
+            return self._member(meant[0])
+        if meant:
+            message = f"{quote(str(name))} could be more than one member of a system"
+            advice = f"pick {either([quote(full) for full in meant[:20]])} with `--agent`"
+            report.error(
+                self._program.blocks[meant[0].partition(".")[0]].head.span, message, advice
+            )
+        else:
+            self._explain_choice(name, report)
         report.finish(self.sources, self._shown)
         raise AssertionError("an error was reported")
+
+    @cached_property
+    def _members(self) -> dict[str, tuple[str, str]]:
+        """Each member's own name and its agent's, by `System.member`."""
+        return {
+            f"{system.name}.{member.name}": (member.name, member.parts[1].name)
+            for system in self._program.blocks.values()
+            for member in system.all("member")
+        }
+
+    def _member(self, full: str) -> Unit:
+        system, _, name = full.partition(".")
+        agents = self.unit(system).agents
+        own = tuple(agent for agent in agents if agent.name == name)
+        others = tuple(agent for agent in agents if agent.name != name)
+        return self._program.units.setdefault(full, Unit(full, own, False, others))
 
     def _explain_choice(self, name: str | None, report: Report) -> None:
         blocks, span = self._program.blocks, Span(self.entry, 1, 1, 1, 1)
@@ -79,7 +110,7 @@ class Checked:
         elif name is None:
             report.error(span, "this file has no agent or system to run", advice)
         else:
-            report.unknown(span, "agent or system", name, blocks, advice)
+            report.unknown(span, "agent or system", name, [*blocks, *self._members], advice)
 
     def text(self, span: Span) -> str:
         """The source that a span covers."""

@@ -31,7 +31,7 @@ def graph(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here.")
     ] = None,
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of the file's agents or systems.")
+        str | None, typer.Option(metavar="NAME", help="Which agent, system or member of one.")
     ] = None,
 ) -> None:
     """Draw goals, plans, beliefs and rules, and mark what a model can influence."""

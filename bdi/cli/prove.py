@@ -69,6 +69,11 @@ def prove(
 ) -> None:
     """Prove no deadlock, reachable goals, every `never` and no endless cycling."""
     unit = load(file).unit(agent)
+    if unit.absent:
+        raise UsageError(
+            f"what {unit.name} does depends on what the other members tell it; "
+            f"prove them together, with --agent {unit.name.partition('.')[0]}"
+        )
     if counterexample is not None:
         same = counterexample.exists() and counterexample.samefile(file)
         if same or counterexample.suffix.lower() == ".bdi":

@@ -31,7 +31,7 @@ def run(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The program.")],
     *,
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of the file's agents or systems.")
+        str | None, typer.Option(metavar="NAME", help="Which agent, system or member of one.")
     ] = None,
     journal: Annotated[
         Path | None,

@@ -17,7 +17,9 @@ class Mail(list[Callable[[], None]]):
     def post(self, sender: Mind, to: str, belief: str, row: Row, retract: bool) -> None:
         receiver = sender.run.minds.get(to)
         if receiver is None:
-            raise Fault(f"there is no agent named {show(to)}")
+            row = _for_absent(sender, to, belief, row, retract)
+            sender.record("tell", to, belief, row, retract)
+            return
         store = receiver.beliefs.stores.get(belief)
         if store is None:
             raise Fault(f"{to} has no belief {belief}")
@@ -31,3 +33,14 @@ class Mail(list[Callable[[], None]]):
         for write in self:
             write()
         self.clear()
+
+
+def _for_absent(sender: Mind, to: str, belief: str, row: Row, retract: bool) -> Row:
+    """The row as a member that is not being run would take it."""
+    agent = next((each for each in sender.run.compiled.unit.absent if each.name == to), None)
+    if agent is None:
+        raise Fault(f"there is no agent named {show(to)}")
+    relation = agent.relations.get(belief)
+    if relation is None or not relation.declared:
+        raise Fault(f"{to} has no belief {belief}")
+    return fit(belief, relation.columns, row, blanks=retract)

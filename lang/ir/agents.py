@@ -190,8 +190,9 @@ class Agent(Struct, frozen=True):
 
 
 class Unit(Struct, frozen=True):
-    """What can be run: one agent, or the members of a system."""
+    """What can be run: one agent, the members of a system, or one of those alone."""
 
     name: str
     agents: tuple[Agent, ...]
     system: bool
+    absent: tuple[Agent, ...] = ()  # the other members, where one runs alone

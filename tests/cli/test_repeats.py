@@ -8,6 +8,12 @@ import typer
 from bdi.cli import COMMANDS
 from tests.cli.shell import bdi, write
 
+CHOICES = {
+    ("graph", "format"): ("dot", "mermaid"),
+    "format": ("csv", "jsonl"),
+    "durability": ("step", "batch"),
+}
+
 
 @pytest.mark.parametrize("name", [name for group in COMMANDS.values() for name in group])
 def test_every_flag_that_takes_one_value_refuses_two(name):
@@ -17,7 +23,7 @@ def test_every_flag_that_takes_one_value_refuses_two(name):
     needed = ["x" for param in params if param.required and param.param_type_name == "argument"]
     for option in params:
         if option.param_type_name == "option" and not (option.is_flag or option.multiple):
-            one, other = [*getattr(option.type, "choices", ()), "5", "6"][:2]
+            one, other = CHOICES.get((name, option.name)) or CHOICES.get(option.name, "56")
             done = bdi(name, *needed, option.opts[0], one, option.opts[-1], other)
             assert (done.status, f"{option.opts[0]} is given twice" in done.err) == (2, True)
 
