@@ -182,8 +182,13 @@ class RemoteRun:
     ) -> Delivery:
         return await self.send(Feedback(0, rating, comment, who, about=about))
 
-    async def send(self, letter: Letter) -> Delivery:
-        """A person's word. If no worker answers, it is checked here and queued in the history."""
+    async def send(self, letter: Letter | str, value: Any = None, who: str = "") -> Delivery:
+        """A person's word, or the name of an input with a value for it.
+
+        If no worker answers, it is checked here and queued in the history.
+        """
+        if isinstance(letter, str):
+            letter = self.observation(send=[(letter, value)], source=f"human:{letters.person(who)}")
         letter = replace(letters.signed(letter), at=PRESENT)
         id, sent = os.urandom(8).hex(), time.time_ns() // 1000
         pages = []

@@ -1,5 +1,6 @@
 """The commands, against a real server and a real `bdi worker`."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bdi.temporal import connect
 from tests.cli.shell import Process, bdi, write
 from tests.cli.test_send import PACKER
 from tests.temporal.cluster import WorkerProcess, free_port, wait_for
@@ -133,4 +135,14 @@ def test_a_value_is_sent_to_an_input_of_a_member(served, queue):
     assert bdi("run", program, *served, "--name", queue, "--detach").status == 0
     assert 'named("007")' in bdi("send", queue, "left.label", "007", *served).out
     assert bdi("send", queue, "left.parts", "many", *served).status == 2
+    assert bdi("cancel", queue, *served).status == 0
+
+
+def test_python_sends_to_an_input_too(served, queue):
+    async def send():
+        run = await (await connect(served[1])).run(queue)
+        return [record.text for record in (await run.send("parts", 2, who="ana")).records]
+
+    assert bdi("run", write("p.bdi", PACKER), *served, "--name", queue, "--detach").status == 0
+    assert "+packed(2)" in asyncio.run(send())
     assert bdi("cancel", queue, *served).status == 0
