@@ -102,11 +102,17 @@ class LogFlags:
     ] = None
     time_column: Annotated[str | None, _logs("COLUMN", "The column that holds the time.")] = None
     date_format: Annotated[str | None, _logs("FORMAT", "dmy, mdy or a strptime format.")] = None
+    time_unit: Annotated[str | None, _logs("UNIT", "What the time counts: min, 10ms.")] = None
+    am_pm: Annotated[str | None, _logs("AM,PM", "The log's words for AM and PM.")] = None
     timezone: Annotated[str | None, _logs("ZONE", "The dates' zone, as in Europe/Berlin.")] = None
     decimal: Annotated[str | None, _logs("MARK", "The decimal mark.")] = None
     separator: Annotated[str | None, _logs("MARK", "What stands between cells.")] = None
     encoding: Annotated[str | None, _logs("NAME", "The file's encoding.")] = None
     layout: Annotated[str | None, _logs("wide|long", "A column, or a row, per reading.")] = None
+    row_names: Annotated[
+        bool, _logs(None, "Rows start with a cell that has no header.", "--row-names")
+    ] = False
+    sort: Annotated[bool, _logs(None, "Put the rows in order of time.", "--sort")] = False
     source: Annotated[str | None, _logs("KIND:NAME", "The readings' source.", "--source")] = None
 
 

@@ -31,6 +31,13 @@ SAME = {
     "semicolons and commas": CLEAN.replace(",", ";").replace(".", ","),
     "bars": CLEAN.replace(",", " | "),
     "aligned with spaces": "# time  temperature  level(north)\n  0  20.5  3\n 10  21.25\n",
+    "R's write.table": '"time" "temperature" "level.north"\n"1" 0 20.5 3\n"2" 10 21.25 \n',
+    "R's, with commas": '"time","temperature","level.north"\n"1",0,20.5,3\n"2",10,21.25,\n',
+    "pandas's to_string": (
+        "   time  temperature  level_north\n"
+        "0     0        20.50          3.0\n"
+        "1    10        21.25\n"
+    ),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "titles": 'Plant "A, north\nExported,2024-03-14\nTime zone,UTC\n\n' + CLEAN,
     "a title that names a belief": "Report,temperature\n" + CLEAN,
@@ -53,6 +60,49 @@ SAME = {
 def test_the_same_table_gives_the_same_steps(logs, name):
     assert logs.read(SAME[name]) == STEPS
     assert logs.warnings == []
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "time   valve   made\n0      1.5     3\n60             4\n",
+        "time valve made\n0 1.5 3\n60  4\n",
+        "Time stamp            valve  made\n"
+        "2026-03-25 08:00:00   1.5    3\n"
+        "2026-03-25 08:01:00          4\n",
+        "Date       Time      valve  made\n"
+        "2026-03-25 08:00:00  1.5    3\n"
+        "2026-03-25 08:01:00         4\n",
+        "time   valve         made\n0      1.5           3\n60     I/O Timeout   4\n",
+    ],
+)
+def test_a_value_set_apart_by_spaces_keeps_its_column(logs, log):
+    assert logs.read(log) == ["0 valve(1.5) made(3)", "60 made(4)"]
+
+
+def test_map_takes_a_place_or_the_header_as_it_is_spelled(logs):
+    log = "Time,Value,Value,FT  101\n0,1,2,3\n"
+    steps = logs.read(log, map=("#3=made", "#2=valve", "FT  101=temperature"))
+    assert steps == ["0 valve(1.0) made(2) temperature(3.0)"]
+
+
+def test_a_first_column_with_no_header_needs_its_flag(logs):
+    log = "time,made\n1,0,5\n2,60,6\n"
+    with pytest.raises(InputError, match=r":2: error: .*--row-names"):
+        logs.read(log)
+    assert logs.read(log, row_names=True) == ["0 made(5)", "60 made(6)"]
+
+
+def test_a_reading_is_not_taken_for_the_header(logs):
+    log = "What,Logged,Amount\nmade,2026-03-25 08:00,1\nvalve,2026-03-25 08:01,2\n"
+    assert logs.read(log, layout="long") == ["0 made(1)", "60 valve(2.0)"]
+
+
+def test_sort_reads_a_log_that_is_grouped_by_tag(logs):
+    log = "time,tag,value\n08:01,made,1\n08:02,made,2\n08:00,valve,3\n08:02,valve,4\n"
+    with pytest.raises(InputError, match=r":4: error: .*--sort"):
+        logs.read(log)
+    assert logs.read(log, sort=True) == ["0 valve(3.0)", "60 made(1)", "120 made(2) valve(4.0)"]
 
 
 def test_flags_inputs_and_several_keys(logs):
@@ -137,11 +187,14 @@ def test_a_legacy_encoding_is_reported_or_named(logs):
         ("time,flow(north,x)\n0,1\n", {}, ":1: error: the pump of flow must be Int"),
         ("time,made,Made\n0,1,2\n", {}, ":1: error: the columns 'made' and 'Made' both"),
         ("time,temperature\n0,1\n1,2,5\n", {}, ":3: error: this row has 3 cells"),
+        ("time   valve   made\n0      1.5     3\n60 4\n", {}, ":3: error: this row lacks a cell"),
+        ("time,made,valve\n0,1,2\ntime,valve,made\n", {}, ":3: error: a header with other"),
+        ('Plot time\n"#","Date Time","Temp, C"\n1,3/25/26 8:00 AM,1\n', {}, "columns 'Temp, C' n"),
         ("time,temperature\n0,1\n,2\n", {}, ":3: error: this row has no time"),
         ('time,note\n0,a\n1,"b\n2,c\n', {}, ":3: error: a quotation mark"),
         ("time,note\n0," + "x" * 1_000_001, {}, ":2: error: the line is longer"),
         ("time,note\n0,é\n".encode("cp1252"), {"encoding": "ascii"}, ":2: error: .* not ascii"),
-        ("time,note\n0,é\n".encode("cp1252"), {"encoding": "utf8"}, ":2: error: .* not utf-8"),
+        ("time,note\n0,é\n".encode("cp1252"), {"encoding": "utf8"}, ":2: error: .* not utf8"),
         (CLEAN, {"encoding": "hex"}, "not a known text encoding"),
         (CLEAN, {"map": ("temperature",)}, "must be COLUMN=BELIEF"),
         (CLEAN, {"map": ("TI=temperature",)}, "'TI' is not one of"),
@@ -188,16 +241,19 @@ def test_any_text_gives_steps_in_order_or_an_input_error(tmp_path_factory, piece
 
 
 def test_the_command_checks_the_whole_log_before_it_runs_any(tmp_path):
-    def run(log):
+    def run(log, *flags):
         (tmp_path / "log.csv").write_text(log)
         program = EXAMPLES / "water/water.bdi"
         command = [sys.executable, "-m", "bdi", "run", program, "--events", "log.csv"]
-        command += ["--map", "LT-2=level"]
+        command += ["--map", "LT-2=level", *flags]
         return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
 
     good = run("time;LT-2\n0;120\n30;I/O Timeout\n60;109,5\n")
     assert good.returncode == 0 and "0:01:00  output pump true" in good.stdout
     assert good.stderr.count("warning") == 1
+    flags = "--sort", "--row-names", "--time-unit", "min", "--am-pm", "SA,CH"
+    settled = run("time;LT-2\nb;2;109,5\na;0;120\n", *flags)
+    assert "0:02:00  output pump true" in settled.stdout
     bad = run("time;LT-2\n60;109,5\n30;120\n")
     assert (bad.returncode, bad.stdout) == (2, "")
     assert bad.stderr.startswith("log.csv:3: error: the clock goes backwards")

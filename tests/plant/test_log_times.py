@@ -24,6 +24,11 @@ from bdi.core.inputs import InputError
         ("2024年3月14日 08:00", "2024年3月15日 08:00", 86400),
         ("2024-03-14 08.00.00", "2024-03-14 08.00.30", 30),
         ("14MAR2024:08:00:00", "14MAR2024:08:00:30", 30),
+        ("25/03/2026 11:00 a.\u00a0m.", "25/03/2026 1:00 p.\u202fm.", 7200),
+        ("25.03.2026 08:00 vorm.", "25.03.2026 09:00 nachm.", 13 * 3600),
+        ("2026/3/25 上午 8:00:00", "2026/3/25 下午 1:00:00", 5 * 3600),
+        ("12.12.2026 08:00", "12.13.2026 08:00", 86400),
+        ("202603250859", "202603250900", 60),
         ("20240314235959", "20240315T000000", 1),
         ("1710403200", "1710403200.5", 0.5),
         ("1710403200000", "1710403200250", 0.25),
@@ -42,6 +47,72 @@ def test_seconds_stand_as_written_and_the_header_may_name_a_unit(logs):
     assert logs.times("1", "1.5", header="Time (min)") == [60, 90]
     assert logs.times("250", header="elapsed_ms") == [0.25]
     assert logs.times("2", header="hours") == [7200]
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("time (weeks)", 604800), ("TimeMs", 0.001), ("Time of day (s)", 1), ("Process time", 1)],
+)
+def test_the_header_s_unit_is_used(logs, header, seconds):
+    assert logs.times("0", "1", header=header) == [0, seconds]
+
+
+@pytest.mark.parametrize("units", ["min,l", "[min],", "# min,l"])
+def test_a_row_of_units_gives_the_unit_of_time(logs, units):
+    assert logs.read(f"time,made\n{units}\n2,1\n") == ["120 made(1)"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["time (m),made", "time_ticks,made", "t [10 ms],made", "time,made\nticks,l", "t (s),made\nh,l"],
+)
+def test_an_unclear_unit_is_refused_until_it_is_given(logs, head):
+    with pytest.raises(InputError, match="--time-unit"):
+        logs.read(f"{head}\n300,1\n")
+    assert logs.read(f"{head}\n300,1\n", time_unit="10ms") == ["3 made(1)"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "form", "seconds"),
+    [
+        ("260325085930", "260325090030", "%y%m%d%H%M%S", 60),
+        ("2026032523", "2026032600", "%Y%m%d%H", 3600),
+        ("20260325085930500", "20260325090030000", "%Y%m%d%H%M%S%f", 59.5),
+        ("25032026", "26032026", "%d%m%Y", 86400),
+        ("0859", "0900", "%H%M", 60),
+        ("1711101200", "1711101230", "unix", 30),
+        ("03.01.2026 23:59", "03.02.2026 00:00", "mdy", 60),
+        ("24-Mar-14", "24-Mar-15", "ymd", 86400),
+    ],
+)
+def test_the_format_that_a_refusal_offers_settles_it(logs, first, second, form, seconds):
+    with pytest.raises(InputError, match=f"--date-format.* {form}"):
+        logs.times(first, second)
+    assert logs.times(first, second, date_format=form) == [0, seconds]
+
+
+def test_an_unknown_word_for_pm_is_never_dropped(logs):
+    stamps = "25/3/2026 8:00 SA", "25/3/2026 9:00 CH"
+    with pytest.raises(InputError, match=r"'SA' .*--am-pm"):
+        logs.times(*stamps, timezone="UTC")
+    assert logs.times(*stamps, am_pm="SA,CH") == [0, 13 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "form"),
+    [("HH:MM", ("08:00", "09:00"), None), ("Hour", ("8", "9"), "%Y-%m-%d %H")],
+)
+def test_a_column_that_may_be_the_time_of_day_is_never_dropped(logs, name, cells, form):
+    log = "Date,{},made\n2026-03-25,{},1\n2026-03-26,{},2\n".format(name, *cells)
+    with pytest.raises(InputError, match=r":1: error: .*--time-column.*'#1\+#2'"):
+        logs.read(log)
+    assert logs.read(log, time_column="#1+#2", date_format=form)[1] == "90000 made(2)"
+    assert logs.read(log, time_column="#1")[1] == "86400 made(2)"
+
+
+def test_signals_with_times_of_their_own_are_refused(logs):
+    with pytest.raises(InputError, match="--time-column"):
+        logs.read("Time,made,Time,valve\n0,1,5,2\n")
 
 
 def test_on_a_resumed_run_dates_count_from_its_clock(logs):

@@ -1,7 +1,7 @@
 """Plant logs as input: a table of timed readings becomes a stream of steps.
 
-`table` turns bytes into rows, `layout` finds the header and what each column is for, `targets`
-names the beliefs, `times`, `numbers` and `cells` read single cells, and `log` puts them together.
+`table` and `aligned` turn bytes into rows, `header` and `layout` find what each column is for,
+`signals` names the beliefs, `times`, `dates` and `values` read cells, and `log` joins them.
 """
 
 from bdi.events.csv.log import read_log

@@ -1,33 +1,35 @@
-"""Calendar dates and times of day, in the spellings that exports use."""
+"""Calendar dates and times of day, in the spellings that exports use.
 
-from __future__ import annotations
+A stamp is cut at its time of day. What stands around that (the day, AM or PM, the zone) seldom
+changes from row to row, so it is read once and remembered.
+"""
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from functools import cached_property, lru_cache
 
-from bdi.events.csv.text import LogError, quoted
+from bdi.events.csv.options import LogOptions
+from bdi.events.csv.text import LogError, folded, plain_form, quoted
 
-ORDERS = ("dmy", "mdy", "ymd")
-# Spreadsheets count days from here, and these counts are the years 1990 to 2060.
-SERIAL_EPOCH = datetime(1899, 12, 30)
-SERIALS = range(32_874, 58_440)
-
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
-_COMPACT = re.compile(
-    r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[T _-]?([0-2]\d)([0-5]\d)([0-5]\d)?(Z)?)?"
+SERIAL_EPOCH = datetime(1899, 12, 30)  # where spreadsheets count days from
+SERIALS = range(32_874, 58_440)  # the years 1990 to 2060
+ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+_ORDER_NAMES = {"dmy": "day", "mdy": "month", "ymd": "year"}
+COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(?:[T _-]?([0-2]\d[0-5]\d(?:\d\d)?Z?))?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?", re.A)
+_CLOCK = re.compile(
+    r"(?<!\d)(^\d{3,6}|\d\d?)(?::|(?<=[ T]\d\d)\.(?=\d\d\.\d\d(?!\d)))(\d\d)"
+    r"(?:[:.](\d\d)(?:[.,:](\d+))?)?"
 )
-_TIME = re.compile(
-    r"(?<!\d)(?P<hour>\d{1,2})(?::|(?<=[ T]\d\d)\.(?=\d\d\.\d\d(?!\d)))(?P<minute>\d\d)"
-    r"(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
-    r" ?(?:(?P<half>[ap])\.? ?m\b\.?)?"
-    r" ?(?P<zone>[A-Z]{1,5}\b)? ?(?P<offset>[-+]\d{1,2}(?::?\d\d)?)?",
-    re.IGNORECASE,
+_AFTER_CLOCK = re.compile(
+    r" ?(?P<word>[^\W\d_]\.? ?[mMμ]\b\.?|[^\W\d_]+\.?)? ?(?P<zone>[A-Z]{1,5}\b)? ?"
+    r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?!\d))?(?P<rest>.*)",
+    re.DOTALL,
 )
-_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
-_PART = re.compile(r"\d+|[^\W\d_]+")
-_MONTH_NAMES = (
+_HALVES = "am,pm a,p vorm,nachm 上午,下午 午前,午後 오전,오후 πμ,μμ ص,م dop,odp fm,em"
+_MONTHS = (
     "january januar jänner janvier enero gennaio janeiro januari",
     "february februar février febrero febbraio fevereiro februari",
     "march märz mrz mars marzo março maart mrt",
@@ -41,6 +43,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember décembre diciembre dicembre dezembro",
 )
+_NAMED = re.compile(r"[^\W\d]{3}")
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|t|at|of|de|[年月日년월일]")
 # CST, IST and BST each name several zones, so they are left to --timezone.
 _ZONE_HOURS = {
@@ -50,168 +53,148 @@ _ZONE_HOURS = {
 }
 
 
-def _month(word: str) -> int | None:
-    for number, names in enumerate(_MONTH_NAMES, 1):
-        if len(word) >= 3 and any(name.startswith(word) for name in names.split()):
-            return number
-    return None
-
-
-def _day(year: str, month: str, day: str) -> date | None:
-    if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
-        return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    try:
-        return date(century + int(year), int(month), int(day))
-    except ValueError:
-        return None
-
-
 @lru_cache(maxsize=64)
-def readings_of(text: str) -> dict[str, date]:
-    """The days that the text could mean, by the order of its parts; `any` if that is plain."""
-    parts = [part for part in _PART.findall(text.casefold()) if not _FILLER.fullmatch(part)]
-    if len(parts) == 1 and (compact := _COMPACT.fullmatch(parts[0])) and not compact[4]:
-        parts = list(compact.groups()[:3])
+def _days_meant(text: str) -> dict[str, datetime]:
+    """The day that the text means in each order of its parts that makes it one."""
+    text = re.sub(r"^\s*((?:19|20)\d\d)(\d\d)(\d\d)\b", r"\1 \2 \3", text.casefold())
+    parts = [part for part in re.findall(r"\d+|[^\W\d_]+", text) if not _FILLER.fullmatch(part)]
     digits = [part for part in parts if part.isdecimal()]
-    if len(parts) != 3 or len(digits) < 2:
-        return {}
-    days: dict[str, date | None]
-    if len(digits) == 2:
-        month = _month(next(part for part in parts if not part.isdecimal()))
-        day, year = reversed(digits) if len(digits[0]) == 4 else digits
-        days = {"any": _day(year, str(month), day) if month else None}
-    elif len(digits[0]) == 4:
-        days = {"any": _day(*digits)}
-    else:
-        a, b, c = digits
-        days = {"dmy": _day(c, b, a), "mdy": _day(c, a, b), "ymd": _day(a, b, c)}
-    return {order: day for order, day in days.items() if day is not None}
+    if len(parts) == 4 and parts[:3] == digits:  # a word for AM or PM follows
+        parts = digits
+    if len(digits) == 2 and len(parts) == 3:
+        word = next(part for part in parts if not part.isdecimal())
+        months = [n for n, names in enumerate(_MONTHS, 1) if f" {word}" in f" {names}"]
+        parts = [digits[0], str(months[0]), digits[1]] if len(word) > 2 and len(months) == 1 else []
+    days = {}
+    for order, pattern in ORDERS.items():
+        for spelling in () if order == "mdy" and len(digits) == 2 else (pattern, pattern.lower()):
+            with suppress(ValueError):
+                days[order] = datetime.strptime(" ".join(parts), spelling)
+    return days
 
 
-def _split(text: str) -> tuple[str, re.Match[str] | None]:
-    clock = _TIME.search(text)
-    return (f"{text[: clock.start()]} {text[clock.end() :]}", clock) if clock else (text, None)
+def _day_text(stamp: str) -> str:
+    clock = _CLOCK.search(stamp)
+    after = clock and _AFTER_CLOCK.match(stamp, clock.end())
+    return f"{stamp[: clock.start()]} {after['rest']}".strip() if clock and after else stamp
 
 
 def is_date(text: str) -> bool:
-    return bool(readings_of(_split(text)[0]) or _COMPACT.fullmatch(text))
+    return len(text) < 99 and bool(_days_meant(_day_text(text)) or COMPACT.fullmatch(text))
 
 
-def is_serial_day(text: str) -> bool:
-    return len(text) == 5 and text.isdecimal() and int(text) in SERIALS
+def is_clock(text: str) -> bool:
+    return bool(re.fullmatch(r"\D{0,8}\d+:\d\d[\d:.,]*(\D{0,8}|[-+]\d\d:?\d\d)", text))
 
 
-def day_alone(text: str) -> str | None:
-    """The date, if it has no time of day but the midnight that spreadsheets add to one."""
-    day = _MIDNIGHT.sub("", text)
-    return None if ":" in day else day
+def day_alone(text: str) -> str:
+    """The date without the midnight that spreadsheets add to one."""
+    return re.sub(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$", "", text) if ":" in text else text
 
 
-def _zone(clock: re.Match[str], fallback: bool) -> tzinfo | None:
-    name, offset = clock["zone"], clock["offset"]
-    if offset:
-        digits = offset[1:].replace(":", "")
-        hours, minutes = (digits[:-2], digits[-2:]) if len(digits) > 2 else (digits, "0")
-        shift = timedelta(hours=int(hours), minutes=int(minutes))
-        return timezone(-shift if offset[0] == "-" else shift)
-    if name and name.upper() in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[name.upper()]))
-    if name and name.lower() not in ("uhr", "h") and not fallback:
-        advice = "name it with --timezone, such as --timezone America/Chicago"
-        raise LogError(f"the time zone {quoted(name)} is unknown or has several meanings: {advice}")
-    return None
+class DateReader:
+    """Reads the stamps of one file, whose order of day and month is the same throughout."""
 
-
-def time_of_day(clock: re.Match[str]) -> timedelta:
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
-    if minute > 59 or second > 60 or (clock["half"] and hour > 12):
-        raise ValueError
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"].lower() == "p" else 0)
-    seconds = second + float(f"0.{clock['fraction'] or 0}")
-    return timedelta(hours=hour, minutes=minute, seconds=seconds)
-
-
-class Dates:
-    """Reads the dates of one file, whose order of day and month is the same throughout."""
-
-    def __init__(
-        self, form: str | None, zoned: bool, stamps: Callable[[], Iterator[tuple[int, str]]]
-    ) -> None:
-        self._pattern = form if form and "%" in form else None
-        self._given = form if form in ORDERS else None
-        self._zoned = zoned
-        self._stamps = stamps
-        self.harmless: tuple[int, str] | None = None
+    def __init__(self, options: LogOptions, stamps: Callable[[], Iterator[tuple[int, str]]]):
+        if options.am_pm and len({*map(folded, options.am_pm.split(",")), ""}) != 3:
+            raise LogError("--am-pm takes two words, as in --am-pm 'vorm.,nachm.'")
+        pairs = [pair.split(",") for pair in [*_HALVES.split(), options.am_pm or "am,pm"]]
+        self._halves = {folded(word): 12 * i for pair in pairs for i, word in enumerate(pair)}
+        self._options, self._stamps = options, stamps
+        self._around = lru_cache(64)(self._read_around)
+        self.dated = True
+        self.doubt: tuple[int, str] | None = None
 
     def read(self, text: str) -> datetime:
-        """Raises ValueError if the text is not a date."""
-        if self._pattern:
-            return datetime.strptime(text, self._pattern)
-        if _ISO.fullmatch(text) and text[11:13] != "24":
+        """Raises ValueError if the text is not a date, or unless `dated` a time of day."""
+        if _ISO.fullmatch(text) and self.dated:
             return datetime.fromisoformat(text)
-        if compact := _COMPACT.fullmatch(text):
-            year, month, day, hour, minute, second = map(int, compact.groups("0")[:6])
-            zone = UTC if compact[7] else None
-            return datetime(year, month, day, hour, minute, second, tzinfo=zone)
-        rest, clock = _split(text)
-        midnight = datetime.combine(self._day(rest), datetime.min.time())
-        if clock is None:
-            return midnight
-        if (elapsed := time_of_day(clock)) > timedelta(days=1):
+        if not (clock := _CLOCK.search(text)):
+            if (compact := COMPACT.fullmatch(text)) and self.dated:
+                return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
+            return self._day(text)
+        midnight, half = self._around(text[: clock.start()], text[clock.end() :])
+        hour, minute, second = int(clock[1]), int(clock[2]), int(clock[3] or 0)
+        seconds = (hour if half is None else hour % 12 + half) * 3600 + minute * 60 + second
+        if minute > 59 or second > 60 or (half is not None and hour > 12):
             raise ValueError
-        return (midnight + elapsed).replace(tzinfo=_zone(clock, self._zoned))
+        if seconds > 86_400 and self.dated:
+            raise ValueError
+        return midnight + timedelta(0, seconds + float(f"0.{clock[4] or 0}"))
 
-    def _day(self, text: str) -> date:
-        if is_serial_day(text.strip()):
-            return SERIAL_EPOCH.date() + timedelta(days=int(text))
-        days = readings_of(text)
-        if not days:
+    def _read_around(self, before: str, after: str) -> tuple[datetime, int | None]:
+        """Midnight on the day and in the zone, and the hours to add on a 12-hour clock."""
+        parts = _AFTER_CLOCK.match(after)
+        assert parts
+        words, half, hours = [parts["word"], parts["zone"]], None, None
+        lead = re.search(r"[^\W\d_日일]+\.? ?$", before)
+        if lead and len(re.findall(r"\d+", before)) != 2 and not _FILLER.fullmatch(folded(lead[0])):
+            before, words = before[: lead.start()], [lead[0].strip(), *words]
+        for word in filter(None, words):
+            if folded(word) in self._halves:
+                half = self._halves[folded(word)]
+            elif word.upper() in _ZONE_HOURS:
+                hours = float(_ZONE_HOURS[word.upper()])
+            elif re.fullmatch(r"[A-Z]{2,4}T|MS[KD]", word):
+                if not (self._options.timezone or parts["sign"]):
+                    advice = "name it with --timezone, such as --timezone America/Chicago"
+                    raise LogError(f"the time zone {quoted(word)} is unclear: {advice}")
+            elif folded(word) not in ("uhr", "h"):
+                advice = "if it means AM or PM, name both with --am-pm; or else use --date-format"
+                raise LogError(f"{quoted(word)} beside the time of day is not known: {advice}")
+        if parts["sign"]:
+            hours = int(parts["hours"]) + int(parts["minutes"] or 0) / 60
+            hours *= -1 if parts["sign"] == "-" else 1
+        zone = None if hours is None else timezone(timedelta(hours=hours))
+        return self._day(f"{before} {parts['rest']}".strip()).replace(tzinfo=zone), half
+
+    def _day(self, text: str) -> datetime:
+        if not self.dated and not text:
+            return SERIAL_EPOCH
+        if self.dated and text.isdecimal() and int(text) in SERIALS:
+            return SERIAL_EPOCH + timedelta(days=int(text))
+        if not self.dated or not (days := _days_meant(text)):
             raise ValueError
-        if "any" in days:
-            return days["any"]
-        order = self._given or self._order
-        if order not in days:
-            raise LogError(f"{quoted(text.strip())} is not a date in this file's order, {order}")
-        return days[order]
+        if len(days) == 1 and (re.match(r"\D*\d{4}", text) or _NAMED.search(text)):
+            return next(iter(days.values()))  # the year comes first, or the month has a name
+        order = "dmy" if self._order == "mdy" and _NAMED.search(text) else ""
+        if (day := days.get(self._order) or days.get(order)) is None:
+            raise LogError(f"{quoted(text)} is not a date in this file's order, {self._order}")
+        return day
 
     @cached_property
     def _order(self) -> str:
         """The order that the rows leave, reading on until a date such as 13/01 settles it."""
-        possible: set[str] = set()
-        first: dict[str, date] = {}
-        origin, differs = (0, ""), False
-        for line, stamp in self._stamps():
-            text = _split(stamp)[0].strip()
-            days = readings_of(text)
-            if not days or "any" in days:
-                continue
-            if not first:
-                first, origin, possible = days, (line, text), set(days)
-                if "." in text and "dmy" in days:
-                    possible.discard("mdy")  # nobody writes the month first with points
-            if not possible & days.keys():
-                break
-            possible &= days.keys()
-            gaps = {order: abs(days[order] - first[order]) for order in possible}
-            if "ymd" in gaps and len(gaps) > 1 and any(gaps.values()):
-                _drop_leaps(possible, gaps)
-            if len(possible) == 1:
-                break
-            differs = differs or len({gaps[order] for order in possible}) > 1
-        if len(possible) > 1 and differs:
-            flags = " or ".join(f"--date-format {order}" for order in sorted(possible))
-            meanings = " or ".join(f"{first[order]:%d %B %Y}" for order in sorted(possible))
-            message = f"the date {quoted(origin[1])} is ambiguous: it could be {meanings}"
-            raise LogError(f"{message}. Say which with {flags}", origin[0])
-        if {"dmy", "mdy"} <= possible and first["dmy"] != first["mdy"]:
-            self.harmless = origin
-        return min(possible)
-
-
-def _drop_leaps(possible: set[str], gaps: dict[str, timedelta]) -> None:
-    """Tell 24/03/14 from 14/03/24: read the wrong way, the next day comes a year later."""
-    leaps = {order for order, gap in gaps.items() if gap.days >= 365}
-    if leaps != possible:
-        possible -= leaps
+        if (given := (self._options.date_format or "").lower()) in ORDERS:
+            return given
+        first: dict[str, datetime] = {}
+        spans: dict[str, int] = {}
+        differs = False
+        for number, stamp in self._stamps():
+            days = _days_meant(day := _day_text(plain_form(stamp)))
+            if not first and not re.match(r"\d{4}", day):
+                first, spans, line, text, whole = days, dict.fromkeys(days, 0), number, day, stamp
+            if gaps := {
+                order: abs(days[order] - first[order]).days for order in spans if order in days
+            }:
+                spans = {order: max(spans[order], gap) for order, gap in gaps.items()}
+                # 24/03/14 or 14/03/24: read the wrong way, the next day comes a year later.
+                near = {order: spans[order] for order in gaps if gaps[order] < 365}
+                if near and "ymd" in gaps and ("dmy" in near or not _NAMED.search(text)):
+                    spans = near
+                if len(spans) == 1:
+                    break
+                differs = differs or len({gaps[order] for order in spans}) > 1
+        flags = " or ".join(f"--date-format {order}" for order in spans)
+        if len(spans) > 1 and differs:
+            # With points or a month's name the day is first by custom, unless that opens a gap.
+            custom = re.search(r"[.a-zA-Z]", text) and not re.search("[AP]M", whole.upper())
+            if not custom or spans.get("dmy", 1e9) > 2 * min(spans.values()):
+                meanings = " or ".join(f"{_ORDER_NAMES[order]} first" for order in spans)
+                message = f"the date {quoted(text)} is ambiguous: it could have the {meanings}"
+                raise LogError(f"{message}. Say which with {flags}", line)
+            self.doubt = line, f"the date {quoted(text)} was read day first; confirm with {flags}"
+        elif {"dmy", "mdy"} <= spans.keys() and first["dmy"] != first["mdy"] and "." not in text:
+            same = "but the times between rows are the same either way"
+            self.doubt = line, f"the date {quoted(text)} is ambiguous (see --date-format), {same}"
+        return min(spans, default="dmy")

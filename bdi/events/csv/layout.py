@@ -1,232 +1,182 @@
 """What each column of a log is for: the time, a reading, a quality flag, a tag or nothing."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from bdi.events.csv.cells import spelled_like
-from bdi.events.csv.dates import day_alone, is_date, is_serial_day
+from bdi.events.csv.dates import day_alone, is_clock, is_date
 from bdi.events.csv.options import LogOptions
-from bdi.events.csv.targets import Target, Targets
-from bdi.events.csv.text import LogError, folded, listed, quoted, words_of
-from bdi.events.csv.units import SECONDS_IN
+from bdi.events.csv.signals import Signal, Signals
+from bdi.events.csv.table import NumberedRow
+from bdi.events.csv.text import LogError, folded, listed, quoted, spelled_like, words_of
+from bdi.events.csv.units import DATE_WORDS, SECONDS_IN, time_rank
 
-_DATE_WORDS = {"date", "datetime", "datum", "fecha", "data", "日期", "日付", "日時", "дата"}
-_TIME_WORDS = {
-    *("time", "timestamp", "stamp", "t", "ts", "at", "elapsed", "clock", "when", "epoch", "unix"),
-    *("zeit", "zeitstempel", "uhrzeit", "heure", "temps", "horodatage", "hora", "tiempo", "tijd"),
-    *("时间", "時間", "時刻", "время"),
-}
-_TIME_FILLER = {
-    "utc",
-    "local",
-    "gmt",
-    "in",
-    "and",
-    "sim",
-    "simulation",
-    "event",
-    "sample",
-    "source",
-}
 _TAG = re.compile(
-    r"(tag|point|variable|signal|sensor|belief|item|channel|parameter|metric|measurement|node)"
+    r"(tag|point|var|variable|signal|sensor|belief|item|channel|parameter|metric|measurement|node)"
     r"(name|id|path)?|name|key|field|id|messstelle"
 )
-_VALUE = re.compile(r"(tag|float|num|numeric)?(value|val)|reading|pv|v|wert|messwert|valeur|valor")
+_VALUE = re.compile(r"(tag|var|float|num|numeric)?val(ue)?|reading|pv|v|(mess)?wert|valeur|valor")
 _QUALITY = {"quality", "qual", "q", "qualität", "qualité", "valid", "statuscode", "qualitycode"}
-_STATUS = {"status", "flag"}
+_QUALITY |= {"validity"}
+
+# A column of flags, and whether it surely holds quality and not the status of a machine.
+FlagColumn = tuple[int, bool]
 
 
-class Header(Struct, frozen=True):
-    """The names, on the lines from `line` to `end`, and the first row of readings below them."""
+class LogHeader(Struct, frozen=True):
+    """The names, on the lines from `line` to `end`, and the first rows of readings below them."""
 
     names: list[str]
     separator: str
+    rows: Callable[[Iterable[str], int], Iterator[NumberedRow]]
     line: int
     end: int
-    sample: list[str] | None
+    sample: list[list[str]]
 
     def example(self, index: int) -> str:
-        return self.sample[index] if self.sample and index < len(self.sample) else ""
+        return next((row[index] for row in self.sample if index < len(row) and row[index]), "")
 
 
-class TimeColumn(Struct, frozen=True):
-    """`date` is the column that holds the day, where a log keeps it apart from the time."""
+class LogLayout:
+    """The cells of the `time` columns, joined, are a row's stamp.
 
-    index: int
-    date: int | None = None
-    unit: float | None = None
-    dated: bool = False
-    guessed: bool = False
+    `values` gives the signal of each column of values: None in a long log, whose `tag` names it.
+    """
 
+    def __init__(self, header: LogHeader, signals: Signals, options: LogOptions) -> None:
+        if options.layout not in (None, "wide", "long"):
+            raise LogError(f"--layout takes wide or long, not {quoted(options.layout or '')}")
+        self._header, self._signals = header, signals
+        self._places = [f"#{number}" for number in range(1, len(header.names) + 1)]
+        self._names = [
+            place if place in signals.mapped and place not in header.names else name
+            for place, name in zip(self._places, header.names, strict=True)
+        ]
+        self.time_guessed = False
+        self.time = self._named_time(options.time_column) or self._found_time()
+        free = {i: name for i, name in enumerate(self._names) if name and i not in self.time}
+        long = None if options.layout == "wide" else self._long(free, options.layout)
+        self.tag = long[0] if long else None
+        self.values: dict[int, Signal | None] = {long[1]: None} if long else {**self._wide(free)}
+        keys = [i for signal in self.values.values() if signal for i, _ in signal.key_cells]
+        rest = {i: n for i, n in free.items() if i not in {*self.values, *keys, self.tag}}
+        self.flags = _flag_columns(rest, {i: header.names[i] for i in self.values}, max(free))
+        used = rest if long else {index for index, _ in self.flags.values()}
+        self.unused = [n for i, n in rest.items() if i not in used and not signals.mapping_for(n)]
 
-class Flags(Struct, frozen=True):
-    index: int
-    strict: bool
+    def _named_time(self, option: str | None) -> list[int]:
+        columns, names = [], self._header.names + self._places
+        for part in [option] if spelled_like(option or "", names) else (option or "").split("+"):
+            if part and (name := spelled_like(part, dict.fromkeys(names))) is not None:
+                columns.append(names.index(name) % len(self._places))
+            elif option is not None:
+                raise LogError(
+                    f"--time-column {quoted(option)} is not one of {_shown(self._names)}"
+                )
+        return self._with_date(columns[0]) if len(columns) == 1 else columns
 
+    def _found_time(self) -> list[int]:
+        names, example, ranks = self._names, self._header.example, []
+        for i, name in enumerate(names):
+            rank = time_rank(name) // (2 if self._signals.knows(name) else 1)
+            ranks.append((rank == 2, is_date(example(i)), rank))
+        best = ranks.index(max(ranks))
+        self.time_guessed = not any(ranks[best])
+        if self.time_guessed and (not example(0)[:1].isdigit() or self._signals.knows(names[0])):
+            advice = "head it `time`, or name it with --time-column"
+            raise LogError(f"there is no time column among {_shown(names)}: {advice}")
+        time = self._with_date(best)
+        for i, name in enumerate(names):
+            used = i in time or self._signals.knows(name) or self._signals.mapping_for(name)
+            if not used and self._is_rival(best, i, joined=len(time) > 1):
+                a, b, both = f"#{best + 1}", f"#{i + 1}", f"#{min(best, i) + 1}+#{max(best, i) + 1}"
+                raise LogError(
+                    f"the time could be in {quoted(names[best])} ({a}), {quoted(name)} ({b}) or "
+                    f"both: say which with --time-column, as in '{a}', or '{both}' to join them"
+                )
+        return time
 
-class Reading(Struct, frozen=True):
-    """A column of values. In a long log its target is None, and the row's tag names one."""
+    def _is_rival(self, time: int, other: int, joined: bool) -> bool:
+        """Whether the other column may hold a part of the time, or other signals' times."""
+        ours, theirs = (folded(self._names[i]).rstrip("0123456789") for i in (time, other))
+        stamp, cell = self._header.example(time), self._header.example(other)
+        if ours and ours == theirs:
+            rows = (row for row in self._header.sample if len(row) > max(time, other))
+            return any(row[other] not in (row[time], "") for row in rows)
+        if joined or is_date(cell):
+            return False
+        if is_clock(stamp):
+            return theirs in DATE_WORDS | {"day"}
+        if ":" not in stamp and (self._is_day(time) or (ours in DATE_WORDS and len(stamp) < 9)):
+            hours = SECONDS_IN.get(theirs) == 3600 or theirs.startswith("hhmm")
+            return is_clock(cell) or hours or time_rank(self._names[other]) == 2
+        return ours in SECONDS_IN and theirs in SECONDS_IN
 
-    index: int
-    target: Target | None
-    flags: Flags | None
+    def _is_day(self, index: int) -> bool:
+        day = day_alone(self._header.example(index))
+        serial = re.fullmatch(r"[3-5]\d{4}", day) and DATE_WORDS & {*words_of(self._names[index])}
+        return ":" not in day and bool(is_date(day) or serial)
 
+    def _with_date(self, index: int) -> list[int]:
+        """The column, and its other half if one of them is a day and one a time of day."""
+        names, example = self._names, self._header.example
+        days = [i for i in range(len(names)) if self._is_day(i)]
+        days = [i for i in days if time_rank(names[i])] or days[: len(days) == 1]
+        clocks = [i for i, name in enumerate(names) if i == index or time_rank(name)]
+        clocks = [i for i in clocks if is_clock(example(i)) and "elapsed" not in folded(names[i])]
+        if days and index in clocks:
+            return [days[0], index]
+        return [index, *clocks[:1]] if self._is_day(index) else [index]
 
-class Layout(Struct, frozen=True):
-    header: Header
-    time: TimeColumn
-    readings: list[Reading]
-    tag: int | None
-    unused: list[str]
+    def _long(self, free: dict[int, str], layout: str | None) -> tuple[int, int] | None:
+        """The tag and value columns of a log that has one reading a row."""
+        tags = [i for i, name in free.items() if _TAG.fullmatch(folded(name))]
+        values = [i for i, name in free.items() if _VALUE.fullmatch(folded(name))]
+        tags.sort(key=lambda i: (folded(free[i]).endswith("id"), "tag" not in folded(free[i])))
+        if tags and values:
+            named = layout is None and self._signals.knows(free[values[0]])
+            return None if named and "tag" not in folded(free[tags[0]]) else (tags[0], values[0])
+        if layout is None:
+            return None
+        others = [i for i in free if i not in tags[:1] + values[:1]]
+        if len(others) + bool(tags) + bool(values) < 2:
+            raise LogError("a long log needs a column of tags and one of values beside the time")
+        return (tags or others).pop(0), (values or others)[0]
 
-
-def _time_rank(name: str) -> int:
-    """2 for a name that says only `time`, 1 for one that mentions it, else 0."""
-    words = set(words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    timely = words & (_TIME_WORDS | _DATE_WORDS) or folded(name) in _TIME_WORDS
-    if words and words <= SECONDS_IN.keys():
-        return 1 if len(name) > 1 else 0
-    if not timely:
-        return 0
-    if words <= _TIME_WORDS | _DATE_WORDS | _TIME_FILLER | SECONDS_IN.keys():
-        return 2
-    return 1 if words & {"time", "timestamp", "date", "datetime", "elapsed"} else 0
-
-
-def _names_something(name: str, targets: Targets) -> bool:
-    try:
-        return targets.find(name, {}) is not None
-    except LogError:
-        return True
-
-
-def recognised(header: Header, targets: Targets, options: LogOptions) -> int:
-    """How many of the names mean something: the evidence that a row is the header."""
-    return sum(
-        bool(
-            _time_rank(name) == 2
-            or name.casefold() == (options.time_column or "\n").casefold()
-            or _TAG.fullmatch(folded(name))
-            or _VALUE.fullmatch(folded(name))
-            or _names_something(name, targets)
-        )
-        for name in header.names
-        if name
-    )
-
-
-def lay_out(header: Header, targets: Targets, options: LogOptions) -> Layout:
-    if options.layout not in (None, "wide", "long"):
-        raise LogError(f"--layout takes wide or long, not {quoted(options.layout or '')}")
-    time = _time_column(header, targets, options.time_column)
-    free = {i: n for i, n in enumerate(header.names) if n and i not in (time.index, time.date)}
-    long = None if options.layout == "wide" else _long_columns(free, targets, options.layout)
-    found: dict[int, Target | None] = {long[1]: None} if long else {**_wide_columns(free, targets)}
-    keys = {i for target in found.values() if target for i, _ in target.key_cells}
-    tag = long[0] if long else None
-    rest = {i: name for i, name in free.items() if i not in found and i not in keys and i != tag}
-    flags = _flag_columns(rest, {i: free[i] for i in found}, max(free))
-    flagged = {flag.index for flag in flags.values()}
-    unused = [n for i, n in rest.items() if i not in flagged and targets.mapping_for(n) is None]
-    readings = [Reading(i, target, flags.get(i)) for i, target in found.items()]
-    return Layout(header, time, readings, tag, [] if long else unused)
-
-
-def _time_column(header: Header, targets: Targets, option: str | None) -> TimeColumn:
-    names = header.names
-    if option is not None:
-        wanted = option if option in names else spelled_like(option, names)
-        if wanted is None:
-            raise LogError(f"--time-column {quoted(option)} is not one of {_shown(names)}")
-        return _with_date(header, names.index(wanted))
-    ranks = [
-        (rank == 2 and not taken, is_date(header.example(i)), rank if not taken else rank // 2, -i)
-        for i, name in enumerate(names)
-        for rank, taken in [(_time_rank(name), _names_something(name, targets))]
-    ]
-    best = max(ranks)
-    if any(best[:3]):
-        return _with_date(header, -best[3])
-    if header.example(0)[:1].isdigit() and not _names_something(names[0], targets):
-        return TimeColumn(0, guessed=True)
-    raise LogError(
-        f"there is no time column among {_shown(names)}: "
-        "head it `time`, or name it with --time-column"
-    )
-
-
-def _with_date(header: Header, index: int) -> TimeColumn:
-    """The column at `index`, joined by its other half if one is a day and one a time of day."""
-    examples = [header.example(i) for i in range(len(header.names))]
-    timely = [i for i, name in enumerate(header.names) if i == index or _time_rank(name)]
-    days = [i for i in timely if _is_day(header.names[i], examples[i])]
-    clocks = [i for i in timely if ":" in examples[i] and not is_date(examples[i])]
-    clocks = [i for i in clocks if "elapsed" not in folded(header.names[i])]
-    if days and clocks and index in days + clocks:
-        return TimeColumn(*((index, days[0]) if index in clocks else (clocks[0], index)))
-    words = words_of(header.names[index])
-    unit = next((SECONDS_IN[word] for word in words if word in SECONDS_IN), None)
-    return TimeColumn(index, unit=unit, dated=_says_date(header.names[index]))
-
-
-def _says_date(name: str) -> bool:
-    return not _DATE_WORDS.isdisjoint(words_of(name))
-
-
-def _is_day(name: str, example: str) -> bool:
-    day = day_alone(example)
-    return day is not None and (is_date(day) or (_says_date(name) and is_serial_day(day)))
-
-
-def _long_columns(
-    free: dict[int, str], targets: Targets, layout: str | None
-) -> tuple[int, int] | None:
-    """The tag and value columns of a log that has one reading a row."""
-    tags = [i for i, name in free.items() if _TAG.fullmatch(folded(name))]
-    values = [i for i, name in free.items() if _VALUE.fullmatch(folded(name))]
-    tags.sort(key=lambda i: (folded(free[i]).endswith("id"), "tag" not in folded(free[i])))
-    if tags and values:
-        named = layout is None and _names_something(free[values[0]], targets)
-        return None if named and "tag" not in folded(free[tags[0]]) else (tags[0], values[0])
-    if layout is None:
-        return None
-    others = [i for i in free if i not in tags[:1] + values[:1]]
-    if len(others) + bool(tags) + bool(values) < 2:
-        raise LogError("a long log needs a column of tags and a column of values beside the time")
-    tag = tags[0] if tags else others.pop(0)
-    return tag, values[0] if values else others[0]
-
-
-def _wide_columns(free: dict[int, str], targets: Targets) -> dict[int, Target]:
-    mapped = {targets.mapping_for(name) for name in free.values()}
-    for mapping in targets.mapped:
-        if mapping not in mapped:
-            order = "; the column comes first, as in COLUMN=BELIEF" if targets.has(mapping) else ""
-            columns_here = _shown(list(free.values()))
-            raise LogError(f"--map: {quoted(mapping)} is not one of {columns_here}{order}")
-    by_name = {folded(name): i for i, name in free.items()}
-    columns: dict[Target, int] = {}
-    for index, name in free.items():
-        if _flag_of(name)[0] and targets.mapping_for(name) is None and not targets.has(name):
-            continue
-        target = targets.find(name, by_name)
-        if target in columns:
+    def _wide(self, free: dict[int, str]) -> dict[int, Signal]:
+        signals, here = self._signals, _shown(free.values())
+        for mapping in sorted(signals.mapped.keys() - map(signals.mapping_for, free.values())):
+            order = "; the column comes first, as in COLUMN=BELIEF" if signals.name(mapping) else ""
+            raise LogError(f"--map: {quoted(mapping)} is not one of {here}{order}")
+        by_name = {folded(name): i for i, name in free.items()}
+        columns: dict[Signal, int] = {}
+        for i, name in free.items():
+            if _flag_of(name)[0] and not signals.mapping_for(name) and not signals.name(name):
+                continue
+            if (signal := signals.find(name, by_name)) and columns.setdefault(signal, i) != i:
+                raise LogError(
+                    f"the columns {quoted(free[columns[signal]])} and {quoted(name)} both give "
+                    f"{signal}: name one by its place, with --map '#{i + 1}=BELIEF' or '#{i + 1}='"
+                )
+        if not columns:
             raise LogError(
-                f"the columns {quoted(free[columns[target]])} and {quoted(name)} both give "
-                f"{target}: rename one, or leave it out with --map 'COLUMN='"
+                f"none of the columns {here} names a belief or an input. The program has "
+                f"{signals.describe()}: use --map COLUMN=BELIEF, or by place, --map '#2=BELIEF'"
             )
-        if target is not None:
-            columns[target] = index
-    if not columns:
-        raise LogError(
-            f"none of the columns {_shown(list(free.values()))} names a belief or an input. The "
-            f"program has {targets.describe()}: rename the columns, or use --map COLUMN=BELIEF"
-        )
-    return {index: target for target, index in columns.items()}
+        return {index: signal for signal, index in columns.items()}
+
+
+def is_time_name(name: str, options: LogOptions) -> bool:
+    return time_rank(name) == 2 or bool(spelled_like(name, [options.time_column or "\0"]))
+
+
+def recognised(names: list[str], signals: Signals, options: LogOptions) -> int:
+    """How many of the names mean something: the evidence that a row is the header."""
+    long = {
+        name for name in names if _TAG.fullmatch(folded(name)) or _VALUE.fullmatch(folded(name))
+    }
+    return sum(n in long or is_time_name(n, options) or signals.knows(n) for n in names if n)
 
 
 def _flag_of(name: str) -> tuple[str, str]:
@@ -234,29 +184,29 @@ def _flag_of(name: str) -> tuple[str, str]:
     words = words_of(re.sub(r"(?<=[a-z])(?=Quality|Status)", " ", name))
     if "".join(words) in _QUALITY:
         return "quality", ""
-    if words and words[-1] in _QUALITY | _STATUS:
+    if words and words[-1] in {*_QUALITY, "status", "flag"}:
         return words[-1], "".join(words[:-1])
     return (words[0], "".join(words[1:])) if words[:1] in (["quality"], ["status"]) else ("", "")
 
 
-def _flag_columns(rest: dict[int, str], values: dict[int, str], last: int) -> dict[int, Flags]:
+def _flag_columns(rest: dict[int, str], values: dict[int, str], last: int) -> dict[int, FlagColumn]:
     """The quality column of each column of values that has one."""
-    named: dict[int, Flags] = {}
-    bare: list[Flags] = []
+    named: dict[int, FlagColumn] = {}
+    bare: list[FlagColumn] = []
     owners = {folded(name.partition(" [")[0].partition(" (")[0]): i for i, name in values.items()}
     owners |= {re.sub(r"(value|pv)$", "", folded(name)): i for i, name in values.items()}
     owners |= {folded(name): i for i, name in values.items()}
     for index, name in rest.items():
         word, owner = _flag_of(name)
         if word and owner in ("", "opc", "data", "tag"):
-            bare.append(Flags(index, word in _QUALITY and word != "q"))
+            bare.append((index, word in _QUALITY and word != "q"))
         elif word and owner in owners:
-            named[owners[owner]] = Flags(index, word in _QUALITY)
-    bare = [flags for flags in bare if flags.strict] or bare
-    if len(bare) == 1 and (bare[0].index == last or bare[0].index - 1 not in values):
+            named[owners[owner]] = index, word in _QUALITY
+    bare = [flags for flags in bare if flags[1]] or bare
+    if len(bare) == 1 and (bare[0][0] == last or bare[0][0] - 1 not in values):
         return dict.fromkeys(values, bare[0]) | named
-    return {flags.index - 1: flags for flags in bare if flags.index - 1 in values} | named
+    return {flags[0] - 1: flags for flags in bare if flags[0] - 1 in values} | named
 
 
-def _shown(names: list[str]) -> str:
+def _shown(names: Iterable[str]) -> str:
     return listed(quoted(name) for name in names if name)

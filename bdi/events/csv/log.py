@@ -1,33 +1,39 @@
-"""The rows of a log as steps."""
+"""The rows of a log as steps: drop what is no reading, time the rest, and read their cells."""
 
-from __future__ import annotations
-
+import json
 import re
+import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import lru_cache, partial
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from bdi.core.inputs import Fact, InputError, Observe
-from bdi.events.csv.cells import Quality, value_of
-from bdi.events.csv.dates import day_alone, is_date
-from bdi.events.csv.header import find_layout
-from bdi.events.csv.layout import Reading
-from bdi.events.csv.numbers import Numbers
+from bdi.events.csv.dates import day_alone, is_clock, is_date
+from bdi.events.csv.header import find_header
+from bdi.events.csv.layout import LogLayout
 from bdi.events.csv.options import LogOptions
-from bdi.events.csv.skipped import Tally
-from bdi.events.csv.table import NumberedRow, Table
-from bdi.events.csv.targets import Target, Targets
+from bdi.events.csv.signals import Signal, Signals
+from bdi.events.csv.table import LogFile, NumberedRow
 from bdi.events.csv.text import LogError, folded, listed, quoted
-from bdi.events.csv.times import Clock
+from bdi.events.csv.times import TimeReader
+from bdi.events.csv.units import SECONDS_IN
+from bdi.events.csv.values import NumberReader, quality_test
 from lang.ir.agents import Unit
-from lang.values import Row, Value
+from lang.values import MAX_SECONDS, SECOND, Row, Value
 
 _SUMMARY = re.compile(
     r"(grand|sub)?totals?|sum|summe|gesamt|average|avg|mean|mittelwert|min(imum)?|max(imum)?"
     r"|count|stddev|end(of.*)?|\d*rows?(affected)?"
 )
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#+$)|//|```")  # but #N/A and #### are a cell's errors
-_TAGS_REMEMBERED = 100_000
+_NO_READING = "cell", "gave no reading"
+_UNKNOWN_TAG = "row", "had a tag that names no belief or input"
+_REMARK = "row", "of totals or remarks left out"
+_TimedRow = tuple[int, int, list[str]]
 
 
 def read_log(
@@ -37,205 +43,217 @@ def read_log(
 
     Raises InputError at the first fault. Warnings come after the last step.
     """
-    log: _Log | None = None
+    log: _LogReader | None = None
     try:
-        log = _Log(path, unit, options, start)
-        yield from log.steps()
+        log = _LogReader(path, unit, options)
+        yield from log.steps(start)
     except LogError as error:
         line = error.line or (log.line if log else 0)
-        raise InputError(f"{_place(path, line)}: error: {error}") from None
+        raise InputError(f"{path}{f':{line}' if line else ''}: error: {error}") from None
     for line, text in log.warnings():
-        warn(f"{_place(path, line)}: warning: {text}")
+        warn(f"{path}{f':{line}' if line else ''}: warning: {text}")
 
 
-def _place(path: Path, line: int) -> str:
-    return f"{path}:{line}" if line else str(path)
+def _sorted(rows: Iterator[_TimedRow]) -> Iterator[_TimedRow]:
+    """By time and then line, in a temporary database so that memory stays flat."""
+    try:
+        with closing(sqlite3.connect("", check_same_thread=False)) as db:
+            db.execute("create table log (at, line, cells)")
+            db.executemany(
+                "insert into log values (?, ?, ?)", ((*r[:2], json.dumps(r[2])) for r in rows)
+            )
+            for at, line, cells in db.execute("select * from log order by at, line"):
+                yield at, line, json.loads(cells)
+    except (sqlite3.Error, OverflowError) as error:
+        raise LogError(f"the rows cannot be sorted: {error}") from None
 
 
-class _Step:
-    """The readings of one row, or in a long log of the rows that share a time."""
-
-    def __init__(self, line: int, at: int) -> None:
-        self.line, self.at = line, at
-        self.sense: list[Fact] = []
-        self.retract: list[Fact] = []
-        self.send: list[tuple[str, Value]] = []
-        self.tags: set[tuple[str, Row]] = set()
-
-    def add(self, target: Target, keys: Row, value: Value) -> None:
-        if target.is_input:
-            self.send.append((target.name, value))
-        elif (slot := target.slot) is None:
-            (self.sense if value else self.retract).append((target.name, keys))
-        else:
-            self.sense.append((target.name, (*keys[:slot], value, *keys[slot:])))
-
-    def finish(self, source: str) -> tuple[int, Observe]:
-        parts = tuple(self.sense), tuple(self.retract), tuple(self.send)
-        return self.line, Observe(self.at, *parts, source)
-
-
-class _Log:
-    def __init__(self, path: Path, unit: Unit, options: LogOptions, start: int) -> None:
-        self.line = 0
-        self._source = options.source
-        self._table = Table(path, options.encoding)
-        self._targets = Targets(unit, options.map)
-        self._layout = layout = find_layout(self._table, self._targets, options)
-        self._names = layout.header.names
-        numeric = [
-            r.index for r in layout.readings if not r.target or r.target.type.base != "String"
-        ]
-        self._numbers = Numbers(
-            options.decimal, layout.header.separator, [*numeric, layout.time.index], self._rows
+class _LogReader:
+    def __init__(self, path: Path, unit: Unit, options: LogOptions) -> None:
+        self._options, self._file = options, LogFile(path, options.encoding)
+        self._signals = Signals(unit, options.map)
+        self._header = header = find_header(self._file, self._signals, options)
+        self.line = header.line
+        try:
+            self._layout = layout = LogLayout(header, self._signals, options)
+        except LogError as error:
+            raise LogError(str(error), header.line) from None
+        time = layout.time[-1]
+        numeric = [i for i, s in layout.values.items() if not s or s.type.base != "String"]
+        self._numbers = NumberReader(options.decimal, [*numeric, time], self._rows)
+        self._stamp: Callable[[list[str]], str] = itemgetter(time)
+        if len(layout.time) > 1:
+            self._stamp = self._joined_stamp
+        self._times = TimeReader(
+            header.names[time],
+            options,
+            partial(self._numbers.read, column=time),
+            lambda: ((line, self._stamp(cells)) for line, cells in self._rows()),
         )
-        self._clock = Clock(layout.time, options, self._numbers, self._stamps, start)
         self._quality = {
-            flags: Quality(flags.strict, partial(self._column, flags.index))
-            for flags in (reading.flags for reading in layout.readings)
-            if flags
+            column: (index, quality_test(strict, partial(self._column, index)))
+            for column, (index, strict) in layout.flags.items()
         }
-        self._tagged = lru_cache(_TAGS_REMEMBERED)(self._look_up)
-        self._maps_unmet = dict(self._targets.mapped)
-        self._no_reading, self._unknown_tags, self._summaries = Tally(), Tally(), Tally()
+        self._headings = [header.names]
+        self._maps_unmet = dict(self._signals.mapped)
+        self._left_out: dict[tuple[str, str], tuple[int, Counter[str]]] = {}
         self._rows_read = 0
 
     def _rows(self) -> Iterator[NumberedRow]:
-        """The rows that hold anything, trimmed, and padded to the header's width."""
-        header, width = self._layout.header, len(self._names)
-        for line, raw in self._table.rows(header.separator, header.end):
-            cells = [cell.strip() for cell in raw]
-            if any(cells):
-                yield line, cells + [""] * (width - len(cells))
+        """The rows that hold anything, padded to the header's width."""
+        header, width = self._header, len(self._header.names)
+        for row in header.rows(islice(self._file.lines(), header.end, None), header.end + 1):
+            if any(row[1]):
+                yield (
+                    row if len(row[1]) >= width else (row[0], row[1] + [""] * (width - len(row[1])))
+                )
 
     def _column(self, index: int) -> Iterator[str]:
         return (cells[index] for _, cells in self._rows())
 
-    def _stamp(self, cells: list[str]) -> str:
-        time = self._layout.time
-        if time.date is None:
-            return cells[time.index]
-        day = day_alone(cells[time.date])
-        return cells[time.date] if day is None else f"{day} {cells[time.index]}".strip()
+    def _joined_stamp(self, cells: list[str]) -> str:
+        day, *rest = (cells[index] for index in self._layout.time)
+        return day if ":" in (alone := day_alone(day)) else " ".join([alone, *rest]).strip()
 
-    def _stamps(self) -> Iterator[tuple[int, str]]:
-        return ((line, self._stamp(cells)) for line, cells in self._rows())
-
-    def steps(self) -> Iterator[tuple[int, Observe]]:
-        step: _Step | None = None
-        tag_column = self._layout.tag
+    def _timed_rows(self) -> Iterator[_TimedRow]:
+        times, width, in_order = self._times, len(self._header.names), not self._options.sort
+        last, last_line, moment = "", 0, 0
         for line, cells in self._rows():
-            self.line = line
-            stamp = self._stamp(cells)
-            if not (stamp[:1].isdigit() and cells[0][:1].isdigit()) and self._is_aside(
-                stamp, cells
-            ):
+            self.line, stamp = line, self._stamp(cells)
+            if not stamp[:1].isdigit() and self._is_aside(stamp, cells):
                 continue
-            self._check_width(cells)
-            at = self._clock.at(stamp, self.line)
+            if len(cells) > width and any(cells[width:]):
+                raise LogError(
+                    f"this row has {len(cells)} cells and the header {width}: a cell that holds "
+                    "the separator must be in quotes, and a first column with no header needs "
+                    "--row-names"
+                )
+            if stamp != last:
+                try:
+                    before, moment = moment, times.read(stamp)
+                except (ValueError, OverflowError, TypeError, re.error):
+                    like = f" like {quoted(last)} on line {last_line}" if last else ""
+                    advice = "use seconds or a date, or describe it with --date-format"
+                    raise LogError(
+                        f"{quoted(stamp)} is not a time{like or f': {advice}'}"
+                    ) from None
+                if moment < before and last and in_order:
+                    advice = "If the rows are newest first or grouped by tag, use --sort"
+                    if is_clock(stamp):
+                        advice += "; a log that passes midnight needs a date"
+                    elif times.aware is False and before - moment <= 3600 * SECOND:
+                        advice += "; if daylight saving time ended here, name the --timezone"
+                    order = f"{quoted(stamp)} is before {quoted(last)} on line {last_line}"
+                    raise LogError(f"the clock goes backwards: {order}. {advice}")
+                last, last_line = stamp, line
             self._rows_read += 1
-            tagged = None if tag_column is None else self._target_of(cells[tag_column])
-            tag = (tagged.name, tagged.keys) if tagged else None
-            if step is None or tag_column is None or at != step.at or tag in step.tags:
-                if step is not None:
-                    yield step.finish(self._source)
-                step = _Step(self.line, at)
-            if tag:
-                step.tags.add(tag)
-            for reading in self._layout.readings:
-                if cells[reading.index] and (target := reading.target or tagged):
-                    self._read(step, reading, target, cells)
-        if self._rows_read and self._unknown_tags.total == self._rows_read:
-            raise LogError(
-                f"none of the tags names a belief or an input: {self._unknown_tags}. The program "
-                f"has {self._targets.describe()}: use --map TAG=BELIEF",
-                self._unknown_tags.first_line,
-            )
-        if step is not None:
-            yield step.finish(self._source)
+            yield moment, line, cells
 
     def _is_aside(self, stamp: str, cells: list[str]) -> bool:
         """Whether the row is a comment, the units, the header again, a summary or a remark."""
-        first = next(cell for cell in cells if cell)
-        if _COMMENT.match(cells[0]) and not stamp[:1].isdigit():
+        first, names = next(filter(None, cells)), self._header.names
+        if _COMMENT.match(cells[0]):
+            if not self._rows_read and folded(stamp) in SECONDS_IN:
+                self._times.labels.append(stamp)
             return True
-        if stamp and stamp == self._stamp(self._names):
-            return True
-        if _SUMMARY.fullmatch(folded(stamp)) or (not stamp and _SUMMARY.fullmatch(folded(first))):
-            self._summaries.add(quoted(stamp or first), self.line)
-            return True
-        if (
-            stamp == first
-            and stamp[0].isalpha()
-            and sum(map(bool, cells)) == 1
-            and not is_date(stamp)
+        if list(map(folded, filter(None, cells))) in (
+            list(map(folded, filter(None, heading))) for heading in self._headings
         ):
-            self._summaries.add(quoted(stamp), self.line)
             return True
-        values = (cells[reading.index].lstrip("-+.,") for reading in self._layout.readings)
-        if not self._rows_read and not any(cell[:1].isdigit() for cell in values):
-            return not re.search(r"\d", stamp)
+        if stamp and folded(self._stamp(names)) in map(folded, (stamp, *cells)) and stamp in names:
+            raise LogError("a header with other columns starts here: split the file in two")
+        alone = stamp == first and stamp[0].isalpha() and sum(map(bool, cells)) == 1
+        values = (cells[index].lstrip("-+.,") for index in self._layout.values)
+        units = not self._rows_read and not any(re.fullmatch(r"\d[^/]*", cell) for cell in values)
+        if units and not re.search(r"\d", stamp) and (not alone or folded(stamp) in SECONDS_IN):
+            self._times.labels.append(stamp)
+            self._headings = [*self._headings[:9], cells]
+            return True
+        if _SUMMARY.fullmatch(folded(stamp or first)) or (alone and not is_date(stamp)):
+            self._leave_out(_REMARK, quoted(stamp or first))
+            return True
         if not stamp:
             raise LogError("this row has no time")
         return False
 
-    def _check_width(self, cells: list[str]) -> None:
-        if any(cells[len(self._names) :]):
-            raise LogError(
-                f"this row has {len(cells)} cells and the header {len(self._names)}: "
-                "a cell that holds the separator, such as 3,5, must be in quotes"
-            )
+    def steps(self, start: int) -> Iterator[tuple[int, Observe]]:
+        """A step is a row, or in a long log the rows of different tags that share a time."""
+        tag_column, source = self._layout.tag, self._options.source
+        columns = [(i, signal, self._quality.get(i)) for i, signal in self._layout.values.items()]
+        look_up, value_of = lru_cache(100_000)(self._look_up), self._numbers.value
+        sense: list[Fact] = []
+        retract: list[Fact] = []
+        send: list[tuple[str, Value]] = []
+        tags: set[tuple[str, Row] | None] = set()
+        line, at, shift, tagged, tag = 0, 0, 0, None, None
+        rows = _sorted(self._timed_rows()) if self._options.sort else self._timed_rows()
+        for moment, self.line, cells in rows:
+            if not line and not self._times.as_written:
+                shift = start - moment
+            if not 0 <= moment + shift <= MAX_SECONDS * SECOND:
+                stamp, advice = quoted(self._stamp(cells)), "see --date-format and --time-unit"
+                raise LogError(
+                    f"the time {stamp} is outside the clock, which starts at 0: {advice}"
+                )
+            if tag_column is not None:
+                tagged, tag, known = look_up(cells[tag_column])
+                if not known:
+                    self._leave_out(_UNKNOWN_TAG, quoted(cells[tag_column]))
+            if tag_column is None or not line or moment + shift != at or (tag and tag in tags):
+                if line:
+                    yield line, Observe(at, tuple(sense), tuple(retract), tuple(send), source)
+                line, at, sense, retract, send, tags = self.line, moment + shift, [], [], [], set()
+            tags.add(tag)
+            for index, named, quality in columns:
+                if not (cell := cells[index]) or not (signal := named or tagged):
+                    continue
+                if quality and not quality[1](cells[quality[0]]):
+                    self._leave_out(_NO_READING, f"quality {quoted(cells[quality[0]])}")
+                elif (value := value_of(cell, index, signal.type, signal.name)) is None:
+                    self._leave_out(_NO_READING, f"{quoted(cell)} for {signal}")
+                elif signal.is_input:
+                    send.append((signal.name, value))
+                else:
+                    keys = self._signals.keys_in(cells, signal) if signal.key_cells else signal.keys
+                    if (slot := signal.slot) is None:
+                        (sense if value else retract).append((signal.name, keys))
+                    else:
+                        sense.append((signal.name, (*keys[:slot], value, *keys[slot:])))
+        first, unknown = self._left_out.get(_UNKNOWN_TAG, (0, Counter()))
+        if first and unknown.total() == self._rows_read:
+            advice = f"The program has {self._signals.describe()}: use --map TAG=BELIEF"
+            message = f"none of the tags names a belief or an input: {listed(unknown)}. {advice}"
+            raise LogError(message, first)
+        if line:
+            yield line, Observe(at, tuple(sense), tuple(retract), tuple(send), source)
 
-    def _target_of(self, tag: str) -> Target | None:
-        target, mapped = self._tagged(tag)
-        if target is None and not mapped:
-            self._unknown_tags.add(quoted(tag), self.line)
-        return target
-
-    def _look_up(self, tag: str) -> tuple[Target | None, bool]:
-        """What the tag feeds, and whether a `--map` says so."""
-        mapping = self._targets.mapping_for(tag)
+    def _look_up(self, tag: str) -> tuple[Signal | None, tuple[str, Row] | None, bool]:
+        """What the tag feeds, and whether the program or a `--map` knows of it."""
+        mapping, signal = self._signals.mapping_for(tag), self._signals.find(tag, {})
         self._maps_unmet.pop(mapping or "", None)
-        return self._targets.find(tag, {}), mapping is not None
+        return signal, (signal.name, signal.keys) if signal else None, bool(signal or mapping)
 
-    def _read(self, step: _Step, reading: Reading, target: Target, cells: list[str]) -> None:
-        cell, flags = cells[reading.index], reading.flags
-        if flags and not self._quality[flags].is_good(cells[flags.index]):
-            self._no_reading.add(f"quality {quoted(cells[flags.index])}", self.line)
-            return
-        value = value_of(cell, reading.index, target.type, target.name, self._numbers)
-        if value is None:
-            self._no_reading.add(f"{quoted(cell)} for {target}", self.line)
-            return
-        keys = target.keys
-        for index, column in target.key_cells:
-            if not cells[index]:
-                raise LogError(f"this row gives {target.name} but no {column.name}")
-            keys += (self._targets.key(target.name, cells[index], column),)
-        step.add(target, keys, value)
+    def _leave_out(self, why: tuple[str, str], what: str) -> None:
+        """Counts everything, but names only the first kinds, so that memory stays flat."""
+        _, kinds = self._left_out.get(why) or self._left_out.setdefault(why, (self.line, Counter()))
+        kinds[what if what in kinds or len(kinds) < 5 else "others"] += 1
 
     def warnings(self) -> Iterator[tuple[int, str]]:
-        line = self._layout.header.line
-        if self._table.guessed:
+        line = self._header.line
+        if self._file.legacy:
             yield 0, "the file is not UTF-8 and was read as Windows-1252; if not, use --encoding"
-        if self._layout.time.guessed:
+        if self._layout.time_guessed:
             yield line, "the first column was taken as the time; name another with --time-column"
-        if unused := self._layout.unused:
-            names = listed(map(quoted, unused))
+        if names := listed(map(quoted, self._layout.unused)):
             yield line, f"columns that name no belief or input were left out: {names}"
         if self._layout.tag is not None and self._maps_unmet:
             yield line, f"no row has the tag of --map {listed(map(quoted, self._maps_unmet))}"
         if not self._rows_read:
             yield line, "there are no rows below the header"
-        if harmless := self._clock.dates.harmless:
-            doubt = f"the date {quoted(harmless[1])} is ambiguous (see --date-format)"
-            yield harmless[0], f"{doubt}, but the times between rows are the same either way"
-        if assumed := self._numbers.assumed:
+        if self._times.dates.doubt:
+            yield self._times.dates.doubt
+        if (assumed := self._numbers.assumed) and self._header.separator == ";":
             yield 0, f"{assumed} was read with a decimal point; if wrong, use --decimal comma"
-        for tally, noun, what in (
-            (self._no_reading, "cell", "gave no reading"),
-            (self._unknown_tags, "row", "had a tag that names no belief or input"),
-            (self._summaries, "row", "of totals or remarks left out"),
-        ):
-            if tally.total:
-                yield tally.first_line, f"{tally.count(noun)} {what}: {tally}"
+        for (noun, why), (first, kinds) in self._left_out.items():
+            shown = listed(f"{kind} ({count:,})" for kind, count in kinds.most_common())
+            yield first, f"{kinds.total():,} {noun}{'s' * (kinds.total() > 1)} {why}: {shown}"

@@ -11,9 +11,13 @@ class LogOptions(Struct, frozen=True, kw_only=True):
     map: tuple[str, ...] = ()
     time_column: str | None = None
     date_format: str | None = None
+    time_unit: str | None = None
+    am_pm: str | None = None
     timezone: str | None = None
     decimal: str | None = None
     separator: str | None = None
     encoding: str | None = None
     layout: str | None = None
+    row_names: bool = False
+    sort: bool = False
     source: str = "sensor"

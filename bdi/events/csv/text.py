@@ -31,6 +31,13 @@ def folded(text: str) -> str:
     return "".join(words_of(text))
 
 
+def spelled_like(text: str, known: Iterable[str]) -> str | None:
+    """The known text that is this one, or the only one that differs in case, form or spacing."""
+    wanted = plain_form(text).casefold().split()
+    matches = [word for word in known if plain_form(word).casefold().split() == wanted]
+    return text if text in matches else matches[0] if len(matches) == 1 else None
+
+
 def quoted(text: str) -> str:
     """A cell for a message: short, and with nothing in it that a terminal would act on."""
     return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -1,165 +1,165 @@
-"""The time column: from a cell to the run's clock, which never goes backwards."""
-
-from __future__ import annotations
+"""The time column. Its first row decides, once, how every stamp becomes microseconds."""
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import islice
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import groupby, islice
+from zoneinfo import ZoneInfo
 
-from bdi.events.csv.dates import ORDERS, SERIAL_EPOCH, SERIALS, Dates, is_date, time_of_day
-from bdi.events.csv.layout import TimeColumn
-from bdi.events.csv.numbers import Numbers
+from bdi.events.csv.dates import ORDERS, SERIAL_EPOCH, SERIALS, DateReader, is_clock, is_date
 from bdi.events.csv.options import LogOptions
-from bdi.events.csv.text import LogError, plain_form, quoted
-from bdi.events.csv.units import SECONDS_IN
-from lang.values import MAX_SECONDS, SECOND
+from bdi.events.csv.text import LogError, plain_form, quoted, words_of
+from bdi.events.csv.units import DATE_WORDS, SECONDS_IN, unit_in
+from lang.values import SECOND
 
-Stamps = Callable[[], Iterator[tuple[int, str]]]
-
-_DURATION = re.compile(r"([-+]?[\d.,]+) ?([^\W\d]+)")
-CLOCK = re.compile(
-    r"(?P<hour>\d{1,6}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?:[.,](?P<fraction>\d+))?"
-    r" ?(?:(?P<half>[ap])\.? ?m\.?)?",
-    re.IGNORECASE,
-)
 _FORMATS = (*ORDERS, "seconds", "serial", "unix")
+_DURATION = re.compile(r"([-+]?[\d.,]*) ?([^\W\d]+)")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
-_UNIX = (1e9, 4e9)  # the years 2001 to 2096
-_UNIX_UNITS = (1, 1e-3, 1e-6, 1e-9)
+# How loggers pack a date or a time of day into a number.
+_DAYS = "%Y%m%d", "%y%m%d", "%d%m%Y", "%m%d%Y", "%d%m%y", "%m%d%y", "%Y%j", ""
+_PACKED = [day + clock for day in _DAYS for clock in ("", "%H", "%H%M", "%H%M%S")]
 
 
-class Clock:
-    """The first row decides how the column is read; every later row must be of its kind."""
+class TimeReader:
+    """`labels` has the column's name and what rows of units say under it."""
 
     def __init__(
-        self, column: TimeColumn, options: LogOptions, numbers: Numbers, stamps: Stamps, start: int
+        self,
+        name: str,
+        options: LogOptions,
+        number: Callable[[str], str | None],
+        stamps: Callable[[], Iterator[tuple[int, str]]],
     ) -> None:
-        form = options.date_format
-        self._form = form if form is None or "%" in form else form.lower()
-        if self._form and "%" not in self._form and self._form not in _FORMATS:
+        form = options.date_format or ""
+        self._form = form if "%" in form else form.lower()
+        if form and "%" not in form and self._form not in _FORMATS:
             choices = f"{', '.join(_FORMATS)} or a pattern such as %d%b%Y"
-            raise LogError(f"--date-format takes {choices}, and not {quoted(self._form)}")
-        self._column, self._numbers, self._stamps, self._start = column, numbers, stamps, start
-        self._zone = _zone_named(options.timezone) if options.timezone else None
-        self.dates = Dates(self._form, self._zone is not None, stamps)
-        self._read: Callable[[str], int] | None = None
-        self._scale = column.unit or 1.0
-        self._aware: bool | None = None
-        self._shift = 0
-        self._last: tuple[int, int, str] | None = None
-
-    def at(self, stamp: str, line: int) -> int:
-        """Microseconds on the run's clock."""
-        if self._last and stamp == self._last[2]:
-            return self._last[0] + self._shift
+            raise LogError(f"--date-format takes {choices}, and not {quoted(form)}")
         try:
-            moment = self._read(plain_form(stamp)) if self._read else self._begin(plain_form(stamp))
-        except (ValueError, OverflowError, re.error):
-            like = f" like {quoted(self._last[2])} on line {self._last[1]}" if self._last else ""
-            advice = "" if like else ": use seconds or a date, or describe it with --date-format"
-            raise LogError(f"{quoted(stamp)} is not a time{like}{advice}") from None
-        if self._last and moment < self._last[0]:
-            raise LogError(self._backwards(stamp, moment, self._last))
-        if not 0 <= moment + self._shift <= MAX_SECONDS * SECOND:
-            raise LogError(f"the time {quoted(stamp)} is outside the clock, which starts at 0")
-        self._last = moment, line, stamp
-        return moment + self._shift
+            self._zone = ZoneInfo(options.timezone) if options.timezone else None
+        except (KeyError, ValueError, OSError):
+            advice = "use a name such as Europe/Berlin (on Windows, `pip install tzdata` first)"
+            raise LogError(f"--timezone {options.timezone!r} is not known: {advice}") from None
+        self._options, self._number, self._stamps = options, number, stamps
+        self._scale = 0.0
+        with suppress(ValueError):
+            self._scale = self._seconds(options.time_unit or "")
+        if options.time_unit and self._scale <= 0:
+            raise LogError("--time-unit takes a length of time, such as s, min, h or 10ms")
+        self.labels = [name]
+        self.dates = DateReader(options, stamps)
+        self.as_written = False  # a count from zero, and not from the first row
+        self.aware: bool | None = None
+        self._last = 0
+        self.read: Callable[[str], int] = self._first
 
-    def _backwards(self, stamp: str, moment: int, last: tuple[int, int, str]) -> str:
-        advice = "Rows must be in order of time, oldest first"
-        if self._read == self._time_of_day:
-            advice += "; a log that passes midnight needs a date"
-        elif self._aware is False and not self._zone and last[0] - moment <= 3600 * SECOND:
-            advice += "; if daylight saving time ended here, name the --timezone"
-        previous = f"{quoted(last[2])} on line {last[1]}"
-        return f"the clock goes backwards: {quoted(stamp)} is before {previous}. {advice}"
-
-    def _begin(self, stamp: str) -> int:
-        read = self._kind_of(stamp)
-        moment = read(stamp)
-        self._read = read
-        self._shift = 0 if read == self._elapsed and self._form != "unix" else self._start - moment
-        return moment
+    def _first(self, stamp: str) -> int:
+        """Raises ValueError, as `read` does from then on, for a stamp of another kind."""
+        self.read = self._kind_of(plain_form(stamp))
+        return self.read(stamp)
 
     def _kind_of(self, stamp: str) -> Callable[[str], int]:
-        if self._column.date is not None:
-            return self._date
-        if self._form == "seconds":
-            return self._elapsed
+        if "%" in self._form:
+            return lambda text: self._instant(datetime.strptime(plain_form(text), self._form))
         if self._form == "serial":
             return self._serial
-        if self._form and "%" in self._form:
+        if is_clock(stamp) and self._form != "seconds":
+            minutes = re.search(r"(?<![:\w])m+(in)?:s|[(\[]min[)\]]", " ".join(self.labels).lower())
+            if re.fullmatch(r"\d+:\d\d[.,]\d+" + (r"|\d+:\d\d" if minutes else ""), stamp):
+                return self._minutes
+            self.dates.dated = False
             return self._date
-        if CLOCK.fullmatch(stamp):
-            return self._time_of_day
-        if is_date(stamp) and not (self._column.unit and stamp.isdecimal()):
+        units = {unit_in(label, i == 0) for i, label in enumerate(self.labels)} - {None}
+        unit = self._scale or max(filter(None, units), default=0.0)
+        told = self._scale or self._form in ("seconds", "unix")
+        if (number := self._number(stamp)) is None and not _DURATION.fullmatch(stamp):
             return self._date
-        number = self._numbers.read(stamp, self._column.index)
-        if number is None:
-            return self._elapsed
-        for unit in _UNIX_UNITS:
-            if _UNIX[0] <= float(number) * unit < _UNIX[1] and self._column.unit in (None, unit):
-                self._form, self._scale = "unix", unit
-                return self._elapsed
-        if self._form or self._column.unit or int(float(number)) not in SERIALS:
-            return self._elapsed
-        if self._column.dated:
-            return self._serial
-        if any(re.search(r"[.,]\d*[1-9]", text) for _, text in islice(self._stamps(), 100)):
+        if number and not told and not 0 < unit < 3600 and self._is_packed(stamp):
+            return self._date
+        size = float(number or 0)
+        unix = [u for u in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= size * u < 4e9 and unit in (0, u)]
+        if not told and not unit and int(size) in SERIALS:
+            if DATE_WORDS.intersection(words_of(self.labels[0])):
+                return self._serial
+            if any(re.search(r"[.,]\d*[1-9]", text) for _, text in islice(self._stamps(), 100)):
+                raise LogError(
+                    f"the time {quoted(stamp)} could be seconds or a spreadsheet's count of days: "
+                    "say which with --date-format seconds or --date-format serial"
+                )
+        unclear = len(units - {0}) > 1 or (units == {0} and not unix and self._form != "seconds")
+        if number and unclear and not self._scale:
+            labels = " over ".join(map(quoted, self.labels))
+            raise LogError(f"the unit of {labels} is unclear: name it, as in --time-unit min")
+        self.as_written = self._form != "unix" and (self._form == "seconds" or not unix)
+        self._scale = unit or (1.0 if self.as_written or not unix else unix[0])
+        return self._count
+
+    def _is_packed(self, stamp: str) -> bool:
+        """Whether digits are a date such as 20240314. Refuses any that could be another."""
+        if not re.match(r"\d{6}|0\d{3}", stamp):
+            return False
+        found = (match[0] for _, text in self._stamps() if (match := re.match(r"\d{1,14}", text)))
+        texts = [text for text, _ in islice(groupby(found), 200)]
+        gaps: dict[str, list[float]] = {}
+        for pattern in _PACKED:
+            with suppress(ValueError):
+                times = [datetime.strptime(text, pattern) for text in texts]
+                if texts == [f"{time:{pattern}}" for time in times if 1900 <= time.year < 2070]:
+                    gaps[pattern] = [(time - times[0]).total_seconds() for time in times]
+        dated, counts = is_date(stamp), [int(text) - int(texts[0]) for text in texts]
+        usual = next(iter(gaps.values()), []) if dated else counts
+        if any(other != usual for other in gaps.values()):
+            fraction = re.sub(r"\d+", "%f", stamp[len(texts[0]) :])
+            flags = [pattern + fraction for pattern in gaps][:3]
+            flags.append("unix" if len(stamp) > 9 else "seconds")
             raise LogError(
-                f"the time {quoted(stamp)} could be seconds or a spreadsheet's count of days: "
-                "say which with --date-format seconds or --date-format serial"
+                f"the time {quoted(stamp)} could be a count, or a date or time run together: say "
+                f"which with --date-format {' or '.join(flags)}"
             )
-        return self._elapsed
+        return dated
 
-    def _number(self, stamp: str) -> float:
-        return float(self._numbers.read(stamp, self._column.index) or "")
+    def _float(self, text: str) -> float:
+        return float(self._number(text) or "")
 
-    def _elapsed(self, stamp: str) -> int:
-        if stamp[-1].isalpha() and (match := _DURATION.fullmatch(stamp)):
-            if match[2].casefold() not in SECONDS_IN:
-                raise ValueError
-            return round(self._number(match[1]) * SECONDS_IN[match[2].casefold()] * SECOND)
-        return round(self._number(stamp) * self._scale * SECOND)
-
-    def _time_of_day(self, stamp: str) -> int:
-        clock = CLOCK.fullmatch(stamp)
-        if clock is None:
+    def _seconds(self, text: str) -> float:
+        """The length of `10 ms` or `min`."""
+        match = _DURATION.fullmatch(plain_form(text))
+        if not match or not SECONDS_IN.get(match[2].casefold()):
             raise ValueError
-        if clock["fraction"] and not clock["second"]:  # minutes and seconds, as in 59:30.5
-            seconds = int(clock["hour"]) * 60 + float(f"{clock['minute']}.{clock['fraction']}")
-            return round(seconds * SECOND)
-        return time_of_day(clock) // _MICROSECOND
+        return self._float(match[1] or "1") * SECONDS_IN[match[2].casefold()]
+
+    def _count(self, stamp: str) -> int:
+        with_unit = stamp[-1].isalpha() and not stamp.isalpha()
+        seconds = self._seconds(stamp) if with_unit else self._float(stamp) * self._scale
+        return round(seconds * SECOND)
+
+    def _minutes(self, stamp: str) -> int:
+        *hours, minutes, seconds = stamp.replace(",", ".").split(":")
+        return round((int(*hours) * 3600 + int(minutes) * 60 + float(seconds)) * SECOND)
 
     def _serial(self, stamp: str) -> int:
         # Ten decimals of a day are good to the millisecond, and the rest is rounding.
-        milliseconds = round(self._number(stamp) * 86_400_000)
-        return self._instant(SERIAL_EPOCH + timedelta(milliseconds=milliseconds))
+        days = sum(map(self._float, stamp.split()))
+        return self._instant(SERIAL_EPOCH + timedelta(milliseconds=round(days * 86_400_000)))
 
     def _date(self, stamp: str) -> int:
-        return self._instant(self.dates.read(stamp))
+        return self._instant(self.dates.read(plain_form(stamp)))
 
     def _instant(self, moment: datetime) -> int:
         aware = moment.tzinfo is not None
-        if self._aware not in (None, aware) and not self._zone:
+        if self.aware is (not aware) and not self._zone:
             raise LogError("some times have a zone and others none: name theirs with --timezone")
-        self._aware = aware
-        if aware:
-            return (moment - _EPOCH) // _MICROSECOND
-        moment = moment.replace(tzinfo=self._zone or UTC)
+        self.aware = aware
+        if not aware and not self._zone:
+            return (moment - _NAIVE_EPOCH) // _MICROSECOND
+        moment = moment if aware else moment.replace(tzinfo=self._zone)
         instant = (moment - _EPOCH) // _MICROSECOND
-        if self._last and instant < self._last[0]:  # the second time round a repeated hour
-            return (moment.replace(fold=1) - _EPOCH) // _MICROSECOND
+        if instant < self._last:  # the second time round a repeated hour
+            first, instant = instant, (moment.replace(fold=1) - _EPOCH) // _MICROSECOND
+            if first < instant < self._last and self._options.sort:
+                raise LogError("this hour comes twice, and rows out of order do not show which")
+        self._last = instant
         return instant
-
-
-def _zone_named(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
-
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        advice = "use a name such as Europe/Berlin (on Windows, `pip install tzdata` first)"
-        raise LogError(f"--timezone {quoted(name)} is not known: {advice}") from None

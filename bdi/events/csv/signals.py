@@ -5,12 +5,10 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from msgspec import Struct
 
-from bdi.events.csv.cells import spelled_like
-from bdi.events.csv.text import LogError, folded, listed, plain_form, quoted
+from bdi.events.csv.text import LogError, folded, listed, plain_form, quoted, spelled_like
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from lang.ir.processes import Column
@@ -21,7 +19,7 @@ _VALUE_SUFFIX = re.compile(r"[._ :/](value|pv)$", re.IGNORECASE)
 _JOINT = re.compile(r"[._ :/]+")
 
 
-class Target(Struct, frozen=True):
+class Signal(Struct, frozen=True):
     """A cell's value goes at `slot` among the `keys`. With no slot it says if the fact holds.
 
     In a table with a column for each key, as in `time, tank, level`, `key_cells` has them.
@@ -38,11 +36,13 @@ class Target(Struct, frozen=True):
         return show_term(self.name, self.keys)
 
 
-class Targets:
+class Signals:
     """The beliefs and inputs of a program, found by name in any letter case or by `--map`."""
 
     def __init__(self, unit: Unit, mappings: tuple[str, ...]) -> None:
-        self._unit = unit
+        self._strings: dict[str, set[str]] = {}
+        for text in _strings_in(unit):
+            self._strings.setdefault(text.casefold(), set()).add(text)
         self._columns: dict[str, tuple[Column, ...]] = {}
         self._inputs: set[str] = set()
         for agent in unit.agents:
@@ -63,85 +63,93 @@ class Targets:
     def describe(self) -> str:
         return listed(self._columns, 12) or "none"
 
-    def has(self, name: str) -> bool:
-        return self._name(name) is not None
+    def knows(self, header: str) -> bool:
+        """Whether the header is meant for a belief or an input, even if it is malformed."""
+        try:
+            return self.find(header, {}) is not None
+        except LogError:
+            return True
 
     def mapping_for(self, header: str) -> str | None:
         """The left side of the `--map` that names this header."""
-        return header if header in self.mapped else spelled_like(header, self.mapped)
+        return spelled_like(header, self.mapped)
 
-    def find(self, header: str, others: dict[str, int]) -> Target | None:
+    def find(self, header: str, others: dict[str, int]) -> Signal | None:
         """None if the header names nothing. `others` has the table's columns, by folded name."""
         if (mapping := self.mapping_for(header)) is None:
             return self._named(plain_form(header), others)
         wanted = self.mapped[mapping]
-        target = self._named(plain_form(wanted), others) if wanted else None
-        if wanted and target is None:
+        signal = self._named(plain_form(wanted), others) if wanted else None
+        if wanted and signal is None:
             raise LogError(
                 f"--map {quoted(mapping)}: {quoted(wanted)} is not a belief or an input. "
                 f"The program has {self.describe()}"
             )
-        return target
+        return signal
 
-    def _name(self, text: str) -> str | None:
-        if text in self._columns:
-            return text
+    def name(self, text: str) -> str | None:
         names = self._folded.get(folded(text), [])
         return names[0] if len(names) == 1 else spelled_like(text, names)
 
-    def _named(self, text: str, others: dict[str, int]) -> Target | None:
+    def _named(self, text: str, others: dict[str, int]) -> Signal | None:
         if brackets := _BRACKETS.fullmatch(text):
-            if name := self._name(brackets[1].strip()):
+            if name := self.name(brackets[1].strip()):
                 inside = next(csv.reader([" ".join(brackets[2].split())], skipinitialspace=True))
                 keys = [key.strip("' ") for key in inside]
                 if text.isupper() and '"' not in text:  # the keys were capitalised with the name
-                    keys = [self._spelling(key) or _lowered(key) for key in keys]
-                return self._target(name, keys, others)
+                    words = {key: key.lower() for key in keys if key.isalpha() and len(key) > 2}
+                    keys = [self._spelling(key) or words.get(key, key) for key in keys]
+                return self._signal(name, keys, others)
             text = brackets[1].strip()
-        if name := self._name(text):
-            return self._target(name, [], others)
+        if name := self.name(text):
+            return self._signal(name, [], others)
         if (signal := _VALUE_SUFFIX.sub("", text)) != text:
             return self._named(signal, others)
         # `level.north` and `level_north` name a key only if the program mentions it:
         # `level_setpoint` is another signal, and not the level of a tank called "setpoint".
         for joint in _JOINT.finditer(text, 0, 2 * self._longest + 2):
-            name, key = self._name(text[: joint.start()]), text[joint.end() :]
+            name, key = self.name(text[: joint.start()]), text[joint.end() :]
             if name and len(self._columns[name]) == 2 and self._spelling(key):
-                return self._target(name, [key], others)
+                return self._signal(name, [key], others)
         return None
 
-    def _target(self, name: str, keys: list[str], others: dict[str, int]) -> Target:
+    def _signal(self, name: str, keys: list[str], others: dict[str, int]) -> Signal:
         columns = self._columns[name]
         latest = [i for i, column in enumerate(columns) if column.latest]
         if not columns:
-            return Target(name, (), None, BOOL)
+            return Signal(name, (), None, BOOL)
         if len(columns) == 1 and (
             latest or name in self._inputs or columns[0].type.base == "Float"
         ):
             keys = []  # what stands in brackets is a unit
         if len(keys) == len(columns) and not latest:
-            return Target(name, self._keys(name, keys, columns), None, BOOL)
+            return Signal(name, self._keys(name, keys, columns), None, BOOL)
         slot = latest[0] if len(latest) == 1 else len(columns) - 1
         rest, kind = columns[:slot] + columns[slot + 1 :], columns[slot].type
         if len(keys) <= 1 and rest and all(folded(column.name) in others for column in rest):
             cells = tuple((others[folded(column.name)], column) for column in rest)
-            return Target(name, (), slot, kind, key_cells=cells)
+            return Signal(name, (), slot, kind, key_cells=cells)
         if len(keys) != len(rest):
             form = f"{name}({', '.join(column.name.upper() for column in rest)})"
             raise LogError(
                 f"a cell gives {name} its {columns[slot].name}, so the column must be headed "
                 f"{form if rest else name}, or be given that name with --map"
             )
-        return Target(name, self._keys(name, keys, rest), slot, kind, name in self._inputs)
+        return Signal(name, self._keys(name, keys, rest), slot, kind, name in self._inputs)
 
     def _keys(self, name: str, texts: list[str], columns: tuple[Column, ...]) -> Row:
-        return tuple(self.key(name, *pair) for pair in zip(texts, columns, strict=True))
+        return tuple(self._key(name, *pair) for pair in zip(texts, columns, strict=True))
 
-    def key(self, name: str, text: str, column: Column) -> Value:
+    def keys_in(self, cells: list[str], signal: Signal) -> Row:
+        for index, column in signal.key_cells:
+            if not cells[index]:
+                raise LogError(f"this row gives {signal.name} but no {column.name}")
+        return tuple(self._key(signal.name, cells[i], column) for i, column in signal.key_cells)
+
+    def _key(self, name: str, text: str, column: Column) -> Value:
         value: Value = text
         if column.type.base == "String":
-            known = spelled_like(text, column.type.words) if column.type.words else None
-            value = known or self._spelling(text) or text
+            value = spelled_like(text, column.type.words or ()) or self._spelling(text) or text
         elif column.type.base == "Bool":
             value = {"true": True, "false": False}.get(text.lower(), text)
         elif re.fullmatch(r"[-+]?\d{1,30}(\.\d+)?", text):
@@ -155,18 +163,6 @@ class Targets:
         """The string as the program spells it, so that `LEVEL(NORTH)` is `level("north")`."""
         spellings = self._strings.get(text.casefold(), set())
         return text if text in spellings else min(spellings) if len(spellings) == 1 else None
-
-    @cached_property
-    def _strings(self) -> dict[str, set[str]]:
-        strings: dict[str, set[str]] = {}
-        for text in _strings_in(self._unit):
-            strings.setdefault(text.casefold(), set()).add(text)
-        return strings
-
-
-def _lowered(key: str) -> str:
-    """A word in lower case; codes such as `P1` and `A` stay as they are."""
-    return key.lower() if key.isalpha() and len(key) > 2 else key
 
 
 def _strings_in(unit: Unit) -> Iterator[str]:

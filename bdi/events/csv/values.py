@@ -1,0 +1,150 @@
+"""The value in a cell, and whether its quality flag lets it count."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from functools import cache, cached_property, lru_cache
+
+from bdi.events.csv.table import NumberedRow
+from bdi.events.csv.text import LogError, folded, plain_form, quoted, spelled_like
+from lang.values import Fault, Type, Value, coerce
+
+_TRUE = "true on yes y t open opened running active wahr ja ein vrai oui"
+_FALSE = "false off no n f closed shut stopped inactive falsch nein aus faux non"
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+# What historians and spreadsheets put where they have no value. Only a String column needs the
+# list: in any other, a word that is not a value speaks for itself.
+_NO_VALUE = re.compile(
+    r"#(n/a|value!|ref!|div/0!|num!|name\?|null!)|n/a|nan|null|-+|\?+|i/o timeout|bad input|no data"
+    r"|comm fail|scan off|pt created|not connect|intf shut|calc failed|no sample|arc off-line",
+    re.IGNORECASE,
+)
+_GOOD = re.compile(r"(quality)?good.*|g|ok|okay|valid|true|yes|gut|normal")
+_BAD = re.compile(r"(bad|uncertain|questionable|invalid|stale|suspect|comm(s)?fail|iotimeout).*")
+_OPC_UA_UNCERTAIN = 0x4000_0000
+_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([.,' ])(?:[0-9]{2}\1)*[0-9]{3}(?:\1[0-9]{3})*")
+_MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
+_SIGNS = str.maketrans("−–’", "--'")
+_ROWS_SURVEYED = 5_000
+
+
+def _tidy(cell: str) -> str:
+    """Without a unit, and with the sign in front."""
+    text = re.sub(r" ?(?:%|° ?[CFK]?)$|(?<=^[-+]) ", "", plain_form(cell).translate(_SIGNS))
+    return re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)
+
+
+def _mark_in(text: str) -> str:
+    """The decimal mark of a number that is not ambiguous: its last, unless that one repeats."""
+    mark = max(".,", key=text.rfind)
+    return mark if text.count(mark) < 2 else ".,".replace(mark, "")
+
+
+def _as_python(text: str, mark: str) -> str | None:
+    whole, point, fraction = text.partition(mark)
+    whole = re.sub("[.,' ]", "", whole) if _THOUSANDS.fullmatch(whole) else whole
+    number = f"{whole}.{fraction}" if point else whole
+    return number if _PLAIN.fullmatch(number) else None
+
+
+class NumberReader:
+    """Reads numbers. `1,234` and `1.234` follow the rest of their column, or of the file."""
+
+    def __init__(
+        self, given: str | None, columns: list[int], rows: Callable[[], Iterator[NumberedRow]]
+    ) -> None:
+        if given is not None and given.lower() not in _MARKS:
+            raise LogError(f"--decimal takes . or , and not {quoted(given)}")
+        self._given, self._columns, self._rows = given and _MARKS[given.lower()], columns, rows
+        self._marks: dict[int, str] = {}
+        self.assumed: str | None = None
+
+    def read(self, cell: str, column: int) -> str | None:
+        """The number as Python writes it, or None if the cell is not one."""
+        if _PLAIN.fullmatch(number := cell.replace(",", ".")):
+            if number[-4:-3] != "." or self._marks.get(column) == cell[-4]:
+                return number
+        else:
+            cell = _tidy(cell)
+        mark = self._mark(cell, column) if _EITHER.fullmatch(cell) else _mark_in(cell)
+        return _as_python(cell, mark)
+
+    def _mark(self, text: str, column: int) -> str:
+        marks = self._given or self._evidence.get(column) or set().union(*self._evidence.values())
+        if not marks and "." in text:
+            self.assumed = self.assumed or text
+            self._marks[column] = "."
+            return "."
+        if len(marks) == 1:
+            return self._marks.setdefault(column, min(marks))
+        raise LogError(
+            f"{quoted(text)} could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}: "
+            "name the decimal mark with --decimal comma or --decimal point"
+        )
+
+    @cached_property
+    def _evidence(self) -> dict[int, set[str]]:
+        """The marks that each column shows beyond doubt, reading on until some column has."""
+        marks: dict[int, set[str]] = {}
+        for count, (_, cells) in enumerate(self._rows()):
+            if marks and count >= _ROWS_SURVEYED:
+                break
+            for column in self._columns:
+                if cells[column].isdigit() or _EITHER.fullmatch(cells[column]):
+                    continue
+                text = _tidy(cells[column])
+                marked = ("." in text or "," in text) and not _EITHER.fullmatch(text)
+                if marked and _as_python(text, _mark_in(text)):
+                    marks.setdefault(column, set()).add(_mark_in(text))
+        return marks
+
+    def value(self, cell: str, column: int, kind: Type, name: str) -> Value | None:
+        """None if the cell holds a word in place of a value; a value that cannot be is an error."""
+        if kind.base == "String":
+            if kind.words is not None:
+                return cell if cell in kind.words else spelled_like(cell, kind.words)
+            return None if _NO_VALUE.fullmatch(cell) else unicodedata.normalize("NFC", cell)
+        if (text := self.read(cell, column)) is None or not math.isfinite(number := float(text)):
+            return _TRUTHS.get(folded(cell)) if kind.base == "Bool" else None
+        if kind.base == "Float" and kind.low is None:
+            return number + 0.0
+        if kind.base == "Bool":
+            if number not in (0, 1, -1):  # Visual Basic, and so many an HMI, writes true as -1
+                raise LogError(f"{name} must be true or false, or 1 or 0, not {quoted(cell)}")
+            return number != 0
+        whole = kind.base == "Int" and number.is_integer()
+        try:  # a float would lose digits past the 16th
+            return coerce(int(Decimal(text) if number else 0) if whole else number, kind, name)
+        except Fault as fault:
+            raise LogError(str(fault)) from None
+
+
+def quality_test(strict: bool, flags: Callable[[], Iterable[str]]) -> Callable[[str], bool]:
+    """Whether a flag of this column is good: a word, an OPC DA or OPC UA code, or 1 or 0.
+
+    Where the column is not `strict`, only words such as `Bad` count against a reading.
+    """
+    # Zero is good in OPC UA and bad in OPC DA: it is bad where another code means good.
+    zero_is_good = cache(lambda: not any(_code(flag) and is_good(flag) for flag in flags()))
+
+    @lru_cache(256)
+    def is_good(flag: str) -> bool:
+        if not strict:
+            return not _BAD.fullmatch(folded(flag))
+        if (code := _code(flag)) is None:
+            return not flag or bool(_GOOD.fullmatch(folded(flag)))
+        good = code in (1, 100) or (0 < code < _OPC_UA_UNCERTAIN and code & 0xC0 == 0xC0)
+        return good if code else zero_is_good()
+
+    return is_good
+
+
+def _code(flag: str) -> int | None:
+    try:
+        return int(flag, 16) if flag[:2] in ("0x", "0X") else int(float(flag.replace(",", ".")))
+    except (ValueError, OverflowError):
+        return None
