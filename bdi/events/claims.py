@@ -66,7 +66,7 @@ class Claims:
         elif subject == "goal":
             claim = self._goal(scanner)
         else:
-            claim = self._request(subject, scanner)
+            claim = self._request(subject, scanner, denied)
         scanner.finish("`and` or the end of the line")
 
         def denial(run: Run, recent: Sequence[Raw]) -> Finding:
@@ -95,24 +95,30 @@ class Claims:
 
         return claim
 
-    def _request(self, kind: str, scanner: Scanner) -> Claim:
+    def _request(self, kind: str, scanner: Scanner, negated: bool) -> Claim:
         names = self._prompts if kind == "ask" else self._actions
         name, declared = names.find(scanner.name("a name"))
         pattern = _pattern(scanner, name, declared.params)
 
         def claim(run: Run, recent: Sequence[Raw]) -> Finding:
             table = run.asks if kind == "ask" else run.calls
+            made = {
+                raw[4]: (_qualified(raw[3], raw[5]), raw[6])
+                for raw in recent
+                if raw[0] == kind != "pending"
+            }
+            holds = table.oldest(name, pattern or (), kind == "pending") is not None or any(
+                n == name and _matches(pattern, args) for n, args in made.values()
+            )
+            if holds != negated:  # what is so instead is only shown for a claim that fails
+                return Finding(holds, "")
             found = {
                 id: (each.name, each.args)
                 for id, each in table.items()
-                if kind == "ask" or each.pending == (kind == "pending")
+                if each.pending == (kind == "pending")
             }
-            if kind != "pending":
-                made = (raw for raw in recent if raw[0] == kind)
-                found |= {raw[4]: (_qualified(raw[3], raw[5]), raw[6]) for raw in made}
-            holds = any(n == name and _matches(pattern, args) for n, args in found.values())
             which = "pending" if kind == "pending" else f"{kind}s open or just made"
-            terms = listed(show_term(*term) for term in found.values())
+            terms = listed(show_term(*term) for term in (found | made).values())
             return Finding(holds, f"{which}: {terms or 'none'}")
 
         return claim

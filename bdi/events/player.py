@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _NOTED = frozenset({"call", "ask", "release", "unmatched"})
 _MOST_NOTED = 100_000
+_SAMPLED_TIMERS, _MANY_TIMERS = 10_000, 1_000_000  # before one line
 
 
 class Script:
@@ -46,14 +48,14 @@ class Script:
         run = self._run
         if isinstance(entry, Expect):
             if entry.at > run.now or not run.started:
-                yield from self._lead_up(Observe(entry.at))
+                yield from self._lead_up(Observe(entry.at), file, number)
                 if not run.ended:
                     yield Observe(entry.at)
             if reasons := self._expectations.failures(entry.text, run, self.recent):
                 head = f"{file}:{number}: error: `expect {entry.text}` does not hold"
                 raise ExpectFailed("\n    ".join([head, *reasons]))
             return
-        yield from self._lead_up(entry)
+        yield from self._lead_up(entry, file, number)
         if run.ended and not isinstance(entry, Feedback):
             if not self._said_ended:
                 self._warn(f"{file}:{number}: warning: the run has ended; inputs are ignored")
@@ -65,14 +67,23 @@ class Script:
                 if raw[0] == "unmatched":
                     self._warn(f"{file}:{number}: warning: {Record(raw).because}")
 
-    def _lead_up(self, entry: Input) -> Iterator[Tick]:
+    def _lead_up(self, entry: Input, file: str, number: int) -> Iterator[Tick]:
         run = self._run
         if not run.ended:
             self.recent = []
             if not run.started and (entry.at or isinstance(entry, (Reply, Answer, Decide))):
                 yield Tick(run.now)
         # One timer at a time, so that a long jump takes no memory and can be interrupted.
-        yield from run.ticks_before(entry.at)
+        began, ticks = run.now, run.ticks_before(entry.at)
+        yield from islice(ticks, _SAMPLED_TIMERS)
+        if run.now > began and (wake := run.next_wake) is not None and wake < entry.at:
+            expected = _SAMPLED_TIMERS * (entry.at - began) // (run.now - began)
+            if expected > _MANY_TIMERS and not run.ended:
+                self._warn(
+                    f"{file}:{number}: warning: timers will fire about {expected:,} times before"
+                    " this line, one step each; use a longer wait or a shorter jump"
+                )
+        yield from ticks
 
     def _aimed(self, decision: Decide) -> Decide:
         """An approval with arguments means the pending call that they are most like."""

@@ -80,6 +80,7 @@ class Solver:
         self.engine = engine
         self.ledger = ledger
         self.faults: set[tuple[str, str]] = set()  # met by the last `solve`
+        self.work = 0  # counts the questions asked, and the rows found
         self._lowering = Lowering(agent.relations)
         # By identity: hashing a tree costs its size, and each entry keeps its key alive.
         self._shapes: dict[int, Shape] = {}
@@ -99,6 +100,7 @@ class Solver:
             shape.functions[given] = self._compile(shape, given)
         self.faults.clear()
         rows = shape.functions[given](*[env[name] for name in given])
+        self.work += 1 + len(rows)
         return [env | dict(zip(shape.names, row, strict=True)) for row in sorted(rows)]
 
     def _compile(self, shape: Shape, given: tuple[str, ...]) -> Callable[..., set[Row]]:
@@ -148,7 +150,9 @@ class Solver:
         """The rows that agree with the pattern wherever it is not None, least first."""
         columns = tuple(i for i, value in enumerate(pattern) if value is not None)
         find = self.engine.relations[relation].finder(columns, len(pattern))
-        return sorted(find(tuple(pattern[i] for i in columns)))
+        rows = sorted(find(tuple(pattern[i] for i in columns)))
+        self.work += 1 + len(rows)
+        return rows
 
     def headed(self, args: Pattern, body: Cond, pattern: Row) -> Headed:
         """The rule with its head equated to the pattern; solve it from `head_env(pattern)`."""

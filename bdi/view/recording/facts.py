@@ -88,8 +88,9 @@ class Facts:
                 del self._unproved[name]
 
     def _prove(self, name: str, row: Row, frame: int) -> None:
-        explanation = self._proofs.explainer.fact(name, row, self._mind.label or None)
-        number, grounds = self._proofs.keep(explanation)
+        label = self._mind.label
+        explain = partial(self._proofs.explainer.fact, name, row, label or None)
+        number, grounds = self._proofs.keep((label, name), self._mind, explain)
         self._relations[name].track.set(row, ("", 0, number, *map(_show, row)), frame)
         self._unproved.get(name, {}).pop(row, None)
         for ground in grounds[1:]:

@@ -23,6 +23,7 @@ class Trace:
     def __init__(self, run: Run, proofs: Proofs) -> None:
         self.exchanges: list[dict[str, Any]] = []
         self._proofs = proofs
+        self._minds = {mind.label: mind for mind in run.minds.values()}
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
         self._proved: dict[int, int] = {}  # by the identity of a raw record of this cycle
@@ -37,9 +38,9 @@ class Trace:
 
     def _commanded(self, raw: Raw, explain: Callable[[], Explanation]) -> None:
         fields = Record(raw).fields
-        subject = fields.get("goal") or fields.get("action")
-        if self._proofs.afford((raw[0], raw[3], subject, fields.get("reason"))):
-            self._proved[id(raw)], _ = self._proofs.keep(explain())
+        subject = raw[0], raw[3], fields.get("goal") or fields.get("action"), fields.get("reason")
+        if self._proofs.afford(subject):
+            self._proved[id(raw)], _ = self._proofs.keep(subject, self._minds[raw[3]], explain)
 
     def add(self, raw: Raw, frame: int) -> None:
         kind, agent = raw[0], raw[3]
