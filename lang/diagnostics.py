@@ -71,7 +71,7 @@ class ProgramError(Exception):
         return "\n".join(diagnostic.render() for diagnostic in self.diagnostics)
 
 
-class Report:
+class Reporter:
     """Collects diagnostics, each once however often its place is checked."""
 
     def __init__(self, *, suggests: bool = True) -> None:

@@ -7,8 +7,8 @@ import posixpath
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from lang.check.program import Program
-from lang.diagnostics import ProgramError, Report, either, quote
+from lang.check.program import ProgramChecker
+from lang.diagnostics import ProgramError, Reporter, either, quote
 from lang.ir.agents import Unit
 from lang.ir.logic import Span
 from lang.syntax.parser import parse
@@ -32,7 +32,7 @@ class Checked:
         self._shown, self._nodes = reader.shown, reader.nodes
         if any(parsed.tree is None for parsed in self.files.values()) or reader.is_incomplete:
             reader.report.finish(self.sources, self._shown)
-        self._program = Program(reader.nodes, self.entry, reader.report)
+        self._program = ProgramChecker(reader.nodes, self.entry, reader.report)
         self._program.check()
         self.warnings = reader.report.finish(self.sources, self._shown)
         self.runnable = self._program.runnable
@@ -54,10 +54,10 @@ class Checked:
             name = self.runnable[0]
         if name in self._program.units:
             return self._program.units[name]
-        report = Report()
+        report = Reporter()
         meant = [full for full, names in self._members.items() if name in (full, *names)]
         if name is not None and self._program.can_run(name):
-            program = Program(self._nodes, self.entry, report)
+            program = ProgramChecker(self._nodes, self.entry, report)
             program.check_unit(name)
             try:
                 report.finish(self.sources, self._shown)
@@ -65,7 +65,7 @@ class Checked:
             except ProgramError:
                 if not meant:  # else it makes sense only in its system, as one that tells does
                     raise
-                report = Report()
+                report = Reporter()
         if len(meant) == 1:
             return self._member(meant[0])
         if meant:
@@ -95,7 +95,7 @@ class Checked:
         others = tuple(agent for agent in agents if agent.name != name)
         return self._program.units.setdefault(full, Unit(full, own, False, others))
 
-    def _explain_choice(self, name: str | None, report: Report) -> None:
+    def _explain_choice(self, name: str | None, report: Reporter) -> None:
         blocks, span = self._program.blocks, Span(self.entry, 1, 1, 1, 1)
         options = [quote(other) for other in blocks if self._program.can_run(other)]
         advice = f"pick {either(options[:20])} with `--agent`" if options else "declare an `agent`"
@@ -176,7 +176,7 @@ class _Reader:
 
     def __init__(self, entry: str, read: Callable[[str], str], shown: Callable[[str], str]) -> None:
         self.entry, self.shown, self._read = entry, shown, read
-        self.report = Report()
+        self.report = Reporter()
         self.sources: dict[str, str] = {}
         self.files: dict[str, Parsed] = {}
         self.nodes: list[Node] = []

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from lang.check.conditions import Conditions
 from lang.check.context import Context, Scope
-from lang.diagnostics import Report
-from lang.ir.agents import Agent
+from lang.diagnostics import Reporter
+from lang.ir.agents import CheckedAgent
 from lang.ir.logic import TRUE, Query, Span
 from lang.syntax.parser import parse
 from lang.text import normalise
@@ -15,9 +15,9 @@ FILE = "<query>"
 MAX_LENGTH = 100_000
 
 
-def check_query(agent: Agent, text: str) -> Query:
+def check_query(agent: CheckedAgent, text: str) -> Query:
     """The condition in `text`, over the agent's beliefs, constants and foci; or a ProgramError."""
-    report, text, query = Report(), clean_text(normalise(text)), Query(TRUE)
+    report, text, query = Reporter(), clean_text(normalise(text)), Query(TRUE)
     if len(text) > MAX_LENGTH:
         message = f"the condition is longer than the limit of {MAX_LENGTH:,} characters"
         report.error(Span(FILE, 1, 1, 1, 1), message, "derive it by laws, and ask for the result")

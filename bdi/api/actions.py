@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bdi.core.inputs import InputError, Reply
 from bdi.redaction import reason_for, redact
+from lang.coercion import coerce
 from lang.ir.agents import Unit
-from lang.values import Fault, Row, Type, coerce
+from lang.types import STRING, Type
+from lang.values import Fault, Row
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -55,7 +57,7 @@ def result_of(name: str, expected: Type | None, at: int, id: int, value: object)
     """What an action returned, as an input. One that declares no result may return anything."""
     if expected is None:
         return Reply(at, id)
-    if isinstance(value, str) and (expected.base != "String" or expected.narrowed):
+    if isinstance(value, str) and (expected.base != STRING or expected.narrowed):
         value = value if value in (expected.words or ()) else redact(value)  # it is quoted
     try:
         return Reply(at, id, coerce(value, expected, f"the result of {name}"))

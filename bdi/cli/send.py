@@ -15,6 +15,7 @@ from bdi.core.door import door_of
 from bdi.events.entries import LineError
 from bdi.events.scanner import NAME, STRING, Scanner
 from bdi.journal.letters import sending
+from lang.types import StringType
 
 _IN_ONE_WORD = re.compile(rf"({NAME})(?:\((.+)\)|\s+(.+))", re.DOTALL)
 
@@ -45,7 +46,7 @@ def send(
     door = door_of(run.unit())
     is_belief = input in door.beliefs.items
     name, port = door.inputs.find(input, "it is a belief, so use `bdi tell`" if is_belief else "")
-    deliver(run, sending(name, _value(value, port.type.base == "String"), who), json)
+    deliver(run, sending(name, _value(value, isinstance(port.type, StringType)), who), json)
 
 
 def _value(text: str, is_text: bool) -> Any:

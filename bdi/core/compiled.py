@@ -7,20 +7,20 @@ from bdi.core.door import door_of
 from experts.rules.rulebook import Rulebook
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
-from lang.emit.source import Source
-from lang.ir.agents import Agent, Unit
+from lang.emit.source import ModuleSource
+from lang.ir.agents import CheckedAgent, Unit
 from plans.compiling.compiler import compile_plans
 
 
 class CompiledAgent:
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: CheckedAgent) -> None:
         self.agent = agent
         self.lowering = Lowering(agent.relations)
         self.asserted = asserted_in(agent)
         concluded = {law.head.relation for law in agent.laws} | agent.refutes.keys()
         self.plans = compile_plans(agent, self.lowering, concluded)
 
-        source = Source()
+        source = ModuleSource()
         self.gates: dict[tuple[str, str], str] = {}  # (action, which condition) -> function
         for name, action in agent.actions.items():
             params = [param.name for param in action.params]

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from experts.rules.rulebook import Rule
-from lang.ir.agents import Agent, Clause, Goal
+from lang.ir.agents import CheckedAgent, Clause, GoalSchema
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Var
+from lang.types import INT
 from plans.compiling.code import Watch
 
 ATTEND, NEVER, REWARD = "@attend", "@never", "@reward"
@@ -20,7 +21,7 @@ def part(owner: object, what: str) -> str:
     return f"{owner}@{what}"
 
 
-def asserted_in(agent: Agent) -> dict[str, str]:
+def asserted_in(agent: CheckedAgent) -> dict[str, str]:
     """Where each belief's asserted rows are kept: apart, if laws derive it as well."""
     derived = {law.head.relation for law in agent.laws}
     return {
@@ -30,7 +31,7 @@ def asserted_in(agent: Agent) -> dict[str, str]:
     }
 
 
-def rules_of(agent: Agent, watches: list[Watch]) -> Iterator[Rule]:
+def rules_of(agent: CheckedAgent, watches: list[Watch]) -> Iterator[Rule]:
     for law in agent.laws:
         yield Rule(law.head, law.body, f"law {law.name}")
     for name, kept in asserted_in(agent).items():
@@ -54,7 +55,7 @@ def rules_of(agent: Agent, watches: list[Watch]) -> Iterator[Rule]:
         yield Rule(Atom(part(i, "met"), watch.key), body, watch.place)
 
 
-def _goal_rules(goal: Goal) -> Iterator[Rule]:
+def _goal_rules(goal: GoalSchema) -> Iterator[Rule]:
     """Each row begins with the goal's arguments. Only goals in `known` are looked at."""
     known = part(goal.name, "known")
 
@@ -82,9 +83,9 @@ def _goal_rules(goal: Goal) -> Iterator[Rule]:
 
 
 def _given(relation: str, pattern: Pattern, when: Cond) -> tuple[tuple[Expr, ...], Cond]:
-    args = tuple(arg or Var(f"@any {i}", "Int") for i, arg in enumerate(pattern))
+    args = tuple(arg or Var(f"@any {i}", INT) for i, arg in enumerate(pattern))
     return args, And((Atom(relation, args), when))
 
 
 def _number(number: int) -> Const:
-    return Const(number, "Int")
+    return Const(number, INT)

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from bdi.core import inputs
 from bdi.core.inputs import Fact, Input, InputError, Target
+from lang.coercion import coerce
 from lang.emit.fitting import fit, fitter
-from lang.ir.agents import Action, Agent, Unit
-from lang.values import FLOAT, INT, MAX_TEXT, STRING, Fault, Row, Value, clean_text, coerce, show
+from lang.ir.agents import Action, CheckedAgent, Unit
+from lang.types import FLOAT, INT, STRING
+from lang.values import MAX_TEXT, Fault, Row, Value, clean_text, show
 
 SOURCE_KINDS = ("sensor", "human", "agent", "plan", "model")
 
@@ -22,7 +24,7 @@ T = TypeVar("T")
 class Names(Generic[T]):
     """Declarations by qualified name. In a system a name that only one member has will do."""
 
-    def __init__(self, what: str, unit: Unit, declared: Callable[[Agent], Mapping[str, T]]):
+    def __init__(self, what: str, unit: Unit, declared: Callable[[CheckedAgent], Mapping[str, T]]):
         self._what = what
         self.items: dict[str, T] = {}
         self._owners: dict[str, list[str]] = {}

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bdi.core.deliberation.table import Key, Pursuit
+from lang.coercion import coerce
 from lang.ir.agents import Port
-from lang.values import Value, coerce, show, show_term
+from lang.values import Value, show, show_term
 from plans.running.tasks import Task
 
 if TYPE_CHECKING:

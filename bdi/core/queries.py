@@ -9,7 +9,7 @@ from bdi.core.inputs import InputError
 from bdi.core.mind import Mind
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
-from lang.emit.source import Source
+from lang.emit.source import ModuleSource
 from lang.ir.logic import Atom, Query, Sourced
 from lang.ir.walk import descendants, free
 from lang.values import Fault, Row, Value, show
@@ -25,7 +25,7 @@ def solver(mind: Mind, query: Query, any_will_do: bool = False) -> Callable[...,
     for node in descendants(query.cond):
         if isinstance(node, Sourced) and node.atom.relation in mind.beliefs.stores:
             mind.beliefs.stores[node.atom.relation].keep_sources()
-    source = Source()
+    source = ModuleSource()
     emit, cond = Emitter(source), mind.compiled.lowering.condition(query.cond)
     given = [name for name, variable in free(query.cond).items() if variable not in query.binds]
     if any_will_do:

@@ -41,7 +41,7 @@ Provenance = tuple[Source, int, int]  # with the time and the cycle of the last 
 class Store:
     """The asserted rows of one belief. In `ledger` each has its provenance."""
 
-    def __init__(self, mind: Mind, declared: agents.Relation, ledger: Relation) -> None:
+    def __init__(self, mind: Mind, declared: agents.RelationSchema, ledger: Relation) -> None:
         self.name = declared.name
         self.columns = declared.columns
         self.ledger = ledger
@@ -186,7 +186,7 @@ class PlainStore(Store):
 class RefutableStore(Store):
     """A model's row stays in the ledger while it is refuted, but does not hold meanwhile."""
 
-    def __init__(self, mind: Mind, declared: agents.Relation, holding: Relation) -> None:
+    def __init__(self, mind: Mind, declared: agents.RelationSchema, holding: Relation) -> None:
         relations = mind.engine.relations
         self._holding = holding
         self._guessed = relations[part(declared.name, "guessed")]
@@ -261,7 +261,7 @@ class RefutableStore(Store):
             self._mind.record("forget", self.name, row, by, because)
 
 
-def store_for(mind: Mind, declared: agents.Relation, relation: Relation) -> Store:
+def store_for(mind: Mind, declared: agents.RelationSchema, relation: Relation) -> Store:
     if declared.name in mind.agent.refutes:
         return RefutableStore(mind, declared, relation)
     plain = declared.expires is None and not any(column.latest for column in declared.columns)

@@ -10,8 +10,9 @@ from lang.analysis.model_flow import influenced
 from lang.analysis.reach import all_steps, reach
 from lang.ir import logic
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Goal, Prompt, Unit
+from lang.ir.agents import CheckedAgent, GoalSchema, Prompt, Unit
 from lang.ir.walk import Logic, children
+from lang.types import CHANNEL
 
 
 class Box(NamedTuple):
@@ -59,7 +60,7 @@ class Graph:
 
 
 class _Sketch:
-    def __init__(self, graph: Graph, agent: Agent) -> None:
+    def __init__(self, graph: Graph, agent: CheckedAgent) -> None:
         self._graph, self._agent, self._join = graph, agent, graph.join
 
     def _box(self, kind: str, name: str) -> Box:
@@ -117,7 +118,7 @@ class _Sketch:
             source = node.kind or "" if isinstance(node, logic.Sourced) else ""
             pending += [(child, negated, source) for child in reversed(children(node))]
 
-    def _goal(self, goal: Goal) -> None:
+    def _goal(self, goal: GoalSchema) -> None:
         box = self._box("goal", goal.name)
         for desire in goal.desires:
             self._reads(box, "desire", desire.when, desire.priority)
@@ -151,10 +152,10 @@ class _Sketch:
                 self._join(plan, self._relation(atom.relation), type(step).__name__.lower())
             case p.Do(action=name):
                 self._join(plan, self._box("action", name))
-            case p.Call(plan=name):
+            case p.PlanCall(plan=name):
                 self._join(plan, self._box("plan", name), "calls")
                 for arg in step.args:
-                    if isinstance(arg, logic.Const) and arg.base == "Chan":
+                    if isinstance(arg, logic.Const) and arg.base == CHANNEL:
                         self._passed(self._port(arg.value), self._box("plan", name))
             case p.Achieve(goal=name):
                 self._join(plan, self._box("goal", name), "achieve")
@@ -188,7 +189,7 @@ def _logic_in(step: p.Process) -> Iterator[Logic]:
             yield step.value
         case p.Wait():
             yield step.seconds
-        case p.Do() | p.Call() | p.Achieve() | p.Ask():
+        case p.Do() | p.PlanCall() | p.Achieve() | p.Ask():
             yield from step.args
         case p.Believe() | p.Forget() | p.Tell():
             yield from children(step.atom)

@@ -12,9 +12,11 @@ from bdi.core.inputs import InputError
 from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.events.scanner import END, Scanner
+from lang.coercion import coerce
 from lang.emit.fitting import fit
 from lang.ir.agents import Unit
-from lang.values import FLOAT, Row, coerce, show, show_term
+from lang.types import FLOAT, INT
+from lang.values import Row, show, show_term
 
 
 class Finding(NamedTuple):
@@ -84,7 +86,7 @@ class Claims:
             raise InputError(f"`{sign}` is not a comparison; equality is `=`")
         value = None if scanner.next == END and not sign else scanner.value()
         if value is not None:
-            coerce(value, FLOAT if port.type.base in ("Int", "Float") else port.type, name)
+            coerce(value, FLOAT if port.type.base in (INT, FLOAT) else port.type, name)
 
         def claim(run: Run, recent: Sequence[Raw]) -> Finding:
             if name not in run.outputs:

@@ -12,7 +12,7 @@ from bdi.core.run import Run
 from bdi.events.claims import SUBJECTS, Claim, Claims, Finding, listed
 from bdi.events.scanner import STRING, members_in, unqualified
 from lang.diagnostics import ProgramError
-from lang.ir.agents import Agent, Unit
+from lang.ir.agents import CheckedAgent, Unit
 from lang.ir.logic import Query
 from lang.ir.walk import atoms
 from lang.queries import check_query
@@ -71,7 +71,7 @@ class Expectations:
 
     def _condition(self, text: str, member: str | None) -> Claim:
         """With no member named, it is about the only one for which it makes sense."""
-        fitting: list[tuple[Agent, Query]] = []
+        fitting: list[tuple[CheckedAgent, Query]] = []
         problems = []
         for agent in [self._agents[member]] if member else self._agents.values():
             try:
@@ -92,7 +92,7 @@ class Expectations:
         return claim
 
 
-def _believed(run: Run, agent: Agent, query: Query) -> str:
+def _believed(run: Run, agent: CheckedAgent, query: Query) -> str:
     mind = run.minds[agent.name]
     lines = []
     for name in dict.fromkeys(atom.relation for atom in atoms(query.cond)):

@@ -19,9 +19,9 @@ from bdi.explain.explanation import Explanation
 from bdi.explain.goals import explain_goals, matches
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
 from bdi.explain.records import COMMANDS, explain_record
-from experts.proofs.nodes import Node
+from experts.proofs.nodes import ProofNode
 from experts.proofs.solving import Solver
-from lang.diagnostics import ProgramError, Report
+from lang.diagnostics import ProgramError, Reporter
 from lang.emit.fitting import fit
 from lang.ir.processes import Column
 from lang.queries import check_query
@@ -63,7 +63,7 @@ class Explainer:
         if len(minds) == 1:
             return self._explanation(text, answers[0][1])
         nodes = [
-            Node("agent", f"{m.label}:", holds=a.holds, parts={"agent": m.label}, children=[a])
+            ProofNode("agent", f"{m.label}:", holds=a.holds, parts={"agent": m.label}, children=[a])
             for m, a in answers
         ]
         root = nodes[0] if len(nodes) == 1 else some_of(question, nodes, len(nodes))
@@ -112,13 +112,13 @@ class Explainer:
     def grounds(self, mind: Mind) -> Grounds:
         return Grounds(mind, self.solver(mind))
 
-    def _explanation(self, question: str, root: Node) -> Explanation:
+    def _explanation(self, question: str, root: ProofNode) -> Explanation:
         return Explanation(question, self.run.now / SECOND, root)
 
     def _record(self, mind: Mind, record: Record) -> Explanation:
         return self._explanation(record.text, explain_record(self.grounds(mind), record))
 
-    def _answer(self, mind: Mind, text: str) -> Node:
+    def _answer(self, mind: Mind, text: str) -> ProofNode:
         agent, grounds = mind.agent, self.grounds(mind)
         term, name = title.groups() if (title := _TITLE.fullmatch(text)) else ("", "")
         if name in agent.goals:
@@ -130,7 +130,7 @@ class Explainer:
         if law := next((law for law in agent.laws if law.name == text), None):
             return self._answer(mind, law.head.relation)
         if name[:1].isupper() and not term.startswith("B("):
-            similar = partial(Report().similar, name)
+            similar = partial(Reporter().similar, name)
             hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)
             hint = hint or f"the goals are: {', '.join(agent.goals) or 'none'}"
             raise InputError(f"there is no goal or plan {name[:60]}; {hint}")
@@ -153,7 +153,7 @@ def _arguments(term: str, params: tuple[Column, ...]) -> Row:
         raise InputError(str(fault)) from None
 
 
-def _plan(grounds: Grounds, name: str, pattern: Row) -> Node:
+def _plan(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """A plan runs, or does not, for the sake of the goals that it can serve."""
     mind = grounds.mind
     serving = [

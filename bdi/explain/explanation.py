@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
 
-from experts.proofs.nodes import Node, breadth_first, resting_on_models
+from experts.proofs.nodes import ProofNode, breadth_first, resting_on_models
 
 VERSION = 1
 
@@ -18,7 +18,7 @@ _WIDTH = 1000
 class Explanation:
     """`str()` is the readable proof. It is a copy: the run may move on."""
 
-    def __init__(self, question: str, at: float, root: Node) -> None:
+    def __init__(self, question: str, at: float, root: ProofNode) -> None:
         self.question = question
         self.at = at
         self.root = root
@@ -55,7 +55,7 @@ class Explanation:
         return text in str(self)
 
 
-def _as_dict(node: Node, ids: dict[Node, int], model: bool) -> dict[str, Any]:
+def _as_dict(node: ProofNode, ids: dict[ProofNode, int], model: bool) -> dict[str, Any]:
     children = [ids[child] for child in node.children if child in ids]
     head = {"id": ids[node], "kind": node.kind, "text": node.text, "note": node.note}
     data = head | {"holds": node.holds, "model": model, "children": children} | node.parts
@@ -64,19 +64,19 @@ def _as_dict(node: Node, ids: dict[Node, int], model: bool) -> dict[str, Any]:
     return data
 
 
-def _shown(node: Node) -> list[Node]:
+def _shown(node: ProofNode) -> list[ProofNode]:
     return node.children[:_MATCHES] if node.kind == "aggregate" else node.children
 
 
 class _Layout:
     """An indented tree. A sub-proof that is needed twice, or lies too deep, gets a number."""
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: ProofNode) -> None:
         nodes = breadth_first(root)
         self._root = root
         self._marked = resting_on_models(nodes)
         self._uses = Counter(child for node in nodes for child in _shown(node))
-        self._numbers: dict[Node, int] = {}
+        self._numbers: dict[ProofNode, int] = {}
         self._postponed = deque([root])
 
     def lines(self) -> Iterator[str]:
@@ -86,7 +86,7 @@ class _Layout:
                 yield ""
             yield from self._tree(top, 0)
 
-    def _tree(self, node: Node, depth: int) -> Iterator[str]:
+    def _tree(self, node: ProofNode, depth: int) -> Iterator[str]:
         indent = "  " * depth
         if depth and node.children and (node in self._numbers or depth == _DEPTH):
             if node not in self._numbers:
@@ -101,10 +101,10 @@ class _Layout:
         if more := len(node.children) - len(_shown(node)):
             yield f"{'  ' * (depth + 1)}... and {more:,} more"
 
-    def _number(self, node: Node) -> int:
+    def _number(self, node: ProofNode) -> int:
         return self._numbers.setdefault(node, len(self._numbers) + 1)
 
-    def _line(self, indent: str, node: Node, note: str) -> str:
+    def _line(self, indent: str, node: ProofNode, note: str) -> str:
         line = indent + _one_line(node.text)
         if node is self._root and node.kind in ("fact", "law"):
             line += " holds"

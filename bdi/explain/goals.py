@@ -7,7 +7,7 @@ from bdi.core.conclusions import part
 from bdi.core.deliberation.table import Goal, Option, Pursuit
 from bdi.events.times import format_time
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
-from experts.proofs.nodes import Node, place
+from experts.proofs.nodes import ProofNode, place
 from lang.ir import agents
 from lang.values import Row, show_term
 
@@ -18,7 +18,7 @@ def matches(pattern: Row, row: Row) -> bool:
     return all(want is None or want == have for want, have in zip(pattern, row, strict=True))
 
 
-def explain_goals(grounds: Grounds, name: str, pattern: Row) -> Node:
+def explain_goals(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """Every desired or intended goal that matches the pattern, or why there is none."""
     kind = grounds.mind.goals.kinds[name]
     desires = grounds.solver.matches(part(name, "desired"), (*pattern, None, None))
@@ -30,7 +30,7 @@ def explain_goals(grounds: Grounds, name: str, pattern: Row) -> Node:
     return some_of(f"{len(found):,} goals match {show_term(name, pattern)}", nodes, len(found))
 
 
-def _explain(grounds: Grounds, declared: agents.Goal, args: Row) -> Node:
+def _explain(grounds: Grounds, declared: agents.GoalSchema, args: Row) -> ProofNode:
     goal = grounds.mind.goals.kinds[declared.name].goals.get(args)
     children = grounds.desire(declared, args)
     if None not in args:
@@ -49,10 +49,12 @@ def _explain(grounds: Grounds, declared: agents.Goal, args: Row) -> Node:
     parts = {"goal": declared.name, "args": list(args), "status": status, "because": because}
     note = f"{'intended' if intended else 'not intended'}, {declared.commitment}"
     holds = status in _FINE
-    return Node("goal", text, note, holds, parts=parts | {"intended": intended}, children=children)
+    return ProofNode(
+        "goal", text, note, holds, parts=parts | {"intended": intended}, children=children
+    )
 
 
-def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[Node]]:
+def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[ProofNode]]:
     if goal.plan is not None:
         return _pursued(grounds, goal, goal.plan)
     if status == "achieved":
@@ -66,7 +68,7 @@ def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[Node]]
     return obstacles[0] if obstacles else "no option is licensed", nodes
 
 
-def _pursued(grounds: Grounds, goal: Goal, plan: Pursuit) -> tuple[str, list[Node]]:
+def _pursued(grounds: Grounds, goal: Goal, plan: Pursuit) -> tuple[str, list[ProofNode]]:
     declared = goal.kind.declared
     nodes = [grounds.licence(goal, plan.key, plan.rule)]
     if not goal.achieved:
@@ -84,14 +86,14 @@ def _pursued(grounds: Grounds, goal: Goal, plan: Pursuit) -> tuple[str, list[Nod
     return f"{show_term(*plan.key)} resumes when its handlers end and the agent deliberates", nodes
 
 
-def options(grounds: Grounds, goal: Goal) -> list[Node]:
+def options(grounds: Grounds, goal: Goal) -> list[ProofNode]:
     """What keeps each licensed option from starting, best first; then what the others lack."""
     licensed = sorted(goal.kind.options(goal), key=lambda option: option.plan in goal.aside)
     nodes = [_option(grounds, goal, option) for option in licensed[:MOST_SHOWN]]
     return nodes + grounds.unlicensed(goal.kind.declared, goal.args)
 
 
-def _option(grounds: Grounds, goal: Goal, option: Option) -> Node:
+def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
     name, children = show_term(*option.plan), [grounds.licence(goal, option.plan, option.rule)]
     if option.plan in goal.aside:
         because = f"{name} failed, and is set aside"
@@ -114,7 +116,7 @@ def _option(grounds: Grounds, goal: Goal, option: Option) -> Node:
         because = _not_deliberated(grounds)
     text = because if because.startswith(f"{name} ") else f"{name} has not started: {because}"
     parts = {"plan": option.plan[0], "args": list(option.plan[1]), "because": because}
-    return Node("option", text, holds=False, parts=parts, children=children)
+    return ProofNode("option", text, holds=False, parts=parts, children=children)
 
 
 def _not_deliberated(grounds: Grounds) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from bdi.core.deliberation.table import Goal, Key
 from bdi.core.mind import Mind
 from experts.proofs.lacking import Attempt, Lacks
-from experts.proofs.nodes import Node, place, place_parts
+from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.proving import Prover
 from experts.proofs.solving import Env, Solver, head_env
@@ -21,9 +21,9 @@ MOST_SHOWN = 10  # solutions, goals or options
 Rule = Clause | Desire | Intend
 
 
-def some_of(text: str, nodes: list[Node], total: int) -> Node:
+def some_of(text: str, nodes: list[ProofNode], total: int) -> ProofNode:
     note = f"the first {len(nodes)} of {total:,}" if total > len(nodes) else ""
-    return Node("query", text, note, any(node.holds for node in nodes), children=nodes)
+    return ProofNode("query", text, note, any(node.holds for node in nodes), children=nodes)
 
 
 class Grounds:
@@ -37,7 +37,7 @@ class Grounds:
 
     # Conditions
 
-    def facts(self, relation: str, pattern: Row) -> Node:
+    def facts(self, relation: str, pattern: Row) -> ProofNode:
         rows = self.solver.matches(relation, pattern)
         if not rows:
             return self.lacks.absent(relation, pattern)
@@ -46,20 +46,20 @@ class Grounds:
             return nodes[0]
         return some_of(f"{show_term(relation, pattern)} holds", nodes, len(rows))
 
-    def query(self, cond: Cond) -> Node:
+    def query(self, cond: Cond) -> ProofNode:
         if isinstance(cond, Atom) and _is_pattern(cond):
             return self.facts(cond.relation, self.solver.pattern(cond.args, {}))
         text, found = Phrases({}).condition(cond), self.solver.solve(cond, {})
         if not found:
             children = self.lacks.account(self.lacks.attempt(cond, {}))
-            return Node("query", f"{text} does not hold", holds=False, children=children)
+            return ProofNode("query", f"{text} does not hold", holds=False, children=children)
         nodes = [self._solution(cond, env) for env in found[:MOST_SHOWN]]
         return nodes[0] if len(nodes) == 1 else some_of(f"{text} holds", nodes, len(found))
 
-    def _solution(self, cond: Cond, env: Env) -> Node:
+    def _solution(self, cond: Cond, env: Env) -> ProofNode:
         text = f"{self.prover.phrases(env).condition(cond)} holds"
         children = self.prover.condition(cond, env)
-        return Node("query", text, parts={"bindings": bindings(env)}, children=children)
+        return ProofNode("query", text, parts={"bindings": bindings(env)}, children=children)
 
     # Rules
 
@@ -68,17 +68,19 @@ class Grounds:
             self.solver.headed(rule.args, rule.when, args).whole, head_env(args)
         )
 
-    def holding(self, word: str, text: str, when: Cond, env: Env, span: Span) -> Node:
+    def holding(self, word: str, text: str, when: Cond, env: Env, span: Span) -> ProofNode:
         node = _rule_node(word, text, span)
         node.children = self.prover.condition(when, env)
         return node
 
-    def failing(self, word: str, text: str, attempt: Attempt, span: Span) -> Node:
+    def failing(self, word: str, text: str, attempt: Attempt, span: Span) -> ProofNode:
         node = _rule_node(word, f"{text}: it lacks {self.lacks.summary(attempt)}", span)
         node.holds, node.children = False, self.lacks.account(attempt)
         return node
 
-    def first_holding(self, word: str, text: str, rules: Iterable[Rule], args: Row) -> list[Node]:
+    def first_holding(
+        self, word: str, text: str, rules: Iterable[Rule], args: Row
+    ) -> list[ProofNode]:
         """The first of the rules that holds, with the least of its reasons, as a run takes it."""
         for rule in rules:
             found = self.solutions(rule, args)
@@ -94,7 +96,7 @@ class Grounds:
                 return [node]
         return []
 
-    def nearest(self, word: str, text: str, rules: Iterable[Rule], args: Row) -> list[Node]:
+    def nearest(self, word: str, text: str, rules: Iterable[Rule], args: Row) -> list[ProofNode]:
         """The one that comes nearest, of rules of which none holds."""
         attempts = [
             (attempt, rule.span)
@@ -107,27 +109,27 @@ class Grounds:
 
     # Goals
 
-    def desire(self, declared: agents.Goal, args: Row) -> list[Node]:
+    def desire(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         goal = self.mind.goals.kinds[declared.name].goals.get(args)
         nodes = self.first_holding("desire", "it is desired", declared.desires, args)
         for want in goal.askers[:MOST_SHOWN] if goal else ():
             asker = f"{show_term(*want.pursuit.key)} for {want.pursuit.goal}"
-            nodes.append(Node("rule", f"it is wanted by {asker}", parts={"rule": "achieve"}))
+            nodes.append(ProofNode("rule", f"it is wanted by {asker}", parts={"rule": "achieve"}))
         if nodes := nodes or self.nearest("desire", "it is not desired", declared.desires, args):
             return nodes
         text = "no desire is about it, and no plan waits to achieve it"
-        return [Node("rule", text, holds=False, parts={"rule": "desire"})]
+        return [ProofNode("rule", text, holds=False, parts={"rule": "desire"})]
 
-    def achieved(self, declared: agents.Goal, args: Row) -> list[Node]:
+    def achieved(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         return self.first_holding("achieved", "it is achieved", declared.achieved, args)
 
-    def impossible(self, declared: agents.Goal, args: Row) -> list[Node]:
+    def impossible(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         return self.first_holding("impossible", "it is impossible", declared.impossible, args)
 
-    def held(self, declared: agents.Goal, args: Row) -> list[Node]:
+    def held(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         return self.first_holding("suspend", "it is held", declared.suspends, args)
 
-    def licence(self, goal: Goal, plan: Key, rule: int) -> Node:
+    def licence(self, goal: Goal, plan: Key, rule: int) -> ProofNode:
         """Why the option is licensed, or why the rule that once licensed it no longer does."""
         intends, name = goal.kind.declared.intends, show_term(*plan)
         for intend in (intends[rule], *intends):
@@ -147,7 +149,7 @@ class Grounds:
         assert attempt is not None
         return self.failing("intend", f"{name} is no longer licensed", attempt, intend.span)
 
-    def unlicensed(self, declared: agents.Goal, args: Row) -> list[Node]:
+    def unlicensed(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         """What each `intend` rule that gives no option lacks."""
         return [
             node
@@ -156,7 +158,7 @@ class Grounds:
             for node in self.nearest("intend", f"{intend.plan} is not licensed", [intend], args)
         ]
 
-    def rival(self, goal: Goal, wanted: tuple[Key, ...]) -> Node | None:
+    def rival(self, goal: Goal, wanted: tuple[Key, ...]) -> ProofNode | None:
         """Who has, or is about to have, a resource that the goal needs."""
         resources = self.mind.goals.resources
         if holder := resources.rival_holder(goal, wanted):
@@ -169,7 +171,7 @@ class Grounds:
         mine, theirs = (_priority(each) for each in (goal, other))
         note = f"priority {theirs} against {mine}" if mine != theirs else "it was served first"
         parts = {"resource": show_term(*resource), "holder": str(other)}
-        node = Node("resource", f"{parts['resource']} {verb} {other}", note, parts=parts)
+        node = ProofNode("resource", f"{parts['resource']} {verb} {other}", note, parts=parts)
         node.children = self.desire(other.kind.declared, other.args)
         return node
 
@@ -184,5 +186,7 @@ def _priority(goal: Goal) -> str:
     return f"{max(each.own_priority for each in (goal, *goal.ancestors())):g}"
 
 
-def _rule_node(word: str, text: str, span: Span) -> Node:
-    return Node("rule", text, f"{word}, {place(span)}", parts={"rule": word, **place_parts(span)})
+def _rule_node(word: str, text: str, span: Span) -> ProofNode:
+    return ProofNode(
+        "rule", text, f"{word}, {place(span)}", parts={"rule": word, **place_parts(span)}
+    )

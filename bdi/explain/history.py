@@ -20,8 +20,8 @@ from bdi.explain.records import COMMANDS, GATES, record_node
 from bdi.journal.errors import PathArg
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild, state_at
-from experts.proofs.nodes import Node, breadth_first
-from lang.ir.agents import Agent
+from experts.proofs.nodes import ProofNode, breadth_first
+from lang.ir.agents import CheckedAgent
 from lang.values import SECOND, Row, show_term
 
 _OF_A_GOAL, _ASKED_FOR = 8, 3  # the last so many records
@@ -33,7 +33,9 @@ _TERMS = (("plan", "args"), ("goal", "goal_args"), ("action", "args"), ("belief"
 class Topic:
     """Gathers, as children of `node`, the last records that have `word` and that `fits` accepts."""
 
-    def __init__(self, node: Node, word: str, fits: Callable[[Record], bool], most: int) -> None:
+    def __init__(
+        self, node: ProofNode, word: str, fits: Callable[[Record], bool], most: int
+    ) -> None:
         self.node = node
         self.word = word.encode()
         self.fits = fits
@@ -60,7 +62,7 @@ def why_in_journal(
         return explanation
 
 
-def _records_asked(question: str, agents: list[Agent]) -> tuple[set[str], str] | None:
+def _records_asked(question: str, agents: list[CheckedAgent]) -> tuple[set[str], str] | None:
     """The kinds of record, and what they are about, unless it is a question about the state."""
     name = question.partition("(")[0].strip()
     if any(name in agent.relations for agent in agents):
@@ -74,7 +76,9 @@ def _records_asked(question: str, agents: list[Agent]) -> tuple[set[str], str] |
     return ({question}, "") if question in FORMS else None
 
 
-def _records(journal: Journal, run: Run, kinds: set[str], about: str, labels: set[str]) -> Node:
+def _records(
+    journal: Journal, run: Run, kinds: set[str], about: str, labels: set[str]
+) -> ProofNode:
     wanted = None
     with suppress(InputError):
         wanted = parse_facts(about, wild=True)[0]
@@ -85,7 +89,7 @@ def _records(journal: Journal, run: Run, kinds: set[str], about: str, labels: se
             return False
         return bool(words.match(record.text)) or (wanted is not None and _names(record, *wanted))
 
-    root = Node("history", "")
+    root = ProofNode("history", "")
     topic = Topic(root, re.split(r"\W", about)[0], fits, _ASKED_FOR)
     _gather(journal, run, [topic])
     root.holds, until = bool(topic.total), format_time(run.now)
@@ -103,7 +107,7 @@ def _names(record: Record, name: str, pattern: Row) -> bool:
     )
 
 
-def _add_past(journal: Journal, run: Run, root: Node, label: str) -> None:
+def _add_past(journal: Journal, run: Run, root: ProofNode, label: str) -> None:
     """What happened to each goal, and how each missing belief was lost or refused."""
     members = [node for node in (root, *root.children) if node.kind == "agent"]
     stores = {mind.label: mind.beliefs.stores for mind in run.minds.values()}
@@ -113,7 +117,7 @@ def _add_past(journal: Journal, run: Run, root: Node, label: str) -> None:
             name = node.parts.get("goal") or node.parts.get("relation")
             if name and node.kind in ("goal", "absent"):
                 fits = partial(_concerns, member, node.kind, name, tuple(node.parts["args"]))
-                past = Node("history", "what happened to it") if node.kind == "goal" else node
+                past = ProofNode("history", "what happened to it") if node.kind == "goal" else node
                 topic = Topic(past, name, fits, _OF_A_GOAL if node.kind == "goal" else 1)
                 if node.kind == "goal" or name in stores[member]:
                     topics.append((node, topic))
@@ -166,13 +170,13 @@ def _scan(journal: Journal, until: int, topics: list[Topic]) -> Iterator[tuple[i
                 return
 
 
-def _explain(journal: Journal, run: Run, records: list[tuple[int, Record]]) -> dict[Raw, Node]:
+def _explain(journal: Journal, run: Run, records: list[tuple[int, Record]]) -> dict[Raw, ProofNode]:
     """Runs the steps that made the records again, each from the last snapshot before it."""
     wanted: dict[int, set[Raw]] = defaultdict(set)
     for step, record in records:
         if record.kind in _PROVABLE:
             wanted[step].add(record.raw)
-    nodes: dict[Raw, Node] = {}
+    nodes: dict[Raw, ProofNode] = {}
 
     def note(raw: Raw, explain: Callable[[], Explanation]) -> None:
         if raw in wanted.get(rebuild.step, ()):

@@ -8,24 +8,24 @@ from bdi.events.scanner import parse_facts
 from bdi.events.times import format_time
 from bdi.explain.goals import options
 from bdi.explain.grounds import Grounds
-from experts.proofs.nodes import Node
+from experts.proofs.nodes import ProofNode
 from lang.values import Row, show_term
 
 COMMANDS = frozenset({"start", "abort", "suspend", "resume", "release", "stuck", "attend", "never"})
 GATES = frozenset({"call", "pending", "refuse"})
 
 
-def record_node(record: Record) -> Node:
+def record_node(record: Record) -> ProofNode:
     fields = record.fields
     notes = [str(fields[name]) for name in ("because", "source") if fields.get(name)]
     note = ", ".join(
         [f"at {format_time(record.raw[1])}", *(n for n in notes if n not in record.text)]
     )
     parts = {"record": record.kind, "at": record.at, "cycle": record.cycle}
-    return Node("record", record.text, note, parts=parts)
+    return ProofNode("record", record.text, note, parts=parts)
 
 
-def explain_record(grounds: Grounds, record: Record) -> Node:
+def explain_record(grounds: Grounds, record: Record) -> ProofNode:
     node = record_node(record)
     match record.kind:
         case "attend":
@@ -48,7 +48,7 @@ def explain_record(grounds: Grounds, record: Record) -> Node:
     return node
 
 
-def _command(grounds: Grounds, record: Record, goal: Goal) -> list[Node]:
+def _command(grounds: Grounds, record: Record, goal: Goal) -> list[ProofNode]:
     declared, args = goal.kind.declared, goal.args
     if record.kind == "stuck":
         return options(grounds, goal)
@@ -72,7 +72,7 @@ def _command(grounds: Grounds, record: Record, goal: Goal) -> list[Node]:
     return _release(grounds, goal, record.reason)
 
 
-def _release(grounds: Grounds, goal: Goal, reason: str) -> list[Node]:
+def _release(grounds: Grounds, goal: Goal, reason: str) -> list[ProofNode]:
     explain = {
         "Achieved": grounds.achieved,
         "Unreachable": grounds.impossible,
@@ -81,15 +81,17 @@ def _release(grounds: Grounds, goal: Goal, reason: str) -> list[Node]:
     return explain[reason](goal.kind.declared, goal.args) if reason in explain else []
 
 
-def _attention(grounds: Grounds, focus: str) -> list[Node]:
+def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
     for rule in grounds.mind.agent.attends:
         if rule.focus == focus and (found := grounds.solver.solve(rule.when, {})):
             text = "it is the first attend rule that holds"
             return [grounds.holding("attend", text, rule.when, found[0], rule.span)]
-    return [Node("rule", "no attend rule holds", "the initial focus", parts={"rule": "attend"})]
+    return [
+        ProofNode("rule", "no attend rule holds", "the initial focus", parts={"rule": "attend"})
+    ]
 
 
-def _gates(grounds: Grounds, name: str, args: Row) -> list[Node]:
+def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
     action, nodes = grounds.mind.agent.actions[name], []
     env = {param.name: value for param, value in zip(action.params, args, strict=True)}
     if action.requires is not None:

@@ -7,7 +7,7 @@ from typing import cast
 from bdi.lsp.meaning import PORTS, RELATIONS, variables
 from bdi.lsp.outline import BLOCKS, Outline, Point, Symbol
 from bdi.lsp.project import Project
-from lang.diagnostics import Report
+from lang.diagnostics import Reporter
 from lang.syntax.states import Stack, States
 from lang.syntax.table import table
 from lang.syntax.tokens import END, SPOILED, scan
@@ -45,7 +45,7 @@ _ENDINGS = ("x", "x -> x", "x {}", "x => x")
 
 def completions(project: Project, path: str, point: Point) -> dict[str, str]:
     """Each word with its kind, the likeliest first."""
-    tokens, comments = scan(project.outline(path).before(point), path, Report())
+    tokens, comments = scan(project.outline(path).before(point), path, Reporter())
     last = tokens[-2] if len(tokens) > 1 else None
     if any(comment.span.line == point[0] for comment in comments[-1:]):
         return {}
@@ -103,7 +103,7 @@ def _variables(outline: Outline, point: Point) -> list[Symbol]:
     """Those before the point. A declaration that is half typed is first ended there."""
     head = outline.before(point)
     closers: list[str] = []
-    for token in scan(head, outline.path, Report())[0]:
+    for token in scan(head, outline.path, Reporter())[0]:
         if token.kind in _CLOSERS:
             closers.append(_CLOSERS[token.kind])
         elif token.kind in _CLOSERS.values():

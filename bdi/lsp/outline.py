@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lang.diagnostics import Report
+from lang.diagnostics import Reporter
 from lang.ir.logic import Span
 from lang.syntax.parser import parse
 from lang.syntax.tree import Node
@@ -38,7 +38,7 @@ class Outline:
     def __init__(self, path: str, text: str) -> None:
         self.path, self.text = path, text
         self.lines = text.split("\n")
-        self.parsed = parse(text, path, Report())
+        self.parsed = parse(text, path, Reporter())
         self.tree = self.parsed.tree or _closed(text, path)
         self.symbols = [
             symbol for node in self._declarations() for symbol in self._declared(node, None)
@@ -100,6 +100,6 @@ def _closed(text: str, path: str) -> Node | None:
     """The tree of a file that is being typed: with its block closed, or less its last line."""
     for mended in (text, text.rstrip().rpartition("\n")[0]):
         for ending in ("", "\n}"):
-            if tree := parse(mended + ending, path, Report()).tree:
+            if tree := parse(mended + ending, path, Reporter()).tree:
                 return tree
     return None

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from bdi.core.deliberation.table import Goal, Pursuit, Want
 from bdi.core.mind import Mind
 from lang.ir.logic import Span
+from lang.types import CHANNEL
 from lang.values import Row, show_term
 from plans.compiling.code import LOCALS, POSITION
 from plans.proving.cross_reference import CrossReference, in_rings
@@ -135,7 +136,7 @@ def describe(stay: Stay) -> str:
     plan = stay.mind.scheduler.labels[frame[POSITION]].plan
     params = stay.mind.agent.plans[plan.name].params
     args = [
-        str(value) if param.type.base == "Chan" else show_term("", (value,))[1:-1]
+        str(value) if param.type.base == CHANNEL else show_term("", (value,))[1:-1]
         for param, value in zip(params, frame[LOCALS:], strict=False)
     ]
     who = stay.mind.qualified(plan.name) + (f"({', '.join(args)})" if args else "")

@@ -19,10 +19,11 @@ from bdi.prove.answers import answers
 from bdi.prove.canonical import sources_matter
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import NAMES
-from lang.ir.agents import Agent, Relation
+from lang.ir.agents import CheckedAgent, RelationSchema
 from lang.ir.logic import Const, Sourced
 from lang.ir.walk import descendants
-from lang.values import STRING, Row, Type, Value
+from lang.types import STRING, Type
+from lang.values import Row, Value
 from plans.proving.cross_reference import CrossReference
 
 MAX_ROWS = 5000  # of one belief
@@ -90,7 +91,7 @@ class World:
         self.sources = list(sources)
         self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
 
-    def _reading(self, mind: Mind, relation: Relation, sourced: bool) -> Reading:
+    def _reading(self, mind: Mind, relation: RelationSchema, sourced: bool) -> Reading:
         domains = self._abstraction.columns(mind.agent, relation.name)
         columns = list(zip(relation.columns, domains, strict=True))
         values = [domain.offers(column.type) for column, domain in columns]
@@ -199,7 +200,7 @@ class World:
                     return False
         return True
 
-    def _responses(self, agent: Agent, call: Call) -> Iterator[Input]:
+    def _responses(self, agent: CheckedAgent, call: Call) -> Iterator[Input]:
         action, reasons = call.action, self._at((agent.name, "failure")).offers(STRING)
         if not (self._at((agent.name, "failure")).identity or "failed" in reasons):
             reasons[-1] = "failed"  # stands for all other reasons, and reads better
@@ -223,5 +224,5 @@ class World:
             )
 
 
-def _key(belief: Store | Relation, row: Row) -> Row:
+def _key(belief: Store | RelationSchema, row: Row) -> Row:
     return tuple(None if c.latest else v for c, v in zip(belief.columns, row, strict=True))

@@ -6,7 +6,7 @@ from typing import Any
 
 from opentelemetry.trace import SpanKind
 
-from bdi.telemetry.tracking import Span
+from bdi.telemetry.tracking import TrackedSpan
 
 _MODEL = "gen_ai.response.model"  # in a tracked span, the model as the journal names it
 _IN_PROCESS = ("function", "recorded")
@@ -27,7 +27,7 @@ _PROVIDERS = {name: name for name in (*_IN_PROCESS, *_SAME.split())} | {
 }
 
 
-def described(span: Span) -> tuple[SpanKind, dict[str, Any]]:
+def described(span: TrackedSpan) -> tuple[SpanKind, dict[str, Any]]:
     attributes = dict(span.attributes)
     if span.failed:
         attributes["error.type"] = attributes["bdi.outcome"]

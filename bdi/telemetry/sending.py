@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import msgpack
 
 from bdi.adapters.extras import require
-from bdi.telemetry.tracking import Span, Tracker
+from bdi.telemetry.tracking import TrackedSpan, Tracker
 
 require("opentelemetry.sdk.trace", extra="otel")
 
@@ -96,12 +96,14 @@ class Telemetry:
 
         return opener
 
-    def send(self, header: Header, spans: Iterable[Span]) -> None:
+    def send(self, header: Header, spans: Iterable[TrackedSpan]) -> None:
         for span in spans:
             self._backlog.put(msgpack.encode((header.run_id, header.agent, header.tenant, span)))
 
     def _emit(self, encoded: bytes) -> None:
-        run_id, agent, tenant, span = msgpack.decode(encoded, type=tuple[str, str, str, Span])
+        run_id, agent, tenant, span = msgpack.decode(
+            encoded, type=tuple[str, str, str, TrackedSpan]
+        )
         about = {"bdi.run": run_id, "bdi.agent": agent}
         if tenant:
             about["bdi.tenant"] = tenant

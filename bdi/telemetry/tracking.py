@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_EVENTS = 64
 
 
-class Span(Struct, array_like=True):
+class TrackedSpan(Struct, array_like=True):
     """`key` is unique in its run, and `parent` is a key. Times are Unix nanoseconds."""
 
     key: str
@@ -33,13 +33,13 @@ class Span(Struct, array_like=True):
 
 
 class Tracker:
-    def __init__(self, run: Run, open: Iterable[Span] = ()) -> None:
+    def __init__(self, run: Run, open: Iterable[TrackedSpan] = ()) -> None:
         self.open = {span.key: span for span in open}
         self._run = run
         self._now = 0
-        self._finished: list[Span] = []
+        self._finished: list[TrackedSpan] = []
 
-    def see(self, raws: Iterable[Raw], now: int) -> list[Span]:
+    def see(self, raws: Iterable[Raw], now: int) -> list[TrackedSpan]:
         """The spans that these records finish."""
         self._now = now
         for raw in raws:
@@ -48,20 +48,20 @@ class Tracker:
         finished, self._finished = self._finished, []
         return finished
 
-    def _span(self, key: str, name: str, record: Record, parent: str | None = None) -> Span:
+    def _span(self, key: str, name: str, record: Record, parent: str | None = None) -> TrackedSpan:
         """Also for a span that began before a resume: it then starts now."""
         if key not in self.open:
             attributes: dict[str, Any] = {"bdi.id": record.id, "bdi.at": record.at}
             if record.agent:
                 attributes["bdi.member"] = record.agent
-            self.open[key] = Span(key, name, parent, self._now, attributes)
+            self.open[key] = TrackedSpan(key, name, parent, self._now, attributes)
         return self.open[key]
 
-    def _event(self, span: Span, name: str) -> None:
+    def _event(self, span: TrackedSpan, name: str) -> None:
         if len(span.events) < MOST_EVENTS:
             span.events.append((name, self._now))
 
-    def _close(self, span: Span, record: Record, outcome: str, failed: bool = False) -> None:
+    def _close(self, span: TrackedSpan, record: Record, outcome: str, failed: bool = False) -> None:
         span.attributes |= {"bdi.outcome": outcome, "bdi.until": record.at}
         span.end, span.failed = self._now, failed
         self._finished.append(self.open.pop(span.key))

@@ -22,7 +22,7 @@ from bdi.journal.packing import expand
 from bdi.journal.state import RunState
 from bdi.telemetry.tracking import Span
 from experts.judging.requests import Request
-from lang.values import Type
+from lang.types import Type
 
 VERSION = 2
 WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"

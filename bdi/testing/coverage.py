@@ -15,7 +15,7 @@ from bdi.core.mind import Mind
 from bdi.core.records import Record
 from bdi.core.run import Run
 from experts.proofs.solving import Solver
-from lang.ir.agents import Agent, Clause, Unit
+from lang.ir.agents import CheckedAgent, Clause, Unit
 from lang.ir.logic import And, Atom, Cond, Span
 from lang.ir.processes import Plan
 
@@ -84,7 +84,7 @@ def _plan_item(plan: Plan, handler: str | None = None) -> Item:
     return _item(plan.handlers[handler].span, f"on {handler} of {plan.name}")
 
 
-def _items(agent: Agent) -> Iterator[Item]:
+def _items(agent: CheckedAgent) -> Iterator[Item]:
     yield from (item for item, _, _ in _conditions(agent))
     yield from (item for item, _ in _objections(agent))
     for name in agent.goals:
@@ -93,20 +93,20 @@ def _items(agent: Agent) -> Iterator[Item]:
         yield from (_plan_item(plan, handler) for handler in (None, *plan.handlers))
 
 
-def _intends(agent: Agent, goal: str) -> Iterator[Item]:
+def _intends(agent: CheckedAgent, goal: str) -> Iterator[Item]:
     return (
         _item(rule.span, f"intend {rule.plan} for {goal}") for rule in agent.goals[goal].intends
     )
 
 
-def _objections(agent: Agent) -> Iterator[tuple[Item, str]]:
+def _objections(agent: CheckedAgent) -> Iterator[tuple[Item, str]]:
     for prompt in agent.prompts.values():
         for law in (law for expert in prompt.experts for law in expert.laws):
             if law.head.relation in ("gap", "missing"):
                 yield _item(law.span, f"law {law.name}"), law.name
 
 
-def _conditions(agent: Agent) -> Iterator[tuple[Item, str, Cond]]:
+def _conditions(agent: CheckedAgent) -> Iterator[tuple[Item, str, Cond]]:
     """Each rule that counts once it holds, with a relation that has rows whenever it does."""
 
     def about(relation: str, clause: Clause) -> Cond:

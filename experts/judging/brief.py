@@ -13,16 +13,17 @@ from experts.judging.proposals import ProposalForm
 from experts.judging.requests import Message
 from experts.judging.slots import SlotForm
 from experts.judging.steps import ToolForm
+from lang.coercion import coerce
 from lang.emit.expressions import function
-from lang.ir.agents import Agent, Prompt
+from lang.ir.agents import CheckedAgent, Prompt
 from lang.ir.logic import Atom, Expr, Var
-from lang.values import Row, coerce, show
+from lang.values import Row, show
 
 Beliefs = Callable[[str], Collection[Row]]
 
 
 class Brief:
-    def __init__(self, agent: Agent, prompt: Prompt) -> None:
+    def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self.prompt = prompt
         self.relations = agent.relations
         self.slots = {

@@ -11,13 +11,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from experts.judging.extraction import Malformed
+from lang.coercion import coerce
 from lang.ir.processes import Column
-from lang.values import Fault, Row, Type, Value, clean_text, coerce, show
+from lang.types import BOOL, FLOAT, INT, Type
+from lang.values import Fault, Row, Value, clean_text, show
 
 Schema = dict[str, Any]
 
 TEXT: Schema = {"type": "string"}
-_JSON_TYPES = {"Int": "integer", "Float": "number", "Bool": "boolean"}
+_JSON_TYPES = {INT: "integer", FLOAT: "number", BOOL: "boolean"}
 _EXACT_FLOATS = 2**53
 
 
@@ -72,10 +74,10 @@ def read_arguments(columns: Sequence[Column], data: object, place: str) -> Row:
 
 def _read_value(value: object, kind: Type, place: str) -> Value:
     whole = isinstance(value, float) and value.is_integer() and abs(value) <= _EXACT_FLOATS
-    if kind.base == "Int" and whole:
+    if kind.base == INT and whole:
         value = int(value)  # type: ignore[call-overload]  # JSON has only one kind of number
     try:
-        return coerce(value, Type(kind.base, words=kind.words), place)
+        return coerce(value, kind if kind.words else kind.base, place)
     except Fault as fault:
         raise Malformed(str(fault)) from None
 

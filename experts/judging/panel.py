@@ -8,10 +8,11 @@ from experts.judging.columns import out_of_range
 from experts.judging.corrections import EVERY_SLOT, Correction
 from experts.rules.engine import Engine, Overrun
 from experts.rules.rulebook import Rule, Rulebook
-from lang.ir.agents import Expert, Law, Relation
+from lang.coercion import coerce
+from lang.ir.agents import Expert, Law, RelationSchema
 from lang.ir.logic import Atom, Var
 from lang.ir.walk import atoms
-from lang.values import Fault, Row, Type, coerce
+from lang.values import Fault, Row
 
 OBJECTIONS = ("gap", "missing")
 
@@ -62,7 +63,7 @@ class Judge:
     def _converted(self, shown: Mapping[str, Iterable[Row]]) -> Iterator[tuple[str, Row]]:
         for name, rows in shown.items():
             if relation := self._expert.relations.get(name):
-                bases = [Type(column.type.base) for column in relation.columns]
+                bases = [column.type.base for column in relation.columns]
                 for row in rows:
                     values = zip(row, bases, strict=True)
                     yield name, tuple([coerce(value, base, name) for value, base in values])
@@ -72,7 +73,7 @@ class Judge:
         return Correction("gap", EVERY_SLOT, reason, law, expert=self._expert.name)
 
 
-def _copying(source: str, target: Relation) -> Rule:
+def _copying(source: str, target: RelationSchema) -> Rule:
     values = tuple([Var(f"v{i}", column.type.base) for i, column in enumerate(target.columns)])
     return Rule(Atom(target.name, values), Atom(source, values), target.name)
 

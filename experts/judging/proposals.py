@@ -17,7 +17,7 @@ from experts.judging.columns import (
     word_schema,
 )
 from experts.judging.extraction import Malformed
-from lang.ir.agents import Agent, Prompt
+from lang.ir.agents import CheckedAgent, Prompt
 from lang.values import Row, show, show_term
 
 KEYS = ("plan", "args", "goal", "goal_args")
@@ -42,7 +42,7 @@ class Proposal(Struct, frozen=True, array_like=True):
 
 
 class ProposalForm:
-    def __init__(self, agent: Agent, prompt: Prompt) -> None:
+    def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self._plans = {name: agent.plans[name].params for name in prompt.proposes}
         self._goals = {name: goal.params for name, goal in agent.goals.items()}
         self._pairs = [(plan, goal) for plan in self._plans for goal in _served_by(agent, plan)]
@@ -93,6 +93,6 @@ class ProposalForm:
         return "; ".join(wrong) or None
 
 
-def _served_by(agent: Agent, plan: str) -> list[str]:
+def _served_by(agent: CheckedAgent, plan: str) -> list[str]:
     served = [g.name for g in agent.goals.values() if any(i.plan == plan for i in g.intends)]
     return served or list(agent.goals)

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from experts.judging.columns import Schema, columns_schema, read_columns, sketch
 from experts.judging.extraction import Malformed
-from lang.ir.agents import Relation, Slot
+from lang.ir.agents import RelationSchema, Slot
+from lang.types import FLOAT
 from lang.values import Row, show, show_term
 
 POSITION = "position"
 
 
 class SlotForm:
-    def __init__(self, slot: Slot, relation: Relation) -> None:
+    def __init__(self, slot: Slot, relation: RelationSchema) -> None:
         self.name = relation.name
         self.optional = slot.optional
         self.columns = relation.columns
@@ -47,7 +48,7 @@ class SlotForm:
     def _row(self, item: object, position: int, fixed: Row) -> Row:
         row = list(fixed)
         for i in self._numbered:
-            row[i] = float(position) if self.columns[i].type.base == "Float" else position
+            row[i] = float(position) if self.columns[i].type.base == FLOAT else position
         if isinstance(item, dict):
             # Repeating a value that is filled in does no harm; any other value is refused.
             filled = {c.name: v for c, v in zip(self.columns, row, strict=True) if v is not None}

@@ -19,7 +19,7 @@ from experts.judging.columns import (
     word_schema,
 )
 from experts.judging.extraction import Malformed
-from lang.ir.agents import Agent, Prompt
+from lang.ir.agents import CheckedAgent, Prompt
 from lang.values import Row, show
 
 KEYS = ("state", "thought", "action", "tool", "answer")
@@ -73,7 +73,7 @@ def _note(value: object, default: str) -> str:
 
 
 class ToolForm:
-    def __init__(self, agent: Agent, prompt: Prompt) -> None:
+    def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self._tools = {name: agent.actions[name] for name in prompt.tools}
         self.repeatable = {name for name, action in self._tools.items() if action.repeatable}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from experts.judging.columns import clip
 from experts.judging.corrections import EVERY_SLOT, Correction
-from lang.ir.agents import Relation
+from lang.ir.agents import RelationSchema
 from lang.values import Row, Value, show, show_term
 
 MAX_CORRECTIONS_SHOWN = 20
@@ -34,7 +34,9 @@ def instructions(
     return "\n".join(lines)
 
 
-def question(task: str, given: Iterable[tuple[Relation, Row]], memories: Sequence[str]) -> str:
+def question(
+    task: str, given: Iterable[tuple[RelationSchema, Row]], memories: Sequence[str]
+) -> str:
     parts = [task]
     if facts := [_fact(relation, row) for relation, row in given]:
         parts.append("\n".join(["Known facts:", *facts]))
@@ -43,7 +45,7 @@ def question(task: str, given: Iterable[tuple[Relation, Row]], memories: Sequenc
     return "\n\n".join(parts)
 
 
-def _fact(relation: Relation, row: Row) -> str:
+def _fact(relation: RelationSchema, row: Row) -> str:
     values = (f"{c.name}={show(value)}" for c, value in zip(relation.columns, row, strict=True))
     return f"{relation.name}({', '.join(values)})" if row else relation.name
 

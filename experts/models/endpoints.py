@@ -45,13 +45,13 @@ _NO_THINKING_TAGS = ("<\0>", "</\0>")
 
 
 @dataclass
-class Try:
+class PendingRequest:
     request: Request
     schema_dropped: bool = False  # so another try may do better
     cost: float | None = None  # as the last server to answer reported it
 
 
-CURRENT: ContextVar[Try] = ContextVar("try")
+CURRENT: ContextVar[PendingRequest] = ContextVar("try")
 
 
 def with_endpoints(model: Model, found: list[Endpoint]) -> Model:

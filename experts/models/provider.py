@@ -14,7 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from experts.judging.requests import Request
 from experts.models.client import Completion, SetupError
 from experts.models.complaints import causes, reason
-from experts.models.endpoints import CURRENT, Endpoint, Try, with_endpoints
+from experts.models.endpoints import CURRENT, Endpoint, PendingRequest, with_endpoints
 
 
 def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:
@@ -49,7 +49,7 @@ class ProviderClient:
         )
 
     async def complete(self, request: Request) -> Completion:
-        now = Try(request)
+        now = PendingRequest(request)
         token = CURRENT.set(now)
         try:
             response = await model_request(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from experts.proofs.nodes import Node, place, place_parts
+from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases
 from experts.proofs.proving import Prover, law_node
 from experts.proofs.solving import Env, head_env
@@ -41,7 +41,7 @@ class Lacks:
     def __init__(self, prover: Prover) -> None:
         self._prover = prover
         self._solver = prover.solver
-        self._absent: dict[tuple[str, Row], Node] = {}
+        self._absent: dict[tuple[str, Row], ProofNode] = {}
         self._open: list[tuple[str, Row]] = []
 
     def attempt(self, cond: Cond, env: Env) -> Attempt:
@@ -78,9 +78,9 @@ class Lacks:
         matched = self._solver.solve(headed.plain, head_env(pattern))
         return self.attempt(headed.rest, matched[0]) if matched else None
 
-    def account(self, attempt: Attempt) -> list[Node]:
+    def account(self, attempt: Attempt) -> list[ProofNode]:
         """A proof for each part that holds, and the reason for each that does not."""
-        nodes: list[Node] = []
+        nodes: list[ProofNode] = []
         for part, holds in attempt.verdicts:
             if holds:
                 nodes += self._prover.condition(part, attempt.env)
@@ -97,13 +97,13 @@ class Lacks:
         ]
         return " and ".join(texts) or "nothing"
 
-    def absent(self, relation: str, pattern: Row) -> Node:
+    def absent(self, relation: str, pattern: Row) -> ProofNode:
         """No row matches the pattern, in which None is any value."""
         key = (relation, pattern)
         if key in self._absent:
             return self._absent[key]
         text, parts = show_term(relation, pattern), {"relation": relation, "args": list(pattern)}
-        node = Node("absent", f"{text} does not hold", holds=False, parts=parts)
+        node = ProofNode("absent", f"{text} does not hold", holds=False, parts=parts)
         if key in self._open:
             node.note = "it cannot support itself"
         elif len(self._open) >= _DEPTH or len(self._absent) >= _EXPANSIONS:
@@ -114,7 +114,7 @@ class Lacks:
             self._absent[self._open.pop()] = node
         return node
 
-    def _explain_absence(self, node: Node, relation: str, pattern: Row) -> None:
+    def _explain_absence(self, node: ProofNode, relation: str, pattern: Row) -> None:
         laws = self._prover.ways.laws.get(relation, [])
         attempts = [
             (attempt, law)
@@ -134,7 +134,7 @@ class Lacks:
             notes.insert(0, "another value does" if rivals else "it is not asserted")
         node.note = "; ".join(notes)
 
-    def _near_law(self, attempt: Attempt, law: Law) -> Node:
+    def _near_law(self, attempt: Attempt, law: Law) -> ProofNode:
         node = law_node(law, f"law {law.name} lacks {self.summary(attempt)}", attempt.env)
         node.holds, node.children = False, self.account(attempt)
         return node
@@ -145,22 +145,24 @@ class Lacks:
         key = tuple(None if c.latest else value for c, value in zip(columns, pattern, strict=True))
         return self._solver.matches(relation, key)[:_SHOWN] if key != pattern else []
 
-    def _refutations(self, relation: str, row: Row) -> list[Node]:
+    def _refutations(self, relation: str, row: Row) -> list[ProofNode]:
         solver, nodes = self._solver, []
         for clause in () if None in row else solver.agent.refutes.get(relation, ()):
             cond = solver.headed(clause.args, clause.when, row).whole
             for env in solver.solve(cond, head_env(row))[:1]:
                 because = solver.value(clause.because, env)
                 parts = {"rule": "refute", "because": because, **place_parts(clause.span)}
-                node = Node("rule", f"it is refuted: {because}", place(clause.span), parts=parts)
+                node = ProofNode(
+                    "rule", f"it is refuted: {because}", place(clause.span), parts=parts
+                )
                 node.children = self._prover.condition(clause.when, env)
                 nodes.append(node)
         return nodes
 
-    def _failure(self, part: Cond, env: Env) -> Node:
+    def _failure(self, part: Cond, env: Env) -> ProofNode:
         solver, prover = self._solver, self._prover
         text = prover.phrases(env).condition(part)
-        node = Node("absent", f"{text} does not hold", holds=False)
+        node = ProofNode("absent", f"{text} does not hold", holds=False)
         match part:
             case logic.Atom(relation, args):
                 if not solver.matches(relation, pattern := solver.pattern(args, env)):
@@ -191,16 +193,16 @@ class Lacks:
                 node.note = "no model has proposed it"
         return node
 
-    def _instead(self, node: Node, atom: logic.Atom, env: Env) -> None:
+    def _instead(self, node: ProofNode, atom: logic.Atom, env: Env) -> None:
         pattern = self._solver.pattern(atom.args, env)
         rows = self._solver.matches(atom.relation, pattern)[:_SHOWN]
         proofs = [self._prover.fact(atom.relation, row) for row in rows]
         node.children = proofs or [self.absent(atom.relation, pattern)]
 
-    def _side(self, side: Cond, env: Env) -> Node:
+    def _side(self, side: Cond, env: Env) -> ProofNode:
         attempt = self.attempt(side, env)
         nodes = self.account(attempt)
         if len(nodes) == 1:
             return nodes[0]
         text = f"{self._prover.phrases(env).condition(side)} lacks {self.summary(attempt)}"
-        return Node("absent", text, holds=False, children=nodes)
+        return ProofNode("absent", text, holds=False, children=nodes)

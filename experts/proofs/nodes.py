@@ -10,7 +10,7 @@ from lang.ir.logic import Span
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Node:
+class ProofNode:
     """`text` says what is so, `note` on whose word, and `parts` has both as data.
 
     `model` is set where the node itself, rather than a child, is a model's doing.
@@ -22,7 +22,7 @@ class Node:
     holds: bool = True
     model: bool = False
     parts: dict[str, Any] = field(default_factory=dict)
-    children: list[Node] = field(default_factory=list)
+    children: list[ProofNode] = field(default_factory=list)
 
 
 def place(span: Span) -> str:
@@ -33,7 +33,7 @@ def place_parts(span: Span) -> dict[str, Any]:
     return {"file": span.file, "line": span.line}
 
 
-def breadth_first(root: Node) -> list[Node]:
+def breadth_first(root: ProofNode) -> list[ProofNode]:
     order, seen = [root], {root}
     for node in order:
         for child in node.children:
@@ -43,10 +43,10 @@ def breadth_first(root: Node) -> list[Node]:
     return order
 
 
-def resting_on_models(nodes: list[Node]) -> set[Node]:
+def resting_on_models(nodes: list[ProofNode]) -> set[ProofNode]:
     """Those of the nodes that have a model's doing at or beneath them."""
     sources = [node for node in nodes if node.model]
-    parents: dict[Node, list[Node]] = {}
+    parents: dict[ProofNode, list[ProofNode]] = {}
     for node in nodes if sources else ():
         for child in node.children:
             parents.setdefault(child, []).append(node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from experts.proofs.nodes import Node, place, place_parts
+from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.polarity import able_to_falsify
 from experts.proofs.search import Search
@@ -17,10 +17,10 @@ from lang.ir.logic import Aggregate, Atom, Cond
 from lang.values import SECOND, Row, show, show_term
 
 
-def law_node(law: Law, text: str, env: Env, lead: str = "") -> Node:
+def law_node(law: Law, text: str, env: Env, lead: str = "") -> ProofNode:
     note = lead + place(law.span) + (f", citing {show(law.cite)}" if law.cite else "")
     parts = {"law": law.name, "cite": law.cite, **place_parts(law.span), "bindings": bindings(env)}
-    return Node("law", text, note, parts=parts)
+    return ProofNode("law", text, note, parts=parts)
 
 
 class Prover:
@@ -33,19 +33,19 @@ class Prover:
         self.solver = solver
         self.ways = Ways(solver)
         self._searches = (Search(self.ways, True), Search(self.ways, False))
-        self._nodes: dict[Claim, Node] = {}
-        self._unfinished: list[tuple[Node, list[Claim]]] = []
+        self._nodes: dict[Claim, ProofNode] = {}
+        self._unfinished: list[tuple[ProofNode, list[Claim]]] = []
         self._has_model_rows = cache(solver.ledger.has_model_rows)
         self._doubts: dict[int, list[str]] = {}
 
-    def fact(self, relation: str, row: Row) -> Node:
+    def fact(self, relation: str, row: Row) -> ProofNode:
         return self.proofs([Fact(relation, row)])[0]
 
-    def condition(self, cond: Cond, env: Env) -> list[Node]:
+    def condition(self, cond: Cond, env: Env) -> list[ProofNode]:
         """The proofs that together make `env` a solution."""
         return self.proofs(self.ways.premises(cond, env))
 
-    def proofs(self, claims: Iterable[Claim]) -> list[Node]:
+    def proofs(self, claims: Iterable[Claim]) -> list[ProofNode]:
         nodes = self._begin(claims)
         while self._unfinished:
             node, premises = self._unfinished.pop()
@@ -55,9 +55,9 @@ class Prover:
     def phrases(self, env: Env) -> Phrases:
         return Phrases(env, self.solver.value)
 
-    def _begin(self, claims: Iterable[Claim]) -> list[Node]:
+    def _begin(self, claims: Iterable[Claim]) -> list[ProofNode]:
         """A choice, of a row for `_` or of a side of `or`, is shown as what was chosen."""
-        nodes: dict[Node, None] = {}
+        nodes: dict[ProofNode, None] = {}
         for claim in claims:
             if isinstance(claim, Part) and isinstance(claim.logic, (Atom, logic.Or, logic.Sourced)):
                 way = self._way(claim)
@@ -74,7 +74,7 @@ class Prover:
     def _way(self, claim: Claim) -> Way | None:
         return self._searches[0].way(claim) or self._searches[1].way(claim)
 
-    def _step(self, claim: Claim) -> tuple[Node, list[Claim]]:
+    def _step(self, claim: Claim) -> tuple[ProofNode, list[Claim]]:
         if isinstance(claim, Part) and not isinstance(claim.logic, logic.Held):
             return self._of_part(claim.logic, claim.env)
         way = self._way(claim)
@@ -92,57 +92,59 @@ class Prover:
         node.parts = {"relation": claim.relation, "args": list(claim.row)} | node.parts
         return node, way.premises
 
-    def _unproved(self, claim: Claim) -> Node:
+    def _unproved(self, claim: Claim) -> ProofNode:
         if isinstance(claim, Fact):
             text = show_term(claim.relation, claim.row)
         else:
             assert not isinstance(claim.logic, Aggregate)
             text = self.phrases(claim.env).condition(claim.logic)
-        return Node("unproved", text, "left over from when a law passed its limit", holds=False)
+        return ProofNode(
+            "unproved", text, "left over from when a law passed its limit", holds=False
+        )
 
-    def _asserted(self, text: str, origin: Origin) -> Node:
+    def _asserted(self, text: str, origin: Origin) -> ProofNode:
         note = f"from {origin.source} at {self.solver.ledger.time(origin.at)}"
         note = "a fact of the program" if origin.source == "fact" else note
         note += f", trust {origin.trust:g}"
         parts = origin._asdict() | {"at": origin.at / SECOND}
-        return Node("fact", text, note, model=origin.from_model, parts=parts)
+        return ProofNode("fact", text, note, model=origin.from_model, parts=parts)
 
-    def _held(self, held: logic.Held, env: Env, way: Way) -> Node:
+    def _held(self, held: logic.Held, env: Env, way: Way) -> ProofNode:
         ages = self.ways.ages(held, env)
         since = next(at for row, at, _ in ages if Fact(held.atom.relation, row) in way.premises)
         parts = {"seconds": self.solver.value(held.seconds, env), "since": since / SECOND}
         note = f"without a break since {self.solver.ledger.time(since)}"
-        return Node("held", self.phrases(env).condition(held), note, parts=parts)
+        return ProofNode("held", self.phrases(env).condition(held), note, parts=parts)
 
-    def _of_part(self, part: Cond | Aggregate, env: Env) -> tuple[Node, list[Claim]]:
+    def _of_part(self, part: Cond | Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
         if isinstance(part, Aggregate):
             return self._aggregate(part, env)
         text = self.phrases(env).condition(part)
         match part:
             case logic.Test(expr) | logic.Not(logic.Test(expr)):
                 written = Phrases({}).condition(part)
-                node = Node("test", text, "" if written == text else written)
+                node = ProofNode("test", text, "" if written == text else written)
                 return node, aggregates_in([expr], env)
             case logic.Not(inner):
                 return self._negation(inner, text, env), []
             case logic.Attending(focus):
                 return self._attending(focus, text)
-        return Node("proposed", text, "by a model", model=True), []
+        return ProofNode("proposed", text, "by a model", model=True), []
 
-    def _negation(self, inner: Cond, text: str, env: Env) -> Node:
-        node = Node("not", text, "nothing makes it true")
+    def _negation(self, inner: Cond, text: str, env: Env) -> ProofNode:
+        node = ProofNode("not", text, "nothing makes it true")
         if isinstance(inner, Atom):
             args = list(self.solver.pattern(inner.args, env))
             node.note, node.parts = "no such fact", {"relation": inner.relation, "args": args}
         return self._doubt(node, inner)
 
-    def _aggregate(self, expr: Aggregate, env: Env) -> tuple[Node, list[Claim]]:
+    def _aggregate(self, expr: Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
         value, matches = self.solver.value(expr, env), self.solver.solve(expr.where, env)
         text = self.phrases(env).aggregate(expr)
         text += " has no value" if value is None else f" = {show(value)}"
         note = f"over {len(matches):,} match{'' if len(matches) == 1 else 'es'}"
         parts = {"op": expr.op, "value": value}
-        node = Node("aggregate", text, note, holds=value is not None, parts=parts)
+        node = ProofNode("aggregate", text, note, holds=value is not None, parts=parts)
         premises = [
             claim
             for match in matches
@@ -150,7 +152,7 @@ class Prover:
         ]
         return self._doubt(node, expr.where), premises
 
-    def _doubt(self, node: Node, cond: Cond) -> Node:
+    def _doubt(self, node: ProofNode, cond: Cond) -> ProofNode:
         """What is missing has no proof to show, but a model's belief may be why it is missing."""
         if id(cond) not in self._doubts:
             relations = able_to_falsify(cond, self.ways.laws)
@@ -160,12 +162,12 @@ class Prover:
             node.note += f"; a model's belief in {', '.join(doubts)} may have kept a match out"
         return node
 
-    def _attending(self, focus: str, text: str) -> tuple[Node, list[Claim]]:
+    def _attending(self, focus: str, text: str) -> tuple[ProofNode, list[Claim]]:
         for rule in self.solver.agent.attends:
             if rule.focus == focus and (found := self.solver.solve(rule.when, {})):
-                node = Node("attending", text, place(rule.span), parts=place_parts(rule.span))
+                node = ProofNode("attending", text, place(rule.span), parts=place_parts(rule.span))
                 return node, self.ways.premises(rule.when, found[0])
         initial = focus == self.solver.agent.initial_focus
-        return Node(
+        return ProofNode(
             "attending", text, "the initial focus" if initial else "as last deliberated"
         ), []

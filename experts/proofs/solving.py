@@ -9,8 +9,8 @@ from experts.rules.engine import Engine
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering, equal
 from lang.emit.planning import Generate, binds_itself, plan
-from lang.emit.source import Source, tuple_of
-from lang.ir.agents import Agent
+from lang.emit.source import ModuleSource, tuple_of
+from lang.ir.agents import CheckedAgent
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Sourced, Var
 from lang.ir.walk import conjuncts, descendants, free
 from lang.values import Row, Value
@@ -75,7 +75,7 @@ def head_env(pattern: Row) -> Env:
 class Solver:
     """It keeps only compiled code, so it stays right as the engine's rows change."""
 
-    def __init__(self, agent: Agent, engine: Engine, ledger: Ledger) -> None:
+    def __init__(self, agent: CheckedAgent, engine: Engine, ledger: Ledger) -> None:
         self.agent = agent
         self.engine = engine
         self.ledger = ledger
@@ -107,7 +107,7 @@ class Solver:
         for node in descendants(shape.cond):
             if isinstance(node, Sourced):
                 self.ledger.keep_sources(node.atom.relation)
-        source = Source()
+        source = ModuleSource()
         item = tuple_of(source.variables(shape.names))
         code = Emitter(source, "why").solutions(item, shape.lowered, set(given))
         name = source.define(source.variables(given), [f"return {code}"])

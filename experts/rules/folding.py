@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from experts.rules.normalize import Fold
 from lang.emit.operations import from_exact, to_exact
+from lang.types import INT
 from lang.values import Row, Value
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Folding:
                 )
                 group.size += sign
                 if fold.op == "sum":
-                    group.total += sign * (row[-1] if fold.base == "Int" else to_exact(row[-1]))
+                    group.total += sign * (row[-1] if fold.base == INT else to_exact(row[-1]))
                 elif fold.op != "count" and sign > 0:
                     heappush(group.heap, self._entry(row[-1]))
         for key, group in changed.items():
@@ -77,7 +78,7 @@ class Folding:
         if self._fold.op == "count":
             return group.size
         if self._fold.op == "sum":
-            return group.total if self._fold.base == "Int" else from_exact(group.total)
+            return group.total if self._fold.base == INT else from_exact(group.total)
         members = self._members.rows
         if len(group.heap) > 2 * group.size + 8:
             values = set(map(_value_of, group.heap))

@@ -17,7 +17,7 @@ from lang.emit.lowering import Lowering
 from lang.emit.planning import DIVISIONS, binds_itself
 from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Exists, Expr, Not, Or, Test, Var
 from lang.ir.walk import atoms, conjuncts, descendants, free
-from lang.values import Base
+from lang.types import Type
 
 
 class Rule(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Fold(Struct, frozen=True):
     members: str
     width: int
     op: str
-    base: Base
+    base: Type
 
 
 class Normalizer:

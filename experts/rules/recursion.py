@@ -24,7 +24,7 @@ from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
 from lang.emit.operations import Excess
 from lang.emit.planning import Risk, risk
-from lang.emit.source import Source, tuple_of
+from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.logic import And, Atom
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
@@ -55,7 +55,7 @@ class CompiledRule(Struct):
     readings: list[tuple[str, str, bool]]  # relation; its rows -> rows of the head; plain
 
 
-def compile_recursion(source: Source, rules: list[Rule]) -> Blueprint:
+def compile_recursion(source: ModuleSource, rules: list[Rule]) -> Blueprint:
     own = {rule.head.relation for rule in rules}
     charged = any(risk(rule.body) is not Risk.NONE for rule in rules)
     compiled = [_compile(source, _inputs_first(rule, own), own, charged) for rule in rules]
@@ -68,7 +68,7 @@ def _inputs_first(rule: Rule, own: set[str]) -> Rule:
     return Rule(rule.head, And(tuple(parts)), rule.label)
 
 
-def _compile(source: Source, rule: Rule, own: set[str], charged: bool) -> CompiledRule:
+def _compile(source: ModuleSource, rule: Rule, own: set[str], charged: bool) -> CompiledRule:
     emit = Emitter(source, rule.label)
     join = emit.derivations if charged else emit.join
     head = emit.row(rule.head.args)

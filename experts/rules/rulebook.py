@@ -13,7 +13,7 @@ from experts.rules.normalize import Normalizer, Rule
 from experts.rules.recursion import compile_recursion
 from experts.rules.table import compile_table
 from lang.emit.lowering import Lowering, aged_by
-from lang.emit.source import Source
+from lang.emit.source import ModuleSource
 from lang.graphs import components
 from lang.ir.walk import atoms
 
@@ -46,7 +46,7 @@ class Rulebook:
                 needs[name] = {aged[0]}
                 ready[name] = partial(Ages, name, *aged)
 
-        source = Source()
+        source = ModuleSource()
         self.blueprints: list[Blueprint] = []
         for names in components(needs):
             own = [rule for name in names for rule in by_head.get(name, ())]

@@ -18,7 +18,7 @@ from experts.rules.node import Blueprint, readings
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation
 from lang.emit.expressions import Emitter
-from lang.emit.source import Source, tuple_of
+from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
 
@@ -44,11 +44,11 @@ class CompiledRule(Struct):
     readings: list[Reading]
 
 
-def compile_table(source: Source, rules: list[Rule]) -> Blueprint:
+def compile_table(source: ModuleSource, rules: list[Rule]) -> Blueprint:
     return partial(Table, rules[0].head.relation, [_compile(source, rule) for rule in rules])
 
 
-def _compile(source: Source, rule: Rule) -> CompiledRule:
+def _compile(source: ModuleSource, rule: Rule) -> CompiledRule:
     emit = Emitter(source, rule.label)
     names = list(free(*conjuncts(rule.body)))
     solution = tuple_of(source.variables(names))

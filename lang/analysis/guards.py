@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 
 from lang.analysis.reach import all_steps, plans_where
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.ir import processes as p
 
 MAX_FIRST_EVENTS = 5000  # choices among plans that begin with choices multiply
 
 
-def check_first_events(plans: Mapping[str, p.Plan], report: Report) -> None:
+def check_first_events(plans: Mapping[str, p.Plan], report: Reporter) -> None:
     sides = []
     for step in (step for plan in plans.values() for step in all_steps(plan)):
         if isinstance(step, p.Interrupt):
@@ -23,7 +23,7 @@ def check_first_events(plans: Mapping[str, p.Plan], report: Report) -> None:
     counts: dict[int, int] = {}  # of first events, for the body of each plan that has them
 
     def count(first: p.Process) -> int:
-        if isinstance(first, p.Call):
+        if isinstance(first, p.PlanCall):
             return counts.get(id(plans[first.plan].body), 0) if first.plan in plans else 1
         return isinstance(first, (p.Receive, p.Await, p.Wait))
 
@@ -41,7 +41,7 @@ def check_first_events(plans: Mapping[str, p.Plan], report: Report) -> None:
             report.error(first.span, message, "wait for one event, and then branch on it")
         elif not count(first):
             advice = "put the event that it waits for first; `wait 0s` can always begin"
-            if isinstance(first, p.Call):
+            if isinstance(first, p.PlanCall):
                 advice = f"make {quote(first.plan)} begin with one, or put one before the call"
             report.error(first.span, f"{what} must begin with a receive, `await` or `wait`", advice)
 

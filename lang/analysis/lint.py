@@ -7,17 +7,20 @@ from collections.abc import Iterator, Set
 from lang.analysis.channels import Channels
 from lang.analysis.reach import callees, reach
 from lang.analysis.resources import Option, lint_resources
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.ir import logic
 from lang.ir import processes as p
-from lang.ir.agents import Agent
+from lang.ir.agents import CheckedAgent
 from lang.ir.logic import Span
 from lang.ir.walk import descendants, steps
+from lang.types import CHANNEL
 
 _ENCLOSURES = {p.Interrupt: "the interrupt", p.Try: "the `try`", p.Parallel: "its branch"}
 
 
-def lint(agent: Agent, channels: Channels, own: Set[str], policy: Span, report: Report) -> None:
+def lint(
+    agent: CheckedAgent, channels: Channels, own: Set[str], policy: Span, report: Reporter
+) -> None:
     """`own` are the plans that ought to be used, and `policy` is the place of `reconsider`."""
     options = [(goal, intend) for goal in agent.goals.values() for intend in goal.intends]
     _goals_without_options(agent, report)
@@ -35,14 +38,14 @@ def lint(agent: Agent, channels: Channels, own: Set[str], policy: Span, report: 
         )
 
 
-def _goals_without_options(agent: Agent, report: Report) -> None:
+def _goals_without_options(agent: CheckedAgent, report: Reporter) -> None:
     for name, goal in agent.goals.items():
         if not goal.intends:
             message = f"the goal {quote(name)} has no option, so it is never adopted"
             report.warn(goal.span, message, f"add `intend Plan for {name} when …`")
 
 
-def _unused(agent: Agent, options: list[Option], own: Set[str], report: Report) -> None:
+def _unused(agent: CheckedAgent, options: list[Option], own: Set[str], report: Reporter) -> None:
     used = reach((intend.plan for _, intend in options), callees(agent.plans))
     for name, plan in agent.plans.items():
         if name in own and name not in used:
@@ -55,7 +58,7 @@ def _unused(agent: Agent, options: list[Option], own: Set[str], report: Report) 
             report.warn(reward.span, message, "reward a plan that an `intend` rule names")
 
 
-def _unproposed(agent: Agent, options: list[Option], report: Report) -> None:
+def _unproposed(agent: CheckedAgent, options: list[Option], report: Reporter) -> None:
     proposed = {plan for prompt in agent.prompts.values() for plan in prompt.proposes}
     for _, intend in options:
         waits = any(isinstance(node, logic.Proposed) for node in descendants(intend.when))
@@ -64,7 +67,7 @@ def _unproposed(agent: Agent, options: list[Option], report: Report) -> None:
             report.warn(intend.span, message, f"add `proposes {intend.plan}` to a prompt")
 
 
-def _hidden_outputs(agent: Agent, report: Report) -> None:
+def _hidden_outputs(agent: CheckedAgent, report: Reporter) -> None:
     """What has an output's name looks as if it drove the output, and does not."""
     outputs = {name for name, port in agent.ports.items() if port.kind == "output"}
     for name, what, span in dict.fromkeys(_names(agent) if outputs else ()):
@@ -76,7 +79,7 @@ def _hidden_outputs(agent: Agent, report: Report) -> None:
             )
 
 
-def _names(agent: Agent) -> Iterator[tuple[str, str, Span]]:
+def _names(agent: CheckedAgent) -> Iterator[tuple[str, str, Span]]:
     """Each name that is not a port's, with what it names and where."""
     for name, relation in agent.relations.items():
         yield name, "the belief" if relation.declared else "the relation", relation.span
@@ -87,7 +90,7 @@ def _names(agent: Agent) -> Iterator[tuple[str, str, Span]]:
             yield name, "the constant or parameter", agent.ports[name].span
     for plan in agent.plans.values():
         if plan.span.file == agent.span.file:
-            values = (param for param in plan.params if param.type.base != "Chan")
+            values = (param for param in plan.params if param.type.base != CHANNEL)
             yield from ((param.name, "the parameter", plan.span) for param in values)
             for body in (plan.body, *plan.handlers.values()):
                 for step in steps(body):
@@ -110,7 +113,7 @@ def _bound(step: p.Process) -> list[logic.Var | None]:
     return []
 
 
-def _growing_loops(agent: Agent, report: Report) -> None:
+def _growing_loops(agent: CheckedAgent, report: Reporter) -> None:
     """A plan that calls itself at the end of a guarded part stays inside that part."""
     for name, plan in agent.plans.items():
         for step in steps(plan.body):
@@ -118,7 +121,7 @@ def _growing_loops(agent: Agent, report: Report) -> None:
                 continue
             for part in step.branches if isinstance(step, p.Parallel) else (step.body,):
                 last = part.steps[-1] if isinstance(part, p.Sequence) else part
-                if isinstance(last, p.Call) and last.plan == name:
+                if isinstance(last, p.PlanCall) and last.plan == name:
                     report.warn(
                         last.span,
                         f"each round of this loop stays inside {_ENCLOSURES[type(step)]}, "

@@ -11,12 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 
 from lang.analysis.reach import all_steps, reach, way_to
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.ir import logic
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Attend, Goal, Unit
+from lang.ir.agents import Attend, CheckedAgent, GoalSchema, Unit
 from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
 from lang.ir.walk import Logic, children, descendants, free, steps
+from lang.types import CHANNEL
 
 Place = tuple[object, ...]  # an agent's name, a kind of place, and which one
 
@@ -33,7 +34,7 @@ def influenced(unit: Unit) -> dict[str, set[str]]:
     return found
 
 
-def check_guards(unit: Unit, accepted: Mapping[str, Set[str]], report: Report) -> None:
+def check_guards(unit: Unit, accepted: Mapping[str, Set[str]], report: Reporter) -> None:
     flow = _Flow(unit, accepted)
     for agent in unit.agents:
         for word, cond in _guards(agent):
@@ -51,7 +52,7 @@ def check_guards(unit: Unit, accepted: Mapping[str, Set[str]], report: Report) -
                     )
 
 
-def _attends_behind_guards(agent: Agent) -> list[Attend]:
+def _attends_behind_guards(agent: CheckedAgent) -> list[Attend]:
     """The rules that can give a focus that some guard tests, or keep it from being given."""
     parts = [part for _, cond in _guards(agent) for part in descendants(cond)]
     tested = {part.focus for part in parts if isinstance(part, logic.Attending)}
@@ -61,7 +62,7 @@ def _attends_behind_guards(agent: Agent) -> list[Attend]:
     return rules
 
 
-def _report(word: str, atom: Atom, way: list[Place], report: Report) -> None:
+def _report(word: str, atom: Atom, way: list[Place], report: Reporter) -> None:
     names = [str(place[2]) for place in way if place[1] == "relation"]
     through = ""
     if len(way) > 2:
@@ -73,7 +74,7 @@ def _report(word: str, atom: Atom, way: list[Place], report: Report) -> None:
     )
 
 
-def _guards(agent: Agent) -> Iterator[tuple[str, Cond]]:
+def _guards(agent: CheckedAgent) -> Iterator[tuple[str, Cond]]:
     for action in agent.actions.values():
         yield "requires", action.requires or logic.TRUE
         yield "needs approval", action.approval or logic.TRUE
@@ -131,11 +132,11 @@ class _Flow:
                 sources += [_MODEL] * isinstance(cond, logic.Proposed)
                 self._link(sources, *((*owner, name) for name in free(cond) if name in new))
 
-    def _pass(self, owner: Place, args: Pattern, plan: str, agent: Agent) -> None:
+    def _pass(self, owner: Place, args: Pattern, plan: str, agent: CheckedAgent) -> None:
         params = agent.plans[plan].params if plan in agent.plans else ()
         for arg, param in zip(args, params, strict=False):
             inner = (agent.name, "plan", plan, param.name)
-            if arg is not None and arg.base == "Chan":
+            if arg is not None and arg.base == CHANNEL:
                 self._link([self._end(owner, arg, "received")], (*inner, "received"))
                 self._link([(*inner, "sent")], self._end(owner, arg, "sent"))
             else:
@@ -147,7 +148,7 @@ class _Flow:
             return (*owner, port.name, end)
         return (owner[0], "port", port.value if isinstance(port, Const) else None)
 
-    def _agent(self, agent: Agent) -> None:
+    def _agent(self, agent: CheckedAgent) -> None:
         name = agent.name
         for prompt in agent.prompts.values():
             self._link(
@@ -162,7 +163,7 @@ class _Flow:
             for step in all_steps(plan):
                 self._step(agent, (name, "plan", plan.name), step)
 
-    def _goal(self, agent: Agent, goal: Goal) -> None:
+    def _goal(self, agent: CheckedAgent, goal: GoalSchema) -> None:
         for number, desire in enumerate(goal.desires):
             owner: Place = (agent.name, "desire", goal.name, number)
             self._bind(owner, desire.when, free(desire.when).keys())
@@ -178,7 +179,7 @@ class _Flow:
             self._bind(owner, intend.when, free(intend.when).keys() - given)
             self._pass(owner, intend.plan_args, intend.plan, agent)
 
-    def _step(self, agent: Agent, owner: Place, step: p.Process) -> None:
+    def _step(self, agent: CheckedAgent, owner: Place, step: p.Process) -> None:
         name = agent.name
         self._link(self._failures(owner, step), (*owner, "its", "failure"))
         match step:
@@ -204,7 +205,7 @@ class _Flow:
             case p.Try(body, Var() as why):
                 for inner in steps(body):
                     self._link(self._failures(owner, inner), (*owner, why.name))
-            case p.Call(plan, args):
+            case p.PlanCall(plan, args):
                 self._pass(owner, args, plan, agent)
             case p.Achieve(goal, args):
                 for index, arg in enumerate(args):
@@ -214,6 +215,6 @@ class _Flow:
         """The places that the reason for a step's failure is made from."""
         if isinstance(step, p.Fail):
             return self._values(owner, step.reason)
-        if isinstance(step, p.Call):
+        if isinstance(step, p.PlanCall):
             return [(owner[0], "plan", step.plan, "its", "failure")]
         return []

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
 from typing import TypeVar
 
-from lang.ir.processes import Call, Plan, Process
+from lang.ir.processes import Plan, PlanCall, Process
 from lang.ir.walk import steps
 
 Key = TypeVar("Key", bound=Hashable)
@@ -60,7 +60,7 @@ def spread(starts: Mapping[str, int], edges: Mapping[str, Iterable[str]]) -> dic
 
 def callees(plans: Mapping[str, Plan]) -> dict[str, list[str]]:
     return {
-        name: [step.plan for step in all_steps(plan) if isinstance(step, Call)]
+        name: [step.plan for step in all_steps(plan) if isinstance(step, PlanCall)]
         for name, plan in plans.items()
     }
 
@@ -75,7 +75,7 @@ def plans_where(plans: Mapping[str, Plan], holds: Callable[[Process, Set[str]], 
     callers: defaultdict[str, set[str]] = defaultdict(set)
     for name, plan in plans.items():
         for step in steps(plan.body):
-            if isinstance(step, Call):
+            if isinstance(step, PlanCall):
                 callers[step.plan].add(name)
     found: set[str] = set()
     pending, queued = deque(plans), set(plans)

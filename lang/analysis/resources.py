@@ -9,19 +9,22 @@ from collections.abc import Set
 
 from lang.analysis.channels import Channels
 from lang.analysis.reach import all_steps, callees, plans_where, spread
-from lang.diagnostics import Report, place, quote
+from lang.diagnostics import Reporter, place, quote
 from lang.ir import logic
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Goal, Intend
+from lang.ir.agents import CheckedAgent, GoalSchema, Intend
 from lang.ir.logic import Const, Span
+from lang.types import FLOAT, ChannelType
 
-Option = tuple[Goal, Intend]
+Option = tuple[GoalSchema, Intend]
 
 _NUMBERING = re.compile(r"\d+|_.$|(?<=[a-z])[A-Z]$")  # pump1, pump_a and pumpA are of a series
 _MAX_COMPARED = 200  # options that are tried against all the other writers of one output
 
 
-def lint_resources(agent: Agent, channels: Channels, options: list[Option], report: Report) -> None:
+def lint_resources(
+    agent: CheckedAgent, channels: Channels, options: list[Option], report: Reporter
+) -> None:
     _similar_resources(agent, options, report)
     # A subgoal has the use of its asker's resources, so only desired goals are rivals.
     desired = {
@@ -33,7 +36,7 @@ def lint_resources(agent: Agent, channels: Channels, options: list[Option], repo
     _brief_preemption(agent, options, report)
 
 
-def _similar_resources(agent: Agent, options: list[Option], report: Report) -> None:
+def _similar_resources(agent: CheckedAgent, options: list[Option], report: Reporter) -> None:
     """Names one slip apart share a spelling with at most one letter left out."""
     outputs = [name for name, port in agent.ports.items() if port.kind == "output"]
     uses = Counter(resource.name for _, intend in options for resource in intend.uses)
@@ -59,7 +62,7 @@ def _similar_resources(agent: Agent, options: list[Option], report: Report) -> N
                 break
 
 
-def _writers(agent: Agent, channels: Channels, options: list[Option]) -> dict[str, int]:
+def _writers(agent: CheckedAgent, channels: Channels, options: list[Option]) -> dict[str, int]:
     """For each output, the options that can write it: bit n stands for option n."""
     served: defaultdict[str, int] = defaultdict(int)
     ports = []
@@ -77,7 +80,7 @@ def _writers(agent: Agent, channels: Channels, options: list[Option]) -> dict[st
 
 
 def _shared_outputs(
-    agent: Agent, channels: Channels, options: list[Option], report: Report
+    agent: CheckedAgent, channels: Channels, options: list[Option], report: Reporter
 ) -> None:
     # Options exclude each other if they have a goal or a resource in common.
     claims = [(goal.name, *(resource.name for resource in i.uses)) for goal, i in options]
@@ -105,7 +108,7 @@ def _shared_outputs(
             writers &= writers - 1
 
 
-def _brief_preemption(agent: Agent, options: list[Option], report: Report) -> None:
+def _brief_preemption(agent: CheckedAgent, options: list[Option], report: Reporter) -> None:
     priorities = {name: _priorities(goal) for name, goal in agent.goals.items()}
     lowest: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
     for goal, intend in options:
@@ -122,9 +125,9 @@ def _brief_preemption(agent: Agent, options: list[Option], report: Report) -> No
                 return any(may_end_at_once(body, quick) for body in bodies)
             case p.Try() | p.Interrupt():
                 return may_end_at_once(process.body, quick)
-            case p.Call(plan):
+            case p.PlanCall(plan):
                 return plan in quick
-            case p.Send(_, Const(port, "Chan")):
+            case p.Send(_, Const(port, ChannelType())):
                 return agent.ports[port].kind == "output"
         return isinstance(process, (p.Skip, p.Believe, p.Forget, p.Let, p.Tell, p.For, p.Send))
 
@@ -143,10 +146,10 @@ def _brief_preemption(agent: Agent, options: list[Option], report: Report) -> No
                 break
 
 
-def _priorities(goal: Goal) -> tuple[float, float]:
+def _priorities(goal: GoalSchema) -> tuple[float, float]:
     """The lowest and highest priority that a goal's desires can have."""
     values: list[float] = []
     for desire in goal.desires:
-        is_known = isinstance(desire.priority, Const) and desire.priority.base == "Float"
+        is_known = isinstance(desire.priority, Const) and desire.priority.base == FLOAT
         values += [getattr(desire.priority, "value", 0.0)] if is_known else [-math.inf, math.inf]
     return min(values, default=math.inf), max(values, default=-math.inf)

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from lang.analysis.reach import reach, way_to
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.graphs import components
 from lang.ir import logic
-from lang.ir.agents import Agent, Clause, Law
+from lang.ir.agents import CheckedAgent, Clause, Law
 from lang.ir.logic import Atom
 from lang.ir.walk import Logic, children, descendants
 
@@ -18,7 +18,7 @@ _ADVICE = "conclude a new relation instead, so that the circle {} is broken"
 
 
 def check_strata(
-    laws: Sequence[Law], refutes: Mapping[str, Sequence[Clause]], report: Report
+    laws: Sequence[Law], refutes: Mapping[str, Sequence[Clause]], report: Reporter
 ) -> None:
     edges = [
         (law.head.relation, atom, through)
@@ -68,7 +68,7 @@ def _reads(node: Logic, through: str | None) -> Iterator[tuple[Atom, str | None]
         pending += [(child, through) for child in reversed(children(node))]
 
 
-def check_attending(agent: Agent, report: Report) -> None:
+def check_attending(agent: CheckedAgent, report: Reporter) -> None:
     """The focus follows from beliefs, so neither they nor the choice of a focus may read it."""
     rules = [("a law", logic.And((law.head, law.body)), law.span) for law in agent.laws]
     for attend in agent.attends:

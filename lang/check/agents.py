@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from lang.analysis.channels import Channels
 from lang.analysis.guards import check_first_events
@@ -17,13 +16,12 @@ from lang.check.declarations import Declarations
 from lang.check.goals import GoalChecker
 from lang.check.plans import lower_plan
 from lang.check.prompts import lower_prompt, supplied_by_asking
+from lang.check.top_level import TopLevel
 from lang.diagnostics import quote
-from lang.ir.agents import Agent, Relation
+from lang.ir.agents import CheckedAgent, RelationSchema
 from lang.ir.logic import Const, Expr
 from lang.syntax.tree import Node
-
-if TYPE_CHECKING:
-    from lang.check.program import Program
+from lang.types import STRING
 
 
 class AgentChecker:
@@ -31,19 +29,21 @@ class AgentChecker:
 
     def __init__(
         self,
-        program: Program,
+        program: TopLevel,
         block: Node,
         name: str,
         args: Mapping[str, Expr],
         members: Mapping[str, Context] | None = None,
-        assumed: Mapping[str, Relation] | None = None,
+        assumed: Mapping[str, RelationSchema] | None = None,
+        *,
+        is_run: bool = True,
     ) -> None:
         self.program, self.name = program, name
         self.declarations = declarations = program.declarations(block)
         self.context = context = declarations.context(program.context)
         context.members = members or {}
-        context.is_library = block.span.file != program.entry and not program.is_run(block)
-        self._own_constants: dict[str, Expr] = {"self": Const(name, "String"), **args}
+        context.is_library = block.span.file != program.entry and not is_run
+        self._own_constants: dict[str, Expr] = {"self": Const(name, STRING), **args}
         context.constants = ChainMap(self._own_constants, program.context.constants)
         for node in declarations.of("const"):
             if node.name in args and declarations.owner(node) == block.name:
@@ -84,7 +84,7 @@ class AgentChecker:
             for name, columns in supplied_by_asking(context, prompt).items():
                 if name in wanted:
                     context.relations.setdefault(
-                        name, Relation(name, columns, False, None, use.span)
+                        name, RelationSchema(name, columns, False, None, use.span)
                     )
 
     def _expert(self, use: Node) -> tuple[Declarations, Context] | None:
@@ -107,7 +107,7 @@ class AgentChecker:
                 )
         return declarations, context
 
-    def lower(self) -> Agent:
+    def lower(self) -> CheckedAgent:
         context, declarations, report = self.context, self.declarations, self.context.report
         beliefs.define_refutes(context, declarations)
         facts, axioms = beliefs.lower_facts(context, declarations)
@@ -117,7 +117,7 @@ class AgentChecker:
         plans = {name: lower_plan(context, node) for name, node in self.plans.items()}
         plans |= self.program.free_plans_for(declarations)
         self.accepted = settings.accepted(context, declarations)
-        agent = Agent(
+        agent = CheckedAgent(
             name=self.name,
             relations=context.relations,
             facts=facts,

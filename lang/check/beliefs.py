@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
 from lang.check.constants import columns_of, constant, duration, known
-from lang.check.context import ANYTHING, UNKNOWN, Columns, Context, Scope, report_twice
+from lang.check.context import Columns, Context, Scope, report_twice
 from lang.check.declarations import Declarations
 from lang.check.typing_rules import widest
 from lang.diagnostics import place, quote
-from lang.ir.agents import Clause, Law, Relation
+from lang.ir.agents import Clause, Law, RelationSchema
 from lang.ir.logic import TRUE, Atom, Cond, Const
 from lang.ir.processes import Column
 from lang.syntax.tree import Node
-from lang.values import STRING, Row, Type, show_term
+from lang.types import STRING, UNKNOWN
+from lang.values import Row, show_term
 
 Facts = tuple[tuple[str, Row], ...]
 
@@ -28,7 +29,7 @@ def declare_beliefs(context: Context, declarations: Declarations) -> None:
     for node in declarations.of("def", "belief"):
         name, clauses = node.name, clauses_of(context, node, ["expires"])
         expires = duration(context, clauses.get("expires"))
-        relation = Relation(name, columns_of(context, node), True, expires, node.span)
+        relation = RelationSchema(name, columns_of(context, node), True, expires, node.span)
         first = firsts.setdefault((declarations.owner(node), name), node)
         earlier = context.relations.get(name)
         if first is not node:
@@ -68,7 +69,9 @@ def infer_relations(context: Context, declarations: Declarations) -> None:
         for head in law.inside("heads"):
             if head.name not in context.relations:
                 columns = tuple(_unknown_column(head, i) for i in range(len(head.args)))
-                context.relations[head.name] = Relation(head.name, columns, False, None, head.span)
+                context.relations[head.name] = RelationSchema(
+                    head.name, columns, False, None, head.span
+                )
         if any(h.args and not context.relations[h.name].declared for h in law.inside("heads")):
             laws.append(law)
     readers: defaultdict[str, set[int]] = defaultdict(set)
@@ -92,7 +95,7 @@ def infer_relations(context: Context, declarations: Declarations) -> None:
 def _unknown_column(head: Node, index: int) -> Column:
     arg = head.args[index]
     is_new = arg.kind == "NAME" and all(other.value != arg.value for other in head.args[:index])
-    return Column(arg.name if is_new else f"column{index + 1}", ANYTHING)
+    return Column(arg.name if is_new else f"column{index + 1}", UNKNOWN)
 
 
 def _widen(rule: Conditions, head: Node, scope: Scope) -> bool:
@@ -100,7 +103,7 @@ def _widen(rule: Conditions, head: Node, scope: Scope) -> bool:
     if not relation or relation.declared or len(relation.columns) != len(head.args):
         return False
     columns = tuple(
-        Column(column.name, Type(widest((column.type.base, rule.value(arg, scope).base))))
+        Column(column.name, widest((column.type.base, rule.value(arg, scope).base)))
         for column, arg in zip(relation.columns, head.args, strict=True)
     )
     rule.context.relations[head.name] = replace(relation, columns=columns)
@@ -183,7 +186,7 @@ def lower_clause(context: Context, node: Node, columns: Columns, *, has_reason: 
     rule.bind_head(head, columns, scope)
     when = rule.solve(clauses["when"].parts[0], scope) if "when" in clauses else TRUE
     with_head = rule.head(head, columns, scope)
-    return _clause(rule, node, Clause(with_head, when, Const("", "String"), node.span), scope)
+    return _clause(rule, node, Clause(with_head, when, Const("", STRING), node.span), scope)
 
 
 def _clause(rule: Conditions, node: Node, clause: Clause, scope: Scope) -> Clause:
@@ -217,5 +220,5 @@ def lower_nevers(context: Context, declarations: Declarations) -> tuple[Clause, 
         clauses_of(context, node, ["because"], ["because"])
         rule, scope = Conditions(context), Scope()
         when = rule.solve(node.parts[0].parts[0], scope)
-        nevers.append(_clause(rule, node, Clause((), when, Const("", "String"), node.span), scope))
+        nevers.append(_clause(rule, node, Clause((), when, Const("", STRING), node.span), scope))
     return tuple(nevers)

@@ -12,14 +12,14 @@ from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
-from lang.check.context import UNKNOWN, Binding, Columns, Scope
+from lang.check.context import Binding, Columns, Scope
 from lang.check.expressions import Expressions
 from lang.check.typing_rules import narrowest
 from lang.diagnostics import quote
 from lang.ir.logic import Cond, Expr, Test, Var
 from lang.ir.processes import Column
 from lang.syntax.tree import Node
-from lang.values import Base, Type
+from lang.types import UNKNOWN, Type
 
 
 class PartChecker(Expressions):
@@ -40,7 +40,7 @@ class PartChecker(Expressions):
     @abstractmethod
     def disjunction(
         self, node: Node, scope: Scope, shared: dict[str, str]
-    ) -> tuple[Cond, dict[str, Base]]: ...
+    ) -> tuple[Cond, dict[str, Type]]: ...
 
     @abstractmethod
     def refuted(self, term: Node, scope: Scope, new: Set[str]) -> Cond: ...
@@ -114,7 +114,7 @@ class Conjunction:
             parts.append(self.lowered.get(index) or self.rule.part(part, self.scope))
         return tuple(parts)
 
-    def _declare(self, node: Node, base: Base, kind: Type | None = None) -> Var:
+    def _declare(self, node: Node, base: Type, kind: Type | None = None) -> Var:
         name = node.name
         var = Var(self.shared[name], base) if name in self.shared else self.rule.fresh(name, base)
         self.scope.own[name] = Binding(var, "condition", node.span, kind)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 
 from lang.check.binding import Conjunction, PartChecker, conjuncts, equated, mentions
-from lang.check.context import ANYTHING, UNKNOWN, WRONG, Binding, Columns, Context, Scope
+from lang.check.context import WRONG, Binding, Columns, Context, Scope
 from lang.check.expressions import FUNCTIONS
 from lang.check.rewriting import exists, identify, refutation, substitute
-from lang.check.typing_rules import NUMBERS, convert, describe, fits, widest
+from lang.check.typing_rules import convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
 from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
 from lang.ir.processes import Column
 from lang.ir.walk import descendants
 from lang.syntax.tree import Node
-from lang.values import BOOL, FLOAT, STRING, Base
+from lang.types import BOOL, CHANNEL, FLOAT, INT, NUMBERS, STRING, UNKNOWN, Type
 
 SOURCES = ("fact", "sensor", "human", "plan", "agent", "model")
 _AGGREGATES = ("count", "sum", "min", "max")
@@ -60,7 +60,7 @@ class Conditions(PartChecker):
         relation = self.context.relations.get(term.name)
         if relation and len(relation.columns) == len(term.args):
             return relation.columns
-        return tuple(Column("", ANYTHING) for _ in term.args)
+        return tuple(Column("", UNKNOWN) for _ in term.args)
 
     def matched(self, node: Node, scope: Scope) -> list[tuple[Node, Column]]:
         """The places in an atom, of any form, where a new name would be bound."""
@@ -91,7 +91,7 @@ class Conditions(PartChecker):
             if node.kind == "or":
                 return {name: at for name, at in first.items() if all(name in r for r in rest)}
             return {name: at for names in (*rest, first) for name, at in names.items()}
-        names = [arg for arg, column in self.matched(node, scope) if not column.type.element]
+        names = [arg for arg, column in self.matched(node, scope) if column.type.base != CHANNEL]
         names += [name for name, _ in equated(node) if not self._is_implicit(name.name)]
         if node.kind == "refuted":
             names += node.parts[0].args
@@ -127,7 +127,7 @@ class Conditions(PartChecker):
 
     def disjunction(
         self, node: Node, scope: Scope, shared: dict[str, str]
-    ) -> tuple[Cond, dict[str, Base]]:
+    ) -> tuple[Cond, dict[str, Type]]:
         """An `or` that binds the `shared` names, and their types."""
         sides, outer_named = [], self._named
         for side in node.parts:
@@ -150,12 +150,12 @@ class Conditions(PartChecker):
                     advice = "give it one type, or use two names"
                     self.report.error(own[name].span, f"{message} on another side", advice)
                 elif (var.base, base) == NUMBERS:
-                    private.append(whole := self.fresh(name, "Int"))
+                    private.append(whole := self.fresh(name, INT))
                     same = Test(self.compare("=", Var(var.name, base), whole, node), node.span)
                     cond = And((substitute(cond, {var.name: whole}), same))
             parts.append((cond, private, marks))
         if outer_named is not None and any(marks for _, _, marks in parts):
-            outer_named.append(match := self.fresh("_", "String"))
+            outer_named.append(match := self.fresh("_", STRING))
             parts = [(And((c, identify(match, n, m))), p, m) for n, (c, p, m) in enumerate(parts)]
         return logic.Or(tuple(exists(private, cond) for cond, private, _ in parts)), bases
 
@@ -209,7 +209,7 @@ class Conditions(PartChecker):
                 and binding.origin == "condition"
                 and (column.type.base, binding.var.base) == NUMBERS
             ):
-                args.append(whole := self.fresh("_", "Int"))
+                args.append(whole := self.fresh("_", INT))
                 extra.append((whole, Test(self.compare("=", self.value(arg, scope), whole, arg))))
             else:
                 what = f"`{column.name}` of {quote(term.name)}"
@@ -243,7 +243,7 @@ class Conditions(PartChecker):
         cond = self.solve(where, inner)
         self._named = outer_named
         own = (*inner.variables(), *named)
-        values: Sequence[Expr] = own or (Const(True, "Bool"),)
+        values: Sequence[Expr] = own or (Const(True, BOOL),)
         if not counts_matches:
             values = [self.value(term, inner) for term in terms]
         self.lapsed |= dict.fromkeys(inner.own, f"it is bound only inside the `{op}`")
@@ -252,11 +252,11 @@ class Conditions(PartChecker):
             message = f"{quote(terms[0].name)} is already bound, so `{op}` sees only that value"
             self.report.warn(terms[0].span, message, f"use a new name inside the `{op}`")
         if op == "count":
-            return Aggregate(op, tuple(values), own, cond, "Int")
+            return Aggregate(op, tuple(values), own, cond, INT)
         base = values[0].base
         if len(values) > 1:
             self.report.error(node.span, f"`{op}` takes one value", f"write `{op}(x | condition)`")
-        elif base == "Bool" or (op, base) == ("sum", "String"):
+        elif base == BOOL or (op, base) == ("sum", STRING):
             message = f"`{op}` needs a number, but this is {describe(base)}"
             self.report.error(terms[0].span, message, "to count the matches, use `count`")
             base = UNKNOWN
@@ -264,8 +264,8 @@ class Conditions(PartChecker):
 
     def truth(self, node: Node, scope: Scope) -> Expr:
         cond = self._private(node, scope, "inside a condition that is used as a value")
-        found = Aggregate("count", (Const(True, "Bool"),), (), cond, "Int")
-        return Apply(">", (found, Const(0, "Int")), "Bool")
+        found = Aggregate("count", (Const(True, BOOL),), (), cond, INT)
+        return Apply(">", (found, Const(0, INT)), BOOL)
 
     def _private(self, node: Node, scope: Scope, where: str) -> Cond:
         """A condition that binds nothing outside itself."""
@@ -276,7 +276,7 @@ class Conditions(PartChecker):
         self.lapsed |= dict.fromkeys(inner.own, reason)
         return exists(inner.variables(), cond)
 
-    def _wildcard(self, base: Base) -> Var | None:
+    def _wildcard(self, base: Type) -> Var | None:
         if self._named is None:
             return None
         self._named.append(self.fresh("_", base))
@@ -297,7 +297,7 @@ class Conditions(PartChecker):
         """Whether a bare name is a variable or a constant rather than a belief."""
         binding = scope.get(name)
         value = binding.var if binding else self.context.constants.get(name)
-        return value is not None and (value.base == "Bool" or name not in self.context.relations)
+        return value is not None and (value.base == BOOL or name not in self.context.relations)
 
     def _is_proposed(self, node: Node, scope: Scope) -> bool:
         if node.kind != "NAME" or node.value != "proposed" or self._is_flag(node.name, scope):
@@ -336,7 +336,7 @@ class Conditions(PartChecker):
 
     def seconds(self, node: Node, scope: Scope, of: str) -> Expr:
         seconds = self.typed(node, scope, FLOAT, f"the time of {of}")
-        if isinstance(seconds, Const) and seconds.base == "Float" and seconds.value < 0:
+        if isinstance(seconds, Const) and seconds.base == FLOAT and seconds.value < 0:
             self.report.error(node.span, f"the time of {of} is negative", "give 0 or more seconds")
         return seconds
 
@@ -347,7 +347,7 @@ class Conditions(PartChecker):
             kind = self.source_kind(source.parts[0])
             for written in source.args:
                 is_name = written.kind == "CAP"
-                name = Const(written.name, "String") if is_name else self.value(written, scope)
+                name = Const(written.name, STRING) if is_name else self.value(written, scope)
                 name = convert(name, STRING, "the name of a source", written.span, self.report)
                 binding = scope.own.get(written.name) if written.kind == "NAME" else None
                 if binding and binding.span == written.span:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lang.check.binding import mentions
 from lang.check.conditions import Conditions
-from lang.check.context import ANYTHING, UNKNOWN, WRONG, Columns, Context, Scope, report_twice
+from lang.check.context import WRONG, Columns, Context, Scope, report_twice
 from lang.check.typing_rules import convert
 from lang.diagnostics import either, quote
 from lang.emit.expressions import function
@@ -13,14 +13,26 @@ from lang.ir.logic import Aggregate, Const, Expr
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
 from lang.syntax.tree import Node
-from lang.values import BOOL, FLOAT, INT, MAX_SECONDS, SECOND, STRING, Fault, Type, Value
+from lang.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    STRING,
+    UNKNOWN,
+    ChannelType,
+    FloatType,
+    IntType,
+    StringType,
+    Type,
+)
+from lang.values import MAX_SECONDS, SECOND, Fault, Value
 
 TYPES = {"Int": INT, "Float": FLOAT, "Bool": BOOL, "String": STRING, "Word": STRING}
 _OTHER_NAMES = {"Str": "String", "Text": "String", "Double": "Float", "Real": "Float",
                 "Number": "Float", "Integer": "Int", "Boolean": "Bool"}  # fmt: skip
 
 
-def constant(context: Context, node: Node, expected: Type = ANYTHING, what: str = "") -> Expr:
+def constant(context: Context, node: Node, expected: Type = UNKNOWN, what: str = "") -> Expr:
     """A Const; or, if it rests on the parameter of an agent that is checked alone, a Var's term."""
     errors, expr = context.report.errors, None
     if not any(part.kind == "aggregate" for part in node.walk()):
@@ -101,21 +113,19 @@ def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Ty
     report = context.report
     if node.kind == "chan":
         if may_be_channel:
-            return Type("Chan", element=type_of(context, node.parts[0]))
+            return ChannelType(type_of(context, node.parts[0]))
         report.error(node.span, "only a plan's parameter can be a `chan`", "remove `chan`")
-        return ANYTHING
+        return UNKNOWN
     if node.kind == "words":
         words = [known(context, word, STRING, "a word of a type") for word in node.parts]
-        return (
-            STRING if None in words else Type("String", words=tuple(dict.fromkeys(map(str, words))))
-        )
+        return STRING if None in words else StringType(tuple(dict.fromkeys(map(str, words))))
     found = TYPES.get(node.name) or context.types.get(node.name)
     if found is None:
         advice = "the types are Int, Float, Bool and String"
         if node.name in _OTHER_NAMES:
             advice = f"write `{_OTHER_NAMES[node.name]}`"
         report.unknown(node.head.span, "type", node.name, [*TYPES, *context.types], advice)
-        return ANYTHING
+        return UNKNOWN
     if node.kind == "CAP" or found.base == UNKNOWN:
         return found
     if found not in (INT, FLOAT):
@@ -128,7 +138,7 @@ def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Ty
     if low > high:
         report.error(node.span, "this range is empty", "write the lower end first")
         return found
-    return Type(found.base, low, high)
+    return (IntType if found == INT else FloatType)((low, high))
 
 
 def column_name(column: Node) -> Node:

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
-from typing import Literal, cast
+from typing import Literal
 
 from msgspec import Struct
 
-from lang.diagnostics import Report, counted, place, quote
-from lang.ir.agents import Action, Clause, Port, Relation
+from lang.diagnostics import Reporter, counted, place, quote
+from lang.ir.agents import Action, Clause, Port, RelationSchema
 from lang.ir.logic import Const, Expr, Span, Var
 from lang.ir.processes import Column
 from lang.syntax.tree import Node
-from lang.values import Base, Type
+from lang.types import UNKNOWN, Type
 
-# The type of whatever has been reported as wrong. It fits everywhere, so errors do not cascade.
-UNKNOWN = cast("Base", "?")
-ANYTHING = Type(UNKNOWN)
 WRONG = Const(None, UNKNOWN)
 
 Columns = tuple[Column, ...]
@@ -27,11 +24,11 @@ Origin = Literal["parameter", "step", "condition", "await"]
 class Context:
     """The declarations that rules and plans are checked against."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Reporter) -> None:
         self.report = report
         self.constants: MutableMapping[str, Expr] = {}
         self.types: MutableMapping[str, Type] = {}
-        self.relations: dict[str, Relation] = {}
+        self.relations: dict[str, RelationSchema] = {}
         self.refutes: dict[str, tuple[Clause, ...]] = {}
         self.unsettled_refutes: set[str] = set()
         self.ports: dict[str, Port] = {}
@@ -47,9 +44,9 @@ class Context:
         self.advice: str | None = None  # for every unknown name, where the cause is always the same
 
     @contextmanager
-    def quietly(self) -> Iterator[Report]:
+    def quietly(self) -> Iterator[Reporter]:
         """For lowering something only to learn its types."""
-        saved, self.report = self.report, Report(suggests=False)
+        saved, self.report = self.report, Reporter(suggests=False)
         try:
             yield self.report
         finally:
@@ -91,7 +88,7 @@ class Context:
                 f"{quote(node.name)} takes {wanted}, but has {len(node.args) or 'none'} here",
                 f"it is `{node.name}({form})`" if form else f"write just `{node.name}`",
             )
-        return tuple(Column("", ANYTHING) for _ in node.args)
+        return tuple(Column("", UNKNOWN) for _ in node.args)
 
     def signature(self, node: Node, kind: Literal["plan", "goal", "prompt"]) -> Columns:
         """The columns for the arguments of a plan, goal or prompt."""
@@ -100,13 +97,13 @@ class Context:
             self.unknown(node, kind, table, _DECLARE[kind].format(node.name))
         return self.columns_for(node, table.get(node.name))
 
-    def relation(self, node: Node) -> Relation | None:
+    def relation(self, node: Node) -> RelationSchema | None:
         if node.name not in self.relations:
             advice = f"declare it with `belief {node.name}…`, or derive it by a law"
             self.unknown(node, "belief", self.relations, advice)
         return self.relations.get(node.name)
 
-    def asserted(self, node: Node, use: str) -> Relation | None:
+    def asserted(self, node: Node, use: str) -> RelationSchema | None:
         """The relation of a term that is to be written, or asked for its source."""
         relation = self.relation(node)
         if relation and not relation.declared:
@@ -173,7 +170,7 @@ def article(noun: str) -> str:
     return f"{'an' if noun[0] in 'aeiouAEIOU' else 'a'} {noun}"
 
 
-def unique(nodes: list[Node], report: Report, what: str = "") -> dict[str, Node]:
+def unique(nodes: list[Node], report: Reporter, what: str = "") -> dict[str, Node]:
     """The declarations by name. A name that comes again is reported, and the first one stands."""
     found: dict[str, Node] = {}
     for node in nodes:
@@ -183,6 +180,6 @@ def unique(nodes: list[Node], report: Report, what: str = "") -> dict[str, Node]
     return found
 
 
-def report_twice(span: Span, what: str, first: Node, report: Report) -> None:
+def report_twice(span: Span, what: str, first: Node, report: Reporter) -> None:
     advice = f"the first is on {place(first.span, span)}; remove one, or rename it"
     report.error(span, f"{what} is declared twice", advice)

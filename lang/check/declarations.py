@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from lang.check.constants import column_name, columns_of, constant, define_constants, define_types
 from lang.check.context import Context, report_twice, unique
-from lang.diagnostics import Report, place, quote
+from lang.diagnostics import Reporter, place, quote
 from lang.syntax.tree import Node
 
 MAX_BASES = 50  # how deep blocks may take each other in
@@ -21,7 +21,7 @@ def members_of(block: Node) -> list[Node]:
     return [node for node in block.parts if node.kind not in _HEADER]
 
 
-def check_placement(block: Node, report: Report) -> None:
+def check_placement(block: Node, report: Reporter) -> None:
     for node in members_of(block):
         if node.kind in _TOP_LEVEL:
             advice = "move it to the top level of the file, or add the `}` that is missing above"
@@ -44,7 +44,7 @@ class Declarations:
         block: Node,
         blocks: Mapping[str, Node],
         outer_plans: Mapping[str, list[Node]],
-        report: Report,
+        report: Reporter,
     ) -> None:
         self.block, self.report = block, report
         self.taken: dict[str, Node] = {}

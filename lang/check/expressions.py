@@ -6,20 +6,32 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from itertools import groupby, pairwise
 
-from lang.check.context import UNKNOWN, WRONG, Binding, Columns, Context, Origin, Scope
-from lang.check.typing_rules import NUMBERS, convert, describe, widened, widest
+from lang.check.context import WRONG, Binding, Columns, Context, Origin, Scope
+from lang.check.typing_rules import convert, describe, widened, widest
 from lang.diagnostics import counted, quote
 from lang.ir.logic import Apply, Const, Expr, Now, Var
 from lang.syntax.literals import report_overflow
 from lang.syntax.tree import Node
-from lang.values import BOOL, FLOAT, INT, INT_MAX, STRING, Base, Type, show
+from lang.types import (
+    BOOL,
+    CHANNEL,
+    FLOAT,
+    INT,
+    NUMBERS,
+    STRING,
+    UNKNOWN,
+    ChannelType,
+    StringType,
+    Type,
+)
+from lang.values import INT_MAX, show
 
 # The least and the most arguments.
 FUNCTIONS = {
     "abs": (1, 1), "round": (1, 2), "min": (2, None), "max": (2, None),
     "length": (1, 1), "lower": (1, 1), "contains": (2, 2),
 }  # fmt: skip
-_ON_STRINGS: dict[str, Base] = {"length": "Int", "lower": "String", "contains": "Bool"}
+_ON_STRINGS: dict[str, Type] = {"length": INT, "lower": STRING, "contains": BOOL}
 _RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending")
 
 
@@ -40,7 +52,7 @@ class Expressions(ABC):
     def truth(self, node: Node, scope: Scope) -> Expr:
         """Whether a condition has a solution, as a Bool."""
 
-    def fresh(self, name: str, base: Base) -> Var:
+    def fresh(self, name: str, base: Type) -> Var:
         self._taken[name] += 1
         number = self._taken[name]
         return Var(name if number == 1 and name != "_" else f"{name}'{number}", base)
@@ -54,10 +66,10 @@ class Expressions(ABC):
         return bool(scope.get(name) or self._constant(name)) or (name == "now" and self.in_plan)
 
     def typed(self, node: Node, scope: Scope, expected: Type, what: str) -> Expr:
-        if expected.element is None:
+        if not isinstance(expected, ChannelType):
             return convert(self.value(node, scope), expected, what, node.span, self.report)
         port, element = self.port(node, scope)
-        if len({element.base, expected.element.base} - {UNKNOWN}) > 1:
+        if len({element.base, expected.carries.base} - {UNKNOWN}) > 1:
             message = f"{what} must be a `{expected}`, but {quote(node.name)} carries {element}"
             self.report.error(node.span, message, "give both the same type")
         return port
@@ -71,17 +83,17 @@ class Expressions(ABC):
     def port(self, node: Node, scope: Scope) -> tuple[Expr, Type]:
         """An input, output, channel or `chan` parameter, and the type that it carries."""
         binding = scope.get(node.name) if node.kind == "NAME" else None
-        if binding and binding.type and binding.type.element:
-            return binding.var, binding.type.element
+        if binding and isinstance(binding.type, ChannelType):
+            return binding.var, binding.type.carries
         if node.kind == "NAME" and node.name in self.context.ports:
-            return Const(node.name, "Chan"), self.context.ports[node.name].type
+            return Const(node.name, CHANNEL), self.context.ports[node.name].type
         if node.kind == "NAME" and not binding:
             advice = "declare it with `input`, `output` or `channel`"
             self.context.unknown(node, "channel", self.context.ports, advice)
         elif (base := self.value(node, scope).base) != UNKNOWN:
             message = f"a channel is needed here, but this is {describe(base)}"
             self.report.error(node.span, message, "name an input, an output or a channel")
-        return WRONG, Type(UNKNOWN)
+        return WRONG, UNKNOWN
 
     def value(self, node: Node, scope: Scope) -> Expr:
         kind = node.kind
@@ -93,9 +105,9 @@ class Expressions(ABC):
             case "NUMBER":
                 if type(node.value) is int and node.value > INT_MAX:
                     report_overflow(node.span, self.report)
-                return Const(node.value, "Int" if type(node.value) is int else "Float")
+                return Const(node.value, INT if type(node.value) is int else FLOAT)
             case "true" | "false":
-                return Const(kind == "true", "Bool")
+                return Const(kind == "true", BOOL)
             case "STRING":
                 return self._string(node, scope)
             case "minus":
@@ -107,7 +119,7 @@ class Expressions(ABC):
             case "and" | "or" | "not":
                 what = f"an operand of `{kind}`"
                 parts = [self.typed(part, scope, BOOL, what) for part in node.parts]
-                return Apply(kind, tuple(parts), "Bool")
+                return Apply(kind, tuple(parts), BOOL)
             case "term":
                 return self._function(node, scope)
             case "aggregate":
@@ -125,10 +137,10 @@ class Expressions(ABC):
         if len(bases) > 1 and bases != set(NUMBERS):
             message = f"cannot compare {describe(left.base)} with {describe(right.base)}"
             self.report.error(node.span, message, "both sides must have the same type")
-        elif bases == {"Bool"} and op not in ("=", "!="):
+        elif bases == {BOOL} and op not in ("=", "!="):
             self.report.error(node.span, f"`{op}` cannot compare Bools", "use `=` or `!=`")
         base = widest((left.base, right.base))
-        return Apply(op, (widened(left, base), widened(right, base)), "Bool")
+        return Apply(op, (widened(left, base), widened(right, base)), BOOL)
 
     def check_word(self, name: Node, value: Expr, at: Node, scope: Scope) -> None:
         """Warns where a variable is compared with a word that its type does not have."""
@@ -137,7 +149,7 @@ class Expressions(ABC):
         word = value.value if isinstance(value, Const) else None
         if words and isinstance(word, str) and word not in words:
             message = f"{quote(name.name)} is never {quote(show(word))}"
-            self.report.warn(at.span, message, f"it is one of {Type('String', words=words)}")
+            self.report.warn(at.span, message, f"it is one of {StringType(words)}")
 
     def _reads(self, node: Node) -> bool:
         """Whether the node is a condition on beliefs rather than a computation."""
@@ -154,7 +166,7 @@ class Expressions(ABC):
         name, context = node.name, self.context
         if binding := scope.get(name):
             binding.is_used = True
-            if binding.var.base != "Chan":
+            if binding.var.base != CHANNEL:
                 return binding.var
             message = f"{quote(name)} is a channel, not a value"
             self.report.error(node.span, message, f"take a value from it with `x <- {name}`")
@@ -163,7 +175,7 @@ class Expressions(ABC):
         elif name == "now" and self.in_plan and not self.in_await:
             return Now()
         elif name in context.members:
-            return Const(name, "String")
+            return Const(name, STRING)
         elif name in context.relations and not context.relations[name].columns:
             return self.truth(node, scope)
         else:
@@ -187,12 +199,12 @@ class Expressions(ABC):
 
     def _string(self, node: Node, scope: Scope) -> Expr:
         if not node.find("NAME"):
-            return Const("".join(part.value for part in node.parts), "String")
+            return Const("".join(part.value for part in node.parts), STRING)
         parts = [
-            Const(part.value, "String") if part.kind == "TEXT" else self._name(part, scope)
+            Const(part.value, STRING) if part.kind == "TEXT" else self._name(part, scope)
             for part in node.parts
         ]
-        return Apply("text", tuple(parts), "String")
+        return Apply("text", tuple(parts), STRING)
 
     def _number(self, expr: Expr, op: str, node: Node) -> Expr:
         if expr.base in NUMBERS or expr.base == UNKNOWN:
@@ -204,7 +216,7 @@ class Expressions(ABC):
 
     def _negative(self, node: Node, scope: Scope) -> Expr:
         if node.kind == "NUMBER":
-            return Const(0 - node.value, "Int" if type(node.value) is int else "Float")
+            return Const(0 - node.value, INT if type(node.value) is int else FLOAT)
         operand = self._number(self.value(node, scope), "-", node)
         return Apply("neg", (operand,), operand.base)
 
@@ -212,16 +224,16 @@ class Expressions(ABC):
         """Operators of one precedence, left to right. A run of `+`, `-` or `*` is one Apply."""
         nodes, ops = node.parts[::2], [op.kind for op in node.parts[1::2]]
         values = [self.value(part, scope) for part in nodes]
-        if set(ops) == {"+"} and {value.base for value in values} - {UNKNOWN} == {"String"}:
-            return Apply("text", tuple(values), "String")
+        if set(ops) == {"+"} and {value.base for value in values} - {UNKNOWN} == {STRING}:
+            return Apply("text", tuple(values), STRING)
         values = list(map(self._number, values, [ops[0], *ops], nodes))
         if any(value.base == UNKNOWN for value in values):
             return WRONG
         is_long = node.kind == "sum" and len(ops) > 3 and len(set(ops)) > 1
-        steps: list[tuple[str, Base, Expr]] = []
+        steps: list[tuple[str, Type, Expr]] = []
         base = values[0].base
         for op, value in zip(ops, values[1:], strict=True):
-            base = "Float" if op == "/" else widest((base, value.base))
+            base = FLOAT if op == "/" else widest((base, value.base))
             value = widened(value, base)
             if is_long and op == "-":  # so that alternating signs do not nest
                 op, value = "+", Apply("neg", (value,), base)
@@ -240,7 +252,7 @@ class Expressions(ABC):
             if op.kind in ("=", "!="):
                 self.check_word(name, right, at, scope)
             tests.append(self.compare(op.kind, left, right, node))
-        return tests[0] if len(tests) == 1 else Apply("and", tuple(tests), "Bool")
+        return tests[0] if len(tests) == 1 else Apply("and", tuple(tests), BOOL)
 
     def _function(self, node: Node, scope: Scope) -> Expr:
         name, args = node.name, node.args
@@ -262,10 +274,10 @@ class Expressions(ABC):
             return Apply(name, tuple(strings), _ON_STRINGS[name])
         if name == "round" and len(args) == 2:
             number = self.typed(args[0], scope, FLOAT, what)
-            return Apply(name, (number, self.typed(args[1], scope, INT, "the digits")), "Float")
+            return Apply(name, (number, self.typed(args[1], scope, INT, "the digits")), FLOAT)
         values = [self.value(arg, scope) for arg in args]
-        if most is not None or any(value.base != "String" for value in values):
+        if most is not None or any(value.base != STRING for value in values):
             values = [self._number(v, name, arg) for v, arg in zip(values, args, strict=True)]
         base = widest(value.base for value in values)
         operands = tuple(widened(value, base) for value in values)
-        return Apply(name, operands, "Int" if name == "round" else base)
+        return Apply(name, operands, INT if name == "round" else base)

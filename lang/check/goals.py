@@ -9,20 +9,20 @@ from lang.check.beliefs import lower_clause
 from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
 from lang.check.constants import at_least, column_name, column_of, duration
-from lang.check.context import ANYTHING, UNKNOWN, Context, Scope
+from lang.check.context import Context, Scope
 from lang.check.declarations import Declarations
 from lang.check.plans import lower_plan
 from lang.check.typing_rules import widest
 from lang.diagnostics import either, quote
-from lang.ir.agents import Clause, Commitment, Desire, Goal, Intend, Resource
+from lang.ir.agents import Clause, Commitment, Desire, GoalSchema, Intend, Resource
 from lang.ir.logic import TRUE, Cond, Const, Expr
 from lang.ir.processes import Achieve, Column
 from lang.ir.walk import steps
 from lang.syntax.tree import Node
-from lang.values import FLOAT, INT, Base, Type
+from lang.types import FLOAT, INT, UNKNOWN, Type
 
 _STRATEGIES = get_args(Commitment)
-_ZERO = Const(0.0, "Float")
+_ZERO = Const(0.0, FLOAT)
 
 
 class GoalChecker:
@@ -64,32 +64,32 @@ class GoalChecker:
             message = f"another desire gives this parameter of {quote(goal)} the type {first.type}"
             self.context.report.error(node.span, message, "make the two agree")
 
-    def _set_signatures(self, bases: dict[tuple[str, int], list[Base]]) -> None:
+    def _set_signatures(self, bases: dict[tuple[str, int], list[Type]]) -> None:
         for goal, head in self.heads.items():
             columns = []
             for index, arg in enumerate(head.args):
                 name = arg.name if arg.kind == "NAME" else f"argument{index + 1}"
-                inferred = Column(name, Type(widest(bases.get((goal, index), ()))))
+                inferred = Column(name, widest(bases.get((goal, index), ())))
                 columns.append(self._typed.get((goal, index), inferred))
             self.context.goals[goal] = tuple(columns)
 
-    def _infer(self) -> dict[tuple[str, int], list[Base]]:
+    def _infer(self) -> dict[tuple[str, int], list[Type]]:
         """The types of the values that each parameter with no declared type is given."""
         given: list[tuple[str, tuple[Expr, ...]]] = []
         for node in self.declarations.of("desire"):
-            if any(column.type == ANYTHING for column in self.context.goals[node.name]):
+            if any(column.type == UNKNOWN for column in self.context.goals[node.name]):
                 given.append((node.name, self._desire(node, 0)[0].args))
         for asker in self._askers:
             plan = lower_plan(self.context, asker)
             for process in (plan.body, *plan.handlers.values()):
                 given += [(s.goal, s.args) for s in steps(process) if isinstance(s, Achieve)]
-        bases: defaultdict[tuple[str, int], list[Base]] = defaultdict(list)
+        bases: defaultdict[tuple[str, int], list[Type]] = defaultdict(list)
         for goal, args in given:
             for index, arg in enumerate(args):
                 bases[goal, index].append(arg.base)
         return bases
 
-    def lower(self) -> dict[str, Goal]:
+    def lower(self) -> dict[str, GoalSchema]:
         context, declarations = self.context, self.declarations
         desires: defaultdict[str, list[Desire]] = defaultdict(list)
         reachable: dict[str, dict[str, None]] = {}
@@ -112,7 +112,7 @@ class GoalChecker:
         goals = {}
         for name, head in self.heads.items():
             self._check_wanted(head, bool(desires[name]))
-            goals[name] = Goal(
+            goals[name] = GoalSchema(
                 name=name,
                 params=context.goals[name],
                 commitment=commitments.get(name) or commitments.get("", "single_minded"),
@@ -128,7 +128,7 @@ class GoalChecker:
 
     def _check_wanted(self, head: Node, is_desired: bool) -> None:
         report, name = self.context.report, quote(head.name)
-        if not report.errors and any(c.type == ANYTHING for c in self.context.goals[head.name]):
+        if not report.errors and any(c.type == UNKNOWN for c in self.context.goals[head.name]):
             advice = f"give them, as in `desire {head.name}(x: String)`"
             report.error(head.span, f"the types of the goal {name} cannot be inferred", advice)
         elif not is_desired and head.name not in self.asked:

@@ -7,16 +7,16 @@ from collections.abc import Callable
 from lang.check.binding import conjuncts
 from lang.check.conditions import Conditions
 from lang.check.constants import column_name
-from lang.check.context import ANYTHING, WRONG, Columns, Context, Scope
+from lang.check.context import WRONG, Columns, Context, Scope
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
 from lang.ir.logic import Apply, Atom, Const, Expr, Query, Test, Var
 from lang.syntax.tree import Node
-from lang.values import STRING, Type
+from lang.types import BOOL, STRING, UNKNOWN, StringType, Type
 
 HANDLERS = ("abort", "exit", "suspend", "resume")
-VERDICT = Type("String", words=("sound", "gaps", "unavailable"))
+VERDICT = StringType(("sound", "gaps", "unavailable"))
 
 
 def lower_plan(context: Context, node: Node) -> p.Plan:
@@ -94,7 +94,7 @@ class _Steps(Conditions):
 
     def _step_fail(self, node: Node, scope: Scope) -> p.Process:
         if not node.parts:
-            return p.Fail(Const("failed", "String"), span=node.span)
+            return p.Fail(Const("failed", STRING), span=node.span)
         return p.Fail(self.typed(node.parts[0], scope, STRING, "a reason"), span=node.span)
 
     def _step_receive(self, node: Node, scope: Scope) -> p.Process:
@@ -119,7 +119,7 @@ class _Steps(Conditions):
 
     def _step_let(self, node: Node, scope: Scope) -> p.Process:
         value = self.value(node.parts[1], scope)
-        target = self._target(node.parts[0], Type(value.base), scope)
+        target = self._target(node.parts[0], value.base, scope)
         return p.Let(target or self.fresh("_", value.base), value, span=node.span)
 
     def _step_wait(self, node: Node, scope: Scope) -> p.Process:
@@ -172,7 +172,7 @@ class _Steps(Conditions):
             self.report.error(node.span, f"the action {quote(term.name)} gives no result", advice)
         columns = self.context.columns_for(term, action.params if action else None)
         args = self.arguments(term, columns, scope)
-        kind = action.result if action and action.result else ANYTHING
+        kind = action.result if action and action.result else UNKNOWN
         target = self._target(targets[0], kind, scope) if targets else None
         return p.Do(target, term.name, args, span=node.span)
 
@@ -187,7 +187,7 @@ class _Steps(Conditions):
 
     def _step_call(self, node: Node, scope: Scope) -> p.Process:
         args = self.arguments(node, self.context.signature(node, "plan"), scope)
-        return p.Call(node.name, args, span=node.span)
+        return p.PlanCall(node.name, args, span=node.span)
 
     _step_cap = _step_call
 
@@ -240,9 +240,9 @@ class _Steps(Conditions):
                     self.report.warn(case.span, "an earlier arm takes this value", "remove one")
                 seen.add(wanted if isinstance(wanted, Const) else WRONG)
                 tests.append(self.compare("=", var, wanted, case))
-            test = tests[0] if len(tests) == 1 else Apply("or", tuple(tests), "Bool")
+            test = tests[0] if len(tests) == 1 else Apply("or", tuple(tests), BOOL)
             arms.append((Query(Test(test, arm.span)), self.block(body, scope)))
-        reason = Apply("text", (Const("no arm of the match fits ", "String"), var), "String")
+        reason = Apply("text", (Const("no arm of the match fits ", STRING), var), STRING)
         otherwise = other or p.Fail(reason, span=span)
         choice = p.If(tuple(arms), otherwise, span=span) if arms else otherwise
         return p.Sequence((p.Let(var, value, span=span), choice), span=span)
@@ -259,7 +259,7 @@ class _Steps(Conditions):
         columns = self.context.columns_for(term, fitting[0] if fitting else None)
         if len(fitting) > 1:  # which conversions and ranges apply is up to the receiver
             columns = tuple(
-                p.Column(c.name, Type(base if fits(base, c.type.base) else c.type.base))
+                p.Column(c.name, base if fits(base, c.type.base) else c.type.base)
                 for c, base in zip(columns, bases, strict=True)
             )
         args = (self.pattern if retract else self.arguments)(term, columns, scope)
@@ -275,9 +275,7 @@ class _Steps(Conditions):
             self.report.error(node.span, f"`{node.kind}` needs other agents to write to", advice)
         if is_new and not members:
             return WRONG
-        receiver = (
-            Const(to.name, "String") if is_new else self.typed(to, scope, STRING, "a receiver")
-        )
+        receiver = Const(to.name, STRING) if is_new else self.typed(to, scope, STRING, "a receiver")
         is_checked = members and receiver != WRONG
         if is_checked and isinstance(receiver, Const) and receiver.value not in members:
             advice = f"the members are {either(list(members)[:10], 'and')}"

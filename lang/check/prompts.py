@@ -15,12 +15,12 @@ from lang.check.goals import plan_named
 from lang.check.settings import bare_names
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
-from lang.ir.agents import Expert, Prompt, Relation, Slot
+from lang.ir.agents import Expert, Prompt, RelationSchema, Slot
 from lang.ir.logic import Atom, Const
 from lang.ir.processes import Column
 from lang.ir.walk import atoms
 from lang.syntax.tree import Node
-from lang.values import INT, STRING
+from lang.types import CHANNEL, INT, STRING
 
 DEFAULT_STEPS = 8
 OBJECTIONS = ("gap", "missing")
@@ -117,7 +117,7 @@ def _slots(rule: Conditions, node: Node, scope: Scope) -> tuple[Slot, ...]:
         term = slot.parts[0] if slot.kind == "optional" else slot
         relation = rule.context.asserted(term, "be a slot of an answer")
         for column in relation.columns if relation else ():
-            if column.name == "position" and not fits("Int", column.type.base):
+            if column.name == "position" and not fits(INT, column.type.base):
                 message = f"`position` of {quote(term.name)} is filled in from the answer's order"
                 rule.report.error(term.span, message, "make that column an Int, or rename it")
         slots.append(Slot(_pattern(rule, term, scope), slot.kind == "optional"))
@@ -127,7 +127,7 @@ def _slots(rule: Conditions, node: Node, scope: Scope) -> tuple[Slot, ...]:
 def _proposes(context: Context, node: Node) -> tuple[str, ...]:
     plans = unique(node.inside("proposes"), context.report, "the proposal")
     for plan in plans.values():
-        if any(column.type.element for column in context.plans.get(plan_named(context, plan), ())):
+        if any(c.type.base == CHANNEL for c in context.plans.get(plan_named(context, plan), ())):
             message = f"a model cannot propose {quote(plan.name)}, which takes a channel"
             context.report.error(plan.span, message, "propose a plan that calls it")
     return tuple(plans)
@@ -155,7 +155,9 @@ def lower_expert(
     report = context.report
     beliefs.declare_beliefs(context, declarations)
     for name, columns in {**supplied, **dict.fromkeys(OBJECTIONS, _OBJECTION)}.items():
-        own = context.relations.setdefault(name, Relation(name, columns, True, None, use.span))
+        own = context.relations.setdefault(
+            name, RelationSchema(name, columns, True, None, use.span)
+        )
         bases = [column.type.base for column in own.columns]
         if len(bases) != len(columns) or not all(map(fits, (c.type.base for c in columns), bases)):
             message = (

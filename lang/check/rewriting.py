@@ -12,11 +12,11 @@ from lang.emit.planning import binds_itself
 from lang.ir.agents import Clause
 from lang.ir.logic import FALSE, And, Apply, Atom, Cond, Const, Exists, Expr, Or, Span, Var
 from lang.ir.walk import descendants, free
-from lang.values import Base
+from lang.types import BOOL, FLOAT, INT, STRING, Type
 
 Item = TypeVar("Item")
 
-_ANY_VALUE = {"Int": 0, "Float": 0.0, "Bool": False, "String": ""}
+_ANY_VALUE = {INT: 0, FLOAT: 0.0, BOOL: False, STRING: ""}
 
 
 def exists(own: Sequence[Var], cond: Cond) -> Cond:
@@ -25,11 +25,11 @@ def exists(own: Sequence[Var], cond: Cond) -> Cond:
 
 def identify(match: Var, side: int, own: Sequence[Var]) -> Cond:
     """Binds `match` to a text that tells apart the matches of an `or`, so that a sum has each."""
-    parts: list[Expr] = [Const(str(side) if own else "", "String")]
+    parts: list[Expr] = [Const(str(side) if own else "", STRING)]
     for var in own:
-        size = Apply("length", (Apply("text", (var,), "String"),), "Int")
-        parts += [Const(" ", "String"), size, Const(":", "String"), var]
-    return equal(match, Apply("text", tuple(parts), "String"))
+        size = Apply("length", (Apply("text", (var,), STRING),), INT)
+        parts += [Const(" ", STRING), size, Const(":", STRING), var]
+    return equal(match, Apply("text", tuple(parts), STRING))
 
 
 def substitute(item: Item, values: Mapping[str, Expr]) -> Item:
@@ -39,13 +39,13 @@ def substitute(item: Item, values: Mapping[str, Expr]) -> Item:
         result = values.get(item.name, item)
     elif isinstance(item, tuple):
         result = tuple([substitute(part, values) for part in item])
-    elif isinstance(item, Struct) and not isinstance(item, (Span, Const)):
+    elif isinstance(item, Struct) and not isinstance(item, (Span, Const, Type)):
         result = type(item)(*substitute(structs.astuple(item), values))
     return cast("Item", result)
 
 
 def refutation(
-    atom: Atom, clauses: Sequence[Clause], new: Set[str], fresh: Callable[[str, Base], Var]
+    atom: Atom, clauses: Sequence[Clause], new: Set[str], fresh: Callable[[str, Type], Var]
 ) -> Cond | None:
     """When a rule refutes the atom; None if some rule could not find the variables in `new`."""
     given = free(atom).keys()

@@ -14,7 +14,7 @@ from lang.diagnostics import either, quote
 from lang.ir.agents import Attend, Reward
 from lang.ir.logic import TRUE, Const
 from lang.syntax.tree import Node
-from lang.values import FLOAT, INT, STRING, Type
+from lang.types import FLOAT, INT, STRING, FloatType
 
 DEFAULT_GRACE = 30.0
 _BUDGETS = {"asks": INT, "tokens": INT, "cost": FLOAT, "calls": INT, "cycles": INT, "time": FLOAT}
@@ -60,7 +60,7 @@ def lower_rewards(context: Context, declarations: Declarations) -> tuple[Reward,
         rule, scope, size = Conditions(context), Scope(), node.parts[1]
         when = rule.solve(clause.parts[0], scope) if clause else TRUE
         if size.value in _SIGNS and not rule.is_bound(size.name, scope):
-            amount = Const(_SIGNS[size.name], "Float")
+            amount = Const(_SIGNS[size.name], FLOAT)
             rewards.append(Reward(plan_named(context, node.head), amount, when, node.span))
         else:
             rule.lapsed[size.name] = "a reward is `positive`, `negative` or a number"
@@ -132,7 +132,7 @@ def trusts(context: Context, declarations: Declarations) -> dict[str, float]:
 
     found = {}
     for key, node in declarations.settings("trust", source).items():
-        trust = known(context, node.parts[-1], Type("Float", 0.0, 1.0), "a trust")
+        trust = known(context, node.parts[-1], FloatType((0.0, 1.0)), "a trust")
         if node.name == "model" and trust == 1:
             message = "a model's trust must be below 1"
             context.report.error(node.parts[-1].span, message, "lower it: undeclared, it is 0.5")

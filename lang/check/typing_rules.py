@@ -4,43 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lang.check.context import UNKNOWN, WRONG, article
-from lang.diagnostics import Report
+from lang.check.context import WRONG, article
+from lang.coercion import coerce
+from lang.diagnostics import Reporter
 from lang.ir.logic import Apply, Const, Expr, Span
-from lang.values import Base, Fault, Type, coerce, show
+from lang.types import BOOL, CHANNEL, FLOAT, INT, NUMBERS, STRING, UNKNOWN, Type
+from lang.values import Fault, show
 
-NUMBERS = ("Int", "Float")
 
-
-def widest(bases: Iterable[Base]) -> Base:
+def widest(bases: Iterable[Type]) -> Type:
     """The type that holds them all. Of types that do not mix the first stands."""
     known = [base for base in bases if base != UNKNOWN]
     if not known:
         return UNKNOWN
-    return "Float" if known[0] == "Int" and "Float" in known else known[0]
+    return FLOAT if known[0] == INT and FLOAT in known else known[0]
 
 
-def narrowest(bases: list[Base]) -> Base:
+def narrowest(bases: list[Type]) -> Type:
     """The type of a variable that is in columns of all these types."""
     base = widest(bases)
-    if base == "Float" and "Int" in bases:
-        return "Int"
-    return UNKNOWN if base == "Float" and UNKNOWN in bases else base
+    if base == FLOAT and INT in bases:
+        return INT
+    return UNKNOWN if base == FLOAT and UNKNOWN in bases else base
 
 
-def fits(actual: Base, expected: Base) -> bool:
+def fits(actual: Type, expected: Type) -> bool:
     return actual == expected or UNKNOWN in (actual, expected) or (actual, expected) == NUMBERS
 
 
-def widened(expr: Expr, base: Base) -> Expr:
+def widened(expr: Expr, base: Type) -> Expr:
     if (expr.base, base) != NUMBERS:
         return expr
     if isinstance(expr, Const):
-        return Const(float(expr.value), "Float")
-    return Apply("float", (expr,), "Float")
+        return Const(float(expr.value), FLOAT)
+    return Apply("float", (expr,), FLOAT)
 
 
-def convert(expr: Expr, expected: Type, what: str, span: Span, report: Report) -> Expr:
+def convert(expr: Expr, expected: Type, what: str, span: Span, report: Reporter) -> Expr:
     """The expression as `expected`; a constant must also be within its range or its words."""
     if not fits(expr.base, expected.base):
         message = f"{what} must be {article(str(expected))}, but this is {describe(expr.base)}"
@@ -56,17 +56,17 @@ def convert(expr: Expr, expected: Type, what: str, span: Span, report: Report) -
     return expr
 
 
-def describe(base: Base) -> str:
-    return "a channel" if base == "Chan" else article(base)
+def describe(base: Type) -> str:
+    return "a channel" if base == CHANNEL else article(str(base))
 
 
-def conversion_advice(actual: Base, expected: Base) -> str:
-    if actual == "Chan":
+def conversion_advice(actual: Type, expected: Type) -> str:
+    if actual == CHANNEL:
         return "receive a value from it first: `x <- channel`"
     if (expected, actual) == NUMBERS:
         return "make it an Int with `round(…)`, or declare a Float"
-    if expected == "String":
+    if expected == STRING:
         return 'put it in quotes; a name goes in braces, as in "{x}"'
-    if expected == "Bool":
+    if expected == BOOL:
         return "compare it with something, as in `x > 0`"
     return f"give {describe(expected)} here, or change the declaration"

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Sequence, Set
 
 from lang.emit.metering import COMPUTING, SOLUTIONS, Meter
 from lang.emit.planning import Bind, Filter, Generate, Risk, Step, plan, risk
-from lang.emit.source import Source, key_of, tuple_of
+from lang.emit.source import ModuleSource, key_of, tuple_of
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Not, Now, Or, Test, Var
 from lang.ir.walk import free
+from lang.types import INT
 from lang.values import SECOND, Value
 
 _MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
@@ -43,7 +44,7 @@ class Emitter:
     With no label the emitter is strict: the error is raised once the condition is through.
     """
 
-    def __init__(self, source: Source, label: str | None = None) -> None:
+    def __init__(self, source: ModuleSource, label: str | None = None) -> None:
         self.source = source
         self._label = label
         self._depth = 0
@@ -176,7 +177,7 @@ class Emitter:
 
     def _apply(self, expr: Apply) -> str:
         op, args = expr.op, [self.expression(arg) for arg in expr.args]
-        check = "integer" if expr.base == "Int" else "finite"
+        check = "integer" if expr.base == INT else "finite"
         if op == "elapsed":
             assert isinstance(expr.args[0], Const)
             elapsed = self.source.need("elapsed", expr.args[0].value)
@@ -204,7 +205,7 @@ class Emitter:
         if expr.op != "sum":
             return f"extreme({expr.op}, {self.solutions(self.expression(values[0]), where, bound)})"
         terms = f"[match[-1] for match in {self.solutions(self.row(values), where, bound)}]"
-        return f"integer(sum({terms}))" if expr.base == "Int" else f"exact_sum({terms})"
+        return f"integer(sum({terms}))" if expr.base == INT else f"exact_sum({terms})"
 
     def _truth(self, cond: Cond, bound: Set[str]) -> str:
         steps = plan(cond, bound)
@@ -297,7 +298,7 @@ def aggregated(expr: Aggregate) -> tuple[Expr, ...]:
 
 def function(expr: Expr, params: Sequence[Var]) -> Callable[..., Value]:
     """A Python function for an expression that reads neither beliefs nor the clock."""
-    source = Source()
+    source = ModuleSource()
     code = Emitter(source).expression(expr)
     name = source.define(source.variables(param.name for param in params), ["return " + code])
     supplies = {"faults": set(), "meter": Meter(SOLUTIONS, lambda _: None)}

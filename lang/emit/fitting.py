@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 
-from lang.emit.source import Source, tuple_of
+from lang.coercion import coerce
+from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.processes import Column
-from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault, Row, coerce
+from lang.types import BOOL, FLOAT, INT, STRING
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault, Row
 
-_CLASSES = {"Int": int, "Float": float, "Bool": bool, "String": str}
+_CLASSES = {INT: int, FLOAT: float, BOOL: bool, STRING: str}
 
 
 def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) -> Row:
@@ -27,7 +29,7 @@ def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) 
 @lru_cache(maxsize=4096)
 def fitter(name: str, columns: tuple[Column, ...]) -> Callable[[Row], Row]:
     """`fit` for one relation, with the usual case compiled."""
-    source = Source()
+    source = ModuleSource()
     names = [source.fresh("v") for _ in columns]
     tests, values = ["True"], []
     for v, column in zip(names, columns, strict=True):
@@ -35,13 +37,13 @@ def fitter(name: str, columns: tuple[Column, ...]) -> Callable[[Row], Row]:
         tests.append(f"{v}.__class__ is {source.value(_CLASSES[kind.base])}")
         if kind.words is not None:
             tests.append(f"{v} in {source.value(frozenset(kind.words))}")
-        elif kind.base == "String":
+        elif kind.base == STRING:
             tests.append(f"{v}.isascii() and len({v}) <= {MAX_TEXT}")
-        elif kind.base != "Bool":
-            widest = (INT_MIN, INT_MAX) if kind.base == "Int" else (-FLOAT_MAX, FLOAT_MAX)
-            low, high = (kind.low, kind.high) if kind.narrowed else widest
+        elif kind.base != BOOL:
+            widest = (INT_MIN, INT_MAX) if kind.base == INT else (-FLOAT_MAX, FLOAT_MAX)
+            low, high = kind.bounds or widest
             tests.append(f"{source.value(low)} <= {v} <= {source.value(high)}")
-        values.append(f"{v} + 0.0" if kind.base == "Float" else v)
+        values.append(f"{v} + 0.0" if kind.base == FLOAT else v)
     body = [
         f"if len(row) == {len(columns)}:",
         f" {tuple_of(names)} = row",

@@ -13,10 +13,10 @@ from itertools import count
 from msgspec.structs import replace
 
 from lang.ir import logic
-from lang.ir.agents import Relation
+from lang.ir.agents import RelationSchema
 from lang.ir.logic import And, Apply, Atom, Cond, Const, Exists, Expr, Not, Test, Var
 from lang.ir.walk import atoms
-from lang.values import Base
+from lang.types import BOOL, INT, STRING, Type
 
 FOCUS = "@focus"
 
@@ -42,15 +42,15 @@ def aged_by(name: str) -> tuple[str, tuple[int, ...]] | None:
 
 
 def equal(left: Expr, right: Expr) -> Test:
-    return Test(Apply("=", (left, right), "Bool"))
+    return Test(Apply("=", (left, right), BOOL))
 
 
 class Lowering:
-    def __init__(self, relations: Mapping[str, Relation] | None = None) -> None:
+    def __init__(self, relations: Mapping[str, RelationSchema] | None = None) -> None:
         self._relations = relations or {}
         self._numbers = count()
 
-    def variable(self, base: Base = "Int") -> Var:
+    def variable(self, base: Type = INT) -> Var:
         return Var(f"@{next(self._numbers)}", base)
 
     def condition(self, cond: Cond) -> Cond:
@@ -61,7 +61,7 @@ class Lowering:
                 return self._with_plain_args(atom, Not)
             case Not(Test(expr, span)) if not atoms(expr):
                 # Outside the negation, an error makes the solution false rather than true.
-                return Test(Apply("not", (expr,), "Bool"), span)
+                return Test(Apply("not", (expr,), BOOL), span)
             case Not() | Exists():
                 return replace(cond, cond=self.condition(cond.cond))
             case And() | logic.Or():
@@ -71,10 +71,10 @@ class Lowering:
             case logic.Held():
                 return self._with_plain_args(cond.atom, lambda a: self._held(a, cond.seconds))
             case logic.Sourced(atom, kind, name, trust):
-                args = (*atom.args, Const(kind, "String") if kind else None, name, trust)
+                args = (*atom.args, Const(kind, STRING) if kind else None, name, trust)
                 return self.condition(Atom(sources_of(atom.relation), args))
             case logic.Attending(focus):
-                return Atom(FOCUS, (Const(focus, "String"),))
+                return Atom(FOCUS, (Const(focus, STRING),))
             case logic.Proposed(goal, plan, args):
                 return self.condition(Atom(proposals_of(goal, plan), args))
 
@@ -113,7 +113,7 @@ class Lowering:
             if arg is not None or not (relation and relation.columns[i].latest)
         }
         name, since = ages_of(atom.relation, tuple(kept)), self.variable()
-        operands = (Const(name, "String"), self.expression(seconds), *kept.values(), since)
+        operands = (Const(name, STRING), self.expression(seconds), *kept.values(), since)
         unnamed = [v for i, v in kept.items() if atom.args[i] is None and isinstance(v, Var)]
-        parts = (Atom(name, (*kept.values(), since)), Test(Apply("elapsed", operands, "Bool")))
+        parts = (Atom(name, (*kept.values(), since)), Test(Apply("elapsed", operands, BOOL)))
         return Exists((*unnamed, since), And(parts))

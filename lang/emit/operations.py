@@ -7,17 +7,8 @@ import operator
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from lang.values import (
-    FLOAT_MAX,
-    INT_MAX,
-    INT_MIN,
-    MAX_TEXT,
-    Fault,
-    Value,
-    coerce,
-    micros,
-    plain,
-)
+from lang.coercion import coerce
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault, Value, micros, plain
 
 Faults = set[tuple[str, str]]  # where, and why
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Or, Test, Var
 from lang.ir.walk import Logic, conjuncts, descendants, free
+from lang.types import INT, IntType
 
 
 class Risk(IntEnum):
@@ -143,6 +144,6 @@ def _solve(expr: Expr, name: str) -> Bind | None:
             case Var():
                 return Bind(side, other)
             # Solving `x + 1 = y` for x turns a scan into a lookup.
-            case Apply("+" | "-" as op, (Var() as target, Const() as offset), "Int"):
-                return Bind(target, Apply("-" if op == "+" else "+", (other, offset), "Int"))
+            case Apply("+" | "-" as op, (Var() as target, Const() as offset), IntType()):
+                return Bind(target, Apply("-" if op == "+" else "+", (other, offset), INT))
     return None

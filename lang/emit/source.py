@@ -32,7 +32,7 @@ class Module:
         return namespace
 
 
-class Source:
+class ModuleSource:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._numbers = count()

@@ -5,7 +5,7 @@ Its result is parsed again before it is handed out, so no fault here can change 
 
 from __future__ import annotations
 
-from lang.diagnostics import Diagnostic, ProgramError, Report
+from lang.diagnostics import Diagnostic, ProgramError, Reporter
 from lang.formatting.lines import lay_out
 from lang.formatting.spelling import Spelling, spell
 from lang.syntax.parser import parse
@@ -17,7 +17,7 @@ __all__ = ["Spelling", "format_text"]
 
 def format_text(text: str, file: str = "<text>", spelling: Spelling | None = None) -> str:
     """The text laid out. Raises ProgramError if it does not parse; other errors do not matter."""
-    report = Report()
+    report = Reporter()
     parsed = parse(text, file, report)
     report.finish({file: text})
     words = words_of(parsed)
@@ -32,7 +32,7 @@ def format_text(text: str, file: str = "<text>", spelling: Spelling | None = Non
 
 
 def _says_the_same(text: str, original: Parsed) -> bool:
-    report = Report()
+    report = Reporter()
     parsed = parse(text, "", report)
     return not report.errors and _substance(parsed) == _substance(original)
 

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from lang.ir.logic import Atom, Cond, Expr, Pattern, Span
 from lang.ir.processes import Column, Plan
-from lang.values import Row, Type
+from lang.types import Type
+from lang.values import Row
 
 Commitment = Literal["blind", "single_minded", "open_minded"]
 
 
-class Relation(Struct, frozen=True):
+class RelationSchema(Struct, frozen=True):
     """A `belief` or `def` is `declared`; laws may derive it too. Others have inferred columns."""
 
     name: str
@@ -72,7 +73,7 @@ class Intend(Struct, frozen=True):
     span: Span
 
 
-class Goal(Struct, frozen=True):
+class GoalSchema(Struct, frozen=True):
     """A goal that only `achieve` can want has no `desires`."""
 
     name: str
@@ -132,7 +133,7 @@ class Expert(Struct, frozen=True):
     """
 
     name: str
-    relations: dict[str, Relation]
+    relations: dict[str, RelationSchema]
     facts: tuple[tuple[str, Row], ...]
     laws: tuple[Law, ...]
 
@@ -161,11 +162,11 @@ class Prompt(Struct, frozen=True):
     span: Span
 
 
-class Agent(Struct, frozen=True):
+class CheckedAgent(Struct, frozen=True):
     """One agent, with all that it takes in. In a system, `name` is the member's name."""
 
     name: str
-    relations: dict[str, Relation]
+    relations: dict[str, RelationSchema]
     facts: tuple[tuple[str, Row], ...]
     laws: tuple[Law, ...]
     trusts: dict[str, float]  # by "sensor" or "sensor:backup"
@@ -174,7 +175,7 @@ class Agent(Struct, frozen=True):
     ports: dict[str, Port]
     actions: dict[str, Action]
     plans: dict[str, Plan]
-    goals: dict[str, Goal]
+    goals: dict[str, GoalSchema]
     foci: tuple[str, ...]
     initial_focus: str | None
     attends: tuple[Attend, ...]
@@ -193,6 +194,6 @@ class Unit(Struct, frozen=True):
     """What can be run: one agent, the members of a system, or one of those alone."""
 
     name: str
-    agents: tuple[Agent, ...]
+    agents: tuple[CheckedAgent, ...]
     system: bool
-    absent: tuple[Agent, ...] = ()  # the other members, where one runs alone
+    absent: tuple[CheckedAgent, ...] = ()  # the other members, where one runs alone

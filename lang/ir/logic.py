@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from lang.values import Base, Value
+from lang.types import FLOAT, Type
+from lang.values import Value
 
 
 class Span(Struct, frozen=True):
@@ -21,19 +22,19 @@ NOWHERE = Span("", 0, 0, 0, 0)
 
 
 class Const(Struct, frozen=True):
-    """A value. With the base `Chan`, the name of an input, output or channel."""
+    """A value. With the base `CHANNEL`, the name of an input, output or channel."""
 
     value: Value
-    base: Base
+    base: Type
 
 
 class Var(Struct, frozen=True):
     name: str
-    base: Base
+    base: Type
 
 
 class Now(Struct, frozen=True):
-    base: Base = "Float"
+    base: Type = FLOAT
 
 
 class Apply(Struct, frozen=True):
@@ -48,7 +49,7 @@ class Apply(Struct, frozen=True):
 
     op: str
     args: tuple[Expr, ...]
-    base: Base
+    base: Type
 
 
 class Aggregate(Struct, frozen=True):
@@ -62,7 +63,7 @@ class Aggregate(Struct, frozen=True):
     terms: tuple[Expr, ...]
     locals: tuple[Var, ...]
     where: Cond
-    base: Base
+    base: Type
 
 
 Expr = Const | Var | Now | Apply | Aggregate

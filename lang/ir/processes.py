@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from lang.ir.logic import Atom, Expr, Query, Span, Var
-from lang.values import Type
+from lang.types import Type
 
 
 class Statement(Struct, frozen=True, kw_only=True):
@@ -81,7 +81,7 @@ class Try(Statement, frozen=True):
     rescue: Process
 
 
-class Call(Statement, frozen=True):
+class PlanCall(Statement, frozen=True):
     plan: str
     args: tuple[Expr, ...]
 
@@ -125,7 +125,7 @@ class Parallel(Statement, frozen=True):
 
 Process = (
     Skip | Stop | Fail | Receive | Send | Believe | Forget | Let | Wait | Await | Do | If | For
-    | Try | Call | Achieve | Ask | Tell | Sequence | Interrupt | Choice | Parallel
+    | Try | PlanCall | Achieve | Ask | Tell | Sequence | Interrupt | Choice | Parallel
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lang.diagnostics import Report, either, quote
+from lang.diagnostics import Reporter, either, quote
 from lang.syntax.literals import UNITS
 from lang.syntax.states import Stack, States
 from lang.syntax.tokens import END, RESERVED
@@ -66,7 +66,7 @@ _FORMS = {
 }
 
 
-def complain(states: States, stack: Stack, index: int, report: Report) -> None:
+def complain(states: States, stack: Stack, index: int, report: Reporter) -> None:
     token, before = states.tokens[index], states.tokens[index - 1]
     expected = states.expected(stack)
     if _is_reserved_as_name(token, states.tokens[min(index + 1, len(states.tokens) - 1)], expected):
@@ -94,7 +94,7 @@ def _is_reserved_as_name(token: Node, following: Node, expected: set[str]) -> bo
     return "NUMBER" not in expected or following.kind in (",", ")", "<-", "->")
 
 
-def _reserved(token: Node, report: Report) -> None:
+def _reserved(token: Node, report: Reporter) -> None:
     message = f"`{token.text}` is a reserved word and cannot be a name"
     report.error(token.span, message, f"choose another name, such as `{token.text}_`")
 
@@ -130,7 +130,7 @@ def _describe(expected: set[str]) -> str:
 
 
 def _slip(
-    states: States, stack: Stack, index: int, expected: set[str], report: Report
+    states: States, stack: Stack, index: int, expected: set[str], report: Reporter
 ) -> str | None:
     token, before = states.tokens[index], states.tokens[index - 1]
     word = token.value if token.kind in ("NAME", "CAP") else None

@@ -7,7 +7,7 @@ import math
 import re
 import unicodedata
 
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.ir.logic import Span
 from lang.syntax.tree import Node
 from lang.values import INT_MIN, SECOND, clean_text
@@ -25,7 +25,7 @@ _PIECE = re.compile(
 )
 
 
-def number(text: str, span: Span, report: Report) -> int | float:
+def number(text: str, span: Span, report: Reporter) -> int | float:
     """An Int, a Float, or a duration in seconds. 2**63 passes, since a minus may precede it."""
     match = _NUMBER.match(text)
     assert match
@@ -50,11 +50,11 @@ def number(text: str, span: Span, report: Report) -> int | float:
     return round(value * SECOND) / SECOND if unit else value
 
 
-def report_overflow(span: Span, report: Report) -> None:
+def report_overflow(span: Span, report: Reporter) -> None:
     report.error(span, "this number does not fit in an Int's 64 bits", "add `.0` for a Float")
 
 
-def string_parts(text: str, span: Span, report: Report) -> tuple[Node, ...]:
+def string_parts(text: str, span: Span, report: Reporter) -> tuple[Node, ...]:
     """The TEXT pieces and interpolated NAMEs of a string, given with its quotes."""
     quotes = 3 if text.startswith('"""') else 1
     parts: list[Node] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import cast
 
-from lang.diagnostics import Report
+from lang.diagnostics import Reporter
 from lang.ir.logic import Span
 from lang.syntax.states import Stack, States
 from lang.syntax.table import Production, table
@@ -22,7 +22,7 @@ class _TooDeep(Exception):
     pass
 
 
-def parse(text: str, file: str, report: Report, start: str = "file") -> Parsed:
+def parse(text: str, file: str, report: Reporter, start: str = "file") -> Parsed:
     """A file, or with `start="condition"` a condition. Errors go to the report."""
     if "\0" in text[:1000]:
         advice = "check that it is the right file, and save it as UTF-8"
@@ -35,7 +35,7 @@ def parse(text: str, file: str, report: Report, start: str = "file") -> Parsed:
     return Parsed(tree, tokens[:-1], comments)
 
 
-def _brackets_fit(tokens: list[Node], report: Report) -> bool:
+def _brackets_fit(tokens: list[Node], report: Reporter) -> bool:
     depth = 0
     for token in tokens:
         depth = max(0, depth + _BRACKETS.get(token.kind, 0))
@@ -47,7 +47,7 @@ def _brackets_fit(tokens: list[Node], report: Report) -> bool:
 
 
 class _Parser:
-    def __init__(self, tokens: list[Node], start: str, report: Report) -> None:
+    def __init__(self, tokens: list[Node], start: str, report: Reporter) -> None:
         self.tokens, self.report = tokens, report
         self.table = table()
         self.states = States(self.table, tokens)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from lang.diagnostics import Report, quote
+from lang.diagnostics import Reporter, quote
 from lang.ir.logic import Span
 from lang.syntax.literals import number, string_parts
 from lang.syntax.tree import Node
@@ -45,7 +45,7 @@ _INSTEAD = {
 }  # fmt: skip
 
 
-def scan(text: str, file: str, report: Report) -> tuple[list[Node], list[Node]]:
+def scan(text: str, file: str, report: Reporter) -> tuple[list[Node], list[Node]]:
     """The tokens, of which the last is END, and the comments."""
     tokens: list[Node] = []
     comments: list[Node] = []
@@ -68,7 +68,7 @@ def scan(text: str, file: str, report: Report) -> tuple[list[Node], list[Node]]:
     return tokens, comments
 
 
-def _token(group: str, text: str, span: Span, report: Report) -> Node:
+def _token(group: str, text: str, span: Span, report: Reporter) -> Node:
     if group == "symbol":
         return Node(ASCII.get(text, text), span, (), text)
     if group == "word" and text.isidentifier():
@@ -89,7 +89,7 @@ def _token(group: str, text: str, span: Span, report: Report) -> Node:
     return Node(SPOILED, span, (), text)
 
 
-def _report_stray(group: str, text: str, span: Span, report: Report) -> None:
+def _report_stray(group: str, text: str, span: Span, report: Reporter) -> None:
     at = 0
     if group == "word":
         at = next((i for i, c in enumerate(text) if not f"a{c}".isidentifier()), 0)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from plans.compiling.code import LOCALS, Catch, PlanCode
 
 
-class Context(Struct, frozen=True):
+class Surroundings(Struct, frozen=True):
     """What surrounds a process."""
 
     plan: PlanCode

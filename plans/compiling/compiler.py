@@ -12,7 +12,7 @@ from collections.abc import Set
 from lang.emit.lowering import Lowering
 from lang.emit.source import tuple_of
 from lang.ir import processes as p
-from lang.ir.agents import Agent
+from lang.ir.agents import CheckedAgent
 from lang.ir.walk import free
 from plans.compiling.blocks import Lines
 from plans.compiling.code import LOCALS, Code, GuardSite, Label, Opening, Watch
@@ -21,7 +21,7 @@ from plans.compiling.statements import PlanCompiler
 from plans.compiling.writer import Compilation
 
 
-def compile_plans(agent: Agent, lowering: Lowering, concluded: Set[str]) -> Code:
+def compile_plans(agent: CheckedAgent, lowering: Lowering, concluded: Set[str]) -> Code:
     """`concluded` names the relations that are only right once the rules have settled."""
     return Compiler(agent, lowering, concluded).compile()
 
@@ -29,7 +29,7 @@ def compile_plans(agent: Agent, lowering: Lowering, concluded: Set[str]) -> Code
 class Compiler(Compilation):
     """Compiles each plan, then joins each opening to the plans that it passes through."""
 
-    def __init__(self, agent: Agent, lowering: Lowering, concluded: Set[str]) -> None:
+    def __init__(self, agent: CheckedAgent, lowering: Lowering, concluded: Set[str]) -> None:
         super().__init__(agent, lowering, concluded)
         self._compilers = {name: PlanCompiler(self, plan) for name, plan in agent.plans.items()}
         self._watch_of: dict[tuple[str, int], int] = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from lang.ir import processes as p
 
 Event = p.Receive | p.Await | p.Wait
-Way = tuple[p.Call | p.Interrupt, ...]  # the plans entered and interrupts armed on the way
+Way = tuple[p.PlanCall | p.Interrupt, ...]  # the plans entered and interrupts armed on the way
 
 
 def openings(process: p.Process, plans: Mapping[str, p.Plan]) -> Iterator[tuple[Way, Event]]:
@@ -22,7 +22,7 @@ def openings(process: p.Process, plans: Mapping[str, p.Plan]) -> Iterator[tuple[
                 pending.append((way, steps[0]))
             case p.Try(body=body):
                 pending.append((way, body))
-            case p.Call(plan=name):
+            case p.PlanCall(plan=name):
                 pending.append(((*way, process), plans[name].body))
             case p.Choice(sides=sides):
                 pending += [(way, side) for side in reversed(sides)]

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from lang.emit.source import tuple_of
 from lang.ir import processes as p
 from lang.ir.logic import Const, Expr
-from plans.compiling.blocks import Context, Lines
+from plans.compiling.blocks import Lines, Surroundings
 from plans.compiling.code import LOCALS, Catch
 from plans.compiling.writer import PlanWriter
 
@@ -23,13 +23,13 @@ _MAX_DEPTH, _MAX_ARMS = 30, 50
 
 
 class PlanCompiler(PlanWriter):
-    def _process(self, node: p.Process, context: Context, out: Lines) -> Lines | None:
-        method: Callable[[Any, Context, Lines], Lines | None] = getattr(
+    def _process(self, node: p.Process, context: Surroundings, out: Lines) -> Lines | None:
+        method: Callable[[Any, Surroundings, Lines], Lines | None] = getattr(
             self, "_" + type(node).__name__.lower()
         )
         return method(node, context, out)
 
-    def _sequence(self, node: p.Sequence, context: Context, out: Lines) -> Lines | None:
+    def _sequence(self, node: p.Sequence, context: Surroundings, out: Lines) -> Lines | None:
         end: Lines | None = out
         earlier = replace(context, last=False)
         for i, step in enumerate(node.steps, 1):
@@ -37,23 +37,23 @@ class PlanCompiler(PlanWriter):
                 end = self._process(step, context if i == len(node.steps) else earlier, end)
         return end
 
-    def _skip(self, node: p.Skip, context: Context, out: Lines) -> Lines:
+    def _skip(self, node: p.Skip, context: Surroundings, out: Lines) -> Lines:
         return out
 
-    def _stop(self, node: p.Stop, context: Context, out: Lines) -> None:
+    def _stop(self, node: p.Stop, context: Surroundings, out: Lines) -> None:
         self._pause(node, context, out, f"{self.scheduler('stop')}(task)")
 
-    def _fail(self, node: p.Fail, context: Context, out: Lines) -> None:
+    def _fail(self, node: p.Fail, context: Surroundings, out: Lines) -> None:
         out.add(f"raise Fault({self.expression(out, node.reason)})")
 
-    def _let(self, node: p.Let, context: Context, out: Lines) -> Lines:
+    def _let(self, node: p.Let, context: Surroundings, out: Lines) -> Lines:
         self._bind(out, node.target, self.expression(out, node.value))
         return out
 
-    def _believe(self, node: p.Believe, context: Context, out: Lines) -> Lines:
+    def _believe(self, node: p.Believe, context: Surroundings, out: Lines) -> Lines:
         return self._write(node, "believe", out)
 
-    def _forget(self, node: p.Forget, context: Context, out: Lines) -> Lines:
+    def _forget(self, node: p.Forget, context: Surroundings, out: Lines) -> Lines:
         return self._write(node, "forget_all" if None in node.atom.args else "forget", out)
 
     def _write(self, node: p.Believe | p.Forget, method: str, out: Lines) -> Lines:
@@ -65,7 +65,7 @@ class PlanCompiler(PlanWriter):
         out.add(f"{write}({row}, {self._source.need('source', 'plan:' + self.plan.name)})")
         return out
 
-    def _tell(self, node: p.Tell, context: Context, out: Lines) -> Lines:
+    def _tell(self, node: p.Tell, context: Surroundings, out: Lines) -> Lines:
         receiver, row = self.expression(out, node.receiver), self.row(out, node.atom.args)
         tell, name = self._source.need("world", "tell"), self._source.value(node.atom.relation)
         out.add(f"{tell}({receiver}, {name}, {row}, {node.retract})")
@@ -76,7 +76,7 @@ class PlanCompiler(PlanWriter):
             return self._source.need("port", port.value)
         return f"{self._source.need('ports')}[{self.expression(out, port)}]"
 
-    def _send(self, node: p.Send, context: Context, out: Lines) -> Lines:
+    def _send(self, node: p.Send, context: Surroundings, out: Lines) -> Lines:
         call = f"{self._port(out, node.port)}.send(task, {self.expression(out, node.value)})"
         ports = self._shared.agent.ports
         if isinstance(node.port, Const) and ports[node.port.value].kind == "output":
@@ -84,7 +84,7 @@ class PlanCompiler(PlanWriter):
             return out
         return self._pause(node, context, out, call)
 
-    def _receive(self, node: p.Receive, context: Context, out: Lines) -> Lines:
+    def _receive(self, node: p.Receive, context: Surroundings, out: Lines) -> Lines:
         if not out.at_start:  # a receive that has to wait runs its block again
             out = self._split(node, "receive", context, out)
         self._shared.labels[out.position].span = node.span
@@ -96,7 +96,7 @@ class PlanCompiler(PlanWriter):
             self.after[id(node)] = (out.position, context.last)
         return out
 
-    def _wait(self, node: p.Wait | p.Await, context: Context, out: Lines) -> Lines:
+    def _wait(self, node: p.Wait | p.Await, context: Surroundings, out: Lines) -> Lines:
         self._choose(node, context, out)
         self._declare(out, node.query.binds if isinstance(node, p.Await) else ())
         after = self._block(node, "after", context, out.live)
@@ -105,21 +105,23 @@ class PlanCompiler(PlanWriter):
 
     _await = _wait
 
-    def _choose(self, node: p.Process, context: Context, out: Lines) -> None:
+    def _choose(self, node: p.Process, context: Surroundings, out: Lines) -> None:
         site = self._site(node, node, context, out)
         waiting = self._block(node, "choose", context, out.live)
         out.add(f"f[0] = {waiting.position}", f"return {self.scheduler('choose')}(task, {site})")
 
-    def _entered_by_opening(self, node: p.Process, context: Context, live: int) -> Lines | None:
+    def _entered_by_opening(
+        self, node: p.Process, context: Surroundings, live: int
+    ) -> Lines | None:
         """Compiles a process that is only ever entered just after one of its first events."""
         return self._process(node, context, self._block(node, "opening", context, live))
 
-    def _choice(self, node: p.Choice, context: Context, out: Lines) -> Lines | None:
+    def _choice(self, node: p.Choice, context: Surroundings, out: Lines) -> Lines | None:
         self._choose(node, context, out)
         ends = [self._entered_by_opening(side, context, out.live) for side in node.sides]
         return self._join(node, context, out.live, ends)
 
-    def _interrupt(self, node: p.Interrupt, context: Context, out: Lines) -> Lines | None:
+    def _interrupt(self, node: p.Interrupt, context: Surroundings, out: Lines) -> Lines | None:
         guard = f"{self.scheduler('guard')}(task, {self._site(node, node.by, context, out)})"
         guarded = replace(context, last=False, interrupts=context.interrupts + 1)
         if end := self._process(node.body, guarded, self._pause(node, context, out, guard)):
@@ -127,13 +129,13 @@ class PlanCompiler(PlanWriter):
         ends = [end, self._entered_by_opening(node.by, context, out.live)]
         return self._join(node, context, out.live, ends)
 
-    def _parallel(self, node: p.Parallel, context: Context, out: Lines) -> Lines:
-        branch = Context(self._code, activation=False, last=False)
+    def _parallel(self, node: p.Parallel, context: Surroundings, out: Lines) -> Lines:
+        branch = Surroundings(self._code, activation=False, last=False)
         entries = tuple(self._section(side, "branch", branch, out.live) for side in node.branches)
         fork = f"{self.scheduler('fork')}(task, {self._source.value(entries)})"
         return self._pause(node, context, out, fork)
 
-    def _call(self, node: p.Call, context: Context, out: Lines) -> Lines | None:
+    def _plancall(self, node: p.PlanCall, context: Surroundings, out: Lines) -> Lines | None:
         args = self.row(out, node.args)
         loops = context.last and node.plan == self.plan.name
         if loops and not self._code.narrowed:
@@ -148,29 +150,29 @@ class PlanCompiler(PlanWriter):
         return self._pause(node, context, out, call)
 
     def _request(
-        self, node: p.Do | p.Achieve | p.Ask, name: str, context: Context, out: Lines
+        self, node: p.Do | p.Achieve | p.Ask, name: str, context: Surroundings, out: Lines
     ) -> Lines:
         """Hands the task to the world, which resumes it with a result."""
         method = self._source.need("world", type(node).__name__.lower())
         call = f"{method}(task, {self._source.value(name)}, {self.row(out, node.args)})"
         return self._pause(node, context, out, call)
 
-    def _do(self, node: p.Do, context: Context, out: Lines) -> Lines:
+    def _do(self, node: p.Do, context: Surroundings, out: Lines) -> Lines:
         out = self._request(node, node.action, context, out)
         self._bind(out, node.target, "task.result()")
         return out
 
-    def _achieve(self, node: p.Achieve, context: Context, out: Lines) -> Lines:
+    def _achieve(self, node: p.Achieve, context: Surroundings, out: Lines) -> Lines:
         out = self._request(node, node.goal, context, out)
         out.add("task.result()")
         return out
 
-    def _ask(self, node: p.Ask, context: Context, out: Lines) -> Lines:
+    def _ask(self, node: p.Ask, context: Surroundings, out: Lines) -> Lines:
         out = self._request(node, node.prompt, context, out)
         self._bind_all(out, (node.verdict, node.why), "task.result()")
         return out
 
-    def _if(self, node: p.If, context: Context, out: Lines) -> Lines | None:
+    def _if(self, node: p.If, context: Surroundings, out: Lines) -> Lines | None:
         if out.depth > _MAX_DEPTH:
             out = self._split(node, "if", context, out)
         first, live, ends = out, out.live, []
@@ -190,7 +192,7 @@ class PlanCompiler(PlanWriter):
             return first
         return self._join(node, context, live, ends)
 
-    def _for(self, node: p.For, context: Context, out: Lines) -> Lines:
+    def _for(self, node: p.For, context: Surroundings, out: Lines) -> Lines:
         live = out.live
         found = self.solutions(out, node.query)
         rows, index = (f"f[{LOCALS + self._reserve(out)}]" for _ in range(2))
@@ -205,7 +207,7 @@ class PlanCompiler(PlanWriter):
             end.jump(loop.position)
         return after
 
-    def _try(self, node: p.Try, context: Context, out: Lines) -> Lines | None:
+    def _try(self, node: p.Try, context: Surroundings, out: Lines) -> Lines | None:
         rescue = self._block(node, "else", context, out.live)
         tried = replace(context, last=False, catch=Catch(rescue.position, context.interrupts))
         end = self._process(node.body, tried, self._split(node, "try", tried, out))

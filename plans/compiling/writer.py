@@ -7,12 +7,12 @@ from collections.abc import Iterable, Set
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
 from lang.emit.planning import Risk, risk
-from lang.emit.source import Source, tuple_of
+from lang.emit.source import ModuleSource, tuple_of
 from lang.ir import processes as p
-from lang.ir.agents import Agent
+from lang.ir.agents import CheckedAgent
 from lang.ir.logic import Cond, Expr, Query, Var
 from lang.ir.walk import Logic, atoms, conjuncts, free, steps
-from plans.compiling.blocks import Context, Lines
+from plans.compiling.blocks import Lines, Surroundings
 from plans.compiling.code import LOCALS, GuardSite, Label, PlanCode, Watch
 from plans.compiling.openings import Event, openings
 
@@ -22,11 +22,11 @@ _MAX_LOOPS = 6
 class Compilation:
     """What the plans of one agent share while they are compiled."""
 
-    def __init__(self, agent: Agent, lowering: Lowering, concluded: Set[str]) -> None:
+    def __init__(self, agent: CheckedAgent, lowering: Lowering, concluded: Set[str]) -> None:
         self.agent = agent
         self.lowering = lowering
         self.concluded = concluded
-        self.source = Source()
+        self.source = ModuleSource()
         self.emit = Emitter(self.source)
         self.labels: list[Label] = []
         self.sites: list[GuardSite] = []
@@ -70,32 +70,34 @@ class PlanWriter:
     def compile(self) -> None:
         code, arity = self._code, len(self.plan.params)
         code.size, code.entry = arity, len(self._shared.labels)
-        self._section(self.plan.body, "body", Context(code, True, True), arity)
+        self._section(self.plan.body, "body", Surroundings(code, True, True), arity)
         for name, handler in self.plan.handlers.items():
-            code.handlers[name] = self._section(handler, name, Context(code, False, False), arity)
+            code.handlers[name] = self._section(
+                handler, name, Surroundings(code, False, False), arity
+            )
         for block in self._blocks:
             function = self._source.define(["task", "f"], block.body(self.slots))
             self._shared.labels[block.position].block = function
 
-    def _section(self, body: p.Process, role: str, context: Context, live: int) -> int:
+    def _section(self, body: p.Process, role: str, context: Surroundings, live: int) -> int:
         entry = self._block(body, role, context, live)
         if end := self._process(body, context, entry):
             end.add(f"return {self.scheduler('leave')}(task)")
         return entry.position
 
-    def _block(self, node: p.Process, role: str, context: Context, live: int) -> Lines:
+    def _block(self, node: p.Process, role: str, context: Surroundings, live: int) -> Lines:
         labels, name = self._shared.labels, f"{self.plan.name} {self.numbers[id(node)]} {role}"
         self._blocks.append(Lines(len(labels), live, set()))
         labels.append(Label(name, self._code, context.activation, live, context.catch, node.span))
         return self._blocks[-1]
 
-    def _split(self, node: p.Process, role: str, context: Context, out: Lines) -> Lines:
+    def _split(self, node: p.Process, role: str, context: Surroundings, out: Lines) -> Lines:
         block = self._block(node, role, context, out.live)
         out.jump(block.position)
         return block
 
     def _join(
-        self, node: p.Process, context: Context, live: int, ends: Iterable[Lines | None]
+        self, node: p.Process, context: Surroundings, live: int, ends: Iterable[Lines | None]
     ) -> Lines | None:
         if not (reached := [end for end in ends if end is not None]):
             return None
@@ -104,7 +106,7 @@ class PlanWriter:
             end.jump(joined.position)
         return joined
 
-    def _pause(self, node: p.Process, context: Context, out: Lines, call: str) -> Lines:
+    def _pause(self, node: p.Process, context: Surroundings, out: Lines, call: str) -> Lines:
         """Makes `call`, which may end the turn, and goes on in a new block."""
         after = self._block(node, "after", context, out.live)
         self.after[id(node)] = (after.position, context.last)
@@ -182,7 +184,7 @@ class PlanWriter:
         self._settle_for(out, cond)
         return cond, free(cond).keys() - {name.name for name in query.binds}
 
-    def _site(self, node: p.Process, guarded: p.Process, context: Context, out: Lines) -> int:
+    def _site(self, node: p.Process, guarded: p.Process, context: Surroundings, out: Lines) -> int:
         name = f"{self.plan.name} {self.numbers[id(node)]}"
         site = GuardSite(name, isinstance(node, p.Interrupt), [])
         label = Label(name, self._code, context.activation, out.live, context.catch, node.span)
@@ -191,5 +193,5 @@ class PlanWriter:
         self._shared.sites.append(site)
         return self.site_of[id(node)]
 
-    def _process(self, node: p.Process, context: Context, out: Lines) -> Lines | None:
+    def _process(self, node: p.Process, context: Surroundings, out: Lines) -> Lines | None:
         raise NotImplementedError

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from lang.emit.planning import DIVISIONS
 from lang.graphs import components
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Goal
+from lang.ir.agents import CheckedAgent, GoalSchema
 from lang.ir.logic import TRUE, Aggregate, Apply, Const, Expr, Var
 from lang.ir.walk import descendants, subprocesses
+from lang.types import BOOL
 from lang.values import micros
 from plans.proving.cross_reference import (
     CrossReference,
@@ -42,7 +43,7 @@ def _plans_that(xref: CrossReference, passes: Judge) -> set[str]:
     return found
 
 
-def _plans_of(goal: Goal) -> set[str]:
+def _plans_of(goal: GoalSchema) -> set[str]:
     return {intend.plan for intend in goal.intends}
 
 
@@ -54,14 +55,14 @@ def services(xref: CrossReference) -> set[str]:
     endless = in_rings(xref.callees) - _plans_that(xref, _can_end_well)
 
     def loops(process: p.Process, known: Set[str]) -> bool:
-        if isinstance(process, p.Call):
+        if isinstance(process, p.PlanCall):
             return process.plan in endless or process.plan in known
         return any(loops(part, known) for part in subprocesses(process))
 
     def stops(process: p.Process, known: Set[str]) -> bool:
         if isinstance(process, p.Interrupt):  # `STOP interrupt ...` only waits for that event
             return stops(process.by, known)
-        if isinstance(process, p.Call):
+        if isinstance(process, p.PlanCall):
             return process.plan in known
         return isinstance(process, p.Stop) or any(stops(s, known) for s in subprocesses(process))
 
@@ -74,7 +75,7 @@ def _can_end_well(process: p.Process, known: Set[str]) -> bool:
     match process:
         case p.Stop() | p.Fail():
             return False
-        case p.Call():
+        case p.PlanCall():
             return process.plan in known
         case p.If() | p.Try() | p.Interrupt() | p.Choice():
             return any(_can_end_well(part, known) for part in subprocesses(process))
@@ -93,7 +94,7 @@ def free_of_deadlock(xref: CrossReference) -> bool:
     return awaited.isdisjoint(xref.written) and not _subgoals_may_ring(xref)
 
 
-def _may_use_channel(step: p.Process, agent: Agent) -> bool:
+def _may_use_channel(step: p.Process, agent: CheckedAgent) -> bool:
     if not isinstance(step, (p.Send, p.Receive)):
         return False
     if isinstance(step.port, Const):
@@ -142,7 +143,7 @@ def goals_reachable(xref: CrossReference) -> bool:
     )
 
 
-def _left_alone(goal: Goal, agent: Agent) -> bool:
+def _left_alone(goal: GoalSchema, agent: CheckedAgent) -> bool:
     """Whether, once adopted, it always has a plan that runs."""
     if goal.achieved or goal.suspends or any(intend.uses for intend in goal.intends):
         return False
@@ -160,24 +161,24 @@ def _left_alone(goal: Goal, agent: Agent) -> bool:
     return any(open_to_all)
 
 
-def _must_end(process: p.Process, known: Set[str], agent: Agent) -> bool:
+def _must_end(process: p.Process, known: Set[str], agent: CheckedAgent) -> bool:
     parts = subprocesses(process)
     return _own_end_comes(process, known, agent) and all(_must_end(s, known, agent) for s in parts)
 
 
-def _own_end_comes(step: p.Process, known: Set[str], agent: Agent) -> bool:
-    if isinstance(step, p.Call):
+def _own_end_comes(step: p.Process, known: Set[str], agent: CheckedAgent) -> bool:
+    if isinstance(step, p.PlanCall):
         return step.plan in known
     return not (isinstance(step, (p.Stop, p.Await, p.Achieve)) or _may_use_channel(step, agent))
 
 
-def _may_fail(step: p.Process, agent: Agent) -> bool:
+def _may_fail(step: p.Process, agent: CheckedAgent) -> bool:
     if any(_is_risky(inner) for part in logic_of(step) for inner in descendants(part)):
         return True
     match step:
         case p.Believe(atom=atom):
             return not _fit(atom.args, agent.relations[atom.relation].columns)
-        case p.Call():
+        case p.PlanCall():
             return not _fit(step.args, agent.plans[step.plan].params)
         case p.Send(port=Const(name)):
             return not _fit([step.value], [p.Column(name, agent.ports[name].type)])
@@ -228,7 +229,7 @@ def always_waits(xref: CrossReference) -> bool:
 
 
 def _called(steps: Iterable[p.Process]) -> set[str]:
-    return {step.plan for step in steps if isinstance(step, p.Call)}
+    return {step.plan for step in steps if isinstance(step, p.PlanCall)}
 
 
 def _stirring(xref: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool]:
@@ -243,10 +244,10 @@ def _stirring(xref: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool
         yield isinstance(step, (p.Tell, p.Achieve))
 
 
-def _derives_new_values(agent: Agent) -> bool:
+def _derives_new_values(agent: CheckedAgent) -> bool:
     recursive = recursive_relations(agent.laws)
     return any(
-        isinstance(node, Apply) and node.base != "Bool"
+        isinstance(node, Apply) and node.base != BOOL
         for law in agent.laws
         if law.head.relation in recursive
         for part in (law.head, law.body)
@@ -257,7 +258,7 @@ def _derives_new_values(agent: Agent) -> bool:
 class _Instant:
     """Finds the steps that can be reached with no time passing and nothing coming in."""
 
-    def __init__(self, agent: Agent, instant: Set[str]) -> None:
+    def __init__(self, agent: CheckedAgent, instant: Set[str]) -> None:
         self._agent = agent
         self._instant = instant
         self.reached: list[p.Process] = []
@@ -268,7 +269,7 @@ class _Instant:
         match process:
             case p.Sequence():
                 return all(map(self.walk, process.steps))
-            case p.Call():
+            case p.PlanCall():
                 return process.plan in self._instant
             case p.Wait(seconds=Const(seconds)):
                 return seconds <= 0 or (seconds < 1 and not micros(seconds))

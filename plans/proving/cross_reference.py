@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lang.graphs import components
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Goal, Law, Unit
+from lang.ir.agents import CheckedAgent, GoalSchema, Law, Unit
 from lang.ir.logic import Atom, Const
 from lang.ir.walk import Logic, atoms, steps
 
@@ -55,11 +55,11 @@ def logic_of(step: p.Process) -> Iterator[Logic]:
             yield query.cond
         case p.If(arms=arms):
             yield from (query.cond for query, _ in arms)
-        case p.Do(args=args) | p.Call(args=args) | p.Achieve(args=args) | p.Ask(args=args):
+        case p.Do(args=args) | p.PlanCall(args=args) | p.Achieve(args=args) | p.Ask(args=args):
             yield from args
 
 
-def logic_of_goal(goal: Goal) -> Iterator[Logic]:
+def logic_of_goal(goal: GoalSchema) -> Iterator[Logic]:
     for desire in goal.desires:
         yield from (*desire.args, desire.when, desire.priority)
     for intend in goal.intends:
@@ -69,19 +69,19 @@ def logic_of_goal(goal: Goal) -> Iterator[Logic]:
         yield from (clause.when, clause.because)
 
 
-def receivers(tell: p.Tell, unit: Unit) -> list[Agent]:
+def receivers(tell: p.Tell, unit: Unit) -> list[CheckedAgent]:
     named = tell.receiver.value if isinstance(tell.receiver, Const) else None
     members = (agent for agent in unit.agents if named in (None, agent.name))
     return [agent for agent in members if tell.atom.relation in agent.relations]
 
 
 class CrossReference:
-    def __init__(self, agent: Agent, unit: Unit) -> None:
+    def __init__(self, agent: CheckedAgent, unit: Unit) -> None:
         self.agent = agent
         self._unit = unit
         self.steps = {name: list(steps_of(plan)) for name, plan in agent.plans.items()}
         self.callees = {
-            name: {step.plan for step in found if isinstance(step, p.Call)}
+            name: {step.plan for step in found if isinstance(step, p.PlanCall)}
             for name, found in self.steps.items()
         }
         self._premises = premises_of(agent.laws)

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
+from lang.coercion import coerce
 from lang.ir.agents import Port
-from lang.values import Row, Value, coerce, micros
+from lang.values import Row, Value, micros
 from plans.clock import STALE_INPUT, Clock, Timer
 from plans.running.tasks import Task, WaitQueue
 

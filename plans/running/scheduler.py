@@ -25,7 +25,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from lang.values import Fault, Row, Value, coerce, show_term
+from lang.coercion import coerce
+from lang.values import Fault, Row, Value, show_term
 from plans.clock import Clock
 from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, Opening, PlanCode
 from plans.running.commands import Commands

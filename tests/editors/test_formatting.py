@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from lang import formatting
-from lang.diagnostics import ProgramError, Report
+from lang.diagnostics import ProgramError, Reporter
 from lang.formatting import format_text
 from lang.syntax.parser import parse
 from lang.syntax.table import table
@@ -18,7 +18,7 @@ EXAMPLES = sorted(ROOT.glob("examples/**/*.bdi"))
 
 
 def parsed(text):
-    report = Report()
+    report = Reporter()
     result = parse(text, "<text>", report)
     return None if report.errors else result
 

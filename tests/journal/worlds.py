@@ -10,6 +10,7 @@ from bdi.core.admission import admit
 from bdi.core.inputs import Answer, Cancel, Decide, InputError, Observe, Reply, Reset, Tick
 from bdi.events import EventsFile, Expect
 from lang import loader
+from lang.types import BOOL, INT, STRING
 from tests.journal.support import ROOT
 
 EXAMPLES = sorted(str(p.relative_to(ROOT)) for p in ROOT.glob("examples/**/*.bdi"))
@@ -80,7 +81,7 @@ def _random_input(run, rng, answers):
 def _value(kind, rng):
     if kind.words:
         return rng.choice(kind.words)
-    if kind.low is not None:
-        return rng.choice([kind.low, kind.high])
-    choices = {"Bool": [True, False], "String": ["a", "b", "north"], "Int": [0, 1, 2, 3]}
+    if kind.bounds:
+        return rng.choice(kind.bounds)
+    choices = {BOOL: [True, False], STRING: ["a", "b", "north"], INT: [0, 1, 2, 3]}
     return rng.choice(choices.get(kind.base, [0.0, 1.5, 45.0, 60.0, 300.0, 3000.0]))

@@ -12,6 +12,7 @@ from lang.loader import loads
 from lang.queries import check_query
 from lang.syntax.table import table
 from lang.syntax.tokens import RESERVED
+from lang.types import FLOAT, INT
 from tests.lang.helpers import agent, lowered, plan
 
 FACTS = """fact level("a", 2), level("b", 2), level("c", 7.5), stock("a", 2), stock("b", 5), hot
@@ -187,7 +188,7 @@ def test_clauses_come_in_any_order_and_the_next_declaration_is_not_swallowed():
         )
     )
     intend, action = found.goals["G"].intends[0], found.actions["a"]
-    assert (intend.retries, intend.retry_after, intend.worth) == (2, 120.0, Const(3.0, "Float"))
+    assert (intend.retries, intend.retry_after, intend.worth) == (2, 120.0, Const(3.0, FLOAT))
     assert [attend.focus for attend in found.attends] == ["S"]
     assert found.trusts == {"sensor:backup": 0.8, "model:Why": 0.2}
     assert (action.within, action.timeout, action.idempotent) == (7200.0, 5.0, True)
@@ -222,7 +223,7 @@ def test_a_first_event_may_be_inside_a_try_or_an_interrupt(side):
 def test_a_goal_that_is_only_achieved_gets_its_types_from_its_askers():
     declarations = 'intend Q(x) for H(x) when true plan Q(x: Float) := "{x}" -> say'
     found = lowered(plan("achieve H(1) ; achieve H(2.5)", "output say: String " + declarations))
-    assert (found.goals["H"].params[0].type.base, found.goals["H"].desires) == ("Float", ())
+    assert (found.goals["H"].params[0].type.base, found.goals["H"].desires) == (FLOAT, ())
     assert said("achieve H(1) ; achieve H(2.5)", declarations) == ["1.0", "2.5"]
 
 
@@ -257,7 +258,7 @@ def test_proposed_binds_the_arguments_of_the_plan():
             "theory T { }",
         )
     )
-    assert found.goals["G"].intends[0].when.parts[1].args == (Var("x", "Int"),)
+    assert found.goals["G"].intends[0].when.parts[1].args == (Var("x", INT),)
 
 
 def test_each_member_of_a_system_has_its_own_arguments():

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import bdi
 from lang.check.clauses import CLAUSES
-from lang.diagnostics import ProgramError, Report
+from lang.diagnostics import ProgramError, Reporter
 from lang.ir.logic import Span
 from lang.loader import loads
 from lang.syntax.parser import parse
 
 TEXT = (Path(__file__).parent / "everything.bdi").read_text(encoding="utf-8")
-PARSED = parse(TEXT, "<text>", Report())
+PARSED = parse(TEXT, "<text>", Reporter())
 WORDS = [token.text for token in PARSED.tokens]
 STARTS = [0, *(match.end() for match in re.finditer("\n", TEXT))]
 NODES = [node for node in PARSED.tree.walk() if node.kind != "TEXT"][1:]

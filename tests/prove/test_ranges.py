@@ -8,27 +8,28 @@ from hypothesis import strategies as st
 from bdi.prove.values.ranges import Estimate
 from lang.emit.expressions import function
 from lang.ir.logic import Apply, Const, Var
+from lang.types import BOOL, FLOAT, INT
 from lang.values import Fault
 
-NUMBERS = {"Int": st.integers(-20, 20), "Float": st.floats(-20, 20).map(lambda x: round(x, 2))}
+NUMBERS = {INT: st.integers(-20, 20), FLOAT: st.floats(-20, 20).map(lambda x: round(x, 2))}
 BINARY = ["+", "-", "*", "//", "%", "min", "max"]
 
 
 @st.composite
 def cases(draw):
-    base = draw(st.sampled_from(["Int", "Float"]))
+    base = draw(st.sampled_from([INT, FLOAT]))
     names = [Var("x", base), Var("y", base)]
 
     def expression(depth):
         if not depth:
             return draw(st.sampled_from([*names, Const(draw(NUMBERS[base]), base)]))
-        op = draw(st.sampled_from([*BINARY, "neg", "abs", "/" if base == "Float" else "+"]))
+        op = draw(st.sampled_from([*BINARY, "neg", "abs", "/" if base == FLOAT else "+"]))
         count = 1 if op in ("neg", "abs") else 2
         return Apply(op, tuple(expression(depth - 1) for _ in range(count)), base)
 
     expr = expression(draw(st.integers(1, 2)))
     if op := draw(st.sampled_from([None, "<", "<=", ">", ">=", "=", "!="])):
-        expr = Apply(op, (expr, expression(0)), "Bool")
+        expr = Apply(op, (expr, expression(0)), BOOL)
     values, ranges = [], {}
     for name in names:
         low, value, high = sorted(draw(NUMBERS[base]) for _ in range(3))

@@ -22,7 +22,7 @@ _MANY = 8  # more options than this are kept in order as they change, not sorted
 
 
 class Kind:
-    def __init__(self, mind: Mind, declared: agents.Goal, order: int) -> None:
+    def __init__(self, mind: Mind, declared: agents.GoalSchema, order: int) -> None:
         self.declared = declared
         self.name = declared.name
         self.order = declared.desires[0].order if declared.desires else order

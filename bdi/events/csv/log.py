@@ -23,6 +23,7 @@ from bdi.events.csv.times import TimeReader
 from bdi.events.csv.units import SECONDS_IN
 from bdi.events.csv.values import NumberReader, quality_test
 from lang.ir.agents import Unit
+from lang.types import STRING
 from lang.values import MAX_SECONDS, SECOND, Row, Value
 
 _SUMMARY = re.compile(
@@ -79,7 +80,7 @@ class _LogReader:
         except LogError as error:
             raise LogError(str(error), header.line) from None
         time = layout.time[-1]
-        numeric = [i for i, s in layout.values.items() if not s or s.type.base != "String"]
+        numeric = [i for i, s in layout.values.items() if not s or s.type.base != STRING]
         self._numbers = NumberReader(options.decimal, [*numeric, time], self._rows)
         self._stamp: Callable[[list[str]], str] = itemgetter(time)
         if len(layout.time) > 1:

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bdi.events.csv.text import LogError, folded, listed, plain_form, quoted, spelled_like
+from lang.coercion import coerce
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from lang.ir.processes import Column
-from lang.values import BOOL, Fault, Row, Type, Value, coerce, show_term
+from lang.types import BOOL, FLOAT, STRING, Type
+from lang.values import Fault, Row, Value, show_term
 
 _BRACKETS = re.compile(r"([^()\[\]]*)[(\[](.*?)[)\]] *([(\[].*[)\]])?", re.DOTALL)
 _VALUE_SUFFIX = re.compile(r"[._ :/](value|pv)$", re.IGNORECASE)
@@ -118,9 +120,7 @@ class Signals:
         latest = [i for i, column in enumerate(columns) if column.latest]
         if not columns:
             return Signal(name, (), None, BOOL)
-        if len(columns) == 1 and (
-            latest or name in self._inputs or columns[0].type.base == "Float"
-        ):
+        if len(columns) == 1 and (latest or name in self._inputs or columns[0].type.base == FLOAT):
             keys = []  # what stands in brackets is a unit
         if len(keys) == len(columns) and not latest:
             return Signal(name, self._keys(name, keys, columns), None, BOOL)
@@ -148,9 +148,9 @@ class Signals:
 
     def _key(self, name: str, text: str, column: Column) -> Value:
         value: Value = text
-        if column.type.base == "String":
+        if column.type.base == STRING:
             value = spelled_like(text, column.type.words or ()) or self._spelling(text) or text
-        elif column.type.base == "Bool":
+        elif column.type.base == BOOL:
             value = {"true": True, "false": False}.get(text.lower(), text)
         elif re.fullmatch(r"[-+]?\d{1,30}(\.\d+)?", text):
             value = float(text) if "." in text else int(text)
@@ -171,7 +171,7 @@ def _strings_in(unit: Unit) -> Iterator[str]:
     pending: list[object] = [unit]
     while pending:
         node = pending.pop()
-        if isinstance(node, Const) and node.base == "String":
+        if isinstance(node, Const) and node.base == STRING:
             yield node.value
         elif isinstance(node, Type):
             yield from node.words or ()

@@ -9,7 +9,9 @@ from functools import cache, cached_property, lru_cache
 
 from bdi.events.csv.table import NumberedRow
 from bdi.events.csv.text import LogError, folded, plain_form, quoted, spelled_like
-from lang.values import Fault, Type, Value, coerce
+from lang.coercion import coerce
+from lang.types import BOOL, FLOAT, INT, STRING, Type
+from lang.values import Fault, Value
 
 _TRUE = "true on yes y t open opened running active wahr ja ein vrai oui"
 _FALSE = "false off no n f closed shut stopped inactive falsch nein aus faux non"
@@ -104,19 +106,19 @@ class NumberReader:
 
     def value(self, cell: str, column: int, kind: Type, name: str) -> Value | None:
         """None if the cell holds a word in place of a value; a value that cannot be is an error."""
-        if kind.base == "String":
+        if kind.base == STRING:
             if kind.words is not None:
                 return cell if cell in kind.words else spelled_like(cell, kind.words)
             return None if _NO_VALUE.fullmatch(cell) else unicodedata.normalize("NFC", cell)
         if (text := self.read(cell, column)) is None or not math.isfinite(number := float(text)):
-            return _TRUTHS.get(folded(cell)) if kind.base == "Bool" else None
-        if kind.base == "Float" and kind.low is None:
+            return _TRUTHS.get(folded(cell)) if kind.base == BOOL else None
+        if kind.base == FLOAT and kind.bounds is None:
             return number + 0.0
-        if kind.base == "Bool":
+        if kind.base == BOOL:
             if number not in (0, 1, -1):  # Visual Basic, and so many an HMI, writes true as -1
                 raise LogError(f"{name} must be true or false, or 1 or 0, not {quoted(cell)}")
             return number != 0
-        whole = kind.base == "Int" and number.is_integer()
+        whole = kind.base == INT and number.is_integer()
         try:  # a float would lose digits past the 16th
             return coerce(int(Decimal(text) if number else 0) if whole else number, kind, name)
         except Fault as fault:

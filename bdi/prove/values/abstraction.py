@@ -13,11 +13,11 @@ from bdi.prove.values.flow import Flow, Place
 from bdi.prove.values.oracle import Oracle
 from bdi.prove.values.processes import PlanScope
 from lang.ir import agents
-from lang.ir.agents import Agent, Clause, Law, Prompt, Unit
+from lang.ir.agents import CheckedAgent, Clause, Law, Prompt, Unit
 from lang.ir.logic import Atom, Const, Expr, Sourced, Span
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
-from lang.values import STRING
+from lang.types import STRING
 from plans.proving.cross_reference import CrossReference, recursive_relations
 
 Rule = TypeVar("Rule", agents.Attend, agents.Reward, Clause)
@@ -54,7 +54,7 @@ class Abstraction:
                 if seconds.wide or seconds.computed:
                     self.oracle.give_up(f"how long {relation} must be `held` is not a constant")
 
-    def columns(self, agent: Agent, relation: str) -> list[Domain]:
+    def columns(self, agent: CheckedAgent, relation: str) -> list[Domain]:
         count = len(agent.relations[relation].columns)
         return [self.flow.at((agent.name, relation, i)) for i in range(count)]
 
@@ -67,12 +67,12 @@ class _Member:
         self._agent = xref.agent
         self._name = xref.agent.name
 
-    def rewrite(self) -> Agent:
+    def rewrite(self) -> CheckedAgent:
         agent = self._agent
         self._declare_beliefs()
         self._declare_the_rest()
         exact = self._flow.oracle.precision is Precision.CONCRETE
-        numbered = (replace(n, because=Const(str(i), "String")) for i, n in enumerate(agent.nevers))
+        numbered = (replace(n, because=Const(str(i), STRING)) for i, n in enumerate(agent.nevers))
         return replace(
             agent,
             laws=self._laws([law for law in agent.laws if law.head.relation in self._xref.read]),
@@ -191,7 +191,7 @@ class _Member:
         scope = self._scope(clause.span)
         args = scope.pattern(clause.args, lambda i: (self._name, name, i))
         when = scope.condition(clause.when, free(*filter(None, clause.args)).keys())
-        return replace(clause, args=args, when=when, because=Const("", "String"))
+        return replace(clause, args=args, when=when, because=Const("", STRING))
 
     def _action(self, action: agents.Action) -> agents.Action:
         places = self._declare("action", action.name, action.params)
@@ -209,7 +209,7 @@ class _Member:
 
     # Goals
 
-    def _goal(self, goal: agents.Goal) -> agents.Goal:
+    def _goal(self, goal: agents.GoalSchema) -> agents.GoalSchema:
         places = self._places("goal", goal.name, len(goal.params))
 
         def clause(rule: Clause) -> Clause:
@@ -249,7 +249,7 @@ class _Member:
         uses = []
         for use in rule.uses:
             held = [
-                (self._name, "use", use.name, i, a.base == "String") for i, a in enumerate(use.args)
+                (self._name, "use", use.name, i, a.base == STRING) for i, a in enumerate(use.args)
             ]
             self._flow.match(held)
             uses.append(replace(use, args=scope.row(use.args, held)))
@@ -286,7 +286,7 @@ class _Member:
             flow.match(self._fill("plan", plan, agent.plans[plan].params))
         return replace(
             prompt,
-            text=Const("", "String"),
+            text=Const("", STRING),
             given=tuple(map(pattern, prompt.given)),
             slots=tuple(replace(slot, atom=pattern(slot.atom)) for slot in prompt.slots),
             experts=tuple(self._expert(expert, shared) for expert in prompt.experts),

@@ -12,6 +12,7 @@ from bdi.prove.values.sites import Operand, Site
 from lang.ir import logic
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Now, Pattern, Span, Test, Var
 from lang.ir.walk import children, conjuncts, free
+from lang.types import BOOL, CHANNEL, STRING, ChannelType
 
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _DIVISIONS = ("/", "//", "%")
@@ -40,7 +41,7 @@ class ValueScope:
     def pattern(self, args: Pattern, place: Callable[[int], Place]) -> Pattern:
         """Arguments that are matched against what a place holds."""
         for i, arg in enumerate(args):
-            if isinstance(constant := unconverted(arg), Const) and constant.base != "Bool":
+            if isinstance(constant := unconverted(arg), Const) and constant.base != BOOL:
                 self.flow.compare(place(i), "=", constant.value)
         return tuple(arg and self.value(arg, place(i)) for i, arg in enumerate(args))
 
@@ -50,9 +51,9 @@ class ValueScope:
         """The expression, whose value goes to `place`, or nowhere that matters."""
         place = object() if place is None else place
         match expr:
-            case _ if expr.base == "Bool":
+            case _ if expr.base == BOOL:
                 return self.test(expr)
-            case Const(name, "Chan"):
+            case Const(name, ChannelType()):
                 self.flow.join(place, (self.owner, "port", name))
             case Const(value):
                 self.flow.at(place).constants.add(value)
@@ -60,7 +61,7 @@ class ValueScope:
                 self.flow.join(place, self.variable(name))
             case Apply("float", (number,)):
                 return replace(expr, args=(self.value(number, place),))
-            case Aggregate("min" | "max") if expr.base != "String":
+            case Aggregate("min" | "max") if expr.base != STRING:
                 return self._aggregate(expr, [place])
             case _:
                 return self.site(expr, place)
@@ -73,16 +74,16 @@ class ValueScope:
             self.flow.at(self.variable(expr.name)).tested = True
         if not isinstance(expr, Apply):
             return expr
-        if expr.args[0].base == "Bool":
+        if expr.args[0].base == BOOL:
             return replace(expr, args=tuple(map(self.test, expr.args)))
-        if expr.args[0].base == "Chan":
+        if expr.args[0].base == CHANNEL:
             return expr
         op, (left, right) = expr.op, map(unconverted, expr.args)
         if op in MIRRORED and isinstance(left, Const):
             op, left, right = MIRRORED[op], right, left
         if op in MIRRORED and isinstance(left, Var):
             place = self.variable(left.name)
-            if isinstance(right, Const) and (op in ("=", "!=") or right.base != "String"):
+            if isinstance(right, Const) and (op in ("=", "!=") or right.base != STRING):
                 self.flow.compare(place, op, right.value)
                 return expr
             if isinstance(right, Var) and op in ("=", "!="):
@@ -109,7 +110,7 @@ class ValueScope:
             return operands[key][0].var
 
         shape, found = hollow(expr, False), operands.values()
-        if not found and expr.base != "Bool" and target is None:
+        if not found and expr.base != BOOL and target is None:
             return expr
         where = f"line {self.span.line} of {self.span.file}"
         site = Site(shape, [each[0] for each in found], self.flow.oracle, where, self.in_rule)
@@ -122,7 +123,7 @@ class ValueScope:
             return Operand(var, "now"), part, []
         if isinstance(part, Var):
             self.flow.at(self.variable(part.name)).tested = True
-            places = [] if part.base in ("Bool", "Chan") else [self.variable(part.name)]
+            places = [] if part.base in (BOOL, CHANNEL) else [self.variable(part.name)]
             return Operand(var, "value"), part, places
         places = [object() for _ in part.terms]
         rewritten = self._aggregate(part, places)
@@ -131,7 +132,7 @@ class ValueScope:
             return Operand(var, "sum"), rewritten, places
         if part.op == "count":
             return Operand(var, "count"), rewritten, places
-        if part.base == "String":
+        if part.base == STRING:
             self.flow.match(places)
         return Operand(var, "value"), rewritten, places
 

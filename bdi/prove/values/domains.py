@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from itertools import count, islice
 
-from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, Base, Type, Value
+from lang.types import BOOL, FLOAT, INT, STRING, Type
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, Value
 
 Number = int | float
 Range = tuple[Number, Number]  # both ends included
@@ -67,7 +68,7 @@ class Domain:
         self.together = NAMES  # the most variables that one condition has here
         self.wide = self.identity = self.abstract = False
         self._precision = Precision.REGIONS
-        self._firsts: dict[Base, list[Number | None]] = {}  # a value of each region, if it has any
+        self._firsts: dict[Type, list[Number | None]] = {}  # a value of each region, if it has any
 
     def absorb(self, other: Domain) -> None:
         self.names += other.names
@@ -104,10 +105,11 @@ class Domain:
     def _listed(self, source: Type) -> list[Value]:
         if source.words is not None:
             return list(source.words)
-        if source.base == "Int" and source.low is not None and source.high is not None:
+        if source.base == INT and source.bounds:
+            low, high = source.bounds
             singly = self.matched or self.keyed or self.operand
-            if singly and source.high - source.low < SMALL:
-                return list(range(int(source.low), int(source.high) + 1))
+            if singly and high - low < SMALL:
+                return list(range(int(low), int(high) + 1))
         return []
 
     @property
@@ -130,12 +132,12 @@ class Domain:
             self.split(value)
             self.split(above(value))
 
-    def _region(self, place: int, base: Base) -> Range:
+    def _region(self, place: int, base: Type) -> Range:
         low = self.starts[place - 1] if place else -math.inf
         high = below(self.starts[place]) if place < len(self.starts) else math.inf
-        return whole(low, high) if base == "Int" else (low, high)
+        return whole(low, high) if base == INT else (low, high)
 
-    def range_of(self, value: Number, base: Base) -> Range:
+    def range_of(self, value: Number, base: Type) -> Range:
         """The numbers for which this one stands."""
         if not self.abstract:
             return value, value
@@ -147,12 +149,12 @@ class Domain:
             return True
         if isinstance(value, str):
             return value in self.words
-        low, high = self.range_of(value, "Int" if isinstance(value, int) else "Float")
+        low, high = self.range_of(value, INT if isinstance(value, int) else FLOAT)
         return low == high
 
-    def standing_for(self, within: Range, base: Base) -> list[Value]:
+    def standing_for(self, within: Range, base: Type) -> list[Value]:
         """One value for each region that the range meets."""
-        if base == "String":
+        if base == STRING:
             return [*sorted(self.words), next(self._other_words())]
         first, last = (bisect_right(self.starts, end) for end in within)
         if len(self._firsts.get(base, ())) != len(self.starts) + 1:
@@ -163,7 +165,7 @@ class Domain:
     def offers(self, declared: Type) -> list[Value]:
         """What the world is taken to send to a place of this type."""
         base = declared.base
-        if base == "Bool":
+        if base == BOOL:
             return [False, True]
         if listed := self._listed(declared):
             return listed
@@ -172,21 +174,22 @@ class Domain:
         if sampling and self.counted:
             each = SAMPLED_NAMES
         hints = self.hints if sampling and self.operand else set()
-        if base == "String":
+        if base == STRING:
             known = self.words | {hint for hint in hints if isinstance(hint, str)}
             return [*sorted(known), *islice(self._other_words(), each)]
         regions = (self._region(place, base) for place in range(len(self.starts) + 1))
         values = {value for region in regions for value in islice(_within(region, base), each)}
         for hint in hints | ({self.huge} if self.huge else set()):
             if not isinstance(hint, str) and abs(hint) < _EXACT:
-                values.add(float(hint) if base == "Float" else math.ceil(hint))
-        if declared.low is not None and declared.high is not None:
-            values = {value for value in values if declared.low <= value <= declared.high}
+                values.add(float(hint) if base == FLOAT else math.ceil(hint))
+        if declared.bounds:
+            low, high = declared.bounds
+            values = {value for value in values if low <= value <= high}
         return sorted(values, key=lambda value: (value < 0, abs(value)))
 
     def arrivals(self, declared: Type) -> list[Value]:
         """As `offers`, for messages and results, which are gone unless a plan uses them."""
-        unused = declared.base == "Bool" and not (self.tested or self.observed)
+        unused = declared.base == BOOL and not (self.tested or self.observed)
         return [True] if unused else self.offers(declared)
 
     def _other_words(self) -> Iterator[str]:
@@ -194,15 +197,15 @@ class Domain:
         return (name for name in names if name not in self.words and name not in self.constants)
 
 
-def _within(region: Range, base: Base) -> Iterator[Number]:
+def _within(region: Range, base: Type) -> Iterator[Number]:
     """Different values of a region: whole numbers near zero first, since they read best."""
-    limits = (INT_MIN, INT_MAX) if base == "Int" else (-FLOAT_MAX, FLOAT_MAX)
+    limits = (INT_MIN, INT_MAX) if base == INT else (-FLOAT_MAX, FLOAT_MAX)
     low, high = max(region[0], limits[0]), min(region[1], limits[1])
     if low > high:
         return
     first, last = math.ceil(low), math.floor(high)
     numbers = range(max(first, 0), last + 1) if last >= 0 else range(last, first - 1, -1)
-    if base == "Int":
+    if base == INT:
         yield from numbers
         yield from range(-1, first - 1, -1) if last >= 0 else ()
         return

@@ -15,7 +15,8 @@ from bdi.prove.values.oracle import Oracle
 from bdi.prove.values.sites import Site
 from lang.ir.logic import Const
 from lang.ir.walk import descendants
-from lang.values import Type, Value
+from lang.types import BOOL, INT, ChannelType, Type
+from lang.values import Value
 
 Place = Hashable
 FREE_HINTS = (0, 1, 2, -1)
@@ -57,16 +58,18 @@ class Flow:
 
     def declare(self, place: Place, declared: Type) -> None:
         """A value outside the type is refused here."""
-        domain, declared = self.at(place), declared.element or declared
+        domain = self.at(place)
+        if isinstance(declared, ChannelType):
+            declared = declared.carries
         domain.bounded |= declared.narrowed
         domain.words.update(declared.words or ())
-        if declared.low is not None and declared.high is not None:
-            domain.split(declared.low)
-            domain.split(above(declared.high))
+        if declared.bounds:
+            domain.split(declared.bounds[0])
+            domain.split(above(declared.bounds[1]))
 
     def fill(self, place: Place, declared: Type, name: str) -> None:
         """The world may put any value of the type here."""
-        if declared.base != "Bool":
+        if declared.base != BOOL:
             self.at(place).sources.append(declared)
             if declared.words is None:
                 self.at(place).names.append(name)
@@ -125,7 +128,7 @@ class Flow:
 
     def windows(self) -> list[tuple[Domain, range]]:
         """Each counter, with the numbers between the marks of it and of what it is added to."""
-        sums = [site for site, _, _ in self._sites if site.expr.base == "Int" and site.target]
+        sums = [site for site, _, _ in self._sites if site.expr.base == INT and site.target]
         marks = {s.target: [*s.target.starts] for s in sums if s.target and s.target.observed}
         for site in sums:
             for operand in (d for each in site.operands for d in each.domains if d in marks):
@@ -150,7 +153,7 @@ class Flow:
         marks = (abs(start) for domain in self._domains.values() for start in domain.starts)
         if max(marks, default=0) < HUGE // 1000:
             for domain in amounts:
-                unranged = all(source.low is None for source in domain.sources)
+                unranged = all(source.bounds is None for source in domain.sources)
                 domain.huge = HUGE if unranged and domain.merges and not domain.bounded else None
 
     def _spread_observation(self) -> None:

@@ -10,7 +10,7 @@ from bdi.prove.values.conditions import ValueScope, unconverted
 from bdi.prove.values.flow import Flow, Place
 from bdi.prove.values.sharing import with_shared_sums
 from lang.ir import processes as p
-from lang.ir.agents import Agent, Unit
+from lang.ir.agents import CheckedAgent, Unit
 from lang.ir.logic import Atom, Const, Expr, Query, Var
 from lang.ir.walk import atoms, free
 from plans.proving.cross_reference import receivers
@@ -19,7 +19,7 @@ VERDICTS = ("sound", "gaps", "unavailable")
 
 
 class PlanScope(ValueScope):
-    def __init__(self, flow: Flow, unit: Unit, agent: Agent, plan: p.Plan) -> None:
+    def __init__(self, flow: Flow, unit: Unit, agent: CheckedAgent, plan: p.Plan) -> None:
         super().__init__(flow, agent.name, lambda *at: (agent.name, *at), plan.span, False)
         self._unit = unit
         self._agent = agent
@@ -68,7 +68,7 @@ class PlanScope(ValueScope):
             case p.Do():
                 self._bind(step.target, (owner, "result", step.action))
                 return replace(step, args=self._action_args(step))
-            case p.Call():
+            case p.PlanCall():
                 return replace(step, args=self._args(step.args, "plan", step.plan))
             case p.Achieve():
                 return replace(step, args=self._args(step.args, "goal", step.goal))
@@ -126,7 +126,7 @@ class PlanScope(ValueScope):
             self.flow.declare(places[-1], param.type)
         return self.row(step.args, places)
 
-    def _write(self, atom: Atom, owners: list[Agent]) -> Atom:
+    def _write(self, atom: Atom, owners: list[CheckedAgent]) -> Atom:
         places = [object() for _ in atom.args]
         for owner in owners:
             for i, place in enumerate(places):

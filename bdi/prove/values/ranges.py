@@ -15,6 +15,7 @@ from typing import Any
 from bdi.prove.values.domains import EVERYTHING, Number, Range
 from lang.emit.operations import rounded, text
 from lang.ir.logic import Apply, Const, Expr, Var
+from lang.types import BOOL, FLOAT, INT, STRING
 from lang.values import Fault
 
 ANY_TEXT: Any = (None, "any text")
@@ -36,13 +37,13 @@ class Estimate:
             return self._operands[expr.name]
         assert isinstance(expr, Apply)
         op, args = expr.op, [self._of(arg) for arg in expr.args]
-        if op == "text" or any(arg.base == "String" for arg in expr.args):
+        if op == "text" or any(arg.base == STRING for arg in expr.args):
             return _of_texts(expr, args)
         if op in ("/", "//", "%"):
             if args[1][0] <= 0 <= args[1][1]:
                 self.may_fault = True
                 return EVERYTHING
-            return _DIVISIONS[op](args[0], args[1], expr.base == "Int")
+            return _DIVISIONS[op](args[0], args[1], expr.base == INT)
         if op == "round":
             return _round(*args)
         return _UNARY[op](args[0]) if op in _UNARY else reduce(_BINARY[op], args)
@@ -52,11 +53,11 @@ def _of_texts(expr: Apply, args: list[Range]) -> Range:
     if all(low == high for low, high in args):
         values: list[Any] = [low for low, _ in args]
         if expr.op == "text":
-            kinds = ({"Float": float, "Bool": bool}.get(arg.base) for arg in expr.args)
+            kinds = ({FLOAT: float, BOOL: bool}.get(arg.base) for arg in expr.args)
             values = [kind(v) if kind else v for kind, v in zip(kinds, values, strict=True)]
         result = _ON_TEXTS[expr.op](*values)
         return result, result
-    return {"Bool": EITHER, "Int": (0, math.inf)}.get(expr.base) or ANY_TEXT
+    return {BOOL: EITHER, INT: (0, math.inf)}.get(expr.base) or ANY_TEXT
 
 
 def _corners(apply: Callable[[Number, Number], Number], a: Range, b: Range) -> Range:

@@ -19,7 +19,7 @@ def with_shared_sums(steps: Sequence[p.Process], name: Callable[[], str]) -> Ite
     uses = Counter(each for step in steps for each in _values(step) if _is_sum(each))
     names: dict[Expr | None, Var] = {}
     for place, step in enumerate(steps):
-        opens = place == 0 and isinstance(step, p.Call)  # it may have to be the first event
+        opens = place == 0 and isinstance(step, p.PlanCall)  # it may have to be the first event
         for each in () if opens else _values(step):
             if each is not None and uses[each] > 1 and each not in names:
                 names[each] = Var(name(), each.base)
@@ -38,7 +38,7 @@ def _values(step: p.Process) -> Sequence[Expr | None]:
     match step:
         case p.Believe(atom=atom):
             return atom.args
-        case p.Call(args=args):
+        case p.PlanCall(args=args):
             return args
     return ()
 
@@ -47,6 +47,6 @@ def _with_values(step: p.Process, values: list[Expr | None]) -> p.Process:
     match step:
         case p.Believe(atom=atom):
             return replace(step, atom=replace(atom, args=tuple(values)))
-        case p.Call():
+        case p.PlanCall():
             return replace(step, args=tuple(values))
     return step

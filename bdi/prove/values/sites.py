@@ -20,6 +20,7 @@ from bdi.prove.values.ranges import ANY_TEXT, Estimate
 from lang.emit.expressions import function
 from lang.ir.logic import Apply, Expr, Var
 from lang.ir.walk import descendants
+from lang.types import BOOL, FLOAT, INT, STRING
 from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_SECONDS, Fault, Value
 
 SOME_TIME = MAX_SECONDS - 1  # stands for a wait of any length above zero
@@ -141,23 +142,23 @@ class Site:
 
     def _covering(self, found: Range) -> list[Value] | None:
         (low, high), base, target = found, self.expr.base, self.target
-        if base == "Bool":
+        if base == BOOL:
             return sorted({bool(low), bool(high)})
         if target is None:
             return [0.0] * (low <= 0) + [float(low) if low == high else SOME_TIME] * (high > 0)
         if target.merges:
-            if base == "String" and low == high:
+            if base == STRING and low == high:
                 return [self._kept(low)]
             return target.standing_for(found, base)
-        if low == high and (base == "String" or math.isfinite(low)):
-            return [self._kept(float(low) if base == "Float" else low)]
-        if base == "Int" and not target.abstract and high - low < SMALL:
+        if low == high and (base == STRING or math.isfinite(low)):
+            return [self._kept(float(low) if base == FLOAT else low)]
+        if base == INT and not target.abstract and high - low < SMALL:
             return list(range(int(low), int(high) + 1))
         return None
 
     def _refine(self, operand: Operand, ranges: dict[str, Range]) -> None:
         """Cuts the operand's region into a few that each decide the result, if there are such."""
-        if operand.kind != "value" or operand.var.base == "String":
+        if operand.kind != "value" or operand.var.base == STRING:
             return
         domain, name = operand.domains[0], operand.var.name
         computed = any(d.computed for each in self.operands for d in each.domains)
@@ -166,7 +167,7 @@ class Site:
             return
         if self.target is not None and self.target.identity and self.target.abstract:
             return
-        scale = _Ints() if operand.var.base == "Int" else _Floats()
+        scale = _Ints() if operand.var.base == INT else _Floats()
         first, last = map(scale.place, ranges[name])
         starts: list[Number] = []
 

@@ -106,7 +106,7 @@ class Facts:
 class _Facts:
     """Those of one relation. `earlier` has the time and cycle of a write before the span began."""
 
-    def __init__(self, mind: Mind, declared: agents.Relation) -> None:
+    def __init__(self, mind: Mind, declared: agents.RelationSchema) -> None:
         self._declared = declared
         self.rows = mind.engine.relations[declared.name].rows
         store = mind.beliefs.stores.get(declared.name)
@@ -121,7 +121,7 @@ class _Facts:
             "declared": declared.declared,
             "place": declared.span,
             "columns": [
-                {"name": column.name, "type": column.type.base, "latest": column.latest}
+                {"name": column.name, "type": str(column.type.base), "latest": column.latest}
                 for column in declared.columns
             ],
             "spans": self.track.result(),

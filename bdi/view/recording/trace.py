@@ -13,6 +13,7 @@ from bdi.explain.records import COMMANDS, GATES
 from bdi.view.recording.goals import ABOUT_A_PLAN
 from bdi.view.recording.proofs import Proofs
 from bdi.view.recording.tracks import differences
+from lang.types import FLOAT, INT
 from lang.values import show_term
 
 _FIELDS = ("kind", "agent", "text", "note", "proof", "plan", "exchange")
@@ -32,7 +33,7 @@ class Trace:
             (mind.label, name)
             for mind in run.minds.values()
             for name, relation in mind.agent.relations.items()
-            if any(c.latest and c.type.base in ("Int", "Float") for c in relation.columns)
+            if any(c.latest and c.type.base in (INT, FLOAT) for c in relation.columns)
         }
         proofs.explainer.watch(self._commanded, COMMANDS | GATES)
 

@@ -60,7 +60,7 @@ class Traffic:
                 {
                     "name": name,
                     "place": port.span,
-                    "columns": [{"name": "", "type": port.type.base, "latest": True}],
+                    "columns": [{"name": "", "type": str(port.type.base), "latest": True}],
                     "spans": self._outputs[name].result(),
                 }
                 for name, port in self._ports.items()
