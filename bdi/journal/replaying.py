@@ -46,8 +46,13 @@ def _shown(record: Record | None, other: Record | None) -> str:
     if record is None:
         return "nothing"
     text = f"at {record.at:g} s, {record.text}"
-    if other is None or _outwardly(record.raw) != _outwardly(other.raw):
+    if other is None or _outwardly(record.raw)[:3] != _outwardly(other.raw)[:3]:
         return text
+    for line, rival in zip_longest(_request(record), _request(other)):
+        if line != rival:
+            return f"{text}, whose request to the model " + (
+                "ends sooner" if line is None else f"says {line!r}"
+            )
     ours, theirs = record.as_dict(), other.as_dict()
     parts = (
         f"{name} {value!r}" for name, value in ours.items() if repr(value) != repr(theirs[name])
@@ -79,6 +84,7 @@ def replay(
 
     With `against`, another program takes the inputs. Its records are compared by time and
     text alone, since cycle counts and line numbers may shift with no change in what it does.
+    An ask is compared by its request too.
     """
     end = None if until is None else to_micros(until)
     with Journal(path) as journal:
@@ -110,8 +116,16 @@ def _program(
     return checked, Compiled(checked.unit(name))
 
 
-def _outwardly(raw: Raw) -> object:
-    return raw[1], raw[3], Record(raw).text
+def _outwardly(raw: Raw) -> tuple[object, ...]:
+    record = Record(raw)
+    return raw[1], raw[3], record.text, _request(record)
+
+
+def _request(record: Record) -> list[str]:
+    """The lines that an ask sends. A recorded answer is no answer to any others."""
+    if record.kind != "ask":
+        return []
+    return [line for _, text in record.messages for line in text.split("\n")] + [record.schema]
 
 
 class _Replayer:

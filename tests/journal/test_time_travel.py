@@ -96,3 +96,22 @@ def test_keep_steps_bounds_a_continuing_journal(path, frequent_snapshots):
     short = echo_journal(path.with_name("short.db"), 100, keep_steps=20).stat().st_size
     assert echo_journal(path, 600, keep_steps=20).stat().st_size <= short + 4096
     assert 20 <= bdi.replay(path).steps < 60 and bdi.status(path).steps == 600
+
+
+ASKING = """agent A { belief pick(n: Int)  commit blind  desire G  intend Main for G when true
+  prompt Choose { text "Pick a number." answer pick }
+  plan Main := v, why <- ask Choose ; STOP }"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [("a number", "an even number", "an even number"), ("n: Int", "n: Float", "request")],
+)
+def test_against_does_not_take_an_answer_for_that_of_another_question(path, old, new, shown):
+    with load(ASKING).start(path, model=lambda question: '{"pick": [{"n": 3}]}') as agent:
+        agent.step()
+        agent.wait()
+    assert bdi.replay(path, against=load("\n" + ASKING)).ok
+    divergence = bdi.replay(path, against=load(ASKING.replace(old, new))).divergence
+    assert divergence.got.text == "ask Choose"
+    assert shown in str(divergence).partition("replay:")[2]
