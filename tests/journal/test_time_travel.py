@@ -98,14 +98,18 @@ def test_keep_steps_bounds_a_continuing_journal(path, frequent_snapshots):
     assert 20 <= bdi.replay(path).steps < 60 and bdi.status(path).steps == 600
 
 
-ASKING = """agent A { belief pick(n: Int)  commit blind  desire G  intend Main for G when true
-  prompt Choose { text "Pick a number." answer pick }
+ASKING = """theory Any { def pick(n: Int) }
+agent A { belief pick(n: Int)  commit blind  desire G  intend Main for G when true
+  prompt Choose { text "Pick a number." answer pick judged by Any }
   plan Main := v, why <- ask Choose ; STOP }"""
 
 
 @pytest.mark.parametrize(
     ("old", "new", "shown"),
-    [("a number", "an even number", "an even number"), ("n: Int", "n: Float", "request")],
+    [
+        ("a number", "an even number", "an even number"),
+        ("belief pick(n:", "belief pick(count:", "count"),
+    ],
 )
 def test_against_does_not_take_an_answer_for_that_of_another_question(path, old, new, shown):
     with load(ASKING).start(path, model=lambda question: '{"pick": [{"n": 3}]}') as agent:
