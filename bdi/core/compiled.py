@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bdi.core.conclusions import asserted_in, rules_of
 from bdi.core.door import door_of
-from experts.rules.rulebook import Rulebook
+from experts.rules.ruleset import RuleSet
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
 from lang.emit.source import ModuleSource
@@ -34,7 +34,7 @@ class CompiledAgent:
 
         needs = (*self.plans.module.needs, *self.gate_module.needs)
         aged = [need[1] for need in needs if need[0] == "elapsed"]
-        self.rules = Rulebook(rules_of(agent, self.plans.watches), aged, self.lowering)
+        self.rules = RuleSet(rules_of(agent, self.plans.watches), aged, self.lowering)
 
 
 class Compiled:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from experts.rules.rulebook import Rule
+from experts.rules.ruleset import Rule
 from lang.ir.agents import CheckedAgent, Clause, GoalSchema
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Var
 from lang.types import INT

@@ -20,7 +20,7 @@ from bdi.core.edition import edition
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
 from bdi.core.waits import AskWait, CallWait
-from experts.rules.engine import Engine, Overrun
+from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
 from lang.values import Fault, Row, Value, micros
 from plans.running.guards import Lookout
@@ -142,7 +142,7 @@ class Mind:
         while True:
             try:
                 engine.settle()
-            except Overrun as overrun:
+            except LimitPassed as overrun:
                 self._limit_passed(str(overrun))
             if engine.faults:
                 self._report_faults()
@@ -161,7 +161,7 @@ class Mind:
         if self.run.started and self.run.ending is None:
             self.engine.rederive()
         else:  # a rule may be past its limit
-            with suppress(Overrun):
+            with suppress(LimitPassed):
                 self.engine.settle()
         self.engine.faults.clear()
 

@@ -35,7 +35,7 @@ def solver(mind: Mind, query: Query, any_will_do: bool = False) -> Callable[...,
     name = source.define(source.variables(given), [f"return {code}"])
     module = source.compile()
     for need in module.needs:
-        if need[0] == "elapsed" and need[1] not in mind.engine.ages:
+        if need[0] == "elapsed" and need[1] not in mind.engine.held_relations:
             relation = (aged_by(need[1]) or "?")[0]
             raise InputError(
                 f"the program has no such `held` of {relation}, so its age is not kept"

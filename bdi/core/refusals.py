@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from bdi.core.ledger import BeliefLedger
 from experts.judging.columns import clip
-from experts.proofs.lacking import Attempt, Lacks
 from experts.proofs.phrases import Phrases
-from experts.proofs.proving import Prover
+from experts.proofs.proving import ProofBuilder
 from experts.proofs.solving import Env, Solver
+from experts.proofs.why_not import NearMiss, WhyNot
 from lang.ir.logic import Atom, Cond, Not, Or, Test
 from lang.ir.walk import free
 from lang.values import Row
@@ -27,8 +27,8 @@ MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
 class Refusals:
     def __init__(self, mind: Mind) -> None:
         self._solver = Solver(mind.agent, mind.engine, BeliefLedger(mind.beliefs))
-        self._prover = Prover(self._solver)
-        self._lacks = Lacks(self._prover)
+        self._prover = ProofBuilder(self._solver)
+        self._why_not = WhyNot(self._prover)
         self._followed = 0
 
     def explain(self, name: str, args: Row) -> str:
@@ -36,9 +36,9 @@ class Refusals:
         assert action.requires is not None
         env = {param.name: value for param, value in zip(action.params, args, strict=True)}
         self._followed = 0
-        return clip(self._lacking(self._lacks.attempt(action.requires, env), 0), MAX_LENGTH)
+        return clip(self._lacking(self._why_not.attempt(action.requires, env), 0), MAX_LENGTH)
 
-    def _lacking(self, attempt: Attempt, depth: int) -> str:
+    def _lacking(self, attempt: NearMiss, depth: int) -> str:
         """Each part that fails, then the facts that its values came from."""
         text = "; ".join(self._part(part, attempt.env, depth) for part in attempt.lacking)
         names = free(*attempt.lacking)
@@ -60,21 +60,21 @@ class Refusals:
                 for witness in self._solver.solve(inner, env)[:1]:
                     return f"{self._prover.phrases(witness).condition(inner)} holds, and must not"
             case Or(sides):
-                each = (self._lacking(self._lacks.attempt(side, env), depth) for side in sides)
+                each = (self._lacking(self._why_not.attempt(side, env), depth) for side in sides)
                 return f"no alternative holds ({'; '.join(each)})"
             case Atom() if nearest := self._nearest_law(part, env, depth):
                 return f"{filled} does not hold ({self._lacking(nearest, depth + 1)})"
         return f"{filled} does not hold"
 
-    def _nearest_law(self, atom: Atom, env: Env, depth: int) -> Attempt | None:
+    def _nearest_law(self, atom: Atom, env: Env, depth: int) -> NearMiss | None:
         if depth >= MAX_LAWS_DEEP or self._followed >= MAX_LAWS_FOLLOWED:
             return None
         self._followed += 1
         pattern = self._solver.pattern(atom.args, env)
         attempts = [
             attempt
-            for law in self._prover.ways.laws.get(atom.relation, ())
-            if (attempt := self._lacks.attempt_rule(law.head.args, law.body, pattern))
+            for law in self._prover.derivations.laws.get(atom.relation, ())
+            if (attempt := self._why_not.attempt_rule(law.head.args, law.body, pattern))
             if attempt.lacking
         ]
         return min(attempts, key=lambda attempt: attempt.distance, default=None)

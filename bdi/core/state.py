@@ -64,7 +64,7 @@ def snapshot(run: Run) -> RunState:
 def _snapshot_mind(mind: Mind) -> MindState:
     return MindState(
         mind.beliefs.snapshot(),
-        tuple(sorted((name, ages.snapshot()) for name, ages in mind.engine.ages.items())),
+        mind.engine.snapshot_held(),
         goals.snapshot(mind),
         plans.snapshot(mind.scheduler, list(mind.goals.pursuits.values())),
         None if mind.desk is None else mind.desk.snapshot(),
@@ -110,8 +110,7 @@ def _restore(run: Run, state: RunState) -> None:
 
 def _restore_mind(mind: Mind, state: MindState) -> None:
     mind.beliefs.restore(state.beliefs)
-    for name, ages in state.ages:
-        mind.engine.ages[name].restore_ages(ages)
+    mind.engine.restore_ages(state.ages)
     goals.restore(mind, state.goals)
     if mind.desk is not None and state.desk is not None:
         mind.desk.restore(state.desk)
@@ -121,6 +120,5 @@ def _restore_mind(mind: Mind, state: MindState) -> None:
     mind.credit.update(state.credit)
     mind.budget.spent.update(state.spent)
     mind.rederive()
-    for name, ages in state.ages:
-        mind.engine.ages[name].restore_alarms(ages)
+    mind.engine.restore_timers(state.ages)
     mind.goals.changed = goals.GoalsState(*state.goals).changed

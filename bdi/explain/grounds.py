@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from bdi.core.deliberation.table import Goal, Key
 from bdi.core.mind import Mind
-from experts.proofs.lacking import Attempt, Lacks
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
-from experts.proofs.proving import Prover
+from experts.proofs.proving import ProofBuilder
 from experts.proofs.solving import Env, Solver, head_env
+from experts.proofs.why_not import NearMiss, WhyNot
 from lang.ir import agents
 from lang.ir.agents import Clause, Desire, Intend
 from lang.ir.logic import Atom, Cond, Const, Span, Var
@@ -32,15 +32,15 @@ class Grounds:
     def __init__(self, mind: Mind, solver: Solver) -> None:
         self.mind = mind
         self.solver = solver
-        self.prover = Prover(solver)
-        self.lacks = Lacks(self.prover)
+        self.prover = ProofBuilder(solver)
+        self.why_not = WhyNot(self.prover)
 
     # Conditions
 
     def facts(self, relation: str, pattern: Row) -> ProofNode:
         rows = self.solver.matches(relation, pattern)
         if not rows:
-            return self.lacks.absent(relation, pattern)
+            return self.why_not.absent(relation, pattern)
         nodes = [self.prover.fact(relation, row) for row in rows[:MOST_SHOWN]]
         if len(nodes) == 1:
             return nodes[0]
@@ -51,7 +51,7 @@ class Grounds:
             return self.facts(cond.relation, self.solver.pattern(cond.args, {}))
         text, found = Phrases({}).condition(cond), self.solver.solve(cond, {})
         if not found:
-            children = self.lacks.account(self.lacks.attempt(cond, {}))
+            children = self.why_not.account(self.why_not.attempt(cond, {}))
             return ProofNode("query", f"{text} does not hold", holds=False, children=children)
         nodes = [self._solution(cond, env) for env in found[:MOST_SHOWN]]
         return nodes[0] if len(nodes) == 1 else some_of(f"{text} holds", nodes, len(found))
@@ -65,7 +65,7 @@ class Grounds:
 
     def solutions(self, rule: Rule, args: Row) -> list[Env]:
         return self.solver.solve(
-            self.solver.headed(rule.args, rule.when, args).whole, head_env(args)
+            self.solver.for_head(rule.args, rule.when, args).whole, head_env(args)
         )
 
     def holding(self, word: str, text: str, when: Cond, env: Env, span: Span) -> ProofNode:
@@ -73,9 +73,9 @@ class Grounds:
         node.children = self.prover.condition(when, env)
         return node
 
-    def failing(self, word: str, text: str, attempt: Attempt, span: Span) -> ProofNode:
-        node = _rule_node(word, f"{text}: it lacks {self.lacks.summary(attempt)}", span)
-        node.holds, node.children = False, self.lacks.account(attempt)
+    def failing(self, word: str, text: str, attempt: NearMiss, span: Span) -> ProofNode:
+        node = _rule_node(word, f"{text}: it lacks {self.why_not.summary(attempt)}", span)
+        node.holds, node.children = False, self.why_not.account(attempt)
         return node
 
     def first_holding(
@@ -101,7 +101,7 @@ class Grounds:
         attempts = [
             (attempt, rule.span)
             for rule in rules
-            if (attempt := self.lacks.attempt_rule(rule.args, rule.when, args))
+            if (attempt := self.why_not.attempt_rule(rule.args, rule.when, args))
         ]
         if not attempts:
             return []
@@ -143,7 +143,7 @@ class Grounds:
                     node.model = plan == goal.proposal
                     return node
         intend = intends[rule]
-        attempt = self.lacks.attempt_rule(
+        attempt = self.why_not.attempt_rule(
             intend.args + intend.plan_args, intend.when, goal.args + plan[1]
         )
         assert attempt is not None

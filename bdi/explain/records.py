@@ -99,7 +99,7 @@ def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
             text = "what it requires holds"
             nodes.append(grounds.holding("requires", text, action.requires, found[0], action.span))
         else:
-            attempt = grounds.lacks.attempt(action.requires, env)
+            attempt = grounds.why_not.attempt(action.requires, env)
             return [grounds.failing("requires", "it is refused", attempt, action.span)]
     if action.approval is not None and (found := grounds.solver.solve(action.approval, env)):
         text = "it needs approval"

@@ -21,8 +21,8 @@ from bdi.core.state import MindState, RunState
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.domains import Precision
 from bdi.prove.values.sites import SOME_TIME
-from experts.judging.corrections import Case
-from experts.judging.inquiry import Progress
+from experts.judging.corrections import DraftState
+from experts.judging.dialogue import DialogueState
 from experts.judging.requests import Request
 from lang.emit.lowering import aged_by
 from lang.ir.logic import Sourced
@@ -80,7 +80,7 @@ class _Traits:
             if any(delays := [opening.kind == "wait" for opening in site.openings])
         }
         self.thresholds: dict[str, list[int]] = {}
-        for name in mind.engine.ages:
+        for name in mind.engine.held_relations:
             relation, _ = aged_by(name) or ("", ())
             seconds = abstraction.flow.at((agent.name, "held", relation)).constants
             self.thresholds[name] = times = sorted({micros(s) for s in seconds if s > 0} - {0})
@@ -227,7 +227,7 @@ class Canon:
             saved,
             first=id,
             id=id,
-            progress=Progress(Case(), now.attempt, step=now.step, results=results),
+            progress=DialogueState(DraftState(), now.attempt, step=now.step, results=results),
             ask=saved.ask and (Request(saved.prompt, saved.args, (), ""), 0, 0),
             call=saved.call and self._call(saved.call, keep_args=True),
         )

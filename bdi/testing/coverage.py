@@ -1,6 +1,6 @@
 """Which of a program's rules and plans some run has exercised.
 
-It listens in on a run by wrapping its engine and its compiled plans, so other runs pay nothing.
+It listens in on a run by observing its engine and its compiled plans, so other runs pay nothing.
 """
 
 from __future__ import annotations
@@ -54,20 +54,16 @@ class Coverage:
             self.exercised.update(item for item, law in objections if law == record.law)
 
     def _follow_rules(self, mind: Mind) -> None:
-        engine, settle = mind.engine, mind.engine.settle
+        engine = mind.engine
         solver = Solver(mind.agent, engine, BeliefLedger(mind.beliefs))
         waiting = [rule for rule in _conditions(mind.agent) if rule[0] not in self.exercised]
 
         def look() -> None:
             for item, sign, cond in waiting:
-                if item not in self.exercised and engine.relations[sign].rows:
+                if item not in self.exercised and engine.rows(sign):
                     self.exercised.update([item] if solver.solve(cond, {}) else ())
 
-        def settle_and_look() -> None:
-            settle()
-            look()
-
-        engine.settle = settle_and_look  # type: ignore[method-assign]
+        engine.observe_settling(look)
         look()
 
     def _follow_plans(self, mind: Mind) -> None:

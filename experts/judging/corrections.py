@@ -1,4 +1,4 @@
-"""Objections to a draft, and the case that stays open until a draft has none."""
+"""Objections to a draft, and the state that is carried from one draft to the next."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def reasons(corrections: Iterable[Correction]) -> str:
     return clip("\n".join(correction.cited for correction in objections(corrections)), MAX_TEXT)
 
 
-class Case(Struct, frozen=True, array_like=True):
+class DraftState(Struct, frozen=True, array_like=True):
     """The last readable draft as JSON ("" if none yet) and the corrections made to it.
 
     An unreadable reply after it is kept apart, as `garbled` and its `flaw`: it closes no

@@ -34,7 +34,7 @@ class Notes(Struct, frozen=True, array_like=True):
     knowledge: str = ""
 
 
-class Step(Struct, frozen=True):
+class ToolStep(Struct, frozen=True):
     """`action` is as the model wrote it: it has a "tool" and its "args", or an "answer"."""
 
     notes: Notes
@@ -49,7 +49,7 @@ def write_step(notes: Notes, thought: str, action: str) -> str:
     return f'{{"state": {written}, "thought": {show(thought)}, "action": {action}}}'
 
 
-def read_step(data: dict[str, Any], before: Notes) -> Step:
+def read_step(data: dict[str, Any], before: Notes) -> ToolStep:
     """Notes that are left out stay as they were, and the action may stand unwrapped."""
     state = data.get("state")
     if not isinstance(state, dict):
@@ -61,7 +61,7 @@ def read_step(data: dict[str, Any], before: Notes) -> Step:
     ):
         raise Malformed('"action" must hold either one "tool" with its "args", or the "answer"')
     keys = ("answer",) if action.get("tool") is None else ("tool", "args")
-    return Step(notes, _note(data.get("thought"), ""), {key: action.get(key) for key in keys})
+    return ToolStep(notes, _note(data.get("thought"), ""), {key: action.get(key) for key in keys})
 
 
 def _note(value: object, default: str) -> str:

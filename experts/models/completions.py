@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
-from experts.models.complaints import complaint
+from experts.models.errors import error_text
 
 Body = dict[str, Any]
 
@@ -32,7 +32,7 @@ def standard(body: Body, model: str) -> Body:
         if any(error.values()) if isinstance(error, dict) else error:
             raise _failure(error, model)
     if not choice:
-        if complaint(body):
+        if error_text(body):
             raise _failure(body, model)
         raise ModelAPIError(model, "the response has no choices")
     message = _message(choice.get("message") or choice.get("delta") or choice.get("text"))
@@ -58,7 +58,7 @@ def _failure(error: object, model: str) -> ModelAPIError:
     for key in ("code", "status", "status_code"):
         if 400 <= (status := _number(_object(error).get(key)) or 0) < 600:
             return ModelHTTPError(int(status), model, error)
-    said = " ".join((complaint(error) or str(error)).split())
+    said = " ".join((error_text(error) or str(error)).split())
     return ModelAPIError(model, f"the server reports an error: {said}")
 
 

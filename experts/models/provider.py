@@ -13,8 +13,8 @@ from pydantic_ai.settings import ModelSettings
 
 from experts.judging.requests import Request
 from experts.models.client import Completion, SetupError
-from experts.models.complaints import causes, reason
 from experts.models.endpoints import CURRENT, Endpoint, PendingRequest, with_endpoints
+from experts.models.errors import causes, reason
 
 
 def named(name: str, settings: Mapping[str, Any]) -> ProviderClient:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
+from experts.proofs.derivations import Claim, Conjunct, Derivation, Derivations, Fact, aggregates_in
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.polarity import able_to_falsify
-from experts.proofs.search import Search
+from experts.proofs.search import ProofSearch
 from experts.proofs.solving import Env, Origin, Solver
-from experts.proofs.ways import Claim, Fact, Part, Way, Ways, aggregates_in
 from lang.ir import logic
 from lang.ir.agents import Law
 from lang.ir.logic import Aggregate, Atom, Cond
@@ -23,7 +23,7 @@ def law_node(law: Law, text: str, env: Env, lead: str = "") -> ProofNode:
     return ProofNode("law", text, note, parts=parts)
 
 
-class Prover:
+class ProofBuilder:
     """It reads the engine as it is now, so make a new one after any change.
 
     Where a proof can do without a model's beliefs, it does.
@@ -31,19 +31,19 @@ class Prover:
 
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
-        self.ways = Ways(solver)
-        self._searches = (Search(self.ways, True), Search(self.ways, False))
+        self.derivations = Derivations(solver)
+        self._searches = (ProofSearch(self.derivations, True), ProofSearch(self.derivations, False))
         self._nodes: dict[Claim, ProofNode] = {}
         self._unfinished: list[tuple[ProofNode, list[Claim]]] = []
-        self._has_model_rows = cache(solver.ledger.has_model_rows)
-        self._doubts: dict[int, list[str]] = {}
+        self._has_model_rows = cache(solver.assertions.has_model_rows)
+        self._model_relations: dict[int, list[str]] = {}
 
     def fact(self, relation: str, row: Row) -> ProofNode:
         return self.proofs([Fact(relation, row)])[0]
 
     def condition(self, cond: Cond, env: Env) -> list[ProofNode]:
         """The proofs that together make `env` a solution."""
-        return self.proofs(self.ways.premises(cond, env))
+        return self.proofs(self.derivations.premises(cond, env))
 
     def proofs(self, claims: Iterable[Claim]) -> list[ProofNode]:
         nodes = self._begin(claims)
@@ -59,9 +59,11 @@ class Prover:
         """A choice, of a row for `_` or of a side of `or`, is shown as what was chosen."""
         nodes: dict[ProofNode, None] = {}
         for claim in claims:
-            if isinstance(claim, Part) and isinstance(claim.logic, (Atom, logic.Or, logic.Sourced)):
-                way = self._way(claim)
-                chosen = self._begin(way.premises) if way else [self._unproved(claim)]
+            if isinstance(claim, Conjunct) and isinstance(
+                claim.logic, (Atom, logic.Or, logic.Sourced)
+            ):
+                derivation = self._derivation(claim)
+                chosen = self._begin(derivation.premises) if derivation else [self._unproved(claim)]
                 nodes.update(dict.fromkeys(chosen))
                 continue
             if claim not in self._nodes:
@@ -71,26 +73,28 @@ class Prover:
             nodes[self._nodes[claim]] = None
         return list(nodes)
 
-    def _way(self, claim: Claim) -> Way | None:
-        return self._searches[0].way(claim) or self._searches[1].way(claim)
+    def _derivation(self, claim: Claim) -> Derivation | None:
+        return self._searches[0].derivation(claim) or self._searches[1].derivation(claim)
 
     def _step(self, claim: Claim) -> tuple[ProofNode, list[Claim]]:
-        if isinstance(claim, Part) and not isinstance(claim.logic, logic.Held):
+        if isinstance(claim, Conjunct) and not isinstance(claim.logic, logic.Held):
             return self._of_part(claim.logic, claim.env)
-        way = self._way(claim)
-        if way is None:
+        derivation = self._derivation(claim)
+        if derivation is None:
             return self._unproved(claim), []
-        if isinstance(claim, Part):
+        if isinstance(claim, Conjunct):
             assert isinstance(claim.logic, logic.Held)
-            return self._held(claim.logic, claim.env, way), way.premises
+            return self._held(claim.logic, claim.env, derivation), derivation.premises
         text = show_term(claim.relation, claim.row)
-        if way.law is not None:
-            node = law_node(way.law, text, way.env or {}, f"by law {way.law.name}, ")
+        if derivation.law is not None:
+            node = law_node(
+                derivation.law, text, derivation.env or {}, f"by law {derivation.law.name}, "
+            )
         else:
-            assert way.origin is not None
-            node = self._asserted(text, way.origin)
+            assert derivation.origin is not None
+            node = self._asserted(text, derivation.origin)
         node.parts = {"relation": claim.relation, "args": list(claim.row)} | node.parts
-        return node, way.premises
+        return node, derivation.premises
 
     def _unproved(self, claim: Claim) -> ProofNode:
         if isinstance(claim, Fact):
@@ -103,17 +107,19 @@ class Prover:
         )
 
     def _asserted(self, text: str, origin: Origin) -> ProofNode:
-        note = f"from {origin.source} at {self.solver.ledger.time(origin.at)}"
+        note = f"from {origin.source} at {self.solver.assertions.time(origin.at)}"
         note = "a fact of the program" if origin.source == "fact" else note
         note += f", trust {origin.trust:g}"
         parts = origin._asdict() | {"at": origin.at / SECOND}
         return ProofNode("fact", text, note, model=origin.from_model, parts=parts)
 
-    def _held(self, held: logic.Held, env: Env, way: Way) -> ProofNode:
-        ages = self.ways.ages(held, env)
-        since = next(at for row, at, _ in ages if Fact(held.atom.relation, row) in way.premises)
+    def _held(self, held: logic.Held, env: Env, derivation: Derivation) -> ProofNode:
+        ages = self.derivations.held_rows(held, env)
+        since = next(
+            at for row, at, _ in ages if Fact(held.atom.relation, row) in derivation.premises
+        )
         parts = {"seconds": self.solver.value(held.seconds, env), "since": since / SECOND}
-        note = f"without a break since {self.solver.ledger.time(since)}"
+        note = f"without a break since {self.solver.assertions.time(since)}"
         return ProofNode("held", self.phrases(env).condition(held), note, parts=parts)
 
     def _of_part(self, part: Cond | Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
@@ -136,7 +142,7 @@ class Prover:
         if isinstance(inner, Atom):
             args = list(self.solver.pattern(inner.args, env))
             node.note, node.parts = "no such fact", {"relation": inner.relation, "args": args}
-        return self._doubt(node, inner)
+        return self._mark_model(node, inner)
 
     def _aggregate(self, expr: Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
         value, matches = self.solver.value(expr, env), self.solver.solve(expr.where, env)
@@ -148,25 +154,26 @@ class Prover:
         premises = [
             claim
             for match in matches
-            for claim in self.ways.premises(expr.where, match) + aggregates_in(expr.terms, match)
+            for claim in self.derivations.premises(expr.where, match)
+            + aggregates_in(expr.terms, match)
         ]
-        return self._doubt(node, expr.where), premises
+        return self._mark_model(node, expr.where), premises
 
-    def _doubt(self, node: ProofNode, cond: Cond) -> ProofNode:
+    def _mark_model(self, node: ProofNode, cond: Cond) -> ProofNode:
         """What is missing has no proof to show, but a model's belief may be why it is missing."""
-        if id(cond) not in self._doubts:
-            relations = able_to_falsify(cond, self.ways.laws)
-            self._doubts[id(cond)] = list(filter(self._has_model_rows, relations))
-        if doubts := self._doubts[id(cond)]:
+        if id(cond) not in self._model_relations:
+            relations = able_to_falsify(cond, self.derivations.laws)
+            self._model_relations[id(cond)] = list(filter(self._has_model_rows, relations))
+        if modelled := self._model_relations[id(cond)]:
             node.model = True
-            node.note += f"; a model's belief in {', '.join(doubts)} may have kept a match out"
+            node.note += f"; a model's belief in {', '.join(modelled)} may have kept a match out"
         return node
 
     def _attending(self, focus: str, text: str) -> tuple[ProofNode, list[Claim]]:
         for rule in self.solver.agent.attends:
             if rule.focus == focus and (found := self.solver.solve(rule.when, {})):
                 node = ProofNode("attending", text, place(rule.span), parts=place_parts(rule.span))
-                return node, self.ways.premises(rule.when, found[0])
+                return node, self.derivations.premises(rule.when, found[0])
         initial = focus == self.solver.agent.initial_focus
         return ProofNode(
             "attending", text, "the initial focus" if initial else "as last deliberated"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Protocol
 
-from experts.rules.engine import Engine
+from experts.rules.views import EngineView
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering, equal
 from lang.emit.planning import Generate, binds_itself, plan
@@ -31,7 +31,7 @@ class Origin(NamedTuple):
         return self.source.partition(":")[0] == "model"
 
 
-class Ledger(Protocol):
+class Assertions(Protocol):
     """What the owner of the asserted beliefs knows about them."""
 
     def origin(self, relation: str, row: Row) -> Origin | None:
@@ -45,7 +45,7 @@ class Ledger(Protocol):
     def time(self, at: int) -> str: ...
 
 
-class Shape:
+class CompiledCondition:
     """What is worked out once about a condition. `names` are what a solution gives values to."""
 
     def __init__(self, cond: Cond, lowering: Lowering) -> None:
@@ -56,7 +56,7 @@ class Shape:
         self.functions: dict[tuple[str, ...], Callable[..., set[Row]]] = {}
 
 
-class Headed(NamedTuple):
+class RuleForHead(NamedTuple):
     """A rule asked about one head: `plain` matches its variables and constants, `rest` follows."""
 
     plain: Cond
@@ -75,41 +75,43 @@ def head_env(pattern: Row) -> Env:
 class Solver:
     """It keeps only compiled code, so it stays right as the engine's rows change."""
 
-    def __init__(self, agent: CheckedAgent, engine: Engine, ledger: Ledger) -> None:
+    def __init__(self, agent: CheckedAgent, engine: EngineView, assertions: Assertions) -> None:
         self.agent = agent
         self.engine = engine
-        self.ledger = ledger
+        self.assertions = assertions
         self.faults: set[tuple[str, str]] = set()  # met by the last `solve`
         self.work = 0  # counts the questions asked, and the rows found
         self._lowering = Lowering(agent.relations)
         # By identity: hashing a tree costs its size, and each entry keeps its key alive.
-        self._shapes: dict[int, Shape] = {}
+        self._compiled: dict[int, CompiledCondition] = {}
         self._equations: dict[int, Cond] = {}
-        self._headed: dict[tuple[int, int, tuple[int, ...]], tuple[Pattern, Headed]] = {}
+        self._for_heads: dict[tuple[int, int, tuple[int, ...]], tuple[Pattern, RuleForHead]] = {}
 
-    def shape(self, cond: Cond) -> Shape:
-        if id(cond) not in self._shapes:
-            self._shapes[id(cond)] = Shape(cond, self._lowering)
-        return self._shapes[id(cond)]
+    def compiled(self, cond: Cond) -> CompiledCondition:
+        if id(cond) not in self._compiled:
+            self._compiled[id(cond)] = CompiledCondition(cond, self._lowering)
+        return self._compiled[id(cond)]
 
     def solve(self, cond: Cond, env: Env) -> list[Env]:
-        """Each way of extending `env` so that the condition holds, least first."""
-        shape = self.shape(cond)
-        given = tuple([name for name in shape.names if name in env])
-        if given not in shape.functions:
-            shape.functions[given] = self._compile(shape, given)
+        """Each extension of `env` for which the condition holds, least first."""
+        compiled = self.compiled(cond)
+        given = tuple([name for name in compiled.names if name in env])
+        if given not in compiled.functions:
+            compiled.functions[given] = self._compile(compiled, given)
         self.faults.clear()
-        rows = shape.functions[given](*[env[name] for name in given])
+        rows = compiled.functions[given](*[env[name] for name in given])
         self.work += 1 + len(rows)
-        return [env | dict(zip(shape.names, row, strict=True)) for row in sorted(rows)]
+        return [env | dict(zip(compiled.names, row, strict=True)) for row in sorted(rows)]
 
-    def _compile(self, shape: Shape, given: tuple[str, ...]) -> Callable[..., set[Row]]:
-        for node in descendants(shape.cond):
+    def _compile(
+        self, compiled: CompiledCondition, given: tuple[str, ...]
+    ) -> Callable[..., set[Row]]:
+        for node in descendants(compiled.cond):
             if isinstance(node, Sourced):
-                self.ledger.keep_sources(node.atom.relation)
+                self.assertions.keep_sources(node.atom.relation)
         source = ModuleSource()
-        item = tuple_of(source.variables(shape.names))
-        code = Emitter(source, "why").solutions(item, shape.lowered, set(given))
+        item = tuple_of(source.variables(compiled.names))
+        code = Emitter(source, "why").solutions(item, compiled.lowered, set(given))
         name = source.define(source.variables(given), [f"return {code}"])
         function: Callable[..., set[Row]] = source.compile().link(self._link)[name]
         return function
@@ -118,14 +120,14 @@ class Solver:
         return self.faults if kind == "faults" else self.engine.link_query(kind, *what)
 
     def can_solve(self, cond: Cond, known: Collection[str]) -> bool:
-        shape = self.shape(cond)
-        return binds_itself(shape.lowered, set(known), set(shape.names))
+        compiled = self.compiled(cond)
+        return binds_itself(compiled.lowered, set(known), set(compiled.names))
 
     def scanned(self, cond: Cond, known: Collection[str]) -> list[str]:
         """The relations that solving must read through, for want of a variable to look up."""
         return [
             step.cond.relation
-            for step in plan(self.shape(cond).lowered, set(known))
+            for step in plan(self.compiled(cond).lowered, set(known))
             if isinstance(step, Generate) and isinstance(step.cond, Atom)
             if len(step.names) == len(free(step.cond))
         ]
@@ -139,7 +141,7 @@ class Solver:
         if id(expr) not in self._equations:
             self._equations[id(expr)] = equal(Var("@value", expr.base), expr)
         equation = self._equations[id(expr)]
-        if any(name not in env for name in self.shape(equation).names[1:]):
+        if any(name not in env for name in self.compiled(equation).names[1:]):
             return None
         return next((found["@value"] for found in self.solve(equation, env)), None)
 
@@ -148,17 +150,15 @@ class Solver:
 
     def matches(self, relation: str, pattern: Row) -> list[Row]:
         """The rows that agree with the pattern wherever it is not None, least first."""
-        columns = tuple(i for i, value in enumerate(pattern) if value is not None)
-        find = self.engine.relations[relation].finder(columns, len(pattern))
-        rows = sorted(find(tuple(pattern[i] for i in columns)))
+        rows = sorted(self.engine.matching(relation, pattern))
         self.work += 1 + len(rows)
         return rows
 
-    def headed(self, args: Pattern, body: Cond, pattern: Row) -> Headed:
+    def for_head(self, args: Pattern, body: Cond, pattern: Row) -> RuleForHead:
         """The rule with its head equated to the pattern; solve it from `head_env(pattern)`."""
         columns = tuple(i for i, value in enumerate(pattern) if value is not None)
         key = (id(args), id(body), columns)
-        if key not in self._headed:
+        if key not in self._for_heads:
             plain: list[Cond] = []
             computed: list[Cond] = []
             for i in columns:
@@ -166,5 +166,5 @@ class Solver:
                     side = plain if isinstance(arg, (Var, Const)) else computed
                     side.append(equal(Var(head_name(i), arg.base), arg))
             parts = (plain, [*computed, body], [*plain, *computed, body])
-            self._headed[key] = args, Headed(*(And(tuple(each)) for each in parts))
-        return self._headed[key][1]
+            self._for_heads[key] = args, RuleForHead(*(And(tuple(each)) for each in parts))
+        return self._for_heads[key][1]

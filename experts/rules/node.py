@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Mapping, Set
+from typing import Any, NamedTuple, Protocol
 
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation
 from lang.emit.planning import DIVISIONS
 from lang.ir.logic import And, Apply, Atom, Cond
 from lang.ir.walk import atoms, conjuncts, descendants, free
-
-if TYPE_CHECKING:
-    from experts.rules.engine import Engine
 
 
 class RuleNode(Protocol):
@@ -29,12 +26,13 @@ class RuleNode(Protocol):
         """Follows the inputs' `added` and `removed`."""
 
 
-Blueprint = Callable[["Engine"], RuleNode]
-
-_LONG, _HUBS = 24, 3
+_LONG, _MOST_COMMON = 24, 3
 
 
-class Read(NamedTuple):
+Functions = Mapping[str, Callable[..., Any]]  # the generated code, by name
+
+
+class AtomUse(NamedTuple):
     """A new row is joined to `rest`. With none, the solutions that share `fixed` are redone."""
 
     atom: Atom
@@ -42,21 +40,21 @@ class Read(NamedTuple):
     rest: Cond | None
 
 
-def readings(rule: Rule, own: Set[str] = frozenset()) -> Iterator[Read]:
+def atom_uses(rule: Rule, own: Set[str] = frozenset()) -> Iterator[AtomUse]:
     """Each atom that the rule reads. The atoms of `own` relations are joined, however many."""
     parts = conjuncts(rule.body)
-    hubs = _hubs(rule)
+    common = _common_variables(rule)
     names = free(*parts)
     for i, part in enumerate(parts):
-        if isinstance(part, Atom) and (hubs is None or part.relation in own):
-            yield Read(part, list(free(part)), And((*parts[:i], *parts[i + 1 :])))
-        elif hubs is None:
-            yield from (Read(a, [n for n in free(a) if n in names], None) for a in atoms(part))
+        if isinstance(part, Atom) and (common is None or part.relation in own):
+            yield AtomUse(part, list(free(part)), And((*parts[:i], *parts[i + 1 :])))
+        elif common is None:
+            yield from (AtomUse(a, [n for n in free(a) if n in names], None) for a in atoms(part))
         else:
-            yield from (Read(a, [n for n in hubs if n in free(a)], None) for a in atoms(part))
+            yield from (AtomUse(a, [n for n in common if n in free(a)], None) for a in atoms(part))
 
 
-def _hubs(rule: Rule) -> list[str] | None:
+def _common_variables(rule: Rule) -> list[str] | None:
     """For a long rule, the few variables that most of its atoms share.
 
     A join for each of n atoms would be n² code. So a change has all the solutions that agree
@@ -70,4 +68,4 @@ def _hubs(rule: Rule) -> list[str] | None:
         return None
     names = free(*conjuncts(rule.body))
     uses = Counter(name for atom in read for name in free(atom) if name in names)
-    return [name for name, count in uses.most_common(_HUBS) if count > 1]
+    return [name for name, count in uses.most_common(_MOST_COMMON) if count > 1]

@@ -28,7 +28,7 @@ class Rule(Struct, frozen=True):
     label: str
 
 
-class Fold(Struct, frozen=True):
+class Aggregation(Struct, frozen=True):
     """`result` has a row for each group of `members`: its first `width` columns, and `op`."""
 
     result: str
@@ -41,7 +41,7 @@ class Fold(Struct, frozen=True):
 class Normalizer:
     def __init__(self, lowering: Lowering) -> None:
         self.rules: list[Rule] = []
-        self.folds: list[Fold] = []
+        self.aggregations: list[Aggregation] = []
         self._lowering = lowering
         self._numbers = count()
 
@@ -91,7 +91,9 @@ class Normalizer:
         self._add(members, expr.where, label)
         value = self._lowering.variable(expr.base)
         result = self._helper(*group, value)
-        self.folds.append(Fold(result.relation, members.relation, len(group), expr.op, expr.base))
+        self.aggregations.append(
+            Aggregation(result.relation, members.relation, len(group), expr.op, expr.base)
+        )
         # Aggregating the one result row again gives an empty group its 0, or no solution.
         op = "sum" if expr.op == "count" else expr.op
         return Aggregate(op, (value,), (value,), result, expr.base)

@@ -1,8 +1,27 @@
 """Relations that depend on themselves.
 
-Additions are semi-naive. Counting cannot handle removals here, since rows round a cycle would
-support each other: so all that a lost row helped to derive is removed, and what still has
-support is derived again. When that spreads far, starting afresh is cheaper and is done instead.
+One node keeps all the relations of a cycle of rules. Its inputs, the other relations that those
+rules read, are settled first. After `rebuild` or `update` its own relations are the least set of
+rows that is closed under the rules, unless a limit was passed, which raises `Excess`.
+
+Addition is semi-naive (`_saturate`): each round joins only the rows that the round before found.
+
+Removal cannot count supports, since rows round a cycle would keep each other alive. It is
+"delete and rederive" (Gupta, Mumick and Subrahmanian, 1993):
+
+1. Overdelete. With the inputs put back as they were, find each row that had a derivation through
+   a lost input, or through a row already found, and remove them all. Every row that stays has a
+   derivation that the change did not touch.
+2. Rederive. Of the removed rows, find those that one rule derives from what stays.
+3. Saturate from those, and from what the gained inputs derive.
+
+Under a negation or an aggregate, a row that comes can take a derivation away and one that goes
+can give one, so there both count in steps 1 and 3. A row that is removed and derived again is no
+change to its readers, because a `Relation` keeps only its net change. Errors met in step 1 are
+of the past, and are not reported.
+
+If step 1 reaches a twentieth of the rows, starting afresh is cheaper and is done instead. So it
+is when a `held` changes.
 """
 
 from __future__ import annotations
@@ -10,27 +29,22 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from experts.rules.endless import is_endless
-from experts.rules.node import Blueprint, readings
+from experts.rules.node import Functions, atom_uses
 from experts.rules.normalize import Rule
-from experts.rules.relation import Relation
+from experts.rules.relation import Relation, Relations
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
-from lang.emit.operations import Excess
+from lang.emit.operations import Excess, Faults
 from lang.emit.planning import Risk, risk
 from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.logic import And, Atom
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
-
-if TYPE_CHECKING:
-    from experts.rules.engine import Engine
 
 Batch = dict[Relation, set[Row]]
 Derive = Callable[[Iterable[Row]], Collection[Row]]
@@ -45,21 +59,32 @@ _ROUND_COST = 10  # only for a law that plainly has no end, which this stops soo
 _ROOM = 4  # a join here keeps only rows of the head, so more of them fit
 
 
-class CompiledRule(Struct):
+class RecursiveRule(Struct):
     head: str
     label: str
     computes: bool
     endless: bool
     everything: str  # () -> rows of the head
     supported: str  # rows of the head -> those that the body derives
-    readings: list[tuple[str, str, bool]]  # relation; its rows -> rows of the head; plain
+    atom_uses: list[tuple[str, str, bool]]  # relation; its rows -> rows of the head; plain
 
 
-def compile_recursion(source: ModuleSource, rules: list[Rule]) -> Blueprint:
+class RecursiveRules(Struct):
+    rules: list[RecursiveRule]
+
+
+class DerivationLimit(Struct):
+    """In the `first_edition`, any law that passes the limit is called endless."""
+
+    most: int
+    first_edition: bool
+
+
+def compile_recursion(source: ModuleSource, rules: list[Rule]) -> RecursiveRules:
     own = {rule.head.relation for rule in rules}
     charged = any(risk(rule.body) is not Risk.NONE for rule in rules)
     compiled = [_compile(source, _inputs_first(rule, own), own, charged) for rule in rules]
-    return partial(Recursion, compiled)
+    return RecursiveRules(compiled)
 
 
 def _inputs_first(rule: Rule, own: set[str]) -> Rule:
@@ -68,7 +93,7 @@ def _inputs_first(rule: Rule, own: set[str]) -> Rule:
     return Rule(rule.head, And(tuple(parts)), rule.label)
 
 
-def _compile(source: ModuleSource, rule: Rule, own: set[str], charged: bool) -> CompiledRule:
+def _compile(source: ModuleSource, rule: Rule, own: set[str], charged: bool) -> RecursiveRule:
     emit = Emitter(source, rule.label)
     join = emit.derivations if charged else emit.join
     head = emit.row(rule.head.args)
@@ -85,14 +110,14 @@ def _compile(source: ModuleSource, rule: Rule, own: set[str], charged: bool) -> 
         return f"{rechecks[key]}({{{key} {' '.join(emit.match(atom, 'rows'))}}})"
 
     compiled = []
-    for atom, fixed, rest in readings(rule, own):
+    for atom, fixed, rest in atom_uses(rule, own):
         if rest is None:
             code = affected(atom, fixed)
         else:
             code = join(head, rest, free(atom).keys(), emit.match(atom, "rows"), _ROOM)
         compiled.append((atom.relation, over_rows(code), rest is not None))
     holds = emit.truth(rule.body, free(rule.head).keys())
-    return CompiledRule(
+    return RecursiveRule(
         rule.head.relation,
         rule.label,
         risk(rule.body) is not Risk.NONE,
@@ -103,17 +128,25 @@ def _compile(source: ModuleSource, rule: Rule, own: set[str], charged: bool) -> 
     )
 
 
-class Recursion:
-    def __init__(self, rules: list[CompiledRule], engine: Engine) -> None:
-        self._engine = engine
-        self._rules = [(engine.relations[rule.head], rule) for rule in rules]
+class RecursiveRelations:
+    def __init__(
+        self,
+        compiled: RecursiveRules,
+        relations: Relations,
+        code: Functions,
+        faults: Faults,
+        limit: DerivationLimit,
+    ) -> None:
+        rules = compiled.rules
+        self._relations, self._code, self._faults, self._limit = relations, code, faults, limit
+        self._rules = [(relations[rule.head], rule) for rule in rules]
         self._own = dict.fromkeys(head for head, _ in self._rules)
         self._computing = next((rule for rule in rules if rule.computes), None)
         self._endless = next((rule for rule in rules if rule.endless), None)
         self._readers: dict[Relation, list[tuple[Relation, Derive, bool]]] = defaultdict(list)
         for head, rule in self._rules:
-            for name, derive, plain in rule.readings:
-                self._readers[engine.relations[name]].append((head, engine.code[derive], plain))
+            for name, derive, plain in rule.atom_uses:
+                self._readers[relations[name]].append((head, code[derive], plain))
         self.inputs = [relation for relation in self._readers if relation not in self._own]
 
     def rebuild(self) -> None:
@@ -121,23 +154,23 @@ class Recursion:
             relation.empty()
         seeds: Batch = {}
         for head, rule in self._rules:
-            _gather(seeds, head, self._engine.code[rule.everything]().difference(head.rows))
+            _gather(seeds, head, self._code[rule.everything]().difference(head.rows))
         self._saturate(seeds)
 
     def update(self) -> None:
         changed = [relation for relation in self.inputs if relation.added or relation.removed]
         # How a `held` stood before the change cannot be worked out again: the clock has moved.
-        doomed = None if any(aged_by(r.name) for r in changed) else self._doomed(changed)
-        if doomed is None:
+        overdeleted = None if any(aged_by(r.name) for r in changed) else self._overdeleted(changed)
+        if overdeleted is None:
             self.rebuild()
             return
-        for relation, rows in doomed.items():
+        for relation, rows in overdeleted.items():
             for row in rows:
                 relation.remove(row)
         seeds: Batch = {}
         for head, rule in self._rules:
-            if head in doomed:
-                _gather(seeds, head, self._engine.code[rule.supported](doomed[head]))
+            if head in overdeleted:
+                _gather(seeds, head, self._code[rule.supported](overdeleted[head]))
         for head, derive, rows in self._affected(changed, gained=True):
             _gather(seeds, head, set(derive(rows)).difference(head.rows))
         self._saturate(seeds)
@@ -152,28 +185,28 @@ class Recursion:
                 if rows := direct if plain else relation.added | relation.removed:
                     yield head, derive, rows
 
-    def _doomed(self, changed: list[Relation]) -> Batch | None:
+    def _overdeleted(self, changed: list[Relation]) -> Batch | None:
         """Every row that had a derivation through the change, or None if they are too many."""
         work = list(self._affected(changed, gained=False))
-        doomed: Batch = {}
+        overdeleted: Batch = {}
         if not work:
-            return doomed
+            return overdeleted
         allowance = _CHUNK + sum(len(relation.rows) for relation in self._own) // _SPREAD
         with self._as_before(changed):
             while work:
                 head, derive, rows = work.pop()
-                known = doomed.setdefault(head, set())
+                known = overdeleted.setdefault(head, set())
                 if lost := {row for row in derive(rows) if row in head.rows and row not in known}:
                     allowance -= len(lost)
                     if allowance < 0:
                         return None
                     known |= lost
                     work += [(reader, then, lost) for reader, then, _ in self._readers[head]]
-        return doomed
+        return overdeleted
 
     @contextmanager
     def _as_before(self, changed: list[Relation]) -> Iterator[None]:
-        faults = self._engine.faults
+        faults = self._faults
         reported = set(faults)
         taken = [
             relation.swap(relation.added, dict.fromkeys(relation.removed)) for relation in changed
@@ -187,7 +220,7 @@ class Recursion:
 
     def _saturate(self, frontier: Batch) -> None:
         computing = self._computing is not None
-        allowance = limit = self._engine.limit * (1 if computing else _FINITE_DISCOUNT)
+        allowance = limit = self._limit.most * (1 if computing else _FINITE_DISCOUNT)
         endless = self._called_endless(frontier)
         round_cost = _ROUND_COST if endless else 0
         while frontier:
@@ -205,17 +238,17 @@ class Recursion:
                         raise Excess(self._too_much(limit, endless))
             frontier = found
 
-    def _called_endless(self, frontier: Batch) -> CompiledRule | None:
-        if self._engine.first_edition:
+    def _called_endless(self, frontier: Batch) -> RecursiveRule | None:
+        if self._limit.first_edition:
             return self._computing or self._rules[0][1]
         if self._endless is None:
             return None
-        read = [self._engine.relations[name] for name, _, _ in self._endless.readings]
+        read = [self._relations[name] for name, _, _ in self._endless.atom_uses]
         return self._endless if all(each.rows or each in frontier for each in read) else None
 
-    def _too_much(self, limit: int, endless: CompiledRule | None) -> str:
+    def _too_much(self, limit: int, endless: RecursiveRule | None) -> str:
         if endless is not None:
-            passed = f"it passed {self._engine.limit:,} derivations"
+            passed = f"it passed {self._limit.most:,} derivations"
             return f"{endless.label} derives without end: {passed}"
         if self._computing is None:
             return f"{self._rules[0][1].label} derives more than {limit:,} facts"

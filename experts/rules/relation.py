@@ -138,6 +138,14 @@ class Relation:
             self.changed.append(self)
 
 
+class Relations(dict[str, Relation]):
+    """By name. One that has not been met yet is empty."""
+
+    def __missing__(self, name: str) -> Relation:
+        relation = self[name] = Relation(name)
+        return relation
+
+
 def _file(rows: Iterable[Row], getter: Callable[[Row], Any], index: Index) -> None:
     for row in rows:
         key = getter(row)

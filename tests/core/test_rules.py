@@ -134,3 +134,20 @@ def test_a_long_join_compiles():
     a = agent(f"belief e(a: Int, b: Int)  law far = {body} => far(x0, x30)")
     a.sense(*(("e", i, i + 1) for i in range(31)))
     assert a.run.query("far(a, b)") == [{"a": 0, "b": 30}, {"a": 1, "b": 31}]
+
+
+def test_observers_see_each_net_change_and_do_not_displace_each_other():
+    a = agent("belief n(v: Int) law big = n(x) and x > 1 => big(x)")
+    (mind,) = a.run.minds.values()
+    engine, first, second, sizes = mind.engine, [], [], []
+    rows = engine.rows("big")
+    engine.observe_changes("big", lambda _, added, removed: first.append(({*added}, {*removed})))
+    engine.observe_changes("big", lambda name, *_: second.append(name))
+    engine.observe_settling(lambda: sizes.append(len(rows)))
+    a.sense(("n", 1))
+    a.sense(("n", 2), ("n", 3))
+    a.retract(("n", 2))
+    assert first == [({(2,), (3,)}, set()), (set(), {(2,)})]
+    assert second == ["big", "big"]
+    assert list(dict.fromkeys(sizes)) == [0, 2, 1]
+    assert list(engine.matching("big", (None,))) == [(3,)]

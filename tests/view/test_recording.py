@@ -60,9 +60,7 @@ def listed(run):
     state = {(call.id, call.pending) for call in run.calls.values()}
     for mind in run.minds.values():
         for name in mind.agent.relations:
-            state |= {
-                (mind.label, show_term(name, row)) for row in mind.engine.relations[name].rows
-            }
+            state |= {(mind.label, show_term(name, row)) for row in mind.engine.rows(name)}
         if mind.deliberator.focus:
             state.add((mind.label, mind.deliberator.focus))
     for b in listing.beliefs(run):

@@ -24,8 +24,8 @@ from bdi.core.inputs import Answer, Recall
 from bdi.core.records import as_tuples
 from experts.judging import wording
 from experts.judging.corrections import EVERY_SLOT, Correction, malformed, reasons
+from experts.judging.dialogue import Dialogue, DialogueState, Judgement
 from experts.judging.extraction import Malformed
-from experts.judging.inquiry import Inquiry, Judgement, Progress
 from experts.judging.proposals import Proposal
 from experts.judging.requests import Request
 from lang.values import Fault, Row, Value
@@ -46,7 +46,7 @@ class Saved(Struct, array_like=True):
     args: Row
     first: int
     id: int
-    progress: Progress
+    progress: DialogueState
     ask: tuple[Request | None, int, int] | None
     call: Any
     wanted: tuple[str, Row] | None
@@ -62,18 +62,18 @@ class OpenAsk:
     pending = False  # unlike a call, it never waits for a person
 
     def __init__(self, owner: Consultation, request: Request | None, held: int, tries: int) -> None:
-        self.id, self.name, self.args = owner.id, owner.name, owner.inquiry.args
-        self.task, self.count = owner.inquiry.task, owner.prompt.recall
+        self.id, self.name, self.args = owner.id, owner.name, owner.dialogue.args
+        self.task, self.count = owner.dialogue.task, owner.prompt.recall
         self.request, self.held, self.tries = request, held, tries
         self.owner, self.receive = owner, owner.receive
 
 
 class Consultation:
-    def __init__(self, desk: Desk, task: Task, inquiry: Inquiry, first: int) -> None:
-        self.desk, self.mind, self.task, self.inquiry = desk, desk.mind, task, inquiry
-        self.prompt = inquiry.brief.prompt
+    def __init__(self, desk: Desk, task: Task, dialogue: Dialogue, first: int) -> None:
+        self.desk, self.mind, self.task, self.dialogue = desk, desk.mind, task, dialogue
+        self.prompt = dialogue.compiled.prompt
         self.name = self.mind.qualified(self.prompt.name)
-        self.origin = (self.prompt.name, *inquiry.args)
+        self.origin = (self.prompt.name, *dialogue.args)
         self.first = self.id = first
         self.ask: OpenAsk | None = None
         self.call: Call | None = None
@@ -81,12 +81,12 @@ class Consultation:
         self.asked = self.suspended = self.parked = False
 
     def _record(self, kind: str, *parts: Any) -> None:
-        self.mind.record(kind, self.id, self.prompt.name, self.inquiry.args, *parts)
+        self.mind.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
 
     def begin(self) -> None:
         if self.prompt.recall:
             self._open(None, 0)
-            self._record("recall", self.inquiry.task, self.prompt.recall)
+            self._record("recall", self.dialogue.task, self.prompt.recall)
         else:
             self.send()
 
@@ -106,7 +106,7 @@ class Consultation:
         if self.suspended:
             self.parked = True
             return
-        request = self.inquiry.request(self.mind.rows)
+        request = self.dialogue.request(self.mind.rows)
         needed = request.tokens
         try:
             held = self.desk.purse.reserve(needed)
@@ -118,7 +118,7 @@ class Consultation:
             return
         request = replace(request, max_tokens=held - needed if held else None)
         self._open(request, held)
-        now = self.inquiry.progress
+        now = self.dialogue.progress
         place = self.first, now.attempt, now.step + 1 if self.prompt.tools else 0
         self._record("ask", *place, request.messages, request.schema, request.max_tokens)
 
@@ -134,8 +134,8 @@ class Consultation:
 
     def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
         self._close(ask)
-        self.inquiry.progress.memories = memories[: self.prompt.recall]
-        self._record("recalled", self.inquiry.progress.memories)
+        self.dialogue.progress.memories = memories[: self.prompt.recall]
+        self._record("recalled", self.dialogue.progress.memories)
         self.send()
 
     def _answered(self, ask: OpenAsk, answer: Answer) -> None:
@@ -160,15 +160,15 @@ class Consultation:
             self._step(answer.text, answer.truncated)
         else:
             rows = self.mind.rows
-            self._judged(self.inquiry.answer(answer.text, answer.truncated, rows, self._laws))
+            self._judged(self.dialogue.answer(answer.text, answer.truncated, rows, self._laws))
 
     def _laws(self, proposal: Proposal, admit: bool = False) -> str | None:
         intention = proposal.goal, proposal.goal_args, proposal.plan, proposal.plan_args
         return self.mind.goals.propose(*intention, admit)
 
     def _judged(self, judgement: Judgement) -> None:
-        now, sound = self.inquiry.progress, judgement.sound
-        self.desk.file(self.origin, now.case)
+        now, sound = self.dialogue.progress, judgement.sound
+        self.desk.file(self.origin, now.draft_state)
         if proposal := judgement.proposal:
             law = self._laws(proposal, admit=True) if sound else judgement.failed_law
             self._record("proposal", *frozen(proposal), sound and law is None, law)
@@ -178,7 +178,7 @@ class Consultation:
             source = f"model:{self.prompt.name}"
             self.mind.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
             if now.notes.knowledge:
-                self._record("remember", self.inquiry.task, now.notes.knowledge)
+                self._record("remember", self.dialogue.task, now.notes.knowledge)
             self._end("sound", why)
         elif now.attempt < self.prompt.attempts and self._may_go_on():
             now.attempt += 1
@@ -187,7 +187,7 @@ class Consultation:
             self._end("gaps", why)
 
     def _may_go_on(self) -> bool:
-        return not self.prompt.tools or self.inquiry.steps_left > 0
+        return not self.prompt.tools or self.dialogue.steps_left > 0
 
     def _correct(self, *corrections: Correction) -> str:
         for c in corrections:
@@ -202,15 +202,15 @@ class Consultation:
         self.mind.scheduler.resume(self.task, (verdict, why))
 
     def _step(self, text: str, truncated: bool) -> None:
-        inquiry = self.inquiry
-        assert inquiry.brief.tools is not None
+        dialogue = self.dialogue
+        assert dialogue.compiled.tools is not None
         try:
-            step = inquiry.step(text, truncated)
-            self._record("thought", inquiry.progress.step, *frozen(step.notes), step.thought)
+            step = dialogue.step(text, truncated)
+            self._record("thought", dialogue.progress.step, *frozen(step.notes), step.thought)
             if "answer" in step.action:
-                self._judged(inquiry.judge(step.action["answer"], self.mind.rows, self._laws))
+                self._judged(dialogue.judge(step.action["answer"], self.mind.rows, self._laws))
                 return
-            self.wanted = inquiry.brief.tools.read(step.action)
+            self.wanted = dialogue.compiled.tools.read(step.action)
         except Malformed as error:
             self._observe(self._correct(malformed(str(error))))
         else:
@@ -222,7 +222,7 @@ class Consultation:
             return
         assert self.wanted is not None
         (tool, args), self.wanted = self.wanted, None
-        if repeat := self.inquiry.repeated(tool, args):
+        if repeat := self.dialogue.repeated(tool, args):
             self._observe(repeat)
             return
         try:
@@ -236,13 +236,13 @@ class Consultation:
         tool, args = self.call.action.name, self.call.args
         self.call = None
         if error is None:
-            self.inquiry.progress.results += ((tool, args, value),)
+            self.dialogue.progress.results += ((tool, args, value),)
             self._observe(wording.result(tool, args, value))
         else:
             self._observe(wording.failure(tool, args, error))
 
     def _observe(self, observation: str) -> None:
-        now = self.inquiry.progress
+        now = self.dialogue.progress
         now.observation = observation
         self._record("observation", now.step, observation)
         if self._may_go_on():
@@ -276,7 +276,7 @@ class Consultation:
     def snapshot(self) -> tuple[Any, ...]:
         ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None
         call = self.call.snapshot() if self.call else None
-        about = self.prompt.name, self.inquiry.args, self.first, self.id, self.inquiry.progress
+        about = self.prompt.name, self.dialogue.args, self.first, self.id, self.dialogue.progress
         flags = self.asked, self.first in self.desk.queue, self.suspended, self.parked
         return frozen(Saved(*about, ask, call, self.wanted, *flags))
 

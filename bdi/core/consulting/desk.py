@@ -10,9 +10,9 @@ import msgspec
 from bdi.core.consulting.consultation import Consultation, Saved, frozen
 from bdi.core.consulting.purse import Purse
 from bdi.core.edition import edition
-from experts.judging.brief import Brief
-from experts.judging.corrections import Case
-from experts.judging.inquiry import FIRST_READING, Inquiry, Progress, Reading
+from experts.judging.corrections import DraftState
+from experts.judging.dialogue import FIRST_REPLY_RULES, Dialogue, DialogueState, ReplyRules
+from experts.judging.prompts import CompiledPrompt
 from lang.values import Row
 from plans.clock import DEADLINE
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_OPEN_CASES = 1000
 
 # Prompts are compiled once for all the runs of a program.
-_BRIEFS: WeakKeyDictionary[CompiledAgent, dict[str, Brief]] = WeakKeyDictionary()
+_PROMPTS: WeakKeyDictionary[CompiledAgent, dict[str, CompiledPrompt]] = WeakKeyDictionary()
 
 
 class Desk:
@@ -32,22 +32,24 @@ class Desk:
         self.mind = mind
         self.purse = Purse(mind.budget)
         self.queue: dict[int, Consultation] = {}  # those that wait for room in the budget
-        if mind.compiled not in _BRIEFS:
+        if mind.compiled not in _PROMPTS:
             prompts = mind.agent.prompts.values()
-            _BRIEFS[mind.compiled] = {prompt.name: Brief(mind.agent, prompt) for prompt in prompts}
-        self._briefs = _BRIEFS[mind.compiled]
-        self._reading = Reading() if edition(mind.run.limits) >= 2 else FIRST_READING
-        self._cases: dict[Row, Case] = {}
+            _PROMPTS[mind.compiled] = {
+                prompt.name: CompiledPrompt(mind.agent, prompt) for prompt in prompts
+            }
+        self._prompts = _PROMPTS[mind.compiled]
+        self._reply_rules = ReplyRules() if edition(mind.run.limits) >= 2 else FIRST_REPLY_RULES
+        self._cases: dict[Row, DraftState] = {}
 
     def ask(self, task: Task, prompt: str, args: Row) -> Consultation:
         """Begin an `ask`. Raises Fault if the prompt's text cannot be worked out."""
-        case = self._cases.get((prompt, *args), Case())
-        inquiry = Inquiry(self._briefs[prompt], args, Progress(case), self._reading)
-        consultation = Consultation(self, task, inquiry, self.mind.run.next_id())
+        case = self._cases.get((prompt, *args), DraftState())
+        dialogue = Dialogue(self._prompts[prompt], args, DialogueState(case), self._reply_rules)
+        consultation = Consultation(self, task, dialogue, self.mind.run.next_id())
         consultation.begin()
         return consultation
 
-    def file(self, origin: Row, case: Case) -> None:
+    def file(self, origin: Row, case: DraftState) -> None:
         """Keep a case's corrections for the next ask of the same prompt and arguments."""
         self._cases.pop(origin, None)
         if case.open:
@@ -81,11 +83,13 @@ class Desk:
         purse, cases = data
         self.queue.clear()
         self.purse.restore(purse)
-        self._cases = dict(msgspec.convert(cases, list[tuple[Row, Case]]))
+        self._cases = dict(msgspec.convert(cases, list[tuple[Row, DraftState]]))
 
     def restore_consultation(self, task: Task, data: tuple[Any, ...]) -> Consultation:
         saved = msgspec.convert(data, Saved)
-        inquiry = Inquiry(self._briefs[saved.prompt], saved.args, saved.progress, self._reading)
-        consultation = Consultation(self, task, inquiry, saved.first)
+        dialogue = Dialogue(
+            self._prompts[saved.prompt], saved.args, saved.progress, self._reply_rules
+        )
+        consultation = Consultation(self, task, dialogue, saved.first)
         consultation.restore(saved)
         return consultation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,7 +10,6 @@ from bdi.core.mind import Mind
 from bdi.core.stores import Provenance
 from bdi.view.recording.proofs import Proofs
 from bdi.view.recording.tracks import Track, tap
-from experts.rules.relation import Relation
 from lang.ir import agents
 from lang.values import Row, show
 
@@ -30,15 +30,13 @@ class Facts:
             # A reading that repeats has a new provenance, but leaves no record.
             tap(store, "_refresh", partial(self.touch, name))
         for name in {law.head.relation for law in mind.agent.laws}:
-            relation = mind.engine.relations[name]
-            tap(relation, "watcher", self._derived)
-            relation.changed = mind.engine.changed
+            mind.engine.observe_changes(name, self._derived)
 
     def touch(self, name: str, row: Row, *_: object) -> None:
         self._touched.add((name, row))
 
-    def _derived(self, relation: Relation) -> None:
-        self._touched.update((relation.name, row) for row in relation.added | relation.removed)
+    def _derived(self, name: str, added: Set[Row], removed: Set[Row]) -> None:
+        self._touched.update((name, row) for row in added | removed)
 
     def touch_all(self) -> None:
         for name, each in self._relations.items():
@@ -108,7 +106,7 @@ class _Facts:
 
     def __init__(self, mind: Mind, declared: agents.RelationSchema) -> None:
         self._declared = declared
-        self.rows = mind.engine.relations[declared.name].rows
+        self.rows = mind.engine.rows(declared.name)
         store = mind.beliefs.stores.get(declared.name)
         self.asserted: dict[Row, Provenance] = store.shown() if store else {}
         values = map(str, range(len(declared.columns)))

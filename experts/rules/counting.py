@@ -9,24 +9,20 @@ worked out again. So no step needs the state of before the change.
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from experts.rules.node import Blueprint, readings
+from experts.rules.node import Functions, atom_uses
 from experts.rules.normalize import Rule
-from experts.rules.relation import Relation
+from experts.rules.relation import Relation, Relations
 from lang.emit.expressions import Emitter
+from lang.emit.metering import Meter
 from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
 
-if TYPE_CHECKING:
-    from experts.rules.engine import Engine
 
-
-class Reading(Struct):
+class CompiledAtom(Struct):
     """One atom of a rule. `keys` and `solve` name generated functions."""
 
     relation: str
@@ -36,26 +32,31 @@ class Reading(Struct):
     plain: bool
 
 
-class CompiledRule(Struct):
+class CountedRule(Struct):
     label: str
     width: int
     everything: str
     head: str
-    readings: list[Reading]
+    atom_uses: list[CompiledAtom]
 
 
-def compile_table(source: ModuleSource, rules: list[Rule]) -> Blueprint:
-    return partial(Table, rules[0].head.relation, [_compile(source, rule) for rule in rules])
+class CountedRules(Struct):
+    relation: str
+    rules: list[CountedRule]
 
 
-def _compile(source: ModuleSource, rule: Rule) -> CompiledRule:
+def compile_counted(source: ModuleSource, rules: list[Rule]) -> CountedRules:
+    return CountedRules(rules[0].head.relation, [_compile(source, rule) for rule in rules])
+
+
+def _compile(source: ModuleSource, rule: Rule) -> CountedRule:
     emit = Emitter(source, rule.label)
     names = list(free(*conjuncts(rule.body)))
     solution = tuple_of(source.variables(names))
     rechecks: dict[str, str] = {}
     compiled = []
     places = {name: i for i, name in enumerate(names)}
-    for atom, fixes, rest in readings(rule):
+    for atom, fixes, rest in atom_uses(rule):
         fixed, columns = set(fixes), tuple(sorted(places[name] for name in fixes))
         key = tuple_of(source.variable(names[i]) for i in columns)
         match = " ".join(emit.match(atom, "rows"))
@@ -66,22 +67,22 @@ def _compile(source: ModuleSource, rule: Rule) -> CompiledRule:
         elif not (solve := rechecks.get(key, "")):
             body = [f"{key} = key", f"return {emit.solutions(solution, rule.body, fixed)}"]
             solve = rechecks[key] = source.define(["key"], body)
-        compiled.append(Reading(atom.relation, columns, keys, solve, rest is not None))
+        compiled.append(CompiledAtom(atom.relation, columns, keys, solve, rest is not None))
     everything = source.define([], [f"return {emit.solutions(solution, rule.body, set())}"])
     head = source.define(["row"], [f"{solution} = row", f"return {emit.row(rule.head.args)}"])
-    return CompiledRule(rule.label, len(names), everything, head, compiled)
+    return CountedRule(rule.label, len(names), everything, head, compiled)
 
 
 class Solutions:
     """The solutions of one rule, each with the row that it supports."""
 
-    def __init__(self, rule: CompiledRule, result: Relation, engine: Engine) -> None:
+    def __init__(self, rule: CountedRule, result: Relation, code: Functions, meter: Meter) -> None:
         self.result = result
         self.stored = Relation()
-        self.everything = engine.code[rule.everything]
-        self.head = engine.code[rule.head]
-        self._label, self._meter = rule.label, engine.meter
-        self._joins = len(rule.readings) > 1  # else it has no more solutions than there are facts
+        self.everything = code[rule.everything]
+        self.head = code[rule.head]
+        self._label, self._meter = rule.label, meter
+        self._joins = len(rule.atom_uses) > 1  # else it has no more solutions than there are facts
 
     def add(self, solutions: set[Row]) -> None:
         stored, counts = self.stored, self.result.rows
@@ -112,22 +113,25 @@ class Solutions:
                 self.result.remove(row)
 
 
-class Table:
-    def __init__(self, name: str, rules: list[CompiledRule], engine: Engine) -> None:
-        self._rules = [Solutions(rule, engine.relations[name], engine) for rule in rules]
-        self._readings = [
+class CountedRelation:
+    def __init__(
+        self, compiled: CountedRules, relations: Relations, code: Functions, meter: Meter
+    ) -> None:
+        name, rules = compiled.relation, compiled.rules
+        self._rules = [Solutions(rule, relations[name], code, meter) for rule in rules]
+        self._uses = [
             (
-                engine.relations[reading.relation],
+                relations[use.relation],
                 solutions,
-                solutions.stored.finder(reading.columns, rule.width),
-                engine.code[reading.keys],
-                engine.code[reading.solve],
-                reading.plain,
+                solutions.stored.finder(use.columns, rule.width),
+                code[use.keys],
+                code[use.solve],
+                use.plain,
             )
             for rule, solutions in zip(rules, self._rules, strict=True)
-            for reading in rule.readings
+            for use in rule.atom_uses
         ]
-        self.inputs = [reading[0] for reading in self._readings]
+        self.inputs = [use[0] for use in self._uses]
 
     def rebuild(self) -> None:
         for solutions in self._rules:
@@ -136,7 +140,7 @@ class Table:
 
     def update(self) -> None:
         redone: set[tuple[object, Row]] | None = None
-        for relation, solutions, find, keys, solve, plain in self._readings:
+        for relation, solutions, find, keys, solve, plain in self._uses:
             if not relation.noted:
                 continue
             if plain:

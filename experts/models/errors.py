@@ -12,17 +12,17 @@ _TEXT_KEYS = ("error", "errors", "message", "msg", "detail", "base_resp", "statu
 _RELAYED_KEYS = ("metadata", "raw")  # a gateway's quotation of the provider behind it
 _MASKED = re.compile(r"\*\*|\w(?:\.\.\.|…)\w|xxxx")
 _SHORTEST_PIECE = 4
-_LONGEST_COMPLAINT = 2000
+_LONGEST_ERROR = 2000
 
 
-def complaint(body: object) -> str:
+def error_text(body: object) -> str:
     """The words in an error's body; "" if there are none under any usual key."""
     if isinstance(body, BaseModel):  # the SDK has taken it for a completion
         body = body.model_dump(warnings=False)
     if isinstance(body, dict):
         body = [body.get(key) for key in (*_TEXT_KEYS, *_RELAYED_KEYS)]
     if isinstance(body, list):
-        return ": ".join(dict.fromkeys(filter(None, map(complaint, body))))
+        return ": ".join(dict.fromkeys(filter(None, map(error_text, body))))
     return body.strip() if isinstance(body, str) else ""
 
 
@@ -36,11 +36,11 @@ def causes(error: BaseException) -> list[BaseException]:
 def reason(error: BaseException, secrets: Collection[str]) -> str:
     if not isinstance(error, ModelAPIError):
         return f"{type(error).__name__}: {error}"
-    said = complaint(error.body)
+    said = error_text(error.body)
     if isinstance(error, ModelHTTPError):
         said = said or str(error.body or "")
         if error.status_code in (401, 403):
-            said = _without_pieces(said[:_LONGEST_COMPLAINT], secrets) or "the key was refused"
+            said = _without_pieces(said[:_LONGEST_ERROR], secrets) or "the key was refused"
         return f"HTTP {error.status_code}: {said}".removesuffix(": ")
     cause: BaseException = error
     while cause.__cause__ is not None:

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from experts.rules.normalize import Fold
+from experts.rules.normalize import Aggregation
+from experts.rules.relation import Relations
 from lang.emit.operations import from_exact, to_exact
 from lang.types import INT
 from lang.values import Row, Value
 
-if TYPE_CHECKING:
-    from experts.rules.engine import Engine
 
-
-class Greater:
+class Descending:
     """Turns a heap upside down, for values that cannot be negated too."""
 
     __slots__ = ("value",)
@@ -23,7 +21,7 @@ class Greater:
     def __init__(self, value: Value) -> None:
         self.value = value
 
-    def __lt__(self, other: Greater) -> bool:
+    def __lt__(self, other: Descending) -> bool:
         return bool(self.value > other.value)
 
 
@@ -37,11 +35,11 @@ class Group:
         self.row: Row | None = None
 
 
-class Folding:
-    def __init__(self, fold: Fold, engine: Engine) -> None:
-        self._fold = fold
-        self._members = engine.relations[fold.members]
-        self._result = engine.relations[fold.result]
+class RunningAggregate:
+    def __init__(self, aggregation: Aggregation, relations: Relations) -> None:
+        self._aggregation = aggregation
+        self._members = relations[aggregation.members]
+        self._result = relations[aggregation.result]
         self._groups: dict[Row, Group] = {}
         self.inputs = [self._members]
 
@@ -53,17 +51,19 @@ class Folding:
         self._apply(self._members.added, self._members.removed)
 
     def _apply(self, added: Iterable[Row], removed: Iterable[Row]) -> None:
-        fold, changed = self._fold, {}
+        aggregation, changed = self._aggregation, {}
         for rows, sign in ((added, 1), (removed, -1)):
             for row in rows:
-                key = row[: fold.width]
+                key = row[: aggregation.width]
                 group = changed[key] = self._groups.get(key) or self._groups.setdefault(
                     key, Group()
                 )
                 group.size += sign
-                if fold.op == "sum":
-                    group.total += sign * (row[-1] if fold.base == INT else to_exact(row[-1]))
-                elif fold.op != "count" and sign > 0:
+                if aggregation.op == "sum":
+                    group.total += sign * (
+                        row[-1] if aggregation.base == INT else to_exact(row[-1])
+                    )
+                elif aggregation.op != "count" and sign > 0:
                     heappush(group.heap, self._entry(row[-1]))
         for key, group in changed.items():
             if group.row is not None:
@@ -75,10 +75,10 @@ class Folding:
                 del self._groups[key]
 
     def _value(self, key: Row, group: Group) -> Value:
-        if self._fold.op == "count":
+        if self._aggregation.op == "count":
             return group.size
-        if self._fold.op == "sum":
-            return group.total if self._fold.base == INT else from_exact(group.total)
+        if self._aggregation.op == "sum":
+            return group.total if self._aggregation.base == INT else from_exact(group.total)
         members = self._members.rows
         if len(group.heap) > 2 * group.size + 8:
             values = set(map(_value_of, group.heap))
@@ -89,8 +89,8 @@ class Folding:
         return _value_of(group.heap[0])
 
     def _entry(self, value: Value) -> Any:
-        return Greater(value) if self._fold.op == "max" else value
+        return Descending(value) if self._aggregation.op == "max" else value
 
 
 def _value_of(entry: Any) -> Value:
-    return entry.value if isinstance(entry, Greater) else entry
+    return entry.value if isinstance(entry, Descending) else entry

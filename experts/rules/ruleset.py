@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
 
-from experts.rules.ages import Ages
-from experts.rules.folding import Folding
-from experts.rules.node import Blueprint
-from experts.rules.normalize import Normalizer, Rule
-from experts.rules.recursion import compile_recursion
-from experts.rules.table import compile_table
+from experts.rules.counting import CountedRules, compile_counted
+from experts.rules.held import HeldColumns
+from experts.rules.normalize import Aggregation, Normalizer, Rule
+from experts.rules.recursion import RecursiveRules, compile_recursion
 from lang.emit.lowering import Lowering, aged_by
 from lang.emit.source import ModuleSource
 from lang.graphs import components
 from lang.ir.walk import atoms
 
-__all__ = ["Rule", "Rulebook"]
+__all__ = ["Rule", "RuleSet"]
+
+Stratum = CountedRules | RecursiveRules | Aggregation | HeldColumns
 
 
-class Rulebook:
+class RuleSet:
     """`read` names relations that queries will read, so that their ages are kept too."""
 
     def __init__(
@@ -37,23 +36,23 @@ class Rulebook:
             reads = (atom.relation for atom in atoms(rule.body))
             needs.setdefault(rule.head.relation, set()).update(reads)
 
-        ready: dict[str, Blueprint] = {}
-        for fold in normalizer.folds:
-            needs[fold.result] = {fold.members}
-            ready[fold.result] = partial(Folding, fold)
+        ready: dict[str, Stratum] = {}
+        for aggregation in normalizer.aggregations:
+            needs[aggregation.result] = {aggregation.members}
+            ready[aggregation.result] = aggregation
         for name in sorted(set(needs).union(*needs.values())):
             if aged := aged_by(name):
                 needs[name] = {aged[0]}
-                ready[name] = partial(Ages, name, *aged)
+                ready[name] = HeldColumns(name, *aged)
 
         source = ModuleSource()
-        self.blueprints: list[Blueprint] = []
+        self.strata: list[Stratum] = []
         for names in components(needs):
             own = [rule for name in names for rule in by_head.get(name, ())]
             if len(names) > 1 or names[0] in needs.get(names[0], ()):
-                self.blueprints.append(compile_recursion(source, own))
+                self.strata.append(compile_recursion(source, own))
             elif own:
-                self.blueprints.append(compile_table(source, own))
+                self.strata.append(compile_counted(source, own))
             elif names[0] in ready:
-                self.blueprints.append(ready[names[0]])
+                self.strata.append(ready[names[0]])
         self.module = source.compile()

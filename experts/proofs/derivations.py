@@ -1,4 +1,4 @@
-"""The ways in which something that holds can be shown to, one step at a time."""
+"""The derivations of something that holds, one step of inference at a time."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Fact(NamedTuple):
     asserted: bool = False
 
 
-class Part:
+class Conjunct:
     """A conjunct, or an aggregate, with values for its variables."""
 
     __slots__ = ("_key", "env", "logic")
@@ -38,13 +38,13 @@ class Part:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Part) and self._key == other._key
+        return isinstance(other, Conjunct) and self._key == other._key
 
 
-Claim = Fact | Part
+Claim = Fact | Conjunct
 
 
-class Way(NamedTuple):
+class Derivation(NamedTuple):
     """A claim holds if its premises do: by a law, by an assertion, or by what the claim means."""
 
     premises: list[Claim]
@@ -60,11 +60,11 @@ def aggregates_in(exprs: Iterable[Expr | None], env: Env) -> list[Claim]:
         if isinstance(expr, Apply):
             found += aggregates_in(expr.args, env)
         elif isinstance(expr, Aggregate) and free(expr).keys() <= env.keys():
-            found.append(Part(expr, free(expr), env))
+            found.append(Conjunct(expr, free(expr), env))
     return found
 
 
-class Ways:
+class Derivations:
     """It reads the engine as it is now, so make a new one after any change."""
 
     def __init__(self, solver: Solver) -> None:
@@ -80,17 +80,17 @@ class Ways:
         """What a solution of the condition rests on, in reading order."""
         solver = self._solver
         claims: list[Claim] = []
-        for part in solver.shape(cond).parts:
+        for part in solver.compiled(cond).parts:
             if isinstance(part, Atom) and None not in part.args:
                 claims.append(Fact(part.relation, solver.pattern(part.args, env)))
             else:
-                claims.append(Part(part, solver.shape(part).names, env))
+                claims.append(Conjunct(part, solver.compiled(part).names, env))
             atom = part.atom if isinstance(part, (Held, Sourced)) else part
             if isinstance(atom, Atom):
                 claims += aggregates_in(atom.args, env)
         return claims
 
-    def of(self, claim: Claim) -> Iterator[Way]:
+    def of(self, claim: Claim) -> Iterator[Derivation]:
         if isinstance(claim, Fact):
             yield from self._of_fact(claim)
             return
@@ -98,54 +98,54 @@ class Ways:
         match claim.logic:
             case Atom(relation, args):
                 rows = solver.matches(relation, solver.pattern(args, env))
-                yield from (Way([Fact(relation, row)]) for row in rows)
+                yield from (Derivation([Fact(relation, row)]) for row in rows)
             case Or(sides):
                 for side in sides:
                     yield from (
-                        Way(self.premises(side, found)) for found in solver.solve(side, env)
+                        Derivation(self.premises(side, found)) for found in solver.solve(side, env)
                     )
             case Sourced(atom, kind, name, trust):
                 tail = (kind, *solver.pattern((name, trust), env))
                 pattern = solver.pattern(atom.args, env) + tail
                 for row in solver.matches(sources_of(atom.relation), pattern):
-                    yield Way([Fact(atom.relation, row[: -len(tail)], asserted=True)])
+                    yield Derivation([Fact(atom.relation, row[: -len(tail)], asserted=True)])
             case Held() as held:
-                for row, _, long_enough in self.ages(held, env):
+                for row, _, long_enough in self.held_rows(held, env):
                     if long_enough:
-                        yield Way([Fact(held.atom.relation, row)])
+                        yield Derivation([Fact(held.atom.relation, row)])
             case _:  # a test, negation or aggregate reads only lower strata, and closes no cycle
-                yield Way([])
+                yield Derivation([])
 
-    def ages(self, held: Held, env: Env) -> Iterator[tuple[Row, int, bool]]:
+    def held_rows(self, held: Held, env: Env) -> Iterator[tuple[Row, int, bool]]:
         """Each row that matches, since when it has held, and whether that is long enough."""
         solver, atom = self._solver, held.atom
         columns = solver.agent.relations[atom.relation].columns
         kept = tuple(i for i, arg in enumerate(atom.args) if arg or not columns[i].latest)
-        ages = solver.engine.ages[ages_of(atom.relation, kept)]
+        engine, name = solver.engine, ages_of(atom.relation, kept)
         seconds = solver.value(held.seconds, env)
         for row in solver.matches(atom.relation, solver.pattern(atom.args, env)):
             key = tuple(row[i] for i in kept)
-            since = ages.since[key]
-            yield row, since, seconds is not None and ages.has_elapsed(seconds, (*key, since))
+            since = engine.held_since(name, key)
+            yield row, since, seconds is not None and engine.has_held(name, key, seconds)
 
-    def _of_fact(self, fact: Fact) -> Iterator[Way]:
-        if origin := self._solver.ledger.origin(fact.relation, fact.row):
-            yield Way([], origin=origin)
+    def _of_fact(self, fact: Fact) -> Iterator[Derivation]:
+        if origin := self._solver.assertions.origin(fact.relation, fact.row):
+            yield Derivation([], origin=origin)
         for law in () if fact.asserted else self.laws.get(fact.relation, ()):
             for env in self._solutions(law, fact.row):
                 premises = self.premises(law.body, env) + aggregates_in(law.head.args, env)
-                yield Way(premises, law, env)
+                yield Derivation(premises, law, env)
 
     def _solutions(self, law: Law, row: Row) -> list[Env]:
         """A law that computes its head cannot be run backwards, so one asked often is tabled."""
         solver, key, env = self._solver, id(law), head_env(row)
         if key in self._tables:
             return self._tables[key].get(row, [])
-        cond, relations = solver.headed(law.head.args, law.body, row).whole, solver.engine.relations
+        cond, rows = solver.for_head(law.head.args, law.body, row).whole, solver.engine.rows
         if key not in self._scans:
             self._scans[key] = solver.scanned(cond, env)
-        self._rows_scanned[key] += sum(len(relations[name].rows) for name in self._scans[key])
-        if self._rows_scanned[key] <= _SCANS_BEFORE_TABLE * len(relations[law.head.relation].rows):
+        self._rows_scanned[key] += sum(len(rows(name)) for name in self._scans[key])
+        if self._rows_scanned[key] <= _SCANS_BEFORE_TABLE * len(rows(law.head.relation)):
             return solver.solve(cond, env)
         table = self._tables[key] = {}
         for found in solver.solve(cond, {}):

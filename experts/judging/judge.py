@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from experts.judging.columns import out_of_range
 from experts.judging.corrections import EVERY_SLOT, Correction
-from experts.rules.engine import Engine, Overrun
-from experts.rules.rulebook import Rule, Rulebook
+from experts.rules.engine import Engine, LimitPassed
+from experts.rules.ruleset import Rule, RuleSet
 from lang.coercion import coerce
 from lang.ir.agents import Expert, Law, RelationSchema
 from lang.ir.logic import Atom, Var
@@ -35,28 +35,28 @@ class Judge:
         # The engine takes facts only for relations that no rule derives.
         stated = {*shown, *(name for name, _ in expert.facts)}
         derived = {law.head.relation for law in expert.laws}
-        self._inlets = {name: f"{name}#stated" for name in sorted(stated & derived)}
-        rules += [_copying(inlet, expert.relations[name]) for name, inlet in self._inlets.items()]
-        self._book = Rulebook(rules)
+        self._stated = {name: f"{name}#stated" for name in sorted(stated & derived)}
+        rules += [_copying(kept, expert.relations[name]) for name, kept in self._stated.items()]
+        self._rules = RuleSet(rules)
 
     def judge(self, shown: Mapping[str, Iterable[Row]]) -> Iterator[Correction]:
         """Its objections. Whatever keeps it from judging is one, too."""
-        engine, expert = Engine(self._book), self._expert
+        engine, expert = Engine(self._rules), self._expert
         try:
             for name, row in (*expert.facts, *self._converted(shown)):
-                engine.relations[self._inlets.get(name, name)].add(row)
+                engine.relations[self._stated.get(name, name)].add(row)
                 for reason in out_of_range(expert.relations[name].columns, row, name):
                     yield Correction("gap", name, reason, "range", expert=expert.name)
                 if name in OBJECTIONS:
                     yield Correction(name, row[0], row[1], expert=expert.name)
             engine.settle()
-        except (Fault, Overrun) as error:
+        except (Fault, LimitPassed) as error:
             yield self._error("", str(error))
             return
         for label, message in sorted(engine.faults):
             yield self._error(label, message)
         for own, (law, reads) in self._objectors.items():
-            for slot, reason in engine.relations[own].rows:
+            for slot, reason in engine.rows(own):
                 origin = law.name, law.cite or "", expert.name
                 yield Correction(law.head.relation, slot, reason, *origin, reads)
 

@@ -1,6 +1,6 @@
 """One `ask`, from its first request to its verdict, as a value that can be saved.
 
-The inquiry writes each request and reads each reply. It sends nothing and calls no tool:
+The dialogue writes each request and reads each reply. It sends nothing and calls no tool:
 whoever holds it does that, and tells it what came of it.
 """
 
@@ -14,10 +14,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from experts.judging import steps, wording
-from experts.judging.brief import Beliefs, Brief, matching
 from experts.judging.columns import clip, out_of_range, refuse_other_keys
-from experts.judging.corrections import Case, Correction, in_order, malformed, objections
+from experts.judging.corrections import Correction, DraftState, in_order, malformed, objections
 from experts.judging.extraction import Malformed, find_object
+from experts.judging.prompts import Beliefs, CompiledPrompt, matching
 from experts.judging.proposals import Proposal
 from experts.judging.reasoning import ALL_MARKINGS, FOUR_TAGS, Markings
 from experts.judging.requests import Message, Request
@@ -28,20 +28,20 @@ MAX_QUOTED = 4000
 Laws = Callable[[Proposal], str | None]  # the first law that a proposal fails
 
 
-class Reading(Struct, frozen=True):
+class ReplyRules(Struct, frozen=True):
     """How replies are read, as far as that differs between editions."""
 
     markings: Markings = ALL_MARKINGS
     longest_cycle: int = 4
 
 
-FIRST_READING = Reading(FOUR_TAGS, longest_cycle=1)
+FIRST_REPLY_RULES = ReplyRules(FOUR_TAGS, longest_cycle=1)
 
 
-class Progress(Struct, array_like=True):
-    """All of an inquiry that changes. What follows `memories` is for tool loops."""
+class DialogueState(Struct, array_like=True):
+    """All of a dialogue that changes. What follows `memories` is for tool loops."""
 
-    case: Case
+    draft_state: DraftState
     attempt: int = 1
     memories: tuple[str, ...] = ()
     step: int = 0
@@ -62,44 +62,50 @@ class Judgement(Struct, frozen=True):
         return not objections(self.corrections)
 
 
-class Inquiry:
-    def __init__(self, brief: Brief, args: Row, progress: Progress, reading: Reading) -> None:
+class Dialogue:
+    def __init__(
+        self, compiled: CompiledPrompt, args: Row, progress: DialogueState, reply_rules: ReplyRules
+    ) -> None:
         """Raises Fault if the prompt's text or patterns cannot be worked out."""
-        self.brief, self.args, self.progress = brief, args, progress
-        self._reading = reading
-        self.task = brief.task(args)
-        self._given = brief.given_patterns(args)
-        self._fixed = {slot: brief.fixed(slot, args) for slot in brief.slots}
+        self.compiled, self.args, self.progress = compiled, args, progress
+        self._reply_rules = reply_rules
+        self.task = compiled.task(args)
+        self._given = compiled.given_patterns(args)
+        self._fixed = {slot: compiled.fixed(slot, args) for slot in compiled.slots}
 
     @property
     def steps_left(self) -> int:
-        return self.brief.prompt.steps - self.progress.step
+        return self.compiled.prompt.steps - self.progress.step
 
     def request(self, beliefs: Beliefs) -> Request:
         """The task, then at most one turn of the model's and one reply to it."""
-        relations = self.brief.relations
+        relations = self.compiled.relations
         given = [(relations[n], row) for n, rows in self._known(beliefs).items() for row in rows]
         question = wording.question(self.task, given, self.progress.memories)
-        messages = (*self.brief.opening, ("user", question), *self._last_exchange())
-        return Request(self.brief.prompt.name, self.args, messages, self.brief.schema)
+        messages = (*self.compiled.opening, ("user", question), *self._last_exchange())
+        return Request(self.compiled.prompt.name, self.args, messages, self.compiled.schema)
 
     def _last_exchange(self) -> tuple[Message, ...]:
-        now, case = self.progress, self.progress.case
-        draft = case.garbled or case.draft
-        rejection = wording.rejection(case.open, self._locked())
+        now, state = self.progress, self.progress.draft_state
+        draft = state.garbled or state.draft
+        rejection = wording.rejection(state.open, self._locked())
         if now.observation:
             reply = wording.observation(now.observation, last=self.steps_left == 1)
-            if case.open:
+            if state.open:
                 reply += f"\n\nYour earlier answer: {draft}\n{rejection}"
             return ("assistant", now.turn), ("user", reply)
-        if not case.open:
+        if not state.open:
             return ()
-        if self.brief.tools:
+        if self.compiled.tools:
             draft = now.turn or steps.write_step(now.notes, "", f'{{"answer": {draft}}}')
         return ("assistant", draft), ("user", rejection)
 
     def _locked(self) -> list[str]:
-        return [] if self.brief.prompt.revise_all else self.progress.case.locked(self.brief.slots)
+        return (
+            []
+            if self.compiled.prompt.revise_all
+            else self.progress.draft_state.locked(self.compiled.slots)
+        )
 
     def _known(self, beliefs: Beliefs) -> dict[str, dict[Row, None]]:
         known: dict[str, dict[Row, None]] = {}
@@ -110,48 +116,54 @@ class Inquiry:
     def answer(self, text: str, truncated: bool, beliefs: Beliefs, laws: Laws) -> Judgement:
         """Judge a raw reply to a prompt without tools."""
         try:
-            return self.judge(self._object_in(text, truncated, self.brief.keys), beliefs, laws)
+            return self.judge(self._object_in(text, truncated, self.compiled.keys), beliefs, laws)
         except Malformed as error:
             flaw = malformed(str(error))
             # Some providers refuse a turn with nothing in it.
-            garbled = clip(self._reading.markings.after(text).strip(), MAX_QUOTED) or "(nothing)"
-            self.progress.case = replace(self.progress.case, garbled=garbled, flaw=flaw)
+            garbled = (
+                clip(self._reply_rules.markings.after(text).strip(), MAX_QUOTED) or "(nothing)"
+            )
+            self.progress.draft_state = replace(
+                self.progress.draft_state, garbled=garbled, flaw=flaw
+            )
             return Judgement((flaw,))
 
     def judge(self, data: object, beliefs: Beliefs, laws: Laws) -> Judgement:
         """Judge an answer against the beliefs as they are now. Raises Malformed."""
-        brief = self.brief
+        compiled = self.compiled
         if not isinstance(data, dict):
             raise Malformed("the answer must be a JSON object")
-        refuse_other_keys(data, brief.keys, "the answer")
+        refuse_other_keys(data, compiled.keys, "the answer")
         draft = dict(data)
-        rows = {slot: self._read(slot, draft) for slot in brief.slots}
+        rows = {slot: self._read(slot, draft) for slot in compiled.slots}
         proposal = None
-        if brief.proposals and draft.get(brief.proposal_key) is not None:
-            proposal = brief.proposals.read(draft[brief.proposal_key])
+        if compiled.proposals and draft.get(compiled.proposal_key) is not None:
+            proposal = compiled.proposals.read(draft[compiled.proposal_key])
 
         found = [*self._keep_locked(draft, rows), *self._check_slots(rows)]
         found += self._unseen(beliefs)
         shown = self._shown(rows, beliefs)
-        for judge in brief.judges:
+        for judge in compiled.judges:
             found += judge.judge(shown)
         refusal = self._check_proposal(proposal, laws)
         corrections = in_order([*found, *filter(None, [refusal])])
 
         facts = tuple([(slot, row) for slot in rows for row in rows[slot]])
         judgement = Judgement(corrections, facts, proposal, refusal.law if refusal else None)
-        self.progress.case = Case() if judgement.sound else Case(_written(draft), corrections)
+        self.progress.draft_state = (
+            DraftState() if judgement.sound else DraftState(_written(draft), corrections)
+        )
         return judgement
 
     def _read(self, slot: str, draft: dict[str, Any]) -> tuple[Row, ...]:
-        return self.brief.slots[slot].read(draft.get(slot), self._fixed[slot])
+        return self.compiled.slots[slot].read(draft.get(slot), self._fixed[slot])
 
     def _keep_locked(
         self, draft: dict[str, Any], rows: dict[str, tuple[Row, ...]]
     ) -> Iterator[Correction]:
         """Put back each slot that no open correction lets change."""
-        case = self.progress.case
-        earlier = json.loads(case.draft or "{}")
+        state = self.progress.draft_state
+        earlier = json.loads(state.draft or "{}")
         for slot in self._locked():
             kept = self._read(slot, earlier)
             if slot in draft and set(rows[slot]) != set(kept):
@@ -160,7 +172,7 @@ class Inquiry:
             draft[slot], rows[slot] = earlier.get(slot) or [], kept
 
     def _check_slots(self, rows: dict[str, tuple[Row, ...]]) -> Iterator[Correction]:
-        for name, slot in self.brief.slots.items():
+        for name, slot in self.compiled.slots.items():
             if not rows[name] and not slot.optional:
                 yield Correction("missing", name, f"{name} must not be empty")
             for row in rows[name]:
@@ -169,7 +181,7 @@ class Inquiry:
 
     def _unseen(self, beliefs: Beliefs) -> Iterator[Correction]:
         for name, pattern in self._given:
-            if self.brief.relations[name].expires is not None and not matching(
+            if self.compiled.relations[name].expires is not None and not matching(
                 beliefs(name), pattern
             ):
                 reason = f"there is no current reading of {show_term(name, pattern)} to judge by"
@@ -187,7 +199,7 @@ class Inquiry:
         return shown
 
     def _check_proposal(self, proposal: Proposal | None, laws: Laws) -> Correction | None:
-        form, key = self.brief.proposals, self.brief.proposal_key
+        form, key = self.compiled.proposals, self.compiled.proposal_key
         if form is None:
             return None
         if proposal is None:
@@ -197,14 +209,14 @@ class Inquiry:
         law = laws(proposal)
         return None if law is None else Correction("gap", key, proposal.refusal(law), law)
 
-    def step(self, text: str, truncated: bool) -> steps.Step:
+    def step(self, text: str, truncated: bool) -> steps.ToolStep:
         """Read a raw reply in a tool loop, and take up its notes. Raises Malformed."""
         now = self.progress
         now.step += 1
         now.observation = ""
         try:
-            data = self._object_in(text, truncated, [*steps.KEYS, *self.brief.keys])
-            if data and all(key in self.brief.keys for key in data):
+            data = self._object_in(text, truncated, [*steps.KEYS, *self.compiled.keys])
+            if data and all(key in self.compiled.keys for key in data):
                 data = {"answer": data}
             step = steps.read_step(data, now.notes)
         except Malformed:
@@ -219,10 +231,10 @@ class Inquiry:
 
         Only successful calls count, so one that failed may be tried again.
         """
-        assert self.brief.tools is not None
-        if tool in self.brief.tools.repeatable:
+        assert self.compiled.tools is not None
+        if tool in self.compiled.tools.repeatable:
             return None
-        longest = self._reading.longest_cycle
+        longest = self._reply_rules.longest_cycle
         recent = self.progress.results[-2 * longest :]
         calls = [*(result[:2] for result in recent), (tool, args)]
         for n in range(1, longest + 1):
@@ -233,7 +245,7 @@ class Inquiry:
     def _object_in(self, text: str, truncated: bool, keys: list[str]) -> dict[str, Any]:
         if truncated:
             raise Malformed("the answer was cut short at the token limit; write a shorter one")
-        return find_object(text, keys, self._reading.markings)
+        return find_object(text, keys, self._reply_rules.markings)
 
 
 def _written(data: dict[str, Any]) -> str:

@@ -3,39 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
+from msgspec import Struct
+
+from experts.rules.relation import Relations
 from lang.values import Row, micros
 
-if TYPE_CHECKING:
-    from experts.rules.engine import Engine
 
-
-class Alarm(Protocol):
+class RuleTimer(Protocol):
     def cancel(self) -> None: ...
 
 
-class AgeClock(Protocol):
+class RuleClock(Protocol):
     now: int
     rung: int  # every timer up to this time has fired
 
-    def set(self, due: int, ring: Callable[[], None]) -> Alarm: ...
+    def set(self, due: int, ring: Callable[[], None]) -> RuleTimer: ...
 
 
-class Ages:
+class HeldColumns(Struct, frozen=True):
     """A row of `result` is some columns of the subject, then the time since which they held."""
 
-    def __init__(self, name: str, subject: str, columns: tuple[int, ...], engine: Engine) -> None:
-        assert engine.clock is not None, "`held` needs a clock"
-        self._clock = engine.clock
-        self._columns = columns
-        self._subject = engine.relations[subject]
+    result: str
+    subject: str
+    columns: tuple[int, ...]
+
+
+class HeldSince:
+    def __init__(self, held: HeldColumns, relations: Relations, clock: RuleClock) -> None:
+        self._clock = clock
+        self._columns = held.columns
+        self._subject = relations[held.subject]
         self._find: Callable[[Row], Any] | None = None
-        self.result = engine.relations[name]
+        self.result = relations[held.result]
         self.since: dict[Row, int] = {}
-        self._alarms: dict[Row, dict[int, Alarm]] = {}
+        self._timers: dict[Row, dict[int, RuleTimer]] = {}
         self.inputs = [self._subject]
-        engine.ages[name] = self
 
     def rebuild(self) -> None:
         for key, since in self.since.items():
@@ -54,8 +58,8 @@ class Ages:
             elif key in self.since:
                 aged = (*key, self.since.pop(key))
                 self.result.remove(aged)
-                for alarm in self._alarms.pop(aged, {}).values():
-                    alarm.cancel()
+                for timer in self._timers.pop(aged, {}).values():
+                    timer.cancel()
 
     def has_elapsed(self, seconds: float, aged: Row) -> bool:
         return seconds <= 0 or aged[-1] + micros(seconds) <= self._clock.rung
@@ -69,31 +73,31 @@ class Ages:
 
     def _set(self, aged: Row, due: int) -> None:
         def ring() -> None:
-            del alarms[due]
+            del timers[due]
             self.result.touch(aged)
 
-        alarms = self._alarms.setdefault(aged, {})
-        if due not in alarms:
-            alarms[due] = self._clock.set(due, ring)
+        timers = self._timers.setdefault(aged, {})
+        if due not in timers:
+            timers[due] = self._clock.set(due, ring)
 
     def snapshot(self) -> Row:
-        """Each key, how long it has held, and how long until each of its alarms."""
+        """Each key, how long it has held, and how long until each of its timers."""
         now = self._clock.now
         return tuple(
-            (key, now - since, tuple(sorted(d - now for d in self._alarms.get((*key, since), ()))))
+            (key, now - since, tuple(sorted(d - now for d in self._timers.get((*key, since), ()))))
             for key, since in sorted(self.since.items())
         )
 
     def restore_ages(self, data: Row) -> None:
         self.since = {key: self._clock.now - age for key, age, _ in data}
-        self._alarms = {}
+        self._timers = {}
 
-    def restore_alarms(self, data: Row) -> None:
-        """Replaces the alarms that rebuilding set, since another join order sets other ones."""
-        for alarms in self._alarms.values():
-            for alarm in alarms.values():
-                alarm.cancel()
-        self._alarms = {}
+    def restore_timers(self, data: Row) -> None:
+        """Replaces the timers that rebuilding set, since another join order sets other ones."""
+        for timers in self._timers.values():
+            for timer in timers.values():
+                timer.cancel()
+        self._timers = {}
         for key, age, delays in data:
             for delay in delays:
                 self._set((*key, self._clock.now - age), self._clock.now + delay)

@@ -8,7 +8,7 @@ from typing import Any
 
 from experts.judging import wording
 from experts.judging.columns import object_schema
-from experts.judging.panel import Judge
+from experts.judging.judge import Judge
 from experts.judging.proposals import ProposalForm
 from experts.judging.requests import Message
 from experts.judging.slots import SlotForm
@@ -22,7 +22,7 @@ from lang.values import Row, show
 Beliefs = Callable[[str], Collection[Row]]
 
 
-class Brief:
+class CompiledPrompt:
     def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self.prompt = prompt
         self.relations = agent.relations

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from experts.proofs.derivations import aggregates_in
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases
-from experts.proofs.proving import Prover, law_node
+from experts.proofs.proving import ProofBuilder, law_node
 from experts.proofs.solving import Env, head_env
-from experts.proofs.ways import aggregates_in
 from lang.emit.lowering import FOCUS
 from lang.ir import logic
 from lang.ir.agents import Law
@@ -21,7 +21,7 @@ _EXPANSIONS = 60  # missing facts followed into their laws
 _SHOWN = 3  # laws for the fact asked about, and rows that hold instead
 
 
-class Attempt(NamedTuple):
+class NearMiss(NamedTuple):
     """How far a condition gets. Parts that wait for a value from a lacking one are `untried`."""
 
     env: Env
@@ -37,17 +37,17 @@ class Attempt(NamedTuple):
         return len(self.lacking), -len(self.verdicts), self.untried
 
 
-class Lacks:
-    def __init__(self, prover: Prover) -> None:
-        self._prover = prover
-        self._solver = prover.solver
+class WhyNot:
+    def __init__(self, builder: ProofBuilder) -> None:
+        self._builder = builder
+        self._solver = builder.solver
         self._absent: dict[tuple[str, Row], ProofNode] = {}
         self._open: list[tuple[str, Row]] = []
 
-    def attempt(self, cond: Cond, env: Env) -> Attempt:
+    def attempt(self, cond: Cond, env: Env) -> NearMiss:
         """Joins the parts one at a time, and sets aside each that no candidate satisfies."""
         solver = self._solver
-        parts = solver.shape(cond).parts
+        parts = solver.compiled(cond).parts
         waiting, candidates = dict(enumerate(parts)), [env]
         verdicts: dict[int, bool] = {}
         while (i := self._next_part(waiting, candidates[0])) is not None:
@@ -58,7 +58,7 @@ class Lacks:
                     break
             verdicts[i] = bool(extended)
             candidates = extended[:_CANDIDATES] or candidates
-        return Attempt(
+        return NearMiss(
             candidates[0], [(parts[i], verdicts[i]) for i in sorted(verdicts)], len(waiting)
         )
 
@@ -66,31 +66,31 @@ class Lacks:
         """One that only checks, else one that joins on a known name, else the first."""
 
         def rank(i: int) -> tuple[bool, bool]:
-            bound = [name in known for name in self._solver.shape(waiting[i]).names]
+            bound = [name in known for name in self._solver.compiled(waiting[i]).names]
             return not all(bound), not any(bound)
 
         ranked = sorted(waiting, key=rank)
         return next((i for i in ranked if self._solver.can_solve(waiting[i], known)), None)
 
-    def attempt_rule(self, args: Pattern, body: Cond, pattern: Row) -> Attempt | None:
+    def attempt_rule(self, args: Pattern, body: Cond, pattern: Row) -> NearMiss | None:
         """None if the rule's head is about something else."""
-        headed = self._solver.headed(args, body, pattern)
-        matched = self._solver.solve(headed.plain, head_env(pattern))
-        return self.attempt(headed.rest, matched[0]) if matched else None
+        for_head = self._solver.for_head(args, body, pattern)
+        matched = self._solver.solve(for_head.plain, head_env(pattern))
+        return self.attempt(for_head.rest, matched[0]) if matched else None
 
-    def account(self, attempt: Attempt) -> list[ProofNode]:
+    def account(self, attempt: NearMiss) -> list[ProofNode]:
         """A proof for each part that holds, and the reason for each that does not."""
         nodes: list[ProofNode] = []
         for part, holds in attempt.verdicts:
             if holds:
-                nodes += self._prover.condition(part, attempt.env)
+                nodes += self._builder.condition(part, attempt.env)
             else:
                 nodes.append(self._failure(part, attempt.env))
         return list(dict.fromkeys(nodes))
 
-    def summary(self, attempt: Attempt) -> str:
+    def summary(self, attempt: NearMiss) -> str:
         """Atoms have their values filled in; a comparison reads better as it was written."""
-        filled, written = self._prover.phrases(attempt.env), Phrases({})
+        filled, written = self._builder.phrases(attempt.env), Phrases({})
         texts = [
             (written if isinstance(part, logic.Test) else filled).condition(part, 1)
             for part in attempt.lacking
@@ -115,7 +115,7 @@ class Lacks:
         return node
 
     def _explain_absence(self, node: ProofNode, relation: str, pattern: Row) -> None:
-        laws = self._prover.ways.laws.get(relation, [])
+        laws = self._builder.derivations.laws.get(relation, [])
         attempts = [
             (attempt, law)
             for law in laws
@@ -130,11 +130,11 @@ class Lacks:
             notes.append(f"the nearest of {len(attempts)} laws")
         if self._solver.agent.relations[relation].declared:
             rivals = self._rivals(relation, pattern)
-            node.children += [self._prover.fact(relation, row) for row in rivals]
+            node.children += [self._builder.fact(relation, row) for row in rivals]
             notes.insert(0, "another value does" if rivals else "it is not asserted")
         node.note = "; ".join(notes)
 
-    def _near_law(self, attempt: Attempt, law: Law) -> ProofNode:
+    def _near_law(self, attempt: NearMiss, law: Law) -> ProofNode:
         node = law_node(law, f"law {law.name} lacks {self.summary(attempt)}", attempt.env)
         node.holds, node.children = False, self.account(attempt)
         return node
@@ -148,20 +148,20 @@ class Lacks:
     def _refutations(self, relation: str, row: Row) -> list[ProofNode]:
         solver, nodes = self._solver, []
         for clause in () if None in row else solver.agent.refutes.get(relation, ()):
-            cond = solver.headed(clause.args, clause.when, row).whole
+            cond = solver.for_head(clause.args, clause.when, row).whole
             for env in solver.solve(cond, head_env(row))[:1]:
                 because = solver.value(clause.because, env)
                 parts = {"rule": "refute", "because": because, **place_parts(clause.span)}
                 node = ProofNode(
                     "rule", f"it is refuted: {because}", place(clause.span), parts=parts
                 )
-                node.children = self._prover.condition(clause.when, env)
+                node.children = self._builder.condition(clause.when, env)
                 nodes.append(node)
         return nodes
 
     def _failure(self, part: Cond, env: Env) -> ProofNode:
-        solver, prover = self._solver, self._prover
-        text = prover.phrases(env).condition(part)
+        solver, builder = self._solver, self._builder
+        text = builder.phrases(env).condition(part)
         node = ProofNode("absent", f"{text} does not hold", holds=False)
         match part:
             case logic.Atom(relation, args):
@@ -173,18 +173,20 @@ class Lacks:
                 written = Phrases({}).condition(part)
                 node.kind, node.text = "test", f"{text} is false"
                 node.note = "; ".join(errors) or ("" if written == text else written)
-                node.children = prover.proofs(aggregates_in([expr], env))
+                node.children = builder.proofs(aggregates_in([expr], env))
             case logic.Not(inner):
                 node.kind, node.text = "not", f"{text} is false"
                 for witness in solver.solve(inner, env)[:1]:
-                    node.children = prover.condition(inner, witness)
+                    node.children = builder.condition(inner, witness)
             case logic.Or(sides):
                 node.children = [self._side(side, env) for side in sides]
             case logic.Held(_, atom) | logic.Sourced(atom):
                 self._instead(node, atom, env)
-                if isinstance(part, logic.Held) and (ages := list(prover.ways.ages(part, env))):
+                if isinstance(part, logic.Held) and (
+                    ages := list(builder.derivations.held_rows(part, env))
+                ):
                     since = min(since for _, since, _ in ages)
-                    node.note = f"it has held only since {solver.ledger.time(since)}"
+                    node.note = f"it has held only since {solver.assertions.time(since)}"
             case logic.Attending():
                 node.note = "".join(
                     f"the focus is {row[0]}" for row in solver.matches(FOCUS, (None,))
@@ -196,7 +198,7 @@ class Lacks:
     def _instead(self, node: ProofNode, atom: logic.Atom, env: Env) -> None:
         pattern = self._solver.pattern(atom.args, env)
         rows = self._solver.matches(atom.relation, pattern)[:_SHOWN]
-        proofs = [self._prover.fact(atom.relation, row) for row in rows]
+        proofs = [self._builder.fact(atom.relation, row) for row in rows]
         node.children = proofs or [self.absent(atom.relation, pattern)]
 
     def _side(self, side: Cond, env: Env) -> ProofNode:
@@ -204,5 +206,5 @@ class Lacks:
         nodes = self.account(attempt)
         if len(nodes) == 1:
             return nodes[0]
-        text = f"{self._prover.phrases(env).condition(side)} lacks {self.summary(attempt)}"
+        text = f"{self._builder.phrases(env).condition(side)} lacks {self.summary(attempt)}"
         return ProofNode("absent", text, holds=False, children=nodes)
