@@ -73,6 +73,11 @@ def test_the_same_table_gives_the_same_steps(logs, name):
         "Date       Time      valve  made\n"
         "2026-03-25 08:00:00  1.5    3\n"
         "2026-03-25 08:01:00         4\n",
+        "Date Time valve made\n3/25/2026 8:00 AM 1.5 3\n3/25/2026 8:01 AM NA 4\n",
+        '"time" "valve" "made"\n"1" 0 1.5 3\n"2" 60 NA 4\n',
+        "                 time  valve  made\n"
+        "0 2026-03-25 08:00:00    1.5     3\n"
+        "1 2026-03-25 08:01:00    NaN     4\n",
         "time   valve         made\n0      1.5           3\n60     I/O Timeout   4\n",
     ],
 )
@@ -84,6 +89,22 @@ def test_map_takes_a_place_or_the_header_as_it_is_spelled(logs):
     log = "Time,Value,Value,FT  101\n0,1,2,3\n"
     steps = logs.read(log, map=("#3=made", "#2=valve", "FT  101=temperature"))
     assert steps == ["0 valve(1.0) made(2) temperature(3.0)"]
+
+
+def test_map_tells_apart_headers_that_differ_only_in_spaces(logs):
+    steps = logs.read("time,FT  1,FT 1\n0,1,2\n", map=("FT 1=made", "FT  1=valve"))
+    assert steps == ["0 valve(1.0) made(2)"]
+
+
+def test_tabs_that_may_only_align_need_their_flag(logs):
+    log = "time\t\tvalve\tmade\n1000.250000\t1.5\t3\n"
+    with pytest.raises(InputError, match=r":1: error: .*--separator space"):
+        logs.read(log)
+    assert logs.read(log, separator="space") == ["1000.25 valve(1.5) made(3)"]
+
+
+def test_row_names_are_seen_when_the_last_column_is_empty(logs):
+    assert logs.read('"time","made","valve"\n"1",0,5,\n') == ["0 made(5)"]
 
 
 def test_a_first_column_with_no_header_needs_its_flag(logs):

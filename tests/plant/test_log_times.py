@@ -57,7 +57,7 @@ def test_the_header_s_unit_is_used(logs, header, seconds):
     assert logs.times("0", "1", header=header) == [0, seconds]
 
 
-@pytest.mark.parametrize("units", ["min,l", "[min],", "# min,l"])
+@pytest.mark.parametrize("units", ["min,l", "min,1", "[min],", "# min,l"])
 def test_a_row_of_units_gives_the_unit_of_time(logs, units):
     assert logs.read(f"time,made\n{units}\n2,1\n") == ["120 made(1)"]
 
@@ -108,6 +108,21 @@ def test_a_column_that_may_be_the_time_of_day_is_never_dropped(logs, name, cells
         logs.read(log)
     assert logs.read(log, time_column="#1+#2", date_format=form)[1] == "90000 made(2)"
     assert logs.read(log, time_column="#1")[1] == "86400 made(2)"
+
+
+@pytest.mark.parametrize(("clock", "form"), [("08.0", "%H.%M"), ("080", "%H%M")])
+def test_a_day_that_repeats_beside_digits_may_need_them(logs, clock, form):
+    log = f"Date,Slot,made\n2026-03-25,{clock}0,1\n2026-03-25,{clock}1,2\n"
+    with pytest.raises(InputError, match=r"'Slot'.*'#1\+#2'"):
+        logs.read(log)
+    assert logs.read(log, time_column="#1+#2", date_format=f"%Y-%m-%d {form}")[1] == "60 made(2)"
+
+
+def test_a_column_of_am_and_pm_is_never_dropped(logs):
+    log = "Date,Time,Half,made\n3/25/2026,8:00,AM,1\n3/25/2026,9:00,PM,2\n"
+    with pytest.raises(InputError, match=r"'#1\+#2\+#3'"):
+        logs.read(log)
+    assert logs.read(log, time_column="#1+#2+#3")[1] == "46800 made(2)"
 
 
 def test_signals_with_times_of_their_own_are_refused(logs):

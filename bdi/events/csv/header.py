@@ -1,7 +1,7 @@
 """Finding the header under any title rows, and with it the separator."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from bdi.events.csv.aligned import AlignedColumns
 from bdi.events.csv.dates import is_date
-from bdi.events.csv.layout import LogHeader, is_time_name, recognised
+from bdi.events.csv.layout import LogHeader, is_tag_or_value
 from bdi.events.csv.options import LogOptions
 from bdi.events.csv.signals import Signals
-from bdi.events.csv.table import LogFile, NumberedRow, split
-from bdi.events.csv.text import LogError, plain_form, quoted
+from bdi.events.csv.table import LogFile, Splitter, split
+from bdi.events.csv.text import LogError, plain_form, quoted, spelled_like
+from bdi.events.csv.units import time_rank
 
 MAX_TITLE_LINES = 200
 _SAMPLE_ROWS = 8
@@ -28,8 +29,7 @@ _ROW_NAME = re.compile(r'"\d+"(?!.*"[-.]*\d[\d.,]*")')
 def find_header(file: LogFile, signals: Signals, options: LogOptions) -> LogHeader:
     """The row, above a reading, in which most names are recognised."""
     lines = list(islice(file.lines(), MAX_TITLE_LINES + _SAMPLE_ROWS))
-    last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=0)
-    if not last:
+    if not (last := max((n for n, line in enumerate(lines, 1) if line.strip()), default=0)):
         raise LogError("the file is empty")
     hint = re.fullmatch(r'"?sep=(.)"?\n?', lines[0], re.IGNORECASE)
     separators = hint[1] if hint else ",;\t| "
@@ -37,13 +37,14 @@ def find_header(file: LogFile, signals: Signals, options: LogOptions) -> LogHead
         separators = _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
         if len(separators) != 1 or separators in '"\r\n':
             raise LogError(f"--separator takes one character, tab or space: {quoted(separators)}")
+    given = [options.time_column or ""]
 
     def rank(header: LogHeader) -> tuple[bool, bool, int, bool, int]:
         names = header.names
         followed = bool(header.sample) or header.end == last < MAX_TITLE_LINES
-        timed = any(is_time_name(name, options) for name in names)
-        wordy = timed or all(signals.knows(name) for name in names if _NUMBER.fullmatch(name))
-        known = recognised(names, signals, options)
+        timed = [n for n in names if time_rank(n) == 2 or spelled_like(n, given)]
+        wordy = any(timed) or all(signals.knows(n) for n in names if _NUMBER.fullmatch(n))
+        known = sum(n in timed or is_tag_or_value(n) or signals.knows(n) for n in names if n)
         return followed, wordy, known, header.separator != " ", sum(map(bool, names))
 
     headers: list[LogHeader] = []
@@ -54,22 +55,27 @@ def find_header(file: LogFile, signals: Signals, options: LogOptions) -> LogHead
             break
         top = max((h.line for h in rivals if len(h.names) in map(len, h.sample)), default=0)
         for index, line in islice(enumerate(lines), top, MAX_TITLE_LINES):
-            if separator in line or '"' in line:
+            if separator in line or '"' in line or options.separator:
                 with suppress(LogError):  # a stray quotation mark in a title
                     headers += _header_at(lines[index:], index + 1, separator, signals, options)
     if not headers:
         raise LogError("no header was found: a log starts with names, such as `time,temperature`")
-    return max(headers, key=rank)
+    best = max(headers, key=rank)
+    ragged = any(len(row) < len(best.names) for row in best.sample)
+    if ragged and "\t\t" in lines[best.line - 1].strip() and not options.separator:
+        advice = "say which with --separator space or --separator tab"
+        raise LogError(f"these tabs may align the columns, or each end one: {advice}", best.line)
+    return best
 
 
 def _header_at(
     lines: list[str], number: int, separator: str, signals: Signals, options: LogOptions
 ) -> Iterator[LogHeader]:
     """The header that starts these lines, unless they start with a reading."""
-    rows: Callable[[Iterable[str], int], Iterator[NumberedRow]]
-    rows, first = partial(split, separator=separator), lines[0]
+    rows: Splitter = partial(split, separator=separator)
+    indent = len(lines[0]) - len(lines[0].lstrip(" "))  # as R and pandas print a table
     if options.row_names:
-        lines = ['""' + separator + first.removeprefix("   "), *lines[1:]]
+        lines = ['""' + separator + lines[0].removeprefix("   "), *lines[1:]]
     cells = [] if separator == " " else next(rows(lines, 1))[1]
     height = 1 + sum(cell.count("\n") for cell in cells)
     below = list(islice((x for x in lines[height:] if x.strip(" \n" + separator)), _SAMPLE_ROWS))
@@ -78,7 +84,7 @@ def _header_at(
         cells, rows = aligned.names, aligned.rows
     # `flow(north, P1)` is one name, even with no quotes.
     joined = _BRACKETS.sub(lambda keys: keys[0].replace("\0", separator), "\0".join(cells))
-    names = [" ".join(name.split()) for name in joined.split("\0")]
+    names = [name.replace("\n", " ") for name in joined.split("\0")]
     values = [n for n in names if is_date(n) or (n == names[0] and _NUMBER.fullmatch(n))]
     if len(names) < 2 or not all(map(signals.knows, values)):
         return
@@ -92,9 +98,8 @@ def _header_at(
         row = [plain_form(cell).strip('" \n') for cell in row]
         if len(row) > 1 and any(map(_NUMBER.match, row)) and not line.startswith("# "):
             sample.append(row)
-    indent = len(first) - len(first.lstrip(" "))  # as R and pandas print a table
     numbered = all(_ROW_NAME.match(x) or re.match(r"\d+ ", x[: indent + 1]) for x in below)
-    wider = any(len(row) == len(names) + 1 and row[-1] for row in sample)
+    wider = any(len(row) == len(names) + 1 and (row[-1] or row[0] == "1") for row in sample)
     if wider and numbered and not options.row_names:
         yield from _header_at(lines, number, separator, signals, replace(options, row_names=True))
     else:

@@ -1,14 +1,14 @@
 """What each column of a log is for: the time, a reading, a quality flag, a tag or nothing."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from bdi.events.csv.dates import day_alone, is_clock, is_date
+from bdi.events.csv.dates import HALVES, day_alone, is_clock, is_date
 from bdi.events.csv.options import LogOptions
 from bdi.events.csv.signals import Signal, Signals
-from bdi.events.csv.table import NumberedRow
+from bdi.events.csv.table import Splitter
 from bdi.events.csv.text import LogError, folded, listed, quoted, spelled_like, words_of
 from bdi.events.csv.units import DATE_WORDS, SECONDS_IN, time_rank
 
@@ -17,8 +17,8 @@ _TAG = re.compile(
     r"(name|id|path)?|name|key|field|id|messstelle"
 )
 _VALUE = re.compile(r"(tag|var|float|num|numeric)?val(ue)?|reading|pv|v|(mess)?wert|valeur|valor")
-_QUALITY = {"quality", "qual", "q", "qualität", "qualité", "valid", "statuscode", "qualitycode"}
-_QUALITY |= {"validity"}
+_PACKED_CLOCK = re.compile(r"\d\d?[.h]?\d\d(\.?\d\d)?")
+_QUALITY = re.compile(r"q|qual(ity|ität|ité)?|valid(ity)?|(status|quality)code")
 
 # A column of flags, and whether it surely holds quality and not the status of a machine.
 FlagColumn = tuple[int, bool]
@@ -29,7 +29,7 @@ class LogHeader(Struct, frozen=True):
 
     names: list[str]
     separator: str
-    rows: Callable[[Iterable[str], int], Iterator[NumberedRow]]
+    rows: Splitter
     line: int
     end: int
     sample: list[list[str]]
@@ -49,12 +49,10 @@ class LogLayout:
             raise LogError(f"--layout takes wide or long, not {quoted(options.layout or '')}")
         self._header, self._signals = header, signals
         self._places = [f"#{number}" for number in range(1, len(header.names) + 1)]
-        self._names = [
-            place if place in signals.mapped and place not in header.names else name
-            for place, name in zip(self._places, header.names, strict=True)
-        ]
-        self.time_guessed = False
-        self.time = self._named_time(options.time_column) or self._found_time()
+        pairs = zip(self._places, header.names, strict=True)
+        self._names = [p if p in signals.mapped and p not in header.names else n for p, n in pairs]
+        self.time_guessed, given = False, options.time_column
+        self.time = self._named_time(given) if given else self._found_time()
         free = {i: name for i, name in enumerate(self._names) if name and i not in self.time}
         long = None if options.layout == "wide" else self._long(free, options.layout)
         self.tag = long[0] if long else None
@@ -65,52 +63,47 @@ class LogLayout:
         used = rest if long else {index for index, _ in self.flags.values()}
         self.unused = [n for i, n in rest.items() if i not in used and not signals.mapping_for(n)]
 
-    def _named_time(self, option: str | None) -> list[int]:
+    def _named_time(self, option: str) -> list[int]:
         columns, names = [], self._header.names + self._places
-        for part in [option] if spelled_like(option or "", names) else (option or "").split("+"):
-            if part and (name := spelled_like(part, dict.fromkeys(names))) is not None:
-                columns.append(names.index(name) % len(self._places))
-            elif option is not None:
-                raise LogError(
-                    f"--time-column {quoted(option)} is not one of {_shown(self._names)}"
-                )
+        for part in [option] if spelled_like(option, names) else option.split("+"):
+            if not (name := spelled_like(part, dict.fromkeys(names))):
+                raise LogError(f"--time-column {quoted(part)} is not one of {_shown(self._names)}")
+            columns.append(names.index(name) % len(self._places))
         return self._with_date(columns[0]) if len(columns) == 1 else columns
 
     def _found_time(self) -> list[int]:
-        names, example, ranks = self._names, self._header.example, []
-        for i, name in enumerate(names):
-            rank = time_rank(name) // (2 if self._signals.knows(name) else 1)
-            ranks.append((rank == 2, is_date(example(i)), rank))
-        best = ranks.index(max(ranks))
-        self.time_guessed = not any(ranks[best])
-        if self.time_guessed and (not example(0)[:1].isdigit() or self._signals.knows(names[0])):
+        names, example, knows = self._names, self._header.example, self._signals.knows
+        said = [time_rank(name) // (2 if knows(name) else 1) for name in names]
+        ranks = [(rank == 2, is_date(example(i)), rank) for i, rank in enumerate(said)]
+        best, self.time_guessed = ranks.index(max(ranks)), not any(max(ranks))
+        if self.time_guessed and (not example(0)[:1].isdigit() or knows(names[0])):
             advice = "head it `time`, or name it with --time-column"
             raise LogError(f"there is no time column among {_shown(names)}: {advice}")
         time = self._with_date(best)
         for i, name in enumerate(names):
-            used = i in time or self._signals.knows(name) or self._signals.mapping_for(name)
+            used = i in time or knows(name) or self._signals.mapping_for(name)
             if not used and self._is_rival(best, i, joined=len(time) > 1):
-                a, b, both = f"#{best + 1}", f"#{i + 1}", f"#{min(best, i) + 1}+#{max(best, i) + 1}"
-                raise LogError(
-                    f"the time could be in {quoted(names[best])} ({a}), {quoted(name)} ({b}) or "
-                    f"both: say which with --time-column, as in '{a}', or '{both}' to join them"
-                )
+                fault = f"the time could be in {quoted(names[best])}, {quoted(name)} or both"
+                both = "+".join(self._places[index] for index in sorted([*time, i]))
+                raise LogError(f"{fault}: say which with --time-column '#{best + 1}' or '{both}'")
         return time
 
     def _is_rival(self, time: int, other: int, joined: bool) -> bool:
         """Whether the other column may hold a part of the time, or other signals' times."""
         ours, theirs = (folded(self._names[i]).rstrip("0123456789") for i in (time, other))
         stamp, cell = self._header.example(time), self._header.example(other)
+        rows = [row for row in self._header.sample if len(row) > max(time, other)]
         if ours and ours == theirs:
-            rows = (row for row in self._header.sample if len(row) > max(time, other))
             return any(row[other] not in (row[time], "") for row in rows)
-        if joined or is_date(cell):
-            return False
+        if joined or is_date(cell) or (":" in stamp and not is_clock(stamp)):
+            return len(cell) > 1 and folded(cell) in HALVES
         if is_clock(stamp):
-            return theirs in DATE_WORDS | {"day"}
-        if ":" not in stamp and (self._is_day(time) or (ours in DATE_WORDS and len(stamp) < 9)):
+            return theirs in DATE_WORDS | {"day", "ampm"}
+        if self._is_day(time) or (ours in DATE_WORDS and len(stamp) < 9):
+            repeats = len({row[time] for row in rows}) < len(rows) and not _VALUE.fullmatch(theirs)
             hours = SECONDS_IN.get(theirs) == 3600 or theirs.startswith("hhmm")
-            return is_clock(cell) or hours or time_rank(self._names[other]) == 2
+            named = hours or time_rank(self._names[other]) == 2
+            return named or is_clock(cell) or bool(repeats and _PACKED_CLOCK.fullmatch(cell))
         return ours in SECONDS_IN and theirs in SECONDS_IN
 
     def _is_day(self, index: int) -> bool:
@@ -125,8 +118,8 @@ class LogLayout:
         days = [i for i in days if time_rank(names[i])] or days[: len(days) == 1]
         clocks = [i for i, name in enumerate(names) if i == index or time_rank(name)]
         clocks = [i for i in clocks if is_clock(example(i)) and "elapsed" not in folded(names[i])]
-        if days and index in clocks:
-            return [days[0], index]
+        if index in clocks:
+            return [*days[:1], index]
         return [index, *clocks[:1]] if self._is_day(index) else [index]
 
     def _long(self, free: dict[int, str], layout: str | None) -> tuple[int, int] | None:
@@ -155,36 +148,23 @@ class LogLayout:
             if _flag_of(name)[0] and not signals.mapping_for(name) and not signals.name(name):
                 continue
             if (signal := signals.find(name, by_name)) and columns.setdefault(signal, i) != i:
-                raise LogError(
-                    f"the columns {quoted(free[columns[signal]])} and {quoted(name)} both give "
-                    f"{signal}: name one by its place, with --map '#{i + 1}=BELIEF' or '#{i + 1}='"
-                )
+                fault = f"the columns {quoted(free[columns[signal]])} and {quoted(name)} both give"
+                raise LogError(f"{fault} {signal}: rename one, as with --map '#{i + 1}=BELIEF'")
         if not columns:
-            raise LogError(
-                f"none of the columns {here} names a belief or an input. The program has "
-                f"{signals.describe()}: use --map COLUMN=BELIEF, or by place, --map '#2=BELIEF'"
-            )
+            raise signals.none_named(f"columns {here}", "COLUMN=BELIEF, or by place, '#2=BELIEF'")
         return {index: signal for signal, index in columns.items()}
 
 
-def is_time_name(name: str, options: LogOptions) -> bool:
-    return time_rank(name) == 2 or bool(spelled_like(name, [options.time_column or "\0"]))
-
-
-def recognised(names: list[str], signals: Signals, options: LogOptions) -> int:
-    """How many of the names mean something: the evidence that a row is the header."""
-    long = {
-        name for name in names if _TAG.fullmatch(folded(name)) or _VALUE.fullmatch(folded(name))
-    }
-    return sum(n in long or is_time_name(n, options) or signals.knows(n) for n in names if n)
+def is_tag_or_value(name: str) -> bool:
+    return bool(_TAG.fullmatch(folded(name)) or _VALUE.fullmatch(folded(name)))
 
 
 def _flag_of(name: str) -> tuple[str, str]:
     """For `level quality`: the word `quality`, and the folded name of the column it judges."""
     words = words_of(re.sub(r"(?<=[a-z])(?=Quality|Status)", " ", name))
-    if "".join(words) in _QUALITY:
+    if _QUALITY.fullmatch("".join(words)):
         return "quality", ""
-    if words and words[-1] in {*_QUALITY, "status", "flag"}:
+    if words and (words[-1] in ("status", "flag") or _QUALITY.fullmatch(words[-1])):
         return words[-1], "".join(words[:-1])
     return (words[0], "".join(words[1:])) if words[:1] in (["quality"], ["status"]) else ("", "")
 
@@ -199,9 +179,9 @@ def _flag_columns(rest: dict[int, str], values: dict[int, str], last: int) -> di
     for index, name in rest.items():
         word, owner = _flag_of(name)
         if word and owner in ("", "opc", "data", "tag"):
-            bare.append((index, word in _QUALITY and word != "q"))
+            bare.append((index, word not in ("q", "status", "flag")))
         elif word and owner in owners:
-            named[owners[owner]] = index, word in _QUALITY
+            named[owners[owner]] = index, word not in ("status", "flag")
     bare = [flags for flags in bare if flags[1]] or bare
     if len(bare) == 1 and (bare[0][0] == last or bare[0][0] - 1 not in values):
         return dict.fromkeys(values, bare[0]) | named

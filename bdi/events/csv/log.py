@@ -69,6 +69,10 @@ def _sorted(rows: Iterator[_TimedRow]) -> Iterator[_TimedRow]:
         raise LogError(f"the rows cannot be sorted: {error}") from None
 
 
+def _spelling(cells: list[str]) -> list[str]:
+    return [folded(cell) for cell in cells if cell]
+
+
 class _LogReader:
     def __init__(self, path: Path, unit: Unit, options: LogOptions) -> None:
         self._options, self._file = options, LogFile(path, options.encoding)
@@ -88,14 +92,14 @@ class _LogReader:
         self._times = TimeReader(
             header.names[time],
             options,
-            partial(self._numbers.read, column=time),
+            lambda text: self._numbers.read(text, time),
             lambda: ((line, self._stamp(cells)) for line, cells in self._rows()),
         )
         self._quality = {
             column: (index, quality_test(strict, partial(self._column, index)))
             for column, (index, strict) in layout.flags.items()
         }
-        self._headings = [header.names]
+        self._headings = [_spelling(header.names)]
         self._maps_unmet = dict(self._signals.mapped)
         self._left_out: dict[tuple[str, str], tuple[int, Counter[str]]] = {}
         self._rows_read = 0
@@ -103,11 +107,11 @@ class _LogReader:
     def _rows(self) -> Iterator[NumberedRow]:
         """The rows that hold anything, padded to the header's width."""
         header, width = self._header, len(self._header.names)
-        for row in header.rows(islice(self._file.lines(), header.end, None), header.end + 1):
-            if any(row[1]):
-                yield (
-                    row if len(row[1]) >= width else (row[0], row[1] + [""] * (width - len(row[1])))
-                )
+        for line, cells in header.rows(
+            islice(self._file.lines(), header.end, None), header.end + 1
+        ):
+            if any(cells):
+                yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
     def _column(self, index: int) -> Iterator[str]:
         return (cells[index] for _, cells in self._rows())
@@ -124,20 +128,16 @@ class _LogReader:
             if not stamp[:1].isdigit() and self._is_aside(stamp, cells):
                 continue
             if len(cells) > width and any(cells[width:]):
-                raise LogError(
-                    f"this row has {len(cells)} cells and the header {width}: a cell that holds "
-                    "the separator must be in quotes, and a first column with no header needs "
-                    "--row-names"
-                )
+                advice = "quote a cell that holds the separator, or use --row-names if the first"
+                fault = f"this row has {len(cells)} cells and the header {width}"
+                raise LogError(f"{fault}: {advice} column has no header")
             if stamp != last:
                 try:
                     before, moment = moment, times.read(stamp)
                 except (ValueError, OverflowError, TypeError, re.error):
                     like = f" like {quoted(last)} on line {last_line}" if last else ""
                     advice = "use seconds or a date, or describe it with --date-format"
-                    raise LogError(
-                        f"{quoted(stamp)} is not a time{like or f': {advice}'}"
-                    ) from None
+                    raise LogError(f"{quoted(stamp)} is not a time{like}: {advice}") from None
                 if moment < before and last and in_order:
                     advice = "If the rows are newest first or grouped by tag, use --sort"
                     if is_clock(stamp):
@@ -153,22 +153,20 @@ class _LogReader:
     def _is_aside(self, stamp: str, cells: list[str]) -> bool:
         """Whether the row is a comment, the units, the header again, a summary or a remark."""
         first, names = next(filter(None, cells)), self._header.names
-        if _COMMENT.match(cells[0]):
-            if not self._rows_read and folded(stamp) in SECONDS_IN:
-                self._times.labels.append(stamp)
-            return True
-        if list(map(folded, filter(None, cells))) in (
-            list(map(folded, filter(None, heading))) for heading in self._headings
-        ):
-            return True
-        if stamp and folded(self._stamp(names)) in map(folded, (stamp, *cells)) and stamp in names:
-            raise LogError("a header with other columns starts here: split the file in two")
         alone = stamp == first and stamp[0].isalpha() and sum(map(bool, cells)) == 1
+        comment = _COMMENT.match(cells[0])
         values = (cells[index].lstrip("-+.,") for index in self._layout.values)
-        units = not self._rows_read and not any(re.fullmatch(r"\d[^/]*", cell) for cell in values)
-        if units and not re.search(r"\d", stamp) and (not alone or folded(stamp) in SECONDS_IN):
+        wordy = not (alone or comment or any(re.fullmatch(r"\d[^/]*", cell) for cell in values))
+        if _spelling(cells) in self._headings:
+            return True
+        if stamp and not comment and stamp in names and self._stamp(names) in (stamp, *cells):
+            raise LogError("a header with other columns starts here: split the file in two")
+        units = folded(stamp) in SECONDS_IN or (wordy and not re.search(r"\d", stamp))
+        if units and not self._rows_read:
             self._times.labels.append(stamp)
-            self._headings = [*self._headings[:9], cells]
+            self._headings[9:] = [_spelling(cells)]
+            return True
+        if comment:
             return True
         if _SUMMARY.fullmatch(folded(stamp or first)) or (alone and not is_date(stamp)):
             self._leave_out(_REMARK, quoted(stamp or first))
@@ -186,16 +184,14 @@ class _LogReader:
         retract: list[Fact] = []
         send: list[tuple[str, Value]] = []
         tags: set[tuple[str, Row] | None] = set()
-        line, at, shift, tagged, tag = 0, 0, 0, None, None
+        line, at, shift, tagged, tag, latest = 0, 0, 0, None, None, MAX_SECONDS * SECOND
         rows = _sorted(self._timed_rows()) if self._options.sort else self._timed_rows()
         for moment, self.line, cells in rows:
             if not line and not self._times.as_written:
                 shift = start - moment
-            if not 0 <= moment + shift <= MAX_SECONDS * SECOND:
-                stamp, advice = quoted(self._stamp(cells)), "see --date-format and --time-unit"
-                raise LogError(
-                    f"the time {stamp} is outside the clock, which starts at 0: {advice}"
-                )
+            if not 0 <= moment + shift <= latest:
+                fault = f"{quoted(self._stamp(cells))} is outside the clock, which starts at 0"
+                raise LogError(f"the time {fault}: see --date-format and --time-unit")
             if tag_column is not None:
                 tagged, tag, known = look_up(cells[tag_column])
                 if not known:
@@ -219,12 +215,12 @@ class _LogReader:
                     if (slot := signal.slot) is None:
                         (sense if value else retract).append((signal.name, keys))
                     else:
-                        sense.append((signal.name, (*keys[:slot], value, *keys[slot:])))
+                        row = (*keys[:slot], value, *keys[slot:]) if keys else (value,)
+                        sense.append((signal.name, row))
         first, unknown = self._left_out.get(_UNKNOWN_TAG, (0, Counter()))
         if first and unknown.total() == self._rows_read:
-            advice = f"The program has {self._signals.describe()}: use --map TAG=BELIEF"
-            message = f"none of the tags names a belief or an input: {listed(unknown)}. {advice}"
-            raise LogError(message, first)
+            self.line = first
+            raise self._signals.none_named(f"tags {listed(unknown)}", "TAG=BELIEF")
         if line:
             yield line, Observe(at, tuple(sense), tuple(retract), tuple(send), source)
 

@@ -1,7 +1,5 @@
 """What a user can say about a log when the file itself leaves it open."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 

@@ -1,12 +1,12 @@
 """From a column's header, or a tag, to the belief or input that it feeds."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator
+from functools import lru_cache, partial
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from bdi.events.csv.text import LogError, folded, listed, plain_form, quoted, spelled_like
 from lang.coercion import coerce
@@ -42,9 +42,9 @@ class Signals:
     """The beliefs and inputs of a program, found by name in any letter case or by `--map`."""
 
     def __init__(self, unit: Unit, mappings: tuple[str, ...]) -> None:
-        self._strings: dict[str, set[str]] = {}
-        for text in _strings_in(unit):
-            self._strings.setdefault(text.casefold(), set()).add(text)
+        facts = [value for agent in unit.agents for _, row in agent.facts for value in row]
+        strings = {*_strings_in(unit), *(value for value in facts if type(value) is str)}
+        self._spelling = lru_cache(4096)(partial(spelled_like, known=strings))
         self._columns: dict[str, tuple[Column, ...]] = {}
         self._inputs: set[str] = set()
         for agent in unit.agents:
@@ -59,11 +59,17 @@ class Signals:
         self._folded: dict[str, list[str]] = {}
         for name in self._columns:
             self._folded.setdefault(folded(name), []).append(name)
-        self._longest = max(map(len, self._columns), default=0)
-        self.mapped = dict(_mapping(text) for text in mappings)
+        self._shown = listed(self._columns, 12) or "none"
+        self.mapped: dict[str, str] = {}
+        for text in mappings:
+            column, _, target = map(str.strip, text.rpartition("="))
+            if not column:
+                raise LogError(f"--map {quoted(text)} must be COLUMN=BELIEF, as in LT-1=level")
+            self.mapped[column] = target
 
-    def describe(self) -> str:
-        return listed(self._columns, 12) or "none"
+    def none_named(self, what: str, mapping: str) -> LogError:
+        advice = f"The program has {self._shown}: use --map {mapping}"
+        return LogError(f"none of the {what} names a belief or an input. {advice}")
 
     def knows(self, header: str) -> bool:
         """Whether the header is meant for a belief or an input, even if it is malformed."""
@@ -83,10 +89,8 @@ class Signals:
         wanted = self.mapped[mapping]
         signal = self._named(plain_form(wanted), others) if wanted else None
         if wanted and signal is None:
-            raise LogError(
-                f"--map {quoted(mapping)}: {quoted(wanted)} is not a belief or an input. "
-                f"The program has {self.describe()}"
-            )
+            fault = f"--map {quoted(mapping)}: {quoted(wanted)} is not a belief or an input"
+            raise LogError(f"{fault}. The program has {self._shown}")
         return signal
 
     def name(self, text: str) -> str | None:
@@ -109,21 +113,21 @@ class Signals:
             return self._named(signal, others)
         # `level.north` and `level_north` name a key only if the program mentions it:
         # `level_setpoint` is another signal, and not the level of a tank called "setpoint".
-        for joint in _JOINT.finditer(text, 0, 2 * self._longest + 2):
+        for joint in _JOINT.finditer(text, 0, 200):
             name, key = self.name(text[: joint.start()]), text[joint.end() :]
             if name and len(self._columns[name]) == 2 and self._spelling(key):
                 return self._signal(name, [key], others)
         return None
 
     def _signal(self, name: str, keys: list[str], others: dict[str, int]) -> Signal:
-        columns = self._columns[name]
+        columns, key = self._columns[name], partial(self._key, name)
         latest = [i for i, column in enumerate(columns) if column.latest]
         if not columns:
             return Signal(name, (), None, BOOL)
         if len(columns) == 1 and (latest or name in self._inputs or columns[0].type.base == FLOAT):
             keys = []  # what stands in brackets is a unit
         if len(keys) == len(columns) and not latest:
-            return Signal(name, self._keys(name, keys, columns), None, BOOL)
+            return Signal(name, tuple(map(key, keys, columns)), None, BOOL)
         slot = latest[0] if len(latest) == 1 else len(columns) - 1
         rest, kind = columns[:slot] + columns[slot + 1 :], columns[slot].type
         if len(keys) <= 1 and rest and all(folded(column.name) in others for column in rest):
@@ -135,19 +139,15 @@ class Signals:
                 f"a cell gives {name} its {columns[slot].name}, so the column must be headed "
                 f"{form if rest else name}, or be given that name with --map"
             )
-        return Signal(name, self._keys(name, keys, rest), slot, kind, name in self._inputs)
-
-    def _keys(self, name: str, texts: list[str], columns: tuple[Column, ...]) -> Row:
-        return tuple(self._key(name, *pair) for pair in zip(texts, columns, strict=True))
+        return Signal(name, tuple(map(key, keys, rest)), slot, kind, name in self._inputs)
 
     def keys_in(self, cells: list[str], signal: Signal) -> Row:
-        for index, column in signal.key_cells:
-            if not cells[index]:
-                raise LogError(f"this row gives {signal.name} but no {column.name}")
         return tuple(self._key(signal.name, cells[i], column) for i, column in signal.key_cells)
 
     def _key(self, name: str, text: str, column: Column) -> Value:
         value: Value = text
+        if not text:
+            raise LogError(f"{name} is given no {column.name}")
         if column.type.base == STRING:
             value = spelled_like(text, column.type.words or ()) or self._spelling(text) or text
         elif column.type.base == BOOL:
@@ -159,16 +159,10 @@ class Signals:
         except Fault as fault:
             raise LogError(str(fault)) from None
 
-    def _spelling(self, text: str) -> str | None:
-        """The string as the program spells it, so that `LEVEL(NORTH)` is `level("north")`."""
-        spellings = self._strings.get(text.casefold(), set())
-        return text if text in spellings else min(spellings) if len(spellings) == 1 else None
 
-
-def _strings_in(unit: Unit) -> Iterator[str]:
-    for agent in unit.agents:
-        yield from (value for _, row in agent.facts for value in row if type(value) is str)
-    pending: list[object] = [unit]
+def _strings_in(node: object) -> Iterator[str]:
+    """The strings that a program mentions, which show how it spells its keys."""
+    pending = [node]
     while pending:
         node = pending.pop()
         if isinstance(node, Const) and node.base == STRING:
@@ -176,14 +170,6 @@ def _strings_in(unit: Unit) -> Iterator[str]:
         elif isinstance(node, Type):
             yield from node.words or ()
         elif isinstance(node, Struct):
-            pending.extend(getattr(node, field) for field in node.__struct_fields__)
+            pending.extend(astuple(node))
         elif isinstance(node, (tuple, dict)):
             pending.extend(node.values() if isinstance(node, dict) else node)
-
-
-def _mapping(text: str) -> tuple[str, str]:
-    column, equals, target = text.rpartition("=")
-    if not equals or not column.strip():
-        example = "--map 'LT-101=level(north)'"
-        raise LogError(f"--map {quoted(text)} must be COLUMN=BELIEF, as in {example}")
-    return column.strip(), target.strip()

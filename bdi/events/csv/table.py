@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -18,6 +18,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _END = "\0"  # no line has one, so it reaches a cell only through an open quotation mark
 
 NumberedRow = tuple[int, list[str]]
+Splitter = Callable[[Iterable[str], int], Iterator[NumberedRow]]
 
 
 class LogFile:
@@ -26,10 +27,6 @@ class LogFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._path, self._encoding = path, encoding
         self.legacy = False
-        try:
-            "".encode(encoding or "utf-8")
-        except (LookupError, ValueError):
-            raise LogError(f"--encoding {encoding!r} is not a known text encoding") from None
 
     def lines(self) -> Iterator[str]:
         number = 0
@@ -49,6 +46,8 @@ class LogFile:
                         self.legacy = True  # Excel's plain CSV in western locales
                         line = line.encode("utf-8", "surrogateescape").decode("cp1252")
                     yield line.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+        except LookupError:
+            raise LogError(f"--encoding {encoding!r} is not a known text encoding") from None
         except UnicodeError:
             advice = "name the file's encoding with --encoding"
             raise LogError(f"the text is not {encoding}: {advice}", number or 1) from None

@@ -1,12 +1,8 @@
 """Comparing and quoting the text of cells."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable
-
-_NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 class LogError(Exception):
@@ -23,7 +19,7 @@ def plain_form(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return _NOT_A_LETTER.sub(" ", plain_form(text).casefold()).split()
+    return re.findall(r"[^\W_]+", plain_form(text).casefold())
 
 
 def folded(text: str) -> str:

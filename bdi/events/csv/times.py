@@ -1,13 +1,21 @@
 """The time column. Its first row decides, once, how every stamp becomes microseconds."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 from zoneinfo import ZoneInfo
 
-from bdi.events.csv.dates import ORDERS, SERIAL_EPOCH, SERIALS, DateReader, is_clock, is_date
+from bdi.events.csv.dates import (
+    ORDERS,
+    SERIAL_EPOCH,
+    SERIALS,
+    DateReader,
+    Stamps,
+    is_clock,
+    is_date,
+)
 from bdi.events.csv.options import LogOptions
 from bdi.events.csv.text import LogError, plain_form, quoted, words_of
 from bdi.events.csv.units import DATE_WORDS, SECONDS_IN, unit_in
@@ -23,28 +31,27 @@ _DAYS = "%Y%m%d", "%y%m%d", "%d%m%Y", "%m%d%Y", "%d%m%y", "%m%d%y", "%Y%j", ""
 _PACKED = [day + clock for day in _DAYS for clock in ("", "%H", "%H%M", "%H%M%S")]
 
 
+def _either(stamp: str, meanings: str, forms: list[str]) -> LogError:
+    flags = " or ".join(f"--date-format {form}" for form in forms)
+    return LogError(f"the time {quoted(stamp)} could be {meanings}: say which with {flags}")
+
+
 class TimeReader:
     """`labels` has the column's name and what rows of units say under it."""
 
     def __init__(
-        self,
-        name: str,
-        options: LogOptions,
-        number: Callable[[str], str | None],
-        stamps: Callable[[], Iterator[tuple[int, str]]],
+        self, name: str, options: LogOptions, number: Callable[[str], float | None], stamps: Stamps
     ) -> None:
         form = options.date_format or ""
         self._form = form if "%" in form else form.lower()
-        if form and "%" not in form and self._form not in _FORMATS:
-            choices = f"{', '.join(_FORMATS)} or a pattern such as %d%b%Y"
-            raise LogError(f"--date-format takes {choices}, and not {quoted(form)}")
+        if "%" not in form and form.lower() not in ("", *_FORMATS):
+            raise LogError(f"--date-format takes {', '.join(_FORMATS)} or a pattern such as %d%b%Y")
         try:
             self._zone = ZoneInfo(options.timezone) if options.timezone else None
         except (KeyError, ValueError, OSError):
             advice = "use a name such as Europe/Berlin (on Windows, `pip install tzdata` first)"
             raise LogError(f"--timezone {options.timezone!r} is not known: {advice}") from None
-        self._options, self._number, self._stamps = options, number, stamps
-        self._scale = 0.0
+        self._options, self._number, self._stamps, self._scale = options, number, stamps, 0.0
         with suppress(ValueError):
             self._scale = self._seconds(options.time_unit or "")
         if options.time_unit and self._scale <= 0:
@@ -77,20 +84,17 @@ class TimeReader:
         told = self._scale or self._form in ("seconds", "unix")
         if (number := self._number(stamp)) is None and not _DURATION.fullmatch(stamp):
             return self._date
-        if number and not told and not 0 < unit < 3600 and self._is_packed(stamp):
+        if number is not None and not told and not 0 < unit < 3600 and self._is_packed(stamp):
             return self._date
-        size = float(number or 0)
+        size = number or 0
         unix = [u for u in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= size * u < 4e9 and unit in (0, u)]
         if not told and not unit and int(size) in SERIALS:
             if DATE_WORDS.intersection(words_of(self.labels[0])):
                 return self._serial
             if any(re.search(r"[.,]\d*[1-9]", text) for _, text in islice(self._stamps(), 100)):
-                raise LogError(
-                    f"the time {quoted(stamp)} could be seconds or a spreadsheet's count of days: "
-                    "say which with --date-format seconds or --date-format serial"
-                )
+                raise _either(stamp, "seconds or a spreadsheet's days", ["seconds", "serial"])
         unclear = len(units - {0}) > 1 or (units == {0} and not unix and self._form != "seconds")
-        if number and unclear and not self._scale:
+        if number is not None and unclear and not self._scale:
             labels = " over ".join(map(quoted, self.labels))
             raise LogError(f"the unit of {labels} is unclear: name it, as in --time-unit min")
         self.as_written = self._form != "unix" and (self._form == "seconds" or not unix)
@@ -115,14 +119,13 @@ class TimeReader:
             fraction = re.sub(r"\d+", "%f", stamp[len(texts[0]) :])
             flags = [pattern + fraction for pattern in gaps][:3]
             flags.append("unix" if len(stamp) > 9 else "seconds")
-            raise LogError(
-                f"the time {quoted(stamp)} could be a count, or a date or time run together: say "
-                f"which with --date-format {' or '.join(flags)}"
-            )
+            raise _either(stamp, "a count, or a date or time run together", flags)
         return dated
 
     def _float(self, text: str) -> float:
-        return float(self._number(text) or "")
+        if (number := self._number(text)) is None:
+            raise ValueError
+        return number
 
     def _seconds(self, text: str) -> float:
         """The length of `10 ms` or `min`."""
@@ -146,7 +149,7 @@ class TimeReader:
         return self._instant(SERIAL_EPOCH + timedelta(milliseconds=round(days * 86_400_000)))
 
     def _date(self, stamp: str) -> int:
-        return self._instant(self.dates.read(plain_form(stamp)))
+        return self._instant(self.dates.read(stamp if stamp.isascii() else plain_form(stamp)))
 
     def _instant(self, moment: datetime) -> int:
         aware = moment.tzinfo is not None

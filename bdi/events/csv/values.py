@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from decimal import Decimal
 from functools import cache, cached_property, lru_cache
 
 from bdi.events.csv.table import NumberedRow
@@ -31,7 +30,7 @@ _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([.,' ])(?:[0-9]{2}\1)*[0-9]{3}(?:\1[0-9]{3})*")
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 _SIGNS = str.maketrans("−–’", "--'")
-_ROWS_SURVEYED = 5_000
+_ROWS_SURVEYED = 1_000
 
 
 def _tidy(cell: str) -> str:
@@ -46,11 +45,13 @@ def _mark_in(text: str) -> str:
     return mark if text.count(mark) < 2 else ".,".replace(mark, "")
 
 
-def _as_python(text: str, mark: str) -> str | None:
+def _parsed(text: str, mark: str) -> float | None:
     whole, point, fraction = text.partition(mark)
     whole = re.sub("[.,' ]", "", whole) if _THOUSANDS.fullmatch(whole) else whole
-    number = f"{whole}.{fraction}" if point else whole
-    return number if _PLAIN.fullmatch(number) else None
+    if not _PLAIN.fullmatch(text := f"{whole}.{fraction}" if point else whole):
+        return None
+    exact = re.fullmatch(r"([-+]?\d{16,20})(\.0*)?", text)  # a float would lose its last digits
+    return int(exact[1]) if exact else float(text) if math.isfinite(float(text)) else None
 
 
 class NumberReader:
@@ -65,28 +66,29 @@ class NumberReader:
         self._marks: dict[int, str] = {}
         self.assumed: str | None = None
 
-    def read(self, cell: str, column: int) -> str | None:
-        """The number as Python writes it, or None if the cell is not one."""
-        if _PLAIN.fullmatch(number := cell.replace(",", ".")):
-            if number[-4:-3] != "." or self._marks.get(column) == cell[-4]:
-                return number
-        else:
-            cell = _tidy(cell)
-        mark = self._mark(cell, column) if _EITHER.fullmatch(cell) else _mark_in(cell)
-        return _as_python(cell, mark)
+    def read(self, cell: str, column: int) -> float | None:
+        """None if the cell is not a number."""
+        plain = cell.replace(",", ".")
+        if plain[-4:-3] != "." or self._marks.get(column) == cell[-4] or not _EITHER.match(cell):
+            try:  # most cells, quickly
+                if -1e15 < (number := float(plain)) < 1e15 and "_" not in cell:
+                    return number
+            except ValueError:
+                pass
+        cell = _tidy(cell)
+        return _parsed(
+            cell, self._mark(cell, column) if _EITHER.fullmatch(cell) else _mark_in(cell)
+        )
 
     def _mark(self, text: str, column: int) -> str:
         marks = self._given or self._evidence.get(column) or set().union(*self._evidence.values())
         if not marks and "." in text:
-            self.assumed = self.assumed or text
-            self._marks[column] = "."
-            return "."
-        if len(marks) == 1:
-            return self._marks.setdefault(column, min(marks))
-        raise LogError(
-            f"{quoted(text)} could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}: "
-            "name the decimal mark with --decimal comma or --decimal point"
-        )
+            marks, self.assumed = ".", self.assumed or text
+        if len(marks) != 1:
+            meanings = f"{text.replace(',', '.')} or {re.sub('[.,]', '', text)}"
+            advice = "name the decimal mark with --decimal comma or --decimal point"
+            raise LogError(f"{quoted(text)} could be {meanings}: {advice}")
+        return self._marks.setdefault(column, min(marks))
 
     @cached_property
     def _evidence(self) -> dict[int, set[str]]:
@@ -96,12 +98,10 @@ class NumberReader:
             if marks and count >= _ROWS_SURVEYED:
                 break
             for column in self._columns:
-                if cells[column].isdigit() or _EITHER.fullmatch(cells[column]):
-                    continue
-                text = _tidy(cells[column])
-                marked = ("." in text or "," in text) and not _EITHER.fullmatch(text)
-                if marked and _as_python(text, _mark_in(text)):
-                    marks.setdefault(column, set()).add(_mark_in(text))
+                if re.search("[.,]", text := cells[column]) and not _EITHER.fullmatch(text):
+                    text = _tidy(text)
+                    if not _EITHER.fullmatch(text) and _parsed(text, _mark_in(text)) is not None:
+                        marks.setdefault(column, set()).add(_mark_in(text))
         return marks
 
     def value(self, cell: str, column: int, kind: Type, name: str) -> Value | None:
@@ -110,7 +110,7 @@ class NumberReader:
             if kind.words is not None:
                 return cell if cell in kind.words else spelled_like(cell, kind.words)
             return None if _NO_VALUE.fullmatch(cell) else unicodedata.normalize("NFC", cell)
-        if (text := self.read(cell, column)) is None or not math.isfinite(number := float(text)):
+        if (number := self.read(cell, column)) is None:
             return _TRUTHS.get(folded(cell)) if kind.base == BOOL else None
         if kind.base == FLOAT and kind.bounds is None:
             return number + 0.0
@@ -118,9 +118,10 @@ class NumberReader:
             if number not in (0, 1, -1):  # Visual Basic, and so many an HMI, writes true as -1
                 raise LogError(f"{name} must be true or false, or 1 or 0, not {quoted(cell)}")
             return number != 0
-        whole = kind.base == INT and number.is_integer()
-        try:  # a float would lose digits past the 16th
-            return coerce(int(Decimal(text) if number else 0) if whole else number, kind, name)
+        try:
+            return coerce(
+                int(number) if kind.base == INT and not number % 1 else number, kind, name
+            )
         except Fault as fault:
             raise LogError(str(fault)) from None
 
