@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
+from bdi.api.callbacks import check
 from bdi.core.inputs import InputError
 
 APPLICATION_ID = int.from_bytes(b"bdiM")
@@ -59,6 +60,8 @@ class Memory:
         embed: Callable[[str], Sequence[float]] | None = None,
         embedding: str = "",
     ) -> None:
+        if embed is not None:
+            check("embed", embed, ["text"], may_yield=True)
         self.embed = embed
         self._embedding, self._tenant = embedding, ""
         self._name = "the memory" if path is None else f"the memory {path}"

@@ -37,6 +37,8 @@ class Clock:
         self.now = 0
         self.rung = -1  # every timer up to this time has fired
         self.timers: list[tuple[int, int, Timer]] = []  # a heap; cancelled ones linger
+        self.down = False  # no host is there to wake for a timer
+        self.down_since = 0
         self._set = 0
         self._cancelled = 0
 
@@ -51,7 +53,7 @@ class Clock:
         timers = self.timers
         while timers and timers[0][2].ring is None:
             heappop(timers)
-        return timers[0][0] if timers else None
+        return timers[0][0] if timers and not self.down else None
 
     def ranks(self) -> Iterator[Rank]:
         """Of the timers that are set."""
@@ -63,10 +65,38 @@ class Clock:
         due = []
         while self.timers and self.timers[0][0] <= self.now:
             due.append(heappop(self.timers)[2])
+        self.ring_together(due)
+
+    def ring_together(self, due: list[Timer]) -> None:
         for timer in sorted(due, key=attrgetter("rank")):
             ring, timer.ring = timer.ring, None
             if ring is not None:
                 ring()
+
+    def pass_until(self, time: int, kinds: tuple[int, ...]) -> Iterator[list[Timer]]:
+        """Moves on, stopping to give the timers of these kinds. The others are left overdue."""
+        timers, overdue = self.timers, []
+        while timers and (instant := timers[0][0]) <= time:
+            due = []
+            while timers and timers[0][0] == instant:
+                entry = heappop(timers)
+                if entry[2].rank[0] not in kinds:
+                    overdue.append(entry)
+                elif entry[2].ring is not None:
+                    due.append(entry[2])
+            if due:
+                self.now = max(self.now, instant)
+                yield due
+        for entry in overdue:
+            heappush(timers, entry)
+        self.now = time
+
+    def postpone(self, kind: int, delay: int) -> None:
+        if late := [timer for _, _, timer in self.timers if timer.rank[0] == kind]:
+            for timer in late:
+                timer.due += delay
+            self.timers[:] = [(timer.due, order, timer) for _, order, timer in self.timers]
+            heapify(self.timers)
 
     def note_cancelled(self) -> None:
         self._cancelled += 1

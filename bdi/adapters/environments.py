@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bdi.adapters.progress import Progress
+from bdi.api.callbacks import check
 from bdi.core.inputs import InputError
 
 if TYPE_CHECKING:
@@ -53,6 +54,9 @@ def run_gymnasium(
     """
     if not period > 0:
         raise InputError(f"period must be above 0, not {period}")
+    check("sense", sense, ["observation"], may_yield=True)
+    if not isinstance(act, str):
+        check("act", act, ["outputs"])
     label = getattr(getattr(env, "spec", None), "id", "Gymnasium")
     bar = Progress(label, len(seeds) if isinstance(seeds, Sized) else None, "episodes", progress)
     episodes: list[Episode] = []

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi.adapters.extras import require
 from bdi.adapters.progress import Progress
+from bdi.api.callbacks import notifier
 from bdi.core.inputs import InputError
 from lang.values import SECOND, micros
 
@@ -45,6 +46,8 @@ def run_fmu(
     """
     if not (period >= 1 / SECOND and stop >= 0):
         raise InputError(f"period must be above 0 and stop not below, not {period} and {stop}")
+    if on_scan is not None:
+        on_scan = notifier("on_scan", on_scan, "seconds", "readings")
     description = _describe(Path(path))
     wiring = _Wiring(agent, description, sense, act)
     for name in start_values or {}:

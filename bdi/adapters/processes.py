@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi.adapters.extras import require
 from bdi.adapters.progress import Progress
+from bdi.api.callbacks import check
 from bdi.core.inputs import InputError, Tick
 from lang.values import SECOND, micros
 
@@ -78,6 +79,12 @@ class SimPyLink:
         declared = {n for a in agents for name in a.actions for n in (name, f"{a.name}.{name}")}
         if unknown := sorted(self._actions.keys() - declared):
             raise InputError(f"the program declares no action {', '.join(unknown)}")
+        for agent in agents:
+            for name, action in agent.actions.items():
+                key = full if (full := f"{agent.name}.{name}") in self._actions else name
+                if key in self._actions:
+                    parameters = [column.name for column in action.params]
+                    check(f"the action {key}", self._actions[key], parameters, may_yield=True)
 
     def _now(self) -> int:
         return max(self._agent.run.now, micros(self._origin + self._env.now * self._unit))

@@ -7,12 +7,15 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bdi.api.callbacks import check
 from bdi.core.inputs import InputError, Reply
 from bdi.redaction import reason_for, redact
 from lang.coercion import coerce
 from lang.ir.agents import Unit
+from lang.signatures import is_async
 from lang.types import STRING, Type
 from lang.values import Fault, Row
 
@@ -55,6 +58,9 @@ def serving(run_id: str, id: int, name: str, args: Row, resent: bool) -> Iterato
 
 def result_of(name: str, expected: Type | None, at: int, id: int, value: object) -> Reply:
     """What an action returned, as an input. One that declares no result may return anything."""
+    if isinstance(value, (GeneratorType, AsyncGeneratorType, CoroutineType)):
+        kind = "coroutine" if isinstance(value, CoroutineType) else "generator"
+        return Reply(at, id, error=f"the action {name} gave a {kind}, and so did nothing")
     if expected is None:
         return Reply(at, id)
     if isinstance(value, str) and (expected.base != STRING or expected.narrowed):
@@ -84,10 +90,10 @@ class Actions:
                 known |= {name, action}
                 if name not in given and action not in given:
                     unserved.append(name)
-                elif callable(function := given.get(name, given.get(action))):
-                    self.functions[name] = function
                 else:
-                    raise InputError(f"the action {name} must be a function")
+                    function = self.functions[name] = given[name if name in given else action]
+                    parameters = [column.name for column in agent.actions[action].params]
+                    check(f"the action {name}", function, parameters, may_await=True)
         # One dict may serve several programs, so a spare name is wrong only beside a missing one.
         if unserved and (spare := [name for name in given if name not in known]):
             raise InputError(
@@ -97,7 +103,7 @@ class Actions:
 
     def require_plain(self) -> None:
         for name, function in self.functions.items():
-            if inspect.iscoroutinefunction(function):
+            if is_async(function):
                 raise InputError(f"the action {name} is async, which needs bdi.live.start")
 
     def function(self, call: Call) -> Function | None:

@@ -14,7 +14,7 @@ from bdi.api.session import BUSY, DETACHED, Session
 from bdi.api.step import Step
 from bdi.core import listing
 from bdi.core.admission import admit, observe
-from bdi.core.inputs import Answer, Feedback, Input, InputError, Reply, Reset
+from bdi.core.inputs import Answer, Feedback, Input, InputError, Reply, Reset, plain
 from bdi.core.run import Ending, Run
 from bdi.journal import letters
 from bdi.journal.errors import PathArg
@@ -134,7 +134,7 @@ class Agent(Session):
 
     def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         """Give the result of a call whose action has no function, or with `error` fail it."""
-        because = None if error is None else redact(str(error))
+        because = None if error is None else redact(str(plain(error)))
         return self.feed(Reply(self.present(), letters.target(to), value, because))
 
     def answer(self, to: Address, text: str | None) -> Step:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
 
-from bdi.core.inputs import InputError
+from bdi.api.callbacks import check, notifier, output_notifier
+from bdi.core.inputs import InputError, plain
 from bdi.core.records import Raw, Record
 from bdi.journal.errors import PathArg
 from bdi.journal.format import Clock, Durability, check_keep_steps
-from lang.signatures import takes
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -46,14 +46,12 @@ class Host:
             if getattr(self, name) not in get_args(kind):
                 choices = " or ".join(map(repr, get_args(kind)))
                 raise InputError(f"{name} is {choices}, not {getattr(self, name)!r}")
-        for name in ("on_output", "on_record", "dispatch"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise InputError(f"{name} must be a function")
+            object.__setattr__(self, name, plain(getattr(self, name)))
         if self.keep_steps is not None:
             check_keep_steps(self.keep_steps)
-        if (take := self.on_output) is not None:
-            collects = getattr(take, "__name__", "") in ("append", "add")
-            if not takes(take, 2, if_unknown=not collects):
-                if not takes(take, 1):
-                    raise InputError("on_output must take a name and a value")
-                object.__setattr__(self, "on_output", lambda *output: take(output))
+        if self.dispatch is not None:
+            check("dispatch", self.dispatch, ("calls", "records"))
+        if self.on_record is not None:
+            object.__setattr__(self, "on_record", notifier("on_record", self.on_record, "record"))
+        if self.on_output is not None:
+            object.__setattr__(self, "on_output", output_notifier(self.on_output))

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bdi.api.agent import Agent
+from bdi.api.callbacks import notifier
 from bdi.api.host import Host
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
@@ -51,7 +52,7 @@ class Program:
         header = new_header(
             self.checked, self.unit.name, seed=seed, limits=limits, tenant=tenant, file=self.path
         )
-        run = Run(self.compiled, seed=header.seed, limits=limits)
+        run = Run(self.compiled, seed=header.seed, limits=header.run_limits())
         credit = _earlier_credit(run, host)
         agent = Agent(self, run, header, host, journal)
         agent._begin(journal, credit)
@@ -88,6 +89,7 @@ def resume(
     from bdi.journal.recovery import Claim, state_at
 
     host = Host.of(options)
+    warn = _warn if on_warning is None else notifier("on_warning", on_warning, "text")
     try:
         claim = Claim.take(journal)
     except JournalError as error:
@@ -104,7 +106,7 @@ def resume(
                 f"{claim.journal.header.file} has changed since this run began; it goes on with "
                 "the program in its journal (`bdi replay --against` compares the two)"
             )
-            (on_warning or _warn)(warning)
+            warn(warning)
         header = claim.journal.header
         if seed not in (None, header.seed):
             raise InputError(f"a run keeps its seed, and this one's is {header.seed}")

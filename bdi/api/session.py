@@ -24,10 +24,11 @@ from bdi.api.interrupts import Interrupts
 from bdi.api.step import Step, output_of
 from bdi.core import listing
 from bdi.core.admission import admit
-from bdi.core.inputs import Cancel, Credit, Feedback, Input, InputError, Reply, Tick
+from bdi.core.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Reply, Tick
 from bdi.core.records import HEAD, Raw, Record
 from bdi.core.run import Run
 from bdi.journal import letters
+from bdi.journal.elapsed import elapsed, uptime
 from bdi.journal.errors import JournalError, PathArg
 from bdi.journal.format import Header
 from bdi.redaction import reason_for
@@ -82,15 +83,15 @@ class Session:
         if not self._real:
             return self.run.now
         if self._zero is None:
-            self._set_clock(time.time() - self.run.now / SECOND)
+            self._set_clock(self.run.now / SECOND)
             return self.run.now
         return max(self.run.now, round((time.monotonic() - self._zero) * SECOND))
 
-    def _set_clock(self, origin: float) -> None:
-        elapsed = max(time.time() - origin, self.run.now / SECOND)  # the calendar can be set back
-        self._zero = time.monotonic() - elapsed
+    def _set_clock(self, seconds: float) -> None:
+        seconds = max(seconds, self.run.now / SECOND)  # the calendar can be set back
+        self._zero = time.monotonic() - seconds
         if self._writer is not None:
-            self._writer.origin = time.time() - elapsed
+            self._writer.zero = uptime() - seconds
 
     # One call from the host
 
@@ -112,7 +113,7 @@ class Session:
                 if self._shut and not self.run.ended:
                     return  # detached: what is left to do is for the next host
                 self._serve()
-                if self.run.ending is not None and not self._real:
+                if self.run.ending is not None and not (self._real or self.run.clock.down):
                     self._finish()
             except Exception as error:
                 if error is not self._host_error:
@@ -199,7 +200,7 @@ class Session:
         run, consultant = self.run, self._consultant
         while True:
             self._release()
-            if self._due:
+            if self._due and (not run.clock.down or self._due[0].id in self._doubtful):
                 call = self._due.popleft()
                 if call.id in run.calls:
                     self._take(self._perform(call))
@@ -307,14 +308,15 @@ class Session:
     def _recover(self, claim: Claim) -> None:
         """Settle the calls that the last host left in doubt, and release what it never saw."""
         run, head = self.run, claim.head
-        origin, writer = head.origin, claim.writer(self._host.durability)
+        writer = claim.writer(self._host.durability)
         owed = [call for call in run.calls.values() if not call.pending]
         sent = [call for call in owed if call.name in head.hosted and call.id not in head.unsent]
         doubtful = {call.id: call for call in sent if not call.action.idempotent}
         self.actions.resent = {call.id for call in sent}
         self._attach(writer)
-        # The clock stands still until all that came before the downtime has been dealt with.
-        real, self._real, writer.origin = self._real, False, origin if self._real else None
+        was_down = self._real and run.started and not run.ended
+        if was_down:
+            self._set_clock(elapsed(head))
         hosted = head.hosted
         head.hosted += tuple({call.name for call in doubtful.values()})  # should we crash again
         head.unsent, head.undelivered = (), 0
@@ -323,24 +325,31 @@ class Session:
         self._released += 1
         self._show(claim.undelivered)
         self._doubtful = set(doubtful)
-        if self._host.dispatch is None:
-            # In the order they were made, as if the run had never stopped.
-            self._due.extend(call for call in owed if call.id in doubtful or call.name in hosted)
-        else:
+        if was_down and not run.clock.down:
+            self._take(Downtime(run.now))
+        if self._consultant is not None:
+            self._consultant.resume(run)
+        if run.clock.down or self._host.dispatch is not None:
             self._due.extend(doubtful.values())
             self._serve()
             self._send([c for c in owed if c.id in run.calls and c.name in hosted], [])
-        if self._consultant is not None:
-            self._consultant.resume(run)
+        else:
+            # In the order they were made, as if the run had never stopped.
+            self._due.extend(call for call in owed if call.id in doubtful or call.name in hosted)
         self._serve()
         if head.hosted != hosted:
             head.hosted = hosted
             writer.commit()
-        self._take_mail()
+        self._take_mail()  # it was posted to a live run, so before any deadline of the downtime
+        self._come_up()
+
+    def _come_up(self) -> None:
+        run = self.run
+        if run.clock.down:
+            timed = (c for c in run.calls.values() if not c.pending and c.deadline is not None)
+            resent = tuple(call.id for call in timed if call.name in self.actions.functions)
+            self._take(Downtime(self.present(), True, resent))
         self._serve()
-        self._real = real
-        if real and run.started:
-            self._set_clock(origin)
 
     # Ending
 
@@ -349,7 +358,7 @@ class Session:
         self._closing = True
         if run.ending is None:
             self._take(admit(run, Cancel(self.present(), reason, fault)))
-        self._serve()
+        self._come_up()
         self._finish()
 
     def _finish(self) -> None:

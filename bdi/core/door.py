@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from msgspec.structs import replace
 
 from bdi.core import inputs
-from bdi.core.inputs import Fact, Input, InputError, Target
+from bdi.core.inputs import Fact, Input, InputError, Target, plain
 from lang.coercion import coerce
 from lang.emit.fitting import fit, fitter
 from lang.ir.agents import Action, CheckedAgent, Unit
@@ -37,6 +37,7 @@ class Names(Generic[T]):
     def find(self, name: object, hint: str = "") -> tuple[str, T]:
         if not isinstance(name, str):
             raise InputError(f"the name of {self._what} must be a string, not {name!r:.60}")
+        name = plain(name)
         owners = [name] if name in self.items else self._owners.get(name, [])
         if len(owners) == 1:
             return owners[0], self.items[owners[0]]
@@ -139,13 +140,13 @@ class Door:
                 text = None if given.text is None else _text(given.text)
                 cut = bool(given.truncated) or len(text or "") < len(given.text or "")
                 given = replace(given, to=self._ask(given.to), text=text, truncated=cut, **spent)
-                return _with_texts(given, "error", "model")
+                return _with_texts(replace(given, retry=bool(given.retry)), "error", "model")
             case inputs.Recall():
                 return inputs.Recall(
                     given.at, self._ask(given.to), tuple(map(_text, given.memories))
                 )
             case inputs.Cancel():
-                return _with_texts(given, "reason", "who", "when")
+                return _with_texts(replace(given, fault=bool(given.fault)), "reason", "who", "when")
             case inputs.Credit():
                 return inputs.Credit(given.at, dict(self._credit(given.plans)))
             case inputs.Feedback():
@@ -156,13 +157,13 @@ class Door:
 
     def _call(self, to: Target, action: Action | None) -> tuple[Target, Action | None]:
         if isinstance(to, int):
-            return to, action
+            return int(to), action
         name, action = self.actions.find(to[0])
         return (name, None if to[1] is None else fit(name, action.params, to[1], True)), action
 
     def _ask(self, to: Target) -> Target:
         if isinstance(to, int):
-            return to
+            return int(to)
         name, prompt = self.prompts.find(to[0])
         return name, None if to[1] is None else fit(name, prompt.params, to[1], True)
 
@@ -173,13 +174,16 @@ class Door:
         for name, (average, count) in sorted(plans.items()):
             if name in self.plans.items:
                 place = f"the credit of {name}"
-                yield name, (coerce(average, FLOAT, place), max(coerce(count, INT, place), 0))
+                yield (
+                    plain(name),
+                    (coerce(average, FLOAT, place), max(coerce(count, INT, place), 0)),
+                )
 
 
 def _text(text: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"a text must be a string, not a {type(text).__name__}")
-    return clean_text(text[:MAX_TEXT])
+    return clean_text(plain(text)[:MAX_TEXT])
 
 
 def _with_texts(given: Input, *fields: str) -> Input:

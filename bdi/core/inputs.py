@@ -6,15 +6,21 @@ as in `north.level`. An input must have passed `bdi.core.admission` before it is
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
+T = TypeVar("T")
 Fact = tuple[str, tuple[Any, ...]]
 
 
 class InputError(ValueError):
     """An input or a query that the agent cannot take. Nothing has changed."""
+
+
+def plain(value: T) -> T:
+    """A subclass of str, such as an enum's member or NumPy's, as the text that it holds."""
+    return cast(T, str.__str__(value)) if isinstance(value, str) else value
 
 
 class Base(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -116,4 +122,15 @@ class Feedback(Base, tag=9):
     about: int | None = None
 
 
-Input = Observe | Tick | Reply | Answer | Decide | Cancel | Reset | Credit | Recall | Feedback
+class Downtime(Base, tag=10):
+    """From now no host runs the run; or, with `over`, one does again. See `bdi.core.downtime`.
+
+    The calls in `resent` are about to be sent, so their timeouts begin again.
+    """
+
+    over: bool = False
+    resent: tuple[int, ...] = ()
+
+
+Response = Reply | Answer | Decide | Recall
+Input = Observe | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime

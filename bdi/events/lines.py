@@ -12,6 +12,7 @@ from bdi.core.inputs import (
     Answer,
     Cancel,
     Decide,
+    Downtime,
     Fact,
     InputError,
     Observe,
@@ -216,6 +217,8 @@ _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "cancel": _cancel,
     "reset": lambda at, _: Reset(at),
     "tick": lambda at, _: Tick(at),
+    "down": lambda at, _: Downtime(at),
+    "up": lambda at, _: Downtime(at, over=True),
 }
 _FREE_TEXT: dict[str, Callable[[int, str, int], Entry]] = {"answer": _answer, "expect": _expect}
 VERBS = (*_OBSERVATIONS, *_FREE_TEXT, *_COMMANDS)

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bdi.core.inputs import Answer, Cancel, Decide, InputError, Observe, Reply, Reset, Target, Tick
+from bdi.core.inputs import (
+    Answer,
+    Cancel,
+    Decide,
+    Downtime,
+    InputError,
+    Observe,
+    Reply,
+    Reset,
+    Target,
+    Tick,
+)
 from bdi.events.entries import Entry, Expect
 from bdi.events.json_lines import format_json_line
 from bdi.events.lines import parse_line
@@ -55,6 +66,8 @@ def _spellings(entry: Entry) -> list[str]:
             return ["cancel", f"cancel {show(entry.reason)}{_by(entry.who)}"]
         case Expect():
             return [f"expect {entry.text}"]
+        case Downtime():
+            return ["up" if entry.over else "down"]
         case Reset() | Tick():
             return [type(entry).__name__.lower()]
     return []

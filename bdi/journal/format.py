@@ -16,13 +16,13 @@ import msgspec
 from msgspec import Struct, structs
 
 from bdi.core.edition import EDITION, edition
-from bdi.core.inputs import InputError
+from bdi.core.inputs import InputError, plain
 from bdi.core.run import Limits
 from lang.loader import Checked
 from lang.values import INT_MAX, INT_MIN, clean_text
 
 APPLICATION_ID = int.from_bytes(b"bdiJ")
-VERSION = 1
+VERSION = 2  # 2 added the edition, the input Downtime with its record, and the boot in the head
 DIGEST_SIZE = 16
 
 SCHEMA = (
@@ -77,6 +77,8 @@ class Head(Struct):
     hosted: tuple[str, ...] = ()  # the actions that the last host carried out
     undelivered: int = 0  # the last steps came by mail to the stopped run; no host has seen them
     unsent: tuple[int, ...] = ()  # the calls that those steps made
+    boot: str = ""  # the boot of the machine that wrote this, if it has a name
+    boot_origin: float = 0.0  # as `origin`, in seconds since that boot
 
 
 def new_header(
@@ -96,12 +98,12 @@ def new_header(
     except (TypeError, msgspec.ValidationError):
         raise InputError("limits must be a bdi.Limits of whole numbers") from None
     return Header(
-        run_id=run_id or new_run_id(),
+        run_id=plain(run_id) or new_run_id(),
         parent=None,
-        tenant=clean_text(str(tenant or "")),
+        tenant=clean_text(str(plain(tenant) or "")),
         created=calendar_time(),
-        entry=checked.entry,
-        sources=checked.sources,
+        entry=plain(checked.entry),
+        sources={plain(name): plain(text) for name, text in checked.sources.items()},
         agent=agent,
         file=file and clean_text(file),
         seed=int(seed),

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from bdi.core import responses
 from bdi.core.admission import admit, observe
-from bdi.core.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target
+from bdi.core.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
 from bdi.core.run import Run
 from bdi.journal.format import calendar_time
 from lang.values import MAX_SECONDS, SECOND, show_term
@@ -46,7 +46,7 @@ def target(to: Any) -> Target:
 def person(who: str) -> str:
     """The name given, or else the user who runs this process."""
     try:
-        return who or getpass.getuser()
+        return plain(who) or getpass.getuser()
     except (KeyError, OSError):
         return "unknown"
 

@@ -2,7 +2,8 @@
 
 A live run finds the letter in its journal's `mail` table, and answers it in the commit that
 takes it. For a stopped run the sender takes the lock and steps the letter itself; since it is
-no host, the outputs and calls that follow wait in the journal for the next resume.
+no host, the outputs and calls that follow wait in the journal for the next resume. On the real
+clock the run is down meanwhile, so its plans wait for that resume too.
 """
 
 from __future__ import annotations
@@ -15,10 +16,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from bdi.core.inputs import Cancel, Decide, Feedback, Input, InputError, Tick
+from bdi.core.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
 from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.journal import database, letters, lock
+from bdi.journal.elapsed import elapsed, uptime
 from bdi.journal.errors import JournalError, PathArg, unwritable
 from bdi.journal.letters import Address, Letter
 from bdi.journal.reader import Journal
@@ -136,7 +138,7 @@ class _Visit:
         for id, body in claim.journal.mail:
             try:
                 # It was posted to a live run, so it came before any deadline of the downtime.
-                self._step(letters.addressed(self._run, letters.opened(body), self._run.now))
+                self._deliver(letters.addressed(self._run, letters.opened(body), self._run.now))
                 self._answers.append((id, ""))
             except InputError as error:
                 self._answers.append((id, str(error)))
@@ -145,28 +147,24 @@ class _Visit:
         run = self._run
         input = letters.addressed(run, letter, run.now)
         if self._real and not isinstance(input, Feedback):
-            present = round((time.time() - self._claim.head.origin) * SECOND)
+            present = max(run.now, round(elapsed(self._claim.head) * SECOND))
             call = run.calls[input.to] if isinstance(letter, Decide) else None
             if call and call.deadline is not None and call.deadline < present:
                 raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
-            input = letters.addressed(run, input, self._catch_up(present))
+            input = letters.addressed(run, input, present)
         first = len(self._steps)
-        self._step(input)
+        self._deliver(input)
+        if run.ending and run.clock.down and not _has_outputs(run):
+            self._step(Downtime(run.now, over=True))  # its end has nothing for a host to deliver
         # Handlers that act, or that wait on the real clock, need a host to finish them.
-        while run.ending and not (run.ended or run.calls or self._real):
+        while run.ending and not (run.ended or run.calls or self._real or run.clock.down):
             self._step(Tick(run.next_wake or run.now))
         return [Record(raw) for _, raws in self._steps[first:] for raw in raws]
 
-    def _catch_up(self, present: int) -> int:
-        """Move towards the present, but let no call time out that no host could answer."""
-        run = self._run
-        while True:
-            waiting = (call for call in run.calls.values() if not call.pending)
-            timeouts = [call.deadline - 1 for call in waiting if call.deadline is not None]
-            until = max(run.now, min([present, *timeouts]))
-            if run.ended or run.next_wake is None or run.next_wake >= until:
-                return until
-            self._step(Tick(run.next_wake))
+    def _deliver(self, input: Input) -> None:
+        if self._real and not (self._run.clock.down or isinstance(input, Feedback)):
+            self._step(Downtime(self._run.now))
+        self._step(input)
 
     def _step(self, input: Input) -> None:
         self._steps.append((input, self._run.step(input)))
@@ -178,7 +176,7 @@ class _Visit:
             head.undelivered += len(self._steps)
         head.unsent += tuple(raw[4] for _, raws in self._steps for raw in raws if raw[0] == "call")
         with closing(self._claim.writer()) as writer:
-            writer.origin = head.origin
+            writer.zero = uptime() - max(elapsed(head), self._run.now / SECOND)
             for input, raws in self._steps:
                 writer.add(input, raws)
             for id, refusal in self._answers:
@@ -186,3 +184,7 @@ class _Visit:
 
     def close(self) -> None:
         self._claim.lock.release()
+
+
+def _has_outputs(run: Run) -> bool:
+    return any(mind.outputs for mind in run.minds.values())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from bdi.api.callbacks import notifier
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
 from bdi.core.inputs import Input, InputError, Tick
@@ -86,6 +87,8 @@ def replay(
     text alone, since cycle counts and line numbers may shift with no change in what it does.
     An ask is compared by its request too.
     """
+    if on_record is not None:
+        on_record = notifier("on_record", on_record, "record")
     end = None if until is None else to_micros(until)
     with Journal(path) as journal:
         journal.verify()

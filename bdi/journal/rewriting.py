@@ -101,8 +101,13 @@ def compact_open(writer: Writer, compiled: Compiled, keep_steps: int) -> int:
     head = writer.head
     with Journal(writer.path) as journal:
         step = journal.boundary(head.steps - max(keep_steps, head.undelivered))
-        if not (dropped := step - head.base):
+        while step > head.base:
+            run = Rebuild(journal, compiled, step=step).advance(step=step)
+            if not run.clock.down:  # or it has no snapshot
+                break
+            step = journal.boundary(step - 1)
+        else:
             return 0
-        run = Rebuild(journal, compiled, step=step).advance(step=step)
+    dropped = step - head.base
     writer.compact(run, step)
     return dropped

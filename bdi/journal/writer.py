@@ -15,8 +15,9 @@ from bdi.core.inputs import Input
 from bdi.core.records import Raw
 from bdi.core.run import Run
 from bdi.journal import database, packing
+from bdi.journal.elapsed import note_origin, uptime
 from bdi.journal.errors import PathArg, unwritable
-from bdi.journal.format import Clock, Durability, Head, Header, chained, snapshot_hash
+from bdi.journal.format import VERSION, Clock, Durability, Head, Header, chained, snapshot_hash
 from bdi.journal.lock import Lock
 from lang.values import SECOND
 
@@ -41,7 +42,10 @@ class Writer:
     ) -> None:
         self.path = path
         self.head = head
-        self.origin: float | None = None  # fixed on the real clock; else it follows the run
+        # When the run's clock read 0: by this machine's uptime, or else by another's calendar.
+        # With neither, it follows the run.
+        self.zero: float | None = None
+        self.origin: float | None = None
         self.clock: Clock | None = None  # the host's, which counts only once it takes a step
         self.keep_steps: int | None = None
         self._lock, self._root, self._run = lock, root, run
@@ -61,6 +65,7 @@ class Writer:
                 f"PRAGMA synchronous = {'NORMAL' if self._batched else 'FULL'};"
                 f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}; PRAGMA journal_size_limit = {2**22};"
             )
+            self._outdated = self._db.execute("PRAGMA user_version").fetchone()[0] < VERSION
         except _FAILURES as error:
             self.abandon()
             raise unwritable(path, error) from None
@@ -103,9 +108,15 @@ class Writer:
     def commit(self) -> None:
         """Write the head, with whatever was added."""
         db, head, run = self._db, self.head, self._run
-        head.origin = time.time() - run.now / SECOND if self.origin is None else self.origin
+        if self.origin is not None:
+            head.origin, head.boot = self.origin, ""
+        else:
+            note_origin(head, run.now / SECOND if self.zero is None else uptime() - self.zero)
         self._until_snapshot -= self._records + run.cycle - self._cycle
         with self._transaction():
+            if self._outdated:
+                db.execute(f"PRAGMA user_version = {VERSION}")
+                self._outdated = False
             if self._steps:
                 body, texts = packing.pack(_encode(self._steps), self._keep_text)
                 head.steps += len(self._steps)
@@ -117,7 +128,7 @@ class Writer:
                 )
             if self._answers:
                 db.executemany("UPDATE mail SET refusal = ? WHERE id = ?", self._answers)
-            if self._until_snapshot <= 0:
+            if self._until_snapshot <= 0 and not run.clock.down:
                 self.expect_snapshot(self._store_snapshot(run, head.steps, head.link))
                 if self.keep_steps is not None:
                     self._drop_until(head.steps - self.keep_steps)

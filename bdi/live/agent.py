@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
+from bdi.api.callbacks import check
 from bdi.live.streams import RecordStream
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ class LiveAgent:
     async def until(self, condition: str | Callable[[], bool], agent: str | None = None) -> bool:
         """Wait until a condition holds, or a function gives True; False if the run stops first."""
         test = partial(self.holds, condition, agent) if isinstance(condition, str) else condition
+        check("the condition of until", test, ())
         return await self._host.until(test)
 
     async def wait(self) -> None:

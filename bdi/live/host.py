@@ -10,7 +10,6 @@ and their outcomes come back as later inputs.
 
 from __future__ import annotations
 
-import inspect
 import math
 import weakref
 from collections.abc import Callable
@@ -19,10 +18,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from bdi.api.callbacks import notifier, output_notifier
 from bdi.core.inputs import Cancel, InputError
 from bdi.core.records import HEAD, Raw, Record
 from bdi.live.calls import Caller
 from bdi.live.inbox import Inbox
+from bdi.live.late import LateCallbacks
 from bdi.live.streams import RecordStream
 from lang.values import SECOND
 
@@ -56,21 +57,25 @@ class LiveHost:
         self.stopped = False
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
         self._threads, self._options = threads, options
-        self._on_record = self._guarded("on_record", options.pop("on_record", None))
+        self._late = LateCallbacks(self._fail)
+        self._on_record = None
+        if (on_record := options.pop("on_record", None)) is not None:
+            checked = notifier("on_record", on_record, "record", finish=self._late.add)
+            self._on_record = self._guarded(checked)
         self._owed: list[tuple[list[Call], list[Raw]]] = []  # effects from before `attach`
         self._caller: Caller | None = None
         self._consultant: Consultant | None = None
         self._nap: anyio.CancelScope | None = None
         self._nap_until: int | None = None
         self._change: anyio.Event | None = None
-        self._clock_held = False
         self._end_request: str | None = None
         self._stop_request = False
         if options.get("model") is not None:
             from bdi.models import resolve
 
             options["model"] = resolve(options["model"])  # a bad one must leave no journal
-        options["on_output"] = self._guarded("on_output", options.get("on_output"))
+        if (on_output := options.get("on_output")) is not None:
+            options["on_output"] = self._guarded(output_notifier(on_output, self._late.add))
         self.agent = open_agent(
             **options, clock="real", dispatch=self._dispatch, on_record=self._publish
         )
@@ -78,12 +83,8 @@ class LiveHost:
 
     # Effects
 
-    def _guarded(self, name: str, callback: Any) -> Callable[..., None] | None:
+    def _guarded(self, callback: Callable[..., object]) -> Callable[..., None]:
         """A callback that fails ends the run in order, here, without blocking the loop."""
-        if callback is None:
-            return None
-        if not callable(callback) or inspect.iscoroutinefunction(callback):
-            raise InputError(f"{name} must be a plain function; to await, read agent.records()")
 
         def call(*args: Any) -> None:
             try:
@@ -106,6 +107,7 @@ class LiveHost:
 
     def attach(self, tasks: TaskGroup) -> None:
         run, options = self.agent.run, self._options
+        self._late.attach(tasks)
         self._caller = Caller(self.agent.actions, tasks, self._threads, self.inbox.ring)
         if any(mind.agent.prompts for mind in run.minds.values()):
             from bdi.models import Consultant, resolve
@@ -175,18 +177,15 @@ class LiveHost:
             self.end(self._end_request, False)
         if len(self.inbox):
             self.inbox.work()
-        if self._caller and not agent.ended and (reply := self._caller.take(self._present)):
+        if self._caller and not agent.ended and (reply := self._caller.take(agent.present)):
             agent.feed(reply)
         if self._consultant is not None and not agent.ended:
             self._consultant.collect()
-            if self._consultant.busy and (response := self._consultant.take(self._present())):
+            if self._consultant.busy and (response := self._consultant.take(agent.present())):
                 agent.feed(response)
                 self.inbox.ring()
-        if not agent.ended and not self._clock_held:
+        if not agent.ended:
             agent.poll()
-
-    def _present(self) -> int:
-        return self.agent.run.now if self._clock_held else self.agent.present()
 
     async def _rest(self) -> None:
         if len(self.inbox) or (self._caller is not None and self._caller.ready):
@@ -194,30 +193,11 @@ class LiveHost:
             return
         wake = self._nap_until = self.agent.run.next_wake
         seconds = math.inf if self.agent.journal is None else MAIL_SECONDS
-        if wake is not None and not self._clock_held:
+        if wake is not None:
             seconds = min(seconds, (wake - self.agent.present()) / SECOND)
         with anyio.move_on_after(seconds) as self._nap:
             await self.inbox.rung()
         self._nap = None
-
-    async def catch_up(self) -> None:
-        """After a resume, let timed calls finish before the clock jumps over their timeouts."""
-        run = self.agent.run
-
-        def timeouts() -> list[int]:
-            sent = (
-                c for c in run.calls.values() if not c.pending and self.agent.actions.function(c)
-            )
-            return [call.deadline - run.now for call in sent if call.deadline is not None]
-
-        if left := timeouts():
-            self._clock_held = True
-            try:
-                with anyio.move_on_after(max(left) / SECOND):
-                    await self.until(lambda: not timeouts())
-            finally:
-                self._clock_held = False
-                self.inbox.ring()
 
     # Waiting, and stopping
 

@@ -33,7 +33,7 @@ def start(
 
 
 def resume(journal: PathArg, **options: Any) -> AbstractAsyncContextManager[LiveAgent]:
-    """As `start`, for a stopped run. The time that it was down counts."""
+    """As `start`, for a stopped run. What fell due while it was down happens now."""
     return _opened(partial(programs.resume, journal), **options)
 
 
@@ -66,7 +66,6 @@ async def hosting(host: LiveHost, signals: bool = False) -> AsyncIterator[LiveAg
             try:
                 with block:
                     host.attach(tasks)
-                    await host.catch_up()
                     yield agent
             except BaseException as error:
                 raised = error  # raised again outside the task group, which would wrap it

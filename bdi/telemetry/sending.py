@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import msgpack
 
 from bdi.adapters.extras import require
+from bdi.api.callbacks import notifier
 from bdi.telemetry.tracking import TrackedSpan, Tracker
 
 require("opentelemetry.sdk.trace", extra="otel")
@@ -76,7 +77,8 @@ class Telemetry:
         """`program.start` or `bdi.resume`, made to give an agent that sends its spans here."""
 
         def opener(*args: Any, **options: Any) -> Agent:
-            on_record = options.pop("on_record", None)
+            if (on_record := options.pop("on_record", None)) is not None:
+                on_record = notifier("on_record", on_record, "record")
             early: list[tuple[Raw, int]] = []  # a resume gives records before it gives the agent
             tracker: Tracker | None = None
 

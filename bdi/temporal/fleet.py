@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import AsyncIterator, Mapping
 from datetime import timedelta
 from os import PathLike
@@ -16,6 +15,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.worker import Worker
 
 from bdi.api.actions import Function
+from bdi.api.callbacks import check, output_notifier
 from bdi.api.program import Program
 from bdi.core.inputs import InputError
 from bdi.core.run import Limits
@@ -152,13 +152,12 @@ class Fleet:
     ) -> Worker:
         """Temporal's Worker for this queue: use it with `async with`, or await its `run()`."""
         for name, function in (actions or {}).items():
-            if not callable(function) or inspect.isgeneratorfunction(function):
-                raise InputError(f"the action {name} must be a function")
+            check(f"the action {name}", function, None, may_await=True)
         services = Services(
             dict(actions or {}),
             None if model is None else resolve(model),
             Memory(memory) if isinstance(memory, (str, PathLike)) else memory,
-            on_output,
+            None if on_output is None else output_notifier(on_output, None),
         )
         return make_worker(
             self.client, self.task_queue, services, telemetry, cached_runs, concurrency

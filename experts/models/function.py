@@ -11,7 +11,7 @@ from typing import Any
 from experts.judging.requests import Request, chat_messages
 from experts.models.background import in_thread
 from experts.models.client import Completion, SetupError
-from lang.signatures import takes
+from lang.signatures import takes, yields
 from lang.values import Row
 
 
@@ -39,6 +39,8 @@ class FunctionClient:
     def __init__(self, function: Callable[[Question], Any]) -> None:
         if not takes(function, 1):
             raise SetupError("a model function takes one argument, the question")
+        if yields(function):
+            raise SetupError("a model function returns its answer, and must not yield")
         self._function = function
         self.name = f"function:{getattr(function, '__name__', type(function).__name__)}"
 

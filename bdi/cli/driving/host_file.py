@@ -10,13 +10,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+from bdi.api.actions import Actions
+from bdi.api.callbacks import check, run_now
 from bdi.cli.errors import RunFault, UsageError
 from bdi.cli.terminal import warn
 from bdi.core.inputs import InputError
 from bdi.journal.errors import JournalError
 from bdi.redaction import redact
 from lang.ir.agents import Unit
-from lang.signatures import takes
+from lang.signatures import is_async, takes, yields
 
 Function = Callable[..., Any]
 
@@ -44,7 +46,7 @@ class HostFile:
 
     def blocking_actions(self) -> dict[str, Function]:
         """The actions for a clock that stands still: an async one is run to its end."""
-        return {name: _blocking(function) for name, function in self.actions.items()}
+        return {name: _blocking(name, function) for name, function in self.actions.items()}
 
 
 def _place(error: Exception, path: Path, *others: str) -> str | None:
@@ -68,12 +70,19 @@ def _described(error: Exception) -> str:
     return redact(f"{type(error).__name__}: {cause}".removesuffix(": "))
 
 
-def _blocking(function: Function) -> Function:
-    if not inspect.iscoroutinefunction(function):
-        return function
-    import asyncio
+def _blocking(name: str, function: Function) -> Function:
+    def call(*args: Any) -> Any:
+        result = function(*args)
+        return run_now(f"the action {name}", result) if inspect.iscoroutine(result) else result
 
-    return lambda *args: asyncio.run(function(*args))
+    return call
+
+
+def _as_coroutine_function(main: Function) -> Function:
+    async def call(agent: Any) -> Any:
+        return await main(agent)
+
+    return main if inspect.iscoroutinefunction(main) else call
 
 
 def load_host(path: Path | None, unit: Unit | None) -> HostFile:
@@ -96,14 +105,21 @@ def load_host(path: Path | None, unit: Unit | None) -> HostFile:
     rest = {name: value for name, value in names.items() if name not in host.actions}
     host.main = _hook(path, rest, "main", "agent")
     host.on_output = _hook(path, rest, "on_output", "name", "value")
-    if inspect.iscoroutinefunction(host.on_output):
-        raise UsageError(f"{path}: error: on_output must be a plain function, not async")
+    try:
+        if rest.get("on_output") is not None:
+            check("on_output", rest["on_output"], None)
+        if unit is not None:
+            Actions(unit, host.actions, "")
+    except InputError as error:
+        raise UsageError(f"{path}: error: {error}") from None
     # In a host whose agent asks nothing, `model` is most likely the simulator.
     asks = unit is None or any(agent.prompts for agent in unit.agents)
     if asks and not inspect.ismodule(rest.get("model")):
         host.model = rest.get("model")
-    if inspect.isgeneratorfunction(host.main) or inspect.isasyncgenfunction(host.main):
+    if host.main is not None and yields(host.main):
         raise UsageError(f"{path}: error: main must not yield: it calls agent.step itself")
+    if host.main is not None and is_async(host.main):
+        host.main = _as_coroutine_function(host.main)
     if not (host.actions or host.main or host.on_output or host.model is not None):
         warn(f"{path}: warning: it defines no action, main(agent), on_output(name, value) or model")
     return host
