@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bdi.core.door import door_of
+from bdi.core.downtime import abort_waits
 from bdi.core.inputs import (
     Answer,
     Decide,
@@ -33,6 +34,8 @@ def admit(run: Run, given: Input) -> Input:
     """The input with its values converted and its names qualified."""
     if not isinstance(given, Feedback) or given.at < run.now:
         _check_time(run, given.at)
+    if isinstance(given, Decide) and abort_waits(run):
+        raise InputError("the run was cancelled, so no call is waiting for a decision")
     admitted = run.door.conform(given, _action_answered(run, given))
     if isinstance(admitted, Observe) and admitted.send:
         _check_room(run, admitted)

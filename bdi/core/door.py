@@ -147,6 +147,9 @@ class Door:
                 )
             case inputs.Cancel():
                 return _with_texts(replace(given, fault=bool(given.fault)), "reason", "who", "when")
+            case inputs.Downtime():
+                resent = tuple(coerce(id, INT, "a call's id") for id in given.resent)
+                return inputs.Downtime(given.at, bool(given.over), resent)
             case inputs.Credit():
                 return inputs.Credit(given.at, dict(self._credit(given.plans)))
             case inputs.Feedback():

@@ -46,6 +46,13 @@ def step(run: Run, given: Input) -> None:
         _conclude(run)
 
 
+def abort_waits(run: Run) -> bool:
+    """Whether the run was cancelled while it was down, and still has plans to abort."""
+    if not (run.clock.down and run.ending):
+        return False
+    return any(goal.plan is not None for mind in run.minds.values() for goal in mind.goals)
+
+
 def _pass_until(run: Run, at: int) -> None:
     # A handler's grace is time to act in, and it has none here.
     run.clock.postpone(GRACE, at - run.now)
@@ -64,12 +71,12 @@ def _come_up(run: Run, resent: tuple[int, ...]) -> None:
     clock = run.clock
     clock.down, run.instant = False, run.cycle
     run.cycle += 1
+    run.record("downtime", (run.now - clock.down_since) / SECOND)
     for call in map(run.calls.get, resent):
         if call is not None and not call.pending and call.action.timeout is not None:
             call.expire_in(micros(call.action.timeout))
     if run.ending is not None:
         episodes.abort_all(run, run.ending.because)
     clock.ring()
-    run.record("downtime", (run.now - clock.down_since) / SECOND)
     run.run_cycles()
     run.ring_through(run.now)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bdi.core import episodes, inputs, responses
+from bdi.core import downtime, episodes, inputs, responses
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
 from bdi.core.crowd import CROWD, Crowd
@@ -101,7 +101,9 @@ class Run:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            if type(given) is Observe:
+            if self.clock.down or type(given) is inputs.Downtime:
+                downtime.step(self, given)
+            elif type(given) is Observe:
                 self._observe(given)
             else:
                 self._step_other(given)
@@ -114,22 +116,22 @@ class Run:
 
     def _observe(self, given: Observe) -> None:
         if given.at > self.clock.now:
-            self._advance(given.at)
+            self.advance(given.at)
         if not self.ended:
             self.started, self.instant = True, self.cycle
             self._cycles(given)
-            self._ring_through(given.at)
+            self.ring_through(given.at)
 
     def _step_other(self, given: Input) -> None:
         if isinstance(given, (inputs.Credit, inputs.Feedback)):
             responses.take_note(self, given)
             return
         if given.at > self.now:
-            self._advance(given.at)
+            self.advance(given.at)
         if not isinstance(given, (inputs.Cancel, inputs.Reset)):
             self._start()
         if responses.has_no_target(self, given):
-            self._ring_through(given.at)  # a timer of this instant may be about to make the call
+            self.ring_through(given.at)  # a timer of this instant may be about to make the call
         if self.ended:
             return
         if isinstance(given, inputs.Reset):
@@ -137,23 +139,23 @@ class Run:
             return
         if not isinstance(given, inputs.Tick):
             self._cycles(given)
-        self._ring_through(given.at)
+        self.ring_through(given.at)
 
     def _start(self) -> None:
         if not self.started:
             self.started = True
             self._cycles()
 
-    def _advance(self, to: int) -> None:
+    def advance(self, to: int) -> None:
         clock = self.clock
         if not self.started:
             self._start()
         if clock.timers:
-            self._ring_through(to - 1)
+            self.ring_through(to - 1)
         if not self.ended:
             clock.now, clock.rung, self.instant = to, to - 1, self.cycle
 
-    def _ring_through(self, time: int) -> None:
+    def ring_through(self, time: int) -> None:
         clock = self.clock
         while clock.timers and clock.timers[0][0] <= time and not self.ended:
             due = clock.next_due()
@@ -171,7 +173,7 @@ class Run:
         if ring:
             self.clock.ring()
         elif given is not None:
-            self._apply(given)
+            self.apply(given)
         while True:
             if self.cycle > last:
                 self._out_of_cycles()
@@ -199,7 +201,7 @@ class Run:
     def run_cycles(self) -> None:
         self._cycles()
 
-    def _apply(self, given: Input) -> None:
+    def apply(self, given: Input) -> None:
         for mind in self._counting:
             mind.deliberator.inputs += 1
         if type(given) is not Observe:
@@ -231,7 +233,8 @@ class Run:
             self.ending, self.deliberates = Ending(because, fault), False
             self.started, self.instant = True, self.cycle
             self.record("ending", because, fault, who, when)
-            episodes.abort_all(self, because)
+            if not self.clock.down:  # an abort sends safe outputs, so it waits for a host
+                episodes.abort_all(self, because)
 
     def resume_deliberating(self) -> None:
         self._halt, self.deliberates = None, self.ending is None

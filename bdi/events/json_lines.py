@@ -14,6 +14,7 @@ from bdi.core.inputs import (
     Cancel,
     Credit,
     Decide,
+    Downtime,
     Fact,
     Feedback,
     InputError,
@@ -43,6 +44,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "credit": (Credit, "plans"),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
+    "downtime": (Downtime, ""),
 }
 _OBSERVE_KEYS = frozenset(Observe.__struct_fields__)
 _decode = msgspec.json.Decoder().decode

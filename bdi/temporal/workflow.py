@@ -23,7 +23,7 @@ from temporalio import workflow
 from temporalio.exceptions import ApplicationError
 
 from bdi.core.admission import admit
-from bdi.core.inputs import Cancel, Input, InputError, Tick
+from bdi.core.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.journal.letters import addressed
 from bdi.temporal import messages
@@ -186,6 +186,8 @@ class RunWorkflow:
         run = self.stage.run
         if isinstance(entry, Expect):
             raise InputError("`expect` belongs in an events file")
+        if isinstance(entry, Downtime):
+            raise InputError("a run on Temporal has no downtime")
         admit(run, entry)  # bad input changes nothing, not even the time
         yield from run.ticks_before(entry.at)
         yield addressed(run, entry, entry.at)  # type: ignore[arg-type]

@@ -60,7 +60,7 @@ def test_a_file_that_is_no_database(path):
 @pytest.mark.parametrize(
     ("change", "problem", "words"),
     [
-        ("PRAGMA user_version = 2", "newer", "newer bdi"),
+        ("PRAGMA user_version = 3", "newer", "newer bdi"),
         ("DELETE FROM steps WHERE step > 3", "truncated", "step 3 of 5"),
         ("DELETE FROM steps", "truncated", "step 0 of 5"),
         ("DELETE FROM steps WHERE step = 2", "altered", "steps 2 to 3"),
