@@ -38,7 +38,6 @@ class Clock:
         self.rung = -1  # every timer up to this time has fired
         self.timers: list[tuple[int, int, Timer]] = []  # a heap; cancelled ones linger
         self.down = False  # no host is there to wake for a timer
-        self.down_since = 0
         self._set = 0
         self._cancelled = 0
 

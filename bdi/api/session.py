@@ -325,7 +325,9 @@ class Session:
         self._released += 1
         self._show(claim.undelivered)
         self._doubtful = set(doubtful)
-        if was_down and not run.clock.down:
+        # A run on a host's clock stays on it until there is a step to take.
+        due = was_down and run.next_wake is not None and run.next_wake <= self.present()
+        if was_down and not run.clock.down and (head.clock == "real" or owed or due):
             self._take(Downtime(run.now))
         if self._consultant is not None:
             self._consultant.resume(run)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from bdi.core import episodes, responses
 from bdi.core.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
-from lang.values import SECOND, micros
+from lang.values import micros
 from plans.clock import EXPIRY, GRACE, STALE_INPUT
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def step(run: Run, given: Input) -> None:
             run.advance(given.at)
         if run.ended:
             return
-        run.started, clock.down, clock.down_since = True, True, run.now
+        run.started = clock.down = True
     _pass_until(run, given.at)
     if isinstance(given, Downtime):
         if given.over:
@@ -71,7 +71,6 @@ def _come_up(run: Run, resent: tuple[int, ...]) -> None:
     clock = run.clock
     clock.down, run.instant = False, run.cycle
     run.cycle += 1
-    run.record("downtime", (run.now - clock.down_since) / SECOND)
     for call in map(run.calls.get, resent):
         if call is not None and not call.pending and call.action.timeout is not None:
             call.expire_in(micros(call.action.timeout))

@@ -72,7 +72,6 @@ FORMS: dict[str, tuple[str, Callable[[Record], str]]] = {
     ),
     "reward": ("plan amount credit", lambda r: f"reward {r.plan} {show(r.amount)}"),
     "reset": ("episode", lambda r: f"reset (episode {r.episode})"),
-    "downtime": ("seconds", lambda r: f"up after {show(r.seconds)}s of downtime"),
     "never": ("because", lambda r: f"never broken ({r.because})"),
     "ending": ("because fault who when", lambda r: f"ending ({r.because})"),
     "end": ("because fault", lambda r: f"end ({r.because})"),

@@ -199,6 +199,13 @@ class LiveHost:
             await self.inbox.rung()
         self._nap = None
 
+    async def settle_resent(self) -> None:
+        """After a resume, wait for the calls that it sent and that have a timeout."""
+        calls = self.agent.run.calls
+        sent = (c for c in calls.values() if not c.pending and self.agent.actions.function(c))
+        if timed := [call.id for call in sent if call.deadline is not None]:
+            await self.until(lambda: not any(id in calls for id in timed))
+
     # Waiting, and stopping
 
     def _announce(self) -> None:

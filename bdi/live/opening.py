@@ -66,6 +66,7 @@ async def hosting(host: LiveHost, signals: bool = False) -> AsyncIterator[LiveAg
             try:
                 with block:
                     host.attach(tasks)
+                    await host.settle_resent()
                     yield agent
             except BaseException as error:
                 raised = error  # raised again outside the task group, which would wrap it

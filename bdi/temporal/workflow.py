@@ -165,6 +165,8 @@ class RunWorkflow:
     async def _take(self, post: Post, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
         stage, clock, entry = self.stage, self._clock, post.entries[index]
+        if isinstance(entry, Downtime):
+            raise InputError("a run on Temporal has no downtime")
         if entry.at == PRESENT or isinstance(clock, RealClock):
             entry = replace(entry, at=clock.present(post.sent))
         if self._worn() and not insist:
@@ -186,8 +188,6 @@ class RunWorkflow:
         run = self.stage.run
         if isinstance(entry, Expect):
             raise InputError("`expect` belongs in an events file")
-        if isinstance(entry, Downtime):
-            raise InputError("a run on Temporal has no downtime")
         admit(run, entry)  # bad input changes nothing, not even the time
         yield from run.ticks_before(entry.at)
         yield addressed(run, entry, entry.at)  # type: ignore[arg-type]

@@ -1,6 +1,8 @@
+import time
+
 import pytest
 
-from bdi.journal import writer
+from bdi.journal import elapsed, writer
 
 
 @pytest.fixture
@@ -11,3 +13,16 @@ def path(tmp_path):
 @pytest.fixture
 def frequent_snapshots(monkeypatch):
     monkeypatch.setattr(writer, "SNAPSHOT_WORK", 40)
+
+
+@pytest.fixture
+def let_pass(monkeypatch):
+    """Moves the machine's uptime and its calendar on together."""
+
+    def move(seconds):
+        uptime, calendar = elapsed.uptime, time.time
+        for module in ("journal.elapsed", "journal.mail", "journal.writer", "api.session"):
+            monkeypatch.setattr(f"bdi.{module}.uptime", lambda: uptime() + seconds)
+        monkeypatch.setattr(time, "time", lambda: calendar() + seconds)
+
+    return move

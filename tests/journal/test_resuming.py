@@ -1,6 +1,5 @@
 import os
 import signal
-import time
 
 import pytest
 
@@ -142,24 +141,23 @@ def test_an_ended_run_is_left_as_it_is(path):
     assert folder_contents(path.parent) == before
 
 
-def test_a_deadline_that_passed_while_down_fires_on_resume(path, monkeypatch):
+def test_a_deadline_that_passed_while_down_fires_on_resume(path, let_pass):
     desk_journal(path, "A", clock="real")
-    later = time.time() + 3 * 3600
-    monkeypatch.setattr(time, "time", lambda: later)
+    let_pass(3 * 3600)
     with pytest.raises(bdi.InputError, match="too late"):
         bdi.approve(path, "refund")
     with bdi.resume(path, clock="real") as agent:
         assert agent.holds('escalated("A", "timeout")')
-    assert [r.at for r in trace(path) if r.kind == "decide"] == [7200]
+    assert [round(r.at, -2) for r in trace(path) if r.kind == "decide"] == [3 * 3600]
 
 
-def test_an_approval_in_time_is_carried_out_however_late_the_resume(path, monkeypatch):
+def test_an_approval_in_time_is_carried_out_however_late_the_resume(path, let_pass):
     source = DESK.replace("within 2h", "within 2h timeout 5s")
     desk_journal(path, "A", source=source, clock="real")
-    began, refunded = time.time(), []
-    monkeypatch.setattr(time, "time", lambda: began + 3600)
+    refunded = []
+    let_pass(3600)
     bdi.approve(path, "refund")
-    monkeypatch.setattr(time, "time", lambda: began + 9000)
+    let_pass(5400)
     bdi.tell(path, ("claim", "B"))
     with bdi.resume(
         path, clock="real", actions={"refund": lambda o, _: refunded.append(o)}

@@ -133,7 +133,7 @@ async def exits():
         (raises, "jammed"),
         (exits, "gone"),
         (lambda: "x", "must be Int"),
-        (lambda n: 1, "missing"),
+        (lambda *args: args[0], "out of range"),
     ],
 )
 async def test_a_bad_action_fails_its_plan_and_not_the_agent(action, why):
