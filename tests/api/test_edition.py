@@ -5,6 +5,7 @@ import pytest
 
 import bdi
 from bdi.core.edition import EDITION, edition
+from bdi.journal import write_journal
 from bdi.journal.format import EarlierLimits
 
 RELEASED = Path(__file__).parents[1] / "journal/fixtures/format-1.db"
@@ -25,6 +26,6 @@ def test_a_run_keeps_its_edition_through_a_fork_and_compaction(tmp_path, expecte
 
 def test_a_run_of_a_later_edition_is_refused(tmp_path):
     later = EarlierLimits(edition=EDITION + 1)
-    bdi.loads("agent A { belief b }").start(tmp_path / "run.db", limits=later).close()
+    write_journal(tmp_path / "run.db", bdi.loads("agent A { belief b }").checked, [], limits=later)
     with pytest.raises(bdi.JournalError, match="needs a newer bdi"):
         bdi.replay(tmp_path / "run.db")

@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from bdi.journal import elapsed, writer
+from bdi.api import session
+from bdi.journal import elapsed, mail, writer
 
 
 @pytest.fixture
@@ -21,8 +22,8 @@ def let_pass(monkeypatch):
 
     def move(seconds):
         uptime, calendar = elapsed.uptime, time.time
-        for module in ("journal.elapsed", "journal.mail", "journal.writer", "api.session"):
-            monkeypatch.setattr(f"bdi.{module}.uptime", lambda: uptime() + seconds)
+        for module in (elapsed, mail, writer, session):
+            monkeypatch.setattr(module, "uptime", lambda: uptime() + seconds)
         monkeypatch.setattr(time, "time", lambda: calendar() + seconds)
 
     return move
