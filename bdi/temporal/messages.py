@@ -20,7 +20,7 @@ from bdi.events.entries import Entry
 from bdi.journal.format import Clock, Header
 from bdi.journal.packing import expand
 from bdi.journal.state import RunState
-from bdi.telemetry.tracking import Span
+from bdi.telemetry.tracking import TrackedSpan
 from experts.judging.requests import Request
 from lang.types import Type
 
@@ -78,7 +78,7 @@ class Carried(Struct):
     recent: Any
     letters: list[str]
     summaries: list[tuple[str, str]]
-    spans: list[Span]
+    spans: list[TrackedSpan]
 
 
 class Start(Struct):
