@@ -76,7 +76,8 @@ class Services:
         try:
             with serving(order.run_id, id, name, order.args, resent):
                 value = await _carry_out(function, *order.args)
-            reply = result_of(name, order.result, 0, id, value)
+            expected = None if order.result is None else order.result.read()
+            reply = result_of(name, expected, 0, id, value)
             pack(reply, f"the result of {name}")
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if isinstance(error, asyncio.CancelledError) and activity.is_cancelled():

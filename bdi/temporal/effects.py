@@ -196,7 +196,8 @@ class Effects:
         if job.kind == "call":
             call = self._run.calls[job.id]
             safe = call.action.idempotent
-            parts = call.id, call.name, call.args, call.action.result, safe, job.resent
+            result = messages.ResultType.of(call.action.result)
+            parts = call.id, call.name, call.args, result, safe, job.resent
             return messages.CallOrder(self._run_id, *parts), call.name, safe
         if job.kind == "output":
             return messages.OutputOrder(job.data), "outputs", True

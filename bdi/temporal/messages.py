@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import zlib
 from contextlib import suppress
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
@@ -22,7 +22,7 @@ from bdi.journal.packing import expand
 from bdi.journal.state import RunState
 from bdi.telemetry.tracking import TrackedSpan
 from experts.judging.requests import Request
-from lang.types import Type
+from lang.types import BOOL, FloatType, IntType, StringType, Type
 
 VERSION = 2
 WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"
@@ -159,12 +159,34 @@ class Report(Struct):
     beliefs: list[dict[str, Any]]
 
 
+class ResultType(Struct):
+    """The type of an action's result, as a history holds it."""
+
+    base: Literal["Int", "Float", "Bool", "String"]
+    low: int | float | None = None
+    high: int | float | None = None
+    words: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, kind: Type | None) -> ResultType | None:
+        if kind is None:
+            return None
+        low, high = kind.bounds or (None, None)
+        return cls(cast(Any, str(kind.base)), low, high, kind.words)
+
+    def read(self) -> Type:
+        if self.base in ("Bool", "String"):
+            return BOOL if self.base == "Bool" else StringType(self.words)
+        limits = None if self.low is None or self.high is None else (self.low, self.high)
+        return IntType(limits) if self.base == "Int" else FloatType(limits)
+
+
 class CallOrder(Struct, tag="call"):
     run_id: str
     id: int
     name: str
     args: tuple[Any, ...]
-    result: Type | None
+    result: ResultType | None
     idempotent: bool
     resent: bool
 
