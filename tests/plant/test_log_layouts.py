@@ -103,6 +103,18 @@ def test_tabs_that_may_only_align_need_their_flag(logs):
     assert logs.read(log, separator="space") == ["1000.25 valve(1.5) made(3)"]
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "time valve lasted\n0 1.5e-00 0:00:00\n",
+        'n time valve\n1 "2026-03-25 08:00:00,000" 1.5\n2 "2026-03-25 08:00:00,000" NA\n',
+        "seconds,valve,hours\n0,1.5,1200\n",
+    ],
+)
+def test_another_column_does_not_disturb_a_reading(logs, log):
+    assert logs.read(log)[0] == "0 valve(1.5)"
+
+
 def test_row_names_are_seen_when_the_last_column_is_empty(logs):
     assert logs.read('"time","made","valve"\n"1",0,5,\n') == ["0 made(5)"]
 

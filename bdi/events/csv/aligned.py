@@ -12,7 +12,7 @@ _CLOCK = (
     r"(?: (?:UTC|GMT|[A-Z]{1,2}[EDS]T|[-+]\d\d:\d\d|[-+]0\d\d0)(?!\S))?"
 )
 _WORDS = re.compile(rf"{_QUOTED}|{_CLOCK}|[^ \n]+")
-_STAMPS = re.compile(rf"\d+[-/.]\w+[-/.]\d+  ?{_CLOCK}|{_WORDS.pattern}")
+_STAMPS = re.compile(rf"\d+([-/.])\w+\1\d+  ?{_CLOCK}|{_WORDS.pattern}")
 # Words with one space between them, unless they are two numbers.
 _PHRASES = re.compile(rf'{_QUOTED}|[^ \n]+(?: (?!(?<=\d )[-+]?[-\d.,/]+(?!\S))[^ \n"]+)*')
 _Cells = list[re.Match[str]]

@@ -167,7 +167,7 @@ class DateReader:
         cuts = ((line, *_cut(plain_form(stamp))) for line, stamp in self._stamps())
         dated = (cut for cut in cuts if not re.match(r"\d{4}", cut[1]) and _meanings(*cut[1:])[0])
         line, text, after = next(dated, (0, "", ""))
-        first, words = _meanings(text, after)
+        first = _meanings(text, after)[0]
         spans, differs, named = dict.fromkeys(first, 0), False, any(map(_month, words_of(text)))
         for cut, _ in groupby(dated if len(first) > 1 else (), itemgetter(1, 2)):
             days = _meanings(*cut)[0]
@@ -183,8 +183,7 @@ class DateReader:
         flags = " or ".join(f"--date-format {order}" for order in spans)
         if len(spans) > 1 and differs:
             # With points or a month's name the day is first by custom, unless that opens a gap.
-            custom = named or ("." in text and not {"am", "pm"} & {*map(folded, words)})
-            if not custom or spans.get("dmy", 1e9) > 2 * min(spans.values()):
+            if not (named or "." in text) or spans.get("dmy", 1e9) > 2 * min(spans.values()):
                 raise LogError(f"{fault}: name the order of its parts with {flags}", line)
             self.doubt = line, f"{fault}, and was read day first; confirm with {flags}"
         elif {"dmy", "mdy"} <= spans.keys() and first["dmy"] != first["mdy"] and "." not in text:

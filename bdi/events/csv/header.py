@@ -50,7 +50,7 @@ def find_header(file: LogFile, signals: Signals, options: LogOptions) -> LogHead
     headers: list[LogHeader] = []
     for separator in separators:
         # Spaces separate only below any line that another mark divides as it does its rows.
-        rivals = headers if separator == " " else []
+        rivals = [h for h in headers if separator == " " and not h.names[0][:1].isdigit()]
         if any(header.sample and rank(header)[2] for header in rivals):
             break
         top = max((h.line for h in rivals if len(h.names) in map(len, h.sample)), default=0)

@@ -104,7 +104,7 @@ class LogLayout:
             hours = SECONDS_IN.get(theirs) == 3600 or theirs.startswith("hhmm")
             named = hours or time_rank(self._names[other]) == 2
             return named or is_clock(cell) or bool(repeats and _PACKED_CLOCK.fullmatch(cell))
-        return ours in SECONDS_IN and theirs in SECONDS_IN
+        return {ours, theirs} <= SECONDS_IN.keys() and not 0 < SECONDS_IN[ours] < SECONDS_IN[theirs]
 
     def _is_day(self, index: int) -> bool:
         day = day_alone(self._header.example(index))
