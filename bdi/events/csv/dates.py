@@ -17,7 +17,7 @@ from bdi.events.csv.text import LogError, folded, plain_form, quoted, words_of
 
 SERIAL_EPOCH = datetime(1899, 12, 30)  # where spreadsheets count days from
 SERIALS = range(32_874, 58_440)  # the years 1990 to 2060
-ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+_ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(?:[T _-]?([0-2]\d[0-5]\d(?:\d\d)?Z?))?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?", re.A)
 _CLOCK = re.compile(
@@ -67,7 +67,7 @@ def _meanings(before: str, after: str) -> tuple[dict[str, datetime], list[str]]:
     named = next(filter(_month, tokens), "") if len(parts) == 2 else ""
     parts[1:1] = [str(_month(named))] if named else []
     days = {}
-    for order, pattern in ORDERS.items():
+    for order, pattern in _ORDERS.items():
         for spelling in () if named and order == "mdy" else (pattern, pattern.lower()):
             with suppress(ValueError):
                 days[order] = datetime.strptime(" ".join(parts), spelling)
@@ -111,7 +111,7 @@ class DateReader:
         """Raises ValueError if the text is not a date, or unless `dated` a time of day."""
         if _ISO.fullmatch(text) and self.dated:
             return datetime.fromisoformat(text)
-        if not (clock := _CLOCK.search(text)):
+        if not (clock := _CLOCK.search(text := plain_form(text))):
             if (compact := _COMPACT.fullmatch(text)) and self.dated:
                 return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
             if not (self.dated and is_date(text)):
@@ -162,7 +162,7 @@ class DateReader:
     @cached_property
     def _order(self) -> str:
         """The order that the rows leave, reading on until a date such as 13/01 settles it."""
-        if (given := (self._options.date_format or "").lower()) in ORDERS:
+        if (given := (self._options.date_format or "").lower()) in _ORDERS:
             return given
         cuts = ((line, *_cut(plain_form(stamp))) for line, stamp in self._stamps())
         dated = (cut for cut in cuts if not re.match(r"\d{4}", cut[1]) and _meanings(*cut[1:])[0])

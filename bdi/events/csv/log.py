@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -60,9 +60,8 @@ def _sorted(rows: Iterator[_TimedRow]) -> Iterator[_TimedRow]:
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as db:
             db.execute("create table log (at, line, cells)")
-            db.executemany(
-                "insert into log values (?, ?, ?)", ((*r[:2], json.dumps(r[2])) for r in rows)
-            )
+            packed = ((at, line, json.dumps(cells)) for at, line, cells in rows)
+            db.executemany("insert into log values (?, ?, ?)", packed)
             for at, line, cells in db.execute("select * from log order by at, line"):
                 yield at, line, json.loads(cells)
     except (sqlite3.Error, OverflowError) as error:
@@ -86,19 +85,13 @@ class _LogReader:
         time = layout.time[-1]
         numeric = [i for i, s in layout.values.items() if not s or s.type.base != STRING]
         self._numbers = NumberReader(options.decimal, [*numeric, time], self._rows)
-        self._stamp: Callable[[list[str]], str] = itemgetter(time)
-        if len(layout.time) > 1:
-            self._stamp = self._joined_stamp
+        self._stamp = self._joined_stamp if len(layout.time) > 1 else itemgetter(time)
         self._times = TimeReader(
             header.names[time],
             options,
             lambda text: self._numbers.read(text, time),
             lambda: ((line, self._stamp(cells)) for line, cells in self._rows()),
         )
-        self._quality = {
-            column: (index, quality_test(strict, partial(self._column, index)))
-            for column, (index, strict) in layout.flags.items()
-        }
         self._headings = [_spelling(header.names)]
         self._maps_unmet = dict(self._signals.mapped)
         self._left_out: dict[tuple[str, str], tuple[int, Counter[str]]] = {}
@@ -106,15 +99,10 @@ class _LogReader:
 
     def _rows(self) -> Iterator[NumberedRow]:
         """The rows that hold anything, padded to the header's width."""
-        header, width = self._header, len(self._header.names)
-        for line, cells in header.rows(
-            islice(self._file.lines(), header.end, None), header.end + 1
-        ):
+        end, width = self._header.end, len(self._header.names)
+        for line, cells in self._header.rows(islice(self._file.lines(), end, None), end + 1):
             if any(cells):
                 yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
-
-    def _column(self, index: int) -> Iterator[str]:
-        return (cells[index] for _, cells in self._rows())
 
     def _joined_stamp(self, cells: list[str]) -> str:
         day, *rest = (cells[index] for index in self._layout.time)
@@ -178,7 +166,8 @@ class _LogReader:
     def steps(self, start: int) -> Iterator[tuple[int, Observe]]:
         """A step is a row, or in a long log the rows of different tags that share a time."""
         tag_column, source = self._layout.tag, self._options.source
-        columns = [(i, signal, self._quality.get(i)) for i, signal in self._layout.values.items()]
+        judges = {i: quality_test(*flags, self._rows) for i, flags in self._layout.flags.items()}
+        columns = [(i, signal, judges.get(i)) for i, signal in self._layout.values.items()]
         look_up, value_of = lru_cache(100_000)(self._look_up), self._numbers.value
         sense: list[Fact] = []
         retract: list[Fact] = []
@@ -201,11 +190,11 @@ class _LogReader:
                     yield line, Observe(at, tuple(sense), tuple(retract), tuple(send), source)
                 line, at, sense, retract, send, tags = self.line, moment + shift, [], [], [], set()
             tags.add(tag)
-            for index, named, quality in columns:
+            for index, named, bad_flag in columns:
                 if not (cell := cells[index]) or not (signal := named or tagged):
                     continue
-                if quality and not quality[1](cells[quality[0]]):
-                    self._leave_out(_NO_READING, f"quality {quoted(cells[quality[0]])}")
+                if bad_flag and (flag := bad_flag(cells)):
+                    self._leave_out(_NO_READING, f"quality {quoted(flag)}")
                 elif (value := value_of(cell, index, signal.type, signal.name)) is None:
                     self._leave_out(_NO_READING, f"{quoted(cell)} for {signal}")
                 elif signal.is_input:

@@ -7,21 +7,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 from zoneinfo import ZoneInfo
 
-from bdi.events.csv.dates import (
-    ORDERS,
-    SERIAL_EPOCH,
-    SERIALS,
-    DateReader,
-    Stamps,
-    is_clock,
-    is_date,
-)
+from bdi.events.csv.dates import SERIAL_EPOCH, SERIALS, DateReader, Stamps, is_clock, is_date
 from bdi.events.csv.options import LogOptions
 from bdi.events.csv.text import LogError, plain_form, quoted, words_of
 from bdi.events.csv.units import DATE_WORDS, SECONDS_IN, unit_in
 from lang.values import SECOND
 
-_FORMATS = (*ORDERS, "seconds", "serial", "unix")
+_FORMATS = "dmy", "mdy", "ymd", "seconds", "serial", "unix"
 _DURATION = re.compile(r"([-+]?[\d.,]*) ?([^\W\d]+)")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
@@ -135,9 +127,9 @@ class TimeReader:
         return self._float(match[1] or "1") * SECONDS_IN[match[2].casefold()]
 
     def _count(self, stamp: str) -> int:
-        with_unit = stamp[-1].isalpha() and not stamp.isalpha()
-        seconds = self._seconds(stamp) if with_unit else self._float(stamp) * self._scale
-        return round(seconds * SECOND)
+        if (number := self._number(stamp)) is None:
+            return round(self._seconds("" if stamp.isalpha() else stamp) * SECOND)
+        return round(number * self._scale * SECOND)
 
     def _minutes(self, stamp: str) -> int:
         *hours, minutes, seconds = stamp.replace(",", ".").split(":")
@@ -149,7 +141,7 @@ class TimeReader:
         return self._instant(SERIAL_EPOCH + timedelta(milliseconds=round(days * 86_400_000)))
 
     def _date(self, stamp: str) -> int:
-        return self._instant(self.dates.read(stamp if stamp.isascii() else plain_form(stamp)))
+        return self._instant(self.dates.read(stamp))
 
     def _instant(self, moment: datetime) -> int:
         aware = moment.tzinfo is not None

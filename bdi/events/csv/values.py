@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 
 from bdi.events.csv.table import NumberedRow
@@ -31,6 +31,7 @@ _THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([.,' ])(?:[0-9]{2}\1)*[0-9]{3}(?:\1[0-
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 _SIGNS = str.maketrans("−–’", "--'")
 _ROWS_SURVEYED = 1_000
+_Rows = Callable[[], Iterator[NumberedRow]]
 
 
 def _tidy(cell: str) -> str:
@@ -57,9 +58,7 @@ def _parsed(text: str, mark: str) -> float | None:
 class NumberReader:
     """Reads numbers. `1,234` and `1.234` follow the rest of their column, or of the file."""
 
-    def __init__(
-        self, given: str | None, columns: list[int], rows: Callable[[], Iterator[NumberedRow]]
-    ) -> None:
+    def __init__(self, given: str | None, columns: list[int], rows: _Rows) -> None:
         if given is not None and given.lower() not in _MARKS:
             raise LogError(f"--decimal takes . or , and not {quoted(given)}")
         self._given, self._columns, self._rows = given and _MARKS[given.lower()], columns, rows
@@ -118,21 +117,18 @@ class NumberReader:
             if number not in (0, 1, -1):  # Visual Basic, and so many an HMI, writes true as -1
                 raise LogError(f"{name} must be true or false, or 1 or 0, not {quoted(cell)}")
             return number != 0
+        whole = kind.base == INT and number % 1 == 0
         try:
-            return coerce(
-                int(number) if kind.base == INT and not number % 1 else number, kind, name
-            )
+            return coerce(int(number) if whole else number, kind, name)
         except Fault as fault:
             raise LogError(str(fault)) from None
 
 
-def quality_test(strict: bool, flags: Callable[[], Iterable[str]]) -> Callable[[str], bool]:
-    """Whether a flag of this column is good: a word, an OPC DA or OPC UA code, or 1 or 0.
-
-    Where the column is not `strict`, only words such as `Bad` count against a reading.
-    """
+def quality_test(column: int, strict: bool, rows: _Rows) -> Callable[[list[str]], str]:
+    """Gives a row's flag if it is bad. Unless `strict`, only words such as `Bad` are."""
     # Zero is good in OPC UA and bad in OPC DA: it is bad where another code means good.
-    zero_is_good = cache(lambda: not any(_code(flag) and is_good(flag) for flag in flags()))
+    flags = (cells[column] for _, cells in rows())
+    zero_is_good = cache(lambda: not any(_code(flag) and is_good(flag) for flag in flags))
 
     @lru_cache(256)
     def is_good(flag: str) -> bool:
@@ -143,7 +139,7 @@ def quality_test(strict: bool, flags: Callable[[], Iterable[str]]) -> Callable[[
         good = code in (1, 100) or (0 < code < _OPC_UA_UNCERTAIN and code & 0xC0 == 0xC0)
         return good if code else zero_is_good()
 
-    return is_good
+    return lambda cells: "" if is_good(cells[column]) else cells[column]
 
 
 def _code(flag: str) -> int | None:
