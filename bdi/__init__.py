@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from bdi.api.agent import Agent
     from bdi.api.program import Program, load, loads, resume
     from bdi.api.step import Step
-    from bdi.core.inputs import InputError
-    from bdi.core.records import Record
     from bdi.core.run import Limits
     from bdi.journal.errors import JournalError
     from bdi.journal.mail import Receipt, approve, cancel, feedback, reject, tell
@@ -31,6 +29,8 @@ if TYPE_CHECKING:
     from bdi.journal.signals import export_feedback
     from bdi.journal.state import OpenCall, RunState, status
     from bdi.memory import Memory
+    from bdi.protocol.inputs import InputError
+    from bdi.protocol.record import Record
     from lang.diagnostics import ProgramError
 else:
     __getattr__ = exports(
@@ -41,8 +41,8 @@ else:
             "bdi.api.agent": "Agent",
             "bdi.api.program": "Program load loads resume",
             "bdi.api.step": "Step",
-            "bdi.core.inputs": "InputError",
-            "bdi.core.records": "Record",
+            "bdi.protocol.inputs": "InputError",
+            "bdi.protocol.record": "Record",
             "bdi.core.run": "Limits",
             "bdi.journal": "",
             "bdi.journal.errors": "JournalError",

@@ -16,7 +16,7 @@ from os import PathLike
 from pathlib import Path
 
 from bdi.api.callbacks import check
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 
 APPLICATION_ID = int.from_bytes(b"bdiM")
 VERSION = 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi.adapters.progress import Progress
 from bdi.api.callbacks import check
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 
 if TYPE_CHECKING:
     from bdi.api.agent import Agent

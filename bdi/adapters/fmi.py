@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from bdi.adapters.extras import require
 from bdi.adapters.progress import Progress
 from bdi.api.callbacks import notifier
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 from lang.values import SECOND, micros
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from bdi.adapters.extras import require
 from bdi.adapters.progress import Progress
 from bdi.api.callbacks import check
-from bdi.core.inputs import InputError, Tick
+from bdi.protocol.inputs import InputError, Tick
+from bdi.protocol.records import CallRecord, CancelRecord
 from lang.values import SECOND, micros
 
 if TYPE_CHECKING:
@@ -95,10 +96,10 @@ class SimPyLink:
             if name in self._watchers:
                 self._watchers.pop(name).succeed(value)
         for record in step.records:
-            if record.kind == "call" and (call := self._agent.run.calls.get(record.id)):
+            if isinstance(record, CallRecord) and (call := self._agent.run.calls.get(record.id)):
                 if action := self._actions.get(call.name) or self._actions.get(record.action):
                     self._processes[call.id] = self._env.process(self._serve(call, action))
-            elif record.kind == "cancel":
+            elif isinstance(record, CancelRecord):
                 process = self._processes.pop(record.id, None)
                 if process is not None and process is not self._env.active_process:
                     process.interrupt("cancelled")

@@ -11,7 +11,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bdi.api.callbacks import check
-from bdi.core.inputs import InputError, Reply
+from bdi.protocol.inputs import InputError, Reply
 from bdi.redaction import reason_for, redact
 from lang.coercion import coerce
 from lang.ir.agents import Unit

@@ -14,12 +14,12 @@ from bdi.api.session import BUSY, DETACHED, Session
 from bdi.api.step import Step
 from bdi.core import listing
 from bdi.core.admission import admit, observe
-from bdi.core.inputs import Answer, Feedback, Input, InputError, Reply, Reset, plain
 from bdi.core.run import Ending, Run
 from bdi.journal import letters
 from bdi.journal.errors import PathArg
 from bdi.journal.format import Header
 from bdi.journal.letters import Address, Letter, to_micros
+from bdi.protocol.inputs import Answer, Feedback, Input, InputError, Reply, Reset, plain
 from bdi.redaction import reason_for, redact
 from lang.values import MAX_SECONDS, SECOND
 
@@ -79,14 +79,14 @@ class Agent(Session):
         # With no journal, callback or action, the path is only the core's step.
         self._barred = BUSY
         try:
-            raws = run.step(input)
+            records = run.step(input)
         except BaseException as error:
             self._cut_short(error)
             raise
         self._barred = None
         if run.ending is None and self._interrupts.held is None and not self._taken:
-            return Step(raws, now, run.next_wake, run.deliberated, False)
-        return self._turn(self._note, raws)
+            return Step(records, now, run.next_wake, run.deliberated, False)
+        return self._turn(self._note, records)
 
     def feed(self, input: Input) -> Step:
         """As `step`, for any input of the core."""
@@ -95,8 +95,8 @@ class Agent(Session):
         if isinstance(input, Feedback) and self._shut and self.journal is not None:
             from bdi.journal.mail import send
 
-            raws = [record.raw for record in send(self.journal, input).records]
-            return self._turn(self._note, raws)
+            records = send(self.journal, input).records
+            return self._turn(self._note, records)
         return self._turn(self._feed, admit(self.run, input))
 
     def poll(self) -> Step:

@@ -11,7 +11,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 from lang.signatures import is_async, takes, yields
 
 Function = Callable[..., Any]

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import msgspec
 
-from bdi.core.inputs import InputError
 from bdi.journal.errors import PathArg
+from bdi.protocol.inputs import InputError
 from lang.text import read_text
 
 FORMAT = "bdi credit"

@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, get_args
 
 from bdi.api.callbacks import check, notifier, output_notifier
-from bdi.core.inputs import InputError, plain
-from bdi.core.records import Raw, Record
 from bdi.journal.errors import PathArg
 from bdi.journal.format import Clock, Durability, check_keep_steps
+from bdi.protocol.inputs import InputError, plain
+from bdi.protocol.record import Record
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -32,7 +32,7 @@ class Host:
     keep_steps: int | None = None
     # For a host that serves calls and asks itself: given the new calls that have a function,
     # and the records, once they are on disk.
-    dispatch: Callable[[list[Call], list[Raw]], object] | None = None
+    dispatch: Callable[[list[Call], list[Record]], object] | None = None
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Host:

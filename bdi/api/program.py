@@ -13,10 +13,10 @@ from bdi.api.callbacks import notifier
 from bdi.api.host import Host
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Credit, Input, InputError
 from bdi.core.run import Limits, Run
 from bdi.journal.errors import JournalError, PathArg
 from bdi.journal.format import new_header
+from bdi.protocol.inputs import Credit, Input, InputError
 from lang import loader
 from lang.diagnostics import ProgramError
 from lang.loader import Checked

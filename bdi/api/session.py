@@ -24,13 +24,14 @@ from bdi.api.interrupts import Interrupts
 from bdi.api.step import Step, output_of
 from bdi.core import listing
 from bdi.core.admission import admit
-from bdi.core.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Reply, Tick
-from bdi.core.records import HEAD, Raw, Record
 from bdi.core.run import Run
 from bdi.journal import letters
 from bdi.journal.elapsed import elapsed, uptime
 from bdi.journal.errors import JournalError, PathArg
 from bdi.journal.format import Header
+from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Reply, Tick
+from bdi.protocol.record import Record
+from bdi.protocol.records import CallRecord, OutputRecord
 from bdi.redaction import reason_for
 from lang.values import SECOND
 
@@ -59,7 +60,7 @@ class Session:
         self._interrupts = Interrupts()
         self._barred: str | None = None  # why no input can be taken now
         self._shut = self._closing = self._in_action = self._deliberated = False
-        self._taken: list[list[Raw]] = []  # the records not yet returned, input by input
+        self._taken: list[list[Record]] = []  # the records not yet returned, input by input
         self._released = 0  # how many of those lists the host has been shown
         self._due: deque[Call] = deque()
         self._doubtful: set[int] = set()
@@ -98,8 +99,8 @@ class Session:
     def _turn(self, work: Callable[..., object], *args: Any) -> Step:
         self._work(work, *args)
         taken, run = self._taken, self.run
-        raws = taken[0] if len(taken) == 1 else list(chain.from_iterable(taken))
-        step = Step(raws, run.clock.now, run.next_wake, self._deliberated, run.ended)
+        records = taken[0] if len(taken) == 1 else list(chain.from_iterable(taken))
+        step = Step(records, run.clock.now, run.next_wake, self._deliberated, run.ended)
         self._taken, self._released, self._deliberated = [], 0, False
         return step
 
@@ -184,16 +185,16 @@ class Session:
     def _take(self, input: Input) -> None:
         run = self.run
         try:
-            raws = run.step(input)
+            records = run.step(input)
             if self._writer is not None:
-                self._writer.add(input, raws)
+                self._writer.add(input, records)
         except BaseException as error:
             self._cut_short(error)
             raise
-        self._note(raws)
+        self._note(records)
 
-    def _note(self, raws: list[Raw]) -> None:
-        self._taken.append(raws)
+    def _note(self, records: list[Record]) -> None:
+        self._taken.append(records)
         self._deliberated |= self.run.deliberated
 
     def _serve(self) -> None:
@@ -221,12 +222,12 @@ class Session:
     def _release(self) -> None:
         run, host = self.run, self._host
         fresh = self._taken[self._released :]
-        raws = fresh[0] if len(fresh) == 1 else list(chain.from_iterable(fresh))
+        records = fresh[0] if len(fresh) == 1 else list(chain.from_iterable(fresh))
         calls: list[Call] = []
         urgent = run.ending is not None
         if run.calls or run.asks:
-            waits = [raw for raw in raws if raw[0] in _WAITS]
-            made = (run.calls.get(raw[HEAD]) for raw in waits if raw[0] == "call")
+            waits = [record for record in records if record.kind in _WAITS]
+            made = (run.calls.get(record.id) for record in waits if type(record) is CallRecord)
             calls = [call for call in made if call and call.name in self.actions.functions]
             urgent = urgent or bool(waits)
         if self._writer is not None:
@@ -239,30 +240,30 @@ class Session:
                 raise
         self._released += len(fresh)
         if fresh:
-            self._send(calls, raws)
+            self._send(calls, records)
             if host.on_output is not None or host.on_record is not None:
-                self._show(raws)
+                self._show(records)
         if not self._closing:
             if self._host_error is not None:
                 raise self._host_error
             if self._interrupts.held is not None:
                 self._interrupts.raise_held()
 
-    def _send(self, calls: list[Call], raws: list[Raw]) -> None:
+    def _send(self, calls: list[Call], records: list[Record]) -> None:
         if self._host.dispatch is not None:
-            self._tell_host(self._host.dispatch, calls, raws)
+            self._tell_host(self._host.dispatch, calls, records)
             return
         self._due.extend(calls)
         if self._consultant is not None:
-            self._consultant.serve(self.run, raws)
+            self._consultant.serve(self.run, records)
 
-    def _show(self, raws: list[Raw]) -> None:
+    def _show(self, records: list[Record]) -> None:
         on_output, on_record = self._host.on_output, self._host.on_record
-        for raw in raws:
+        for record in records:
             if on_record is not None:
-                self._tell_host(on_record, Record(raw))
-            if on_output is not None and raw[0] == "output":
-                self._tell_host(on_output, *output_of(raw))
+                self._tell_host(on_record, record)
+            if on_output is not None and type(record) is OutputRecord:
+                self._tell_host(on_output, *output_of(record))
 
     def _tell_host(self, callback: Callable[..., object], *args: Any) -> None:
         """One failing callback must not keep the other outputs, safe ones above all, from going."""
@@ -413,7 +414,7 @@ class Session:
         self._taken, self._released = [], 0
         self._show(
             [
-                ("output", run.now, run.cycle, *name.rpartition(".")[::2], value, "safe")
+                OutputRecord(run.now, run.cycle, *name.rpartition(".")[::2], value, "safe")
                 for name, value in run.safe_outputs
             ]
         )

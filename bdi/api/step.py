@@ -6,14 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from bdi.core.records import Raw, Record
+from bdi.protocol.record import Record
+from bdi.protocol.records import OutputRecord
 from lang.values import SECOND
 
 
 class Step(Struct, gc=False):
-    """Records are kept raw and wrapped only when read, so an unread step costs next to nothing."""
+    """`raw` is `records` under another name, and times are in microseconds."""
 
-    raw: list[Raw]
+    raw: list[Record]
     now: int
     wake: int | None
     deliberated: bool
@@ -30,16 +31,16 @@ class Step(Struct, gc=False):
 
     @property
     def records(self) -> list[Record]:
-        return list(map(Record, self.raw))
+        return self.raw[:]
 
     @property
     def outputs(self) -> list[tuple[str, Any]]:
         """Each (name, value) that was sent, in order."""
-        return [output_of(raw) for raw in self.raw if raw[0] == "output"]
+        return [output_of(record) for record in self.raw if type(record) is OutputRecord]
 
     def __repr__(self) -> str:
         return f"<Step at {self.at:g}: {len(self.raw)} records, outputs {self.outputs}>"
 
 
-def output_of(raw: Raw) -> tuple[str, Any]:
-    return f"{raw[3]}.{raw[4]}" if raw[3] else raw[4], raw[5]
+def output_of(record: OutputRecord) -> tuple[str, Any]:
+    return f"{record.agent}.{record.output}" if record.agent else record.output, record.value

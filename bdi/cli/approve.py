@@ -17,7 +17,7 @@ from bdi.cli.steering import (
     parse_call,
     pending_call,
 )
-from bdi.core.inputs import Decide
+from bdi.protocol.inputs import Decide
 
 
 @grouped

@@ -8,7 +8,7 @@ import typer
 
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.cli.steering import Recipient, deliver, either
-from bdi.core.inputs import Cancel
+from bdi.protocol.inputs import Cancel
 
 
 @grouped

@@ -31,9 +31,9 @@ class RunFault(Exception):
 def report(error: BaseException) -> Status:
     """Tell the user about the error, and give the status to exit with."""
     from bdi.adapters.extras import MissingExtra
-    from bdi.core.inputs import InputError
     from bdi.events.entries import ExpectFailed
     from bdi.journal.errors import JournalError
+    from bdi.protocol.inputs import InputError
     from lang.diagnostics import ProgramError
 
     while isinstance(error, BaseExceptionGroup):

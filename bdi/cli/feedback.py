@@ -9,7 +9,7 @@ import typer
 from bdi.cli.errors import UsageError
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.cli.steering import Recipient, deliver, either
-from bdi.core.inputs import Feedback
+from bdi.protocol.inputs import Feedback
 
 _WORDS = {"good": 1.0, "up": 1.0, "bad": -1.0, "down": -1.0}
 

@@ -15,8 +15,6 @@ from bdi.api.agent import Agent
 from bdi.cli.terminal import is_terminal, one_line, warn
 from bdi.cli.trace import Trace
 from bdi.core import listing
-from bdi.core.inputs import InputError, Tick
-from bdi.core.records import Raw, Record
 from bdi.events.entries import Entry, Expect, ExpectFailed
 from bdi.events.player import Player
 from bdi.events.reader import LineReader
@@ -25,6 +23,8 @@ from bdi.events.times import format_time
 from bdi.explain.explainer import Explainer
 from bdi.explain.history import why_in_journal
 from bdi.journal.reader import Journal
+from bdi.protocol.inputs import InputError, Tick
+from bdi.protocol.record import Record
 from experts.proofs.nodes import place
 from lang.values import SECOND, show, show_term
 
@@ -50,17 +50,17 @@ class Screen:
 
     def __init__(self, trace: Trace) -> None:
         self.trace, self.say = trace, trace.say
-        self._early: dict[int, Raw] = {}
+        self._early: dict[int, Record] = {}
 
     def record(self, record: Record) -> None:
-        if self._early.pop(id(record.raw), None) is None:
+        if self._early.pop(id(record), None) is None:
             self.trace(record)
 
-    def preview(self, raws: list[Raw]) -> None:
-        for raw in raws:
-            if id(raw) not in self._early:
-                self._early[id(raw)] = raw
-                self.trace(Record(raw))
+    def preview(self, records: list[Record]) -> None:
+        for record in records:
+            if id(record) not in self._early:
+                self._early[id(record)] = record
+                self.trace(record)
 
     def list(self, lines: Iterator[str]) -> None:
         self.say("\n".join(map(one_line, lines)) or "none")

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from typer import style
 
 from bdi.cli.terminal import counted, one_line
-from bdi.core.records import Record
+from bdi.protocol.model_records import CorrectionRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import (
+    BelieveRecord,
+    FeedbackRecord,
+    ForgetRecord,
+    OutputRecord,
+    PendingRecord,
+)
 from lang.values import SECOND
 
 SHOWN_READINGS = 200
@@ -39,29 +47,28 @@ def clock(at: int) -> str:
 
 def is_reading(record: Record) -> bool:
     """A sensor's belief coming or going; one that expires is news."""
-    kind = record.kind
-    if kind == "believe" or (kind == "forget" and record.because != "expired"):
-        return bool(record.source.startswith("sensor"))
-    return False
+    if isinstance(record, ForgetRecord):
+        return record.because != "expired" and record.source.startswith("sensor")
+    return isinstance(record, BelieveRecord) and record.source.startswith("sensor")
 
 
 def _notes(record: Record, text: str) -> Iterator[str]:
     fields = record.fields
-    match record.kind:
-        case "believe":
+    match record:
+        case BelieveRecord():
             if record.source != "sensor":
                 yield record.source
             if record.trust != 1:
                 yield f"trust {record.trust:g}"
-        case "output" if record.source == "safe":
+        case OutputRecord() if record.source == "safe":
             yield "safe value"
-        case "pending":
+        case PendingRecord():
             yield f"#{record.id} needs approval"
             if record.deadline is not None:
                 yield f"until {clock(round(record.deadline * SECOND))}"
-        case "correction":
+        case CorrectionRecord():
             yield record.reason + (f" [{record.cite}]" if record.cite else "")
-        case "feedback" if record.comment:
+        case FeedbackRecord() if record.comment:
             yield record.comment
     because = "" if fields.get("reason") == "Achieved" else fields.get("because")
     if because and because not in text:
@@ -87,12 +94,12 @@ class Layout:
 
     def lines(self, record: Record) -> str:
         if not self._full:
-            if record.kind == "forget" and record.because == "replaced":
+            if isinstance(record, ForgetRecord) and record.because == "replaced":
                 return ""
             if is_reading(record):
                 self._readings += 1
-                self._instants += record.raw[1] != self._last_instant
-                self._last_instant = record.raw[1]
+                self._instants += record.micros != self._last_instant
+                self._last_instant = record.micros
                 if self._readings > SHOWN_READINGS or self._instants > SHOWN_INSTANTS:
                     self._hold(record)
                     return ""
@@ -102,7 +109,7 @@ class Layout:
 
     def _hold(self, record: Record) -> None:
         held = self._held
-        if held and held[-1].raw[1] != record.raw[1]:
+        if held and held[-1].micros != record.micros:
             self._folded += len(held)
             held.clear()
         if len(held) < _KEPT_READINGS:
@@ -131,7 +138,7 @@ class Layout:
             text = f"{record.agent}: {text}"
         if notes:
             text += self._dim(f"  -- {notes}")
-        return f"{self._dim(f'{clock(record.raw[1]):>{_TIME_WIDTH}}')}  {text}\n"
+        return f"{self._dim(f'{clock(record.micros):>{_TIME_WIDTH}}')}  {text}\n"
 
     def _dim(self, text: str) -> str:
         return style(text, dim=True) if self._colour else text

@@ -18,8 +18,8 @@ from bdi.cli.steering import (
     parse_call,
     pending_call,
 )
-from bdi.core.inputs import Decide
 from bdi.events.scanner import STRING
+from bdi.protocol.inputs import Decide
 
 _PROSE = re.compile(r"[^\W\d]\w*[,:;]? [^(]*")
 _AS_IN_EVENTS = re.compile(rf"(?P<call>[#\w.]+(?:\(.*\))?) +(?P<why>{STRING})")

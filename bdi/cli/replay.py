@@ -12,8 +12,8 @@ from bdi.cli.errors import RunFault
 from bdi.cli.options import JournalPath, TraceOptions, grouped
 from bdi.cli.terminal import counted, warn
 from bdi.cli.trace import Trace, progress_text
-from bdi.core.records import Record
 from bdi.events.times import parse_time
+from bdi.protocol.record import Record
 from lang.values import SECOND
 
 
@@ -36,7 +36,7 @@ def replay(
 
     def show(record: Record) -> None:
         nonlocal latest
-        latest = record.raw[1]
+        latest = record.micros
         trace(record)
         if trace.failure is not None:
             raise trace.failure

@@ -13,11 +13,11 @@ from bdi.cli.errors import UsageError
 from bdi.cli.layout import Layout
 from bdi.cli.options import ClusterOptions
 from bdi.cli.terminal import quoted, say, say_json, warn
-from bdi.core.inputs import Feedback, Observe
 from bdi.events.entries import LineError
 from bdi.events.scanner import Scanner
 from bdi.journal import Journal, Receipt, RunState, send, status
 from bdi.journal.letters import Letter
+from bdi.protocol.inputs import Feedback, Observe
 from lang.ir.agents import Unit
 
 CallName = Annotated[

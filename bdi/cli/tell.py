@@ -10,10 +10,10 @@ import typer
 from bdi.cli.errors import UsageError
 from bdi.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.cli.steering import Recipient, deliver, parse_arguments
-from bdi.core.inputs import Fact, InputError, Observe
 from bdi.events.entries import LineError
 from bdi.events.scanner import STRING, parse_facts
 from bdi.journal.letters import person
+from bdi.protocol.inputs import Fact, InputError, Observe
 
 _SIGNED = re.compile(rf"(?P<facts>.*) from human (?P<who>{STRING})")
 

@@ -20,11 +20,11 @@ from bdi.cli.driving.host_file import load_host
 from bdi.cli.errors import RunFault, Status, UsageError
 from bdi.cli.options import AsJson
 from bdi.cli.terminal import counted, one_line, quoted, say, say_json, takes_colour
-from bdi.core.inputs import InputError
 from bdi.events.entries import Expect, ExpectFailed
 from bdi.events.player import Player
 from bdi.events.reader import EventsFile
 from bdi.journal.errors import JournalError
+from bdi.protocol.inputs import InputError
 from bdi.testing.cases import Case, Recipe, find_cases, program_for, recipe_of
 from bdi.testing.coverage import Coverage, Item
 from lang.diagnostics import ProgramError

@@ -14,7 +14,7 @@ from bdi.cli import terminal
 from bdi.cli.errors import UsageError
 from bdi.cli.layout import Layout, clock, is_reading
 from bdi.cli.options import TraceOptions
-from bdi.core.records import FORMS, Record
+from bdi.protocol.record import KINDS, Record
 
 _PULSE = 0.05
 _BEATS_A_FOLD = 40
@@ -167,7 +167,7 @@ def _divert_stdout() -> TextIO:
 
 def _kinds(lists: list[str] | None) -> set[str]:
     kinds = {kind for text in lists or () for kind in text.replace(",", " ").split()}
-    if unknown := kinds - {"readings", *FORMS}:
-        known = ", ".join(["readings", *FORMS])
+    if unknown := kinds - {"readings", *KINDS}:
+        known = ", ".join(["readings", *KINDS])
         raise UsageError(f"there is no kind of record `{min(unknown)}`; there are: {known}")
     return kinds

@@ -7,7 +7,8 @@ from typing import Any
 
 from bdi.core.door import door_of
 from bdi.core.downtime import abort_waits
-from bdi.core.inputs import (
+from bdi.core.run import Run
+from bdi.protocol.inputs import (
     Answer,
     Decide,
     Fact,
@@ -18,7 +19,6 @@ from bdi.core.inputs import (
     Recall,
     Reply,
 )
-from bdi.core.run import Run
 from lang.ir.agents import Action, Unit
 from lang.values import MAX_SECONDS, SECOND, Fault, Row, show
 
@@ -61,16 +61,12 @@ def observe(
                 sensed.append((item[0], door.fitters[item[0]](item[1:])))
             else:
                 sensed.append(door.fact(*_split(item)))
-        admitted = Observe(at, tuple(sensed))
-        if retract:
-            admitted.retract = tuple(
-                [door.fact(*_split(i), True) for i in _items(retract, "retract")]
-            )
-        if send:
-            admitted.send = tuple([door.message(*_message(i)) for i in _items(send, "send")])
-            _check_room(run, admitted)
-        if source != "sensor":
-            admitted.source = door.source(source)
+        if not (retract or send) and source == "sensor":
+            return Observe(at, tuple(sensed))
+        retracted = [door.fact(*_split(i), True) for i in _items(retract or (), "retract")]
+        sent = [door.message(*_message(i)) for i in _items(send or (), "send")]
+        admitted = Observe(at, tuple(sensed), tuple(retracted), tuple(sent), door.source(source))
+        _check_room(run, admitted)
     except Fault as fault:
         raise InputError(str(fault)) from None
     return admitted

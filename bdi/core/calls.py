@@ -17,7 +17,15 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bdi.core.edition import edition
-from bdi.core.inputs import Decide
+from bdi.protocol.inputs import Decide
+from bdi.protocol.records import (
+    CallRecord,
+    CancelRecord,
+    DecideRecord,
+    PendingRecord,
+    RefuseRecord,
+    ResultRecord,
+)
 from lang.emit.fitting import fit
 from lang.ir.agents import Action
 from lang.values import SECOND, Fault, Row, Value, micros, show_term
@@ -66,7 +74,7 @@ class Call:
         self.timer = None if delay is None else clock.set(clock.now + delay, self._time_out, rank)
 
     def reply(self, value: Value, error: str | None) -> None:
-        self.calls.mind.record("result", self.id, self.action.name, self.args, value, error)
+        self.calls.mind.record(ResultRecord, self.id, self.action.name, self.args, value, error)
         self._close()
         self.owner.settle(value, error)
 
@@ -114,13 +122,17 @@ class Call:
         if self.pending:
             self._decided("timeout", "", "", "")
         else:
-            self.calls.mind.record("result", self.id, self.action.name, self.args, None, "timeout")
+            self.calls.mind.record(
+                ResultRecord, self.id, self.action.name, self.args, None, "timeout"
+            )
             self.calls.cancelled(self.id, self.action.name, self.args)
         self._close()
         self.owner.settle(None, "timeout")
 
-    def _decided(self, *parts: str) -> None:
-        self.calls.mind.record("decide", self.id, self.action.name, self.args, *parts)
+    def _decided(self, decision: str, why: str, who: str, when: str) -> None:
+        self.calls.mind.record(
+            DecideRecord, self.id, self.action.name, self.args, decision, why, who, when
+        )
 
     def _close(self) -> None:
         self.expire_in(None)
@@ -153,7 +165,7 @@ class Calls:
             mind.run.calls.note(call)
             call.expire_in(_delay(action.within))
             deadline = None if call.deadline is None else call.deadline / SECOND
-            mind.record("pending", call.id, name, args, source, deadline)
+            mind.record(PendingRecord, call.id, name, args, source, deadline)
         else:
             self._dispatch(call)
         return call
@@ -163,7 +175,7 @@ class Calls:
             what = f"call {show_term(action.name, args)}"
             explained = edition(self.mind.run.limits) >= 2
             why = self._refusals.explain(action.name, args) if explained else _UNMET
-            self.mind.record("refuse", what, source, why)
+            self.mind.record(RefuseRecord, what, source, why)
             # Plans compare the reason with "refused", so only a model is told more.
             told = explained and source.startswith("model:")
             raise Fault(f"refused: {why}" if told else "refused")
@@ -191,7 +203,7 @@ class Calls:
         call.pending = False
         self.mind.run.calls.note(call)
         call.expire_in(_delay(call.action.timeout))
-        self.mind.record("call", call.id, call.action.name, call.args, call.source)
+        self.mind.record(CallRecord, call.id, call.action.name, call.args, call.source)
 
     def _holds(self, action: str, which: str, args: Row) -> bool:
         self.mind.settle()
@@ -199,7 +211,7 @@ class Calls:
 
     def cancelled(self, id: int, name: str, args: Row) -> None:
         """Tells the host to stop a call or an ask, and expects a late response."""
-        self.mind.record("cancel", id, name, args)
+        self.mind.record(CancelRecord, id, name, args)
         self.mind.run.expect_late(id, self.mind.qualified(name), args)
 
     def restore(self, data: Any, owner: Owner) -> Call:

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
-from bdi.core import inputs
-from bdi.core.inputs import Fact, Input, InputError, Target, plain
+from bdi.protocol import inputs
+from bdi.protocol.inputs import Fact, Input, InputError, Target, plain
 from lang.coercion import coerce
 from lang.emit.fitting import fit, fitter
 from lang.ir.agents import Action, CheckedAgent, Unit

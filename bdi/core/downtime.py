@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bdi.core import episodes, responses
-from bdi.core.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
+from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
 from lang.values import micros
 from plans.clock import EXPIRY, GRACE, STALE_INPUT
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from bdi.protocol.records import ErrorRecord, ResetRecord
 from lang.values import show_term
 from plans.running import snapshot as plans
 
@@ -33,7 +34,7 @@ def cut_short(run: Run) -> None:
     """Gives up on the handlers that are still running, and makes every output safe."""
     for mind in run.minds.values():
         for pursuit in mind.goals.pursuits.values():
-            mind.record("error", f"a handler of {show_term(*pursuit.key)}", "it was cut short")
+            mind.record(ErrorRecord, f"a handler of {show_term(*pursuit.key)}", "it was cut short")
             for task in plans.tasks_of(pursuit):
                 if task.blocked is not None:
                     task.blocked.cancel(task)
@@ -50,7 +51,7 @@ def reset(run: Run) -> None:
     if run.ending is None:
         cut_short(run)
         run.episode += 1
-        run.record("reset", run.episode)
+        run.record(ResetRecord, run.episode)
         forget(run)
         begin(run)
 

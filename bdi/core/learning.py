@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import REWARD
+from bdi.protocol.records import RewardRecord
 from lang.values import Row, show
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Learning:
             self.set_credit(
                 plan, average + (amount / (count + 1) - average / (count + 1)), count + 1
             )
-            self._mind.record("reward", plan, amount, self.credit[plan][0])
+            self._mind.record(RewardRecord, plan, amount, self.credit[plan][0])
         self.given = frozenset(self._due)
 
     def set_credit(self, plan: str, average: float, count: int) -> None:

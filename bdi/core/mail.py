@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bdi.protocol.records import TellRecord
 from lang.emit.fitting import fit
 from lang.values import Fault, Row, show
 
@@ -18,7 +19,7 @@ class Mail(list[Callable[[], None]]):
         receiver = sender.run.minds.get(to)
         if receiver is None:
             row = _for_absent(sender, to, belief, row, retract)
-            sender.record("tell", to, belief, row, retract)
+            sender.record(TellRecord, to, belief, row, retract)
             return
         store = receiver.beliefs.stores.get(belief)
         if store is None:
@@ -27,7 +28,7 @@ class Mail(list[Callable[[], None]]):
         write = store.forget_all if retract else store.believe
         self.append(partial(write, row, receiver.beliefs.source(f"agent:{sender.agent.name}")))
         receiver.changes += 1
-        sender.record("tell", to, belief, row, retract)
+        sender.record(TellRecord, to, belief, row, retract)
 
     def deliver(self) -> None:
         for write in self:

@@ -20,6 +20,8 @@ from bdi.core.edition import edition
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
 from bdi.core.waits import AskWait, CallWait
+from bdi.protocol.record import Maker, Parts
+from bdi.protocol.records import DropRecord, ErrorRecord, InterruptRecord, NeverRecord
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
 from lang.values import Fault, Row, Value, micros
@@ -85,10 +87,11 @@ class Mind:
             elif port.kind == "channel":
                 inlets[name] = Channel(port, wake)
             else:
-                inlets[name] = Queue(
-                    port, wake, self.run.clock, self.label, partial(self.record, "drop")
-                )
+                inlets[name] = Queue(port, wake, self.run.clock, self.label, self._dropped)
         self._ports = {**inlets, **self.outputs}
+
+    def _dropped(self, input: str, value: Value) -> None:
+        self.record(DropRecord, input, value)
 
     def cycle(self) -> bool:
         """One cycle, whose input has been applied. Returns whether another must follow."""
@@ -134,7 +137,7 @@ class Mind:
             return
         self.learning.reward()
         for _, because in sorted(self._broken):
-            self.record("never", because)
+            self.record(NeverRecord, because)
             self.run.halt(f"a never rule was broken: {because}")
 
     def settle(self) -> None:
@@ -177,7 +180,7 @@ class Mind:
             if place in awaits:
                 self._doubt(awaits[place])
             else:
-                self.record("error", place, because)
+                self.record(ErrorRecord, place, because)
         self.engine.faults.clear()
 
     def _doubt(self, lookout: Lookout) -> None:
@@ -186,8 +189,8 @@ class Mind:
                 guard.trusts_rules = False
                 self.scheduler.wake(guard.task)
 
-    def record(self, kind: str, *parts: Any) -> None:
-        self.log((kind, self.run.clock.now, self.run.cycle, self.label, *parts))
+    def record(self, kind: Maker[Parts], *parts: Parts.args, **named: Parts.kwargs) -> None:
+        self.log(kind(self.run.clock.now, self.run.cycle, self.label, *parts, **named))
 
     def qualified(self, name: str) -> str:
         return f"{self.label}.{name}" if self.label else name
@@ -256,10 +259,10 @@ class Mind:
         self.goals.obeyed(_pursuit(intention))
 
     def interrupted(self, intention: Intention, event: str) -> None:
-        self.record("interrupt", *_pursuit(intention).parts, event)
+        self.record(InterruptRecord, *_pursuit(intention).parts, event)
 
     def handler_failed(self, place: str, reason: str) -> None:
-        self.record("error", place, reason)
+        self.record(ErrorRecord, place, reason)
 
     def exceeded(self, reason: str) -> None:
         self.run.halt(reason)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bdi.core.deliberation.table import Key, Pursuit
+from bdi.protocol.records import OutputRecord, RefuseRecord
 from lang.coercion import coerce
 from lang.ir.agents import Port
 from lang.values import Value, show, show_term
@@ -34,12 +35,12 @@ class Output:
         else:
             holder = min(holders, key=lambda pursuit: pursuit.id)
             because = f"{show_term(*holder.key)} holds {port.name}"
-            mind.record("refuse", f"output {port.name} {show(value)}", source, because)
+            mind.record(RefuseRecord, f"output {port.name} {show(value)}", source, because)
         return task
 
     def write(self, value: Value, source: str) -> None:
         self._mind.run.outputs[self._qualified] = value
-        self._mind.record("output", self.port.name, value, source)
+        self._mind.record(OutputRecord, self.port.name, value, source)
 
 
 def _borrows(writer: Pursuit, holders: list[Pursuit]) -> bool:

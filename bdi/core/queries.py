@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.inputs import InputError
 from bdi.core.mind import Mind
+from bdi.protocol.inputs import InputError
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
 from lang.emit.source import ModuleSource

@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.inputs import Answer, Cancel, Credit, Decide, Feedback, Input, Recall, Reply, Target
 from bdi.core.outstanding import Outstanding
+from bdi.protocol.inputs import (
+    Answer,
+    Cancel,
+    Credit,
+    Decide,
+    Feedback,
+    Input,
+    Recall,
+    Reply,
+    Target,
+)
+from bdi.protocol.records import FeedbackRecord, LateRecord, UnmatchedRecord
 from lang.values import Row, show_term
 
 if TYPE_CHECKING:
@@ -34,7 +45,7 @@ def apply(run: Run, given: Input) -> None:
 def take_note(run: Run, given: Credit | Feedback) -> None:
     """These start no cycle and do not move the clock."""
     if isinstance(given, Feedback):
-        run.record("feedback", given.rating, given.comment, given.who, given.when, given.about)
+        run.record(FeedbackRecord, given.rating, given.comment, given.who, given.when, given.about)
         return
     for name, (average, count) in given.plans.items():
         run.mind_of(name).learning.set_credit(name.rpartition(".")[2], average, count)
@@ -72,8 +83,10 @@ def _ignore(run: Run, given: Response) -> None:
     if id is None and not isinstance(given.to, int):
         state = "is waiting for a decision" if isinstance(given, Decide) else "is open"
         what = "call" if isinstance(given, (Reply, Decide)) else "ask"
-        run.record("unmatched", f"no {what} of {show_term(given.to[0], given.to[1] or ())} {state}")
+        run.record(
+            UnmatchedRecord, f"no {what} of {show_term(given.to[0], given.to[1] or ())} {state}"
+        )
         return
     name = run.cancelled.pop(id)[0] if id else ""
     value = given.value if isinstance(given, Reply) else getattr(given, "text", None)
-    run.record("late", id or given.to, name, value, getattr(given, "error", None) or None)
+    run.record(LateRecord, id or given.to, name, value, getattr(given, "error", None) or None)

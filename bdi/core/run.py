@@ -15,17 +15,19 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bdi.core import downtime, episodes, inputs, responses
+from bdi.core import downtime, episodes, responses
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
 from bdi.core.crowd import CROWD, Crowd
-from bdi.core.inputs import Input, Observe, Tick
 from bdi.core.load import Load
 from bdi.core.mail import Mail
 from bdi.core.mind import Mind
 from bdi.core.outstanding import Outstanding
 from bdi.core.queries import Queries
-from bdi.core.records import Raw
+from bdi.protocol import inputs
+from bdi.protocol.inputs import Input, Observe, Tick
+from bdi.protocol.record import Maker, Parts, Record
+from bdi.protocol.records import EndingRecord, EndRecord, StartRecord
 from experts.rules.engine import DERIVATIONS
 from lang.ir.agents import Action
 from lang.values import Row, Value, micros, show, show_term
@@ -54,7 +56,7 @@ class Run:
         self.seed = seed
         self.limits = limits or Limits()
         self.clock = Clock()
-        self.records: list[Raw] = []
+        self.records: list[Record] = []
         self.cycle = self.steps = self.ids = self.episode = 0
         self.instant = 0  # the cycle after which time last moved, or the world last spoke
         self.started = self.ended = self.deliberated = False
@@ -93,7 +95,7 @@ class Run:
 
     # Steps
 
-    def step(self, given: Input) -> list[Raw]:
+    def step(self, given: Input) -> list[Record]:
         """Takes an admitted input. Returns the records that it causes, effects among them."""
         self.steps += 1
         self.deliberated = False
@@ -232,7 +234,7 @@ class Run:
         if self.ending is None:
             self.ending, self.deliberates = Ending(because, fault), False
             self.started, self.instant = True, self.cycle
-            self.record("ending", because, fault, who, when)
+            self.record(EndingRecord, because, fault, who, when)
             if not self.clock.down:  # an abort sends safe outputs, so it waits for a host
                 episodes.abort_all(self, because)
 
@@ -248,7 +250,7 @@ class Run:
     def _close(self) -> None:
         assert self.ending is not None
         episodes.cut_short(self)
-        self.record("end", *self.ending)
+        self.record(EndRecord, *self.ending)
         self.clock.clear()
         self.ended = True
 
@@ -269,7 +271,9 @@ class Run:
     def _spinning(self) -> str:
         ready = [task for mind in self._minds for task in mind.scheduler.ready]
         names = {show_term(task.intention.plan.name, task.intention.args) for task in ready}
-        names.update(show_term(raw[5], raw[6]) for raw in self.records[-20:] if raw[0] == "start")
+        names.update(
+            show_term(r.plan, r.args) for r in self.records[-20:] if type(r) is StartRecord
+        )
         return ", ".join(sorted(names)[:10]) or "a plan"
 
     def _least_budget(self, name: str) -> float:
@@ -282,8 +286,8 @@ class Run:
 
     # Bookkeeping
 
-    def record(self, kind: str, *parts: Any) -> None:
-        self.records.append((kind, self.clock.now, self.cycle, "", *parts))
+    def record(self, kind: Maker[Parts], *parts: Parts.args, **named: Parts.kwargs) -> None:
+        self.records.append(kind(self.clock.now, self.cycle, "", *parts, **named))
 
     def next_id(self) -> int:
         self.ids += 1

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import part
+from bdi.protocol.records import BelieveRecord, ForgetRecord, RefuseRecord
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import sources_of
@@ -110,14 +111,14 @@ class Store:
     def _refuse(self, sign: str, row: Row, source: Source, old: Row) -> None:
         holder = self.rows[old][0]
         because = f"{show_term(self.name, old)} is from {holder.text}, trusted {show(holder.trust)}"
-        self._mind.record("refuse", sign + show_term(self.name, row), source.text, because)
+        self._mind.record(RefuseRecord, sign + show_term(self.name, row), source.text, because)
 
     def _enter(self, row: Row, provenance: Provenance) -> None:
         self.ledger.add(row, provenance)
         source, now, cycle = provenance
         mind = self._mind
         mind.changes += 1
-        mind.log(("believe", now, cycle, mind.label, self.name, row, source.text, source.trust))
+        mind.log(BelieveRecord(now, cycle, mind.label, self.name, row, source.text, source.trust))
         if self._has_extras:
             self._attach(row, source, self._life)
 
@@ -128,7 +129,7 @@ class Store:
         mind = self._mind
         mind.changes += 1
         now, cycle = self._clock.now, self._run.cycle
-        mind.log(("forget", now, cycle, mind.label, self.name, row, by, because))
+        mind.log(ForgetRecord(now, cycle, mind.label, self.name, row, by, because))
 
     def _refresh(self, row: Row, provenance: Provenance) -> None:
         if self._has_extras:
@@ -171,7 +172,7 @@ class PlainStore(Store):
         mind, now, cycle = self._mind, self._clock.now, self._run.cycle
         self.ledger.add(row, (source, now, cycle))
         mind.changes += 1
-        mind.log(("believe", now, cycle, mind.label, self.name, row, source.text, source.trust))
+        mind.log(BelieveRecord(now, cycle, mind.label, self.name, row, source.text, source.trust))
 
     def forget(self, row: Row, source: Source) -> None:
         if row not in self.rows or self.rows[row][0] is not source or self._has_extras:
@@ -180,7 +181,7 @@ class PlainStore(Store):
         mind, now, cycle = self._mind, self._clock.now, self._run.cycle
         self.ledger.remove(row)
         mind.changes += 1
-        mind.log(("forget", now, cycle, mind.label, self.name, row, source.text, "retracted"))
+        mind.log(ForgetRecord(now, cycle, mind.label, self.name, row, source.text, "retracted"))
 
 
 class RefutableStore(Store):
@@ -219,7 +220,7 @@ class RefutableStore(Store):
         self._mind.settle()
         if row not in self._holding.rows:
             self._mind.record(
-                "refuse", "+" + show_term(self.name, row), provenance[0].text, "refuted"
+                RefuseRecord, "+" + show_term(self.name, row), provenance[0].text, "refuted"
             )
 
     def _exit(self, row: Row, by: str, because: str) -> None:
@@ -249,7 +250,7 @@ class RefutableStore(Store):
             self._holding.add(row, self.rows[row])
             self._attach(row, source, None)
             self._mind.changes += 1
-            self._mind.record("believe", self.name, row, source.text, source.trust)
+            self._mind.record(BelieveRecord, self.name, row, source.text, source.trust)
 
     def _hide(self, row: Row, by: str, because: str) -> None:
         if row in self._holding.rows:
@@ -258,7 +259,7 @@ class RefutableStore(Store):
             if self._sources is not None:
                 self._sources.remove((*row, source.kind, source.name, source.trust))
             self._mind.changes += 1
-            self._mind.record("forget", self.name, row, by, because)
+            self._mind.record(ForgetRecord, self.name, row, by, because)
 
 
 def store_for(mind: Mind, declared: agents.RelationSchema, relation: Relation) -> Store:

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from bdi.core import listing
 from bdi.core.door import Names
-from bdi.core.inputs import InputError
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.events.scanner import END, Scanner
+from bdi.protocol.inputs import InputError
+from bdi.protocol.model_records import AskRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import CallRecord, ReleaseRecord
 from lang.coercion import coerce
 from lang.emit.fitting import fit
 from lang.ir.agents import Unit
@@ -24,7 +26,7 @@ class Finding(NamedTuple):
     seen: str  # what is so, for when it is not what was expected
 
 
-Claim = Callable[[Run, Sequence[Raw]], Finding]  # is given the records of the last step too
+Claim = Callable[[Run, Sequence[Record]], Finding]  # is given the records of the last step too
 
 SUBJECTS = ("output", "call", "pending", "ask", "goal")
 _STATUSES = (
@@ -71,7 +73,7 @@ class Claims:
             claim = self._request(subject, scanner, denied)
         scanner.finish("`and` or the end of the line")
 
-        def denial(run: Run, recent: Sequence[Raw]) -> Finding:
+        def denial(run: Run, recent: Sequence[Record]) -> Finding:
             holds, seen = claim(run, recent)
             return Finding(not holds, seen)
 
@@ -88,7 +90,7 @@ class Claims:
         if value is not None:
             coerce(value, FLOAT if port.type.base in (INT, FLOAT) else port.type, name)
 
-        def claim(run: Run, recent: Sequence[Raw]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> Finding:
             if name not in run.outputs:
                 return Finding(False, f"nothing has been sent to {name}")
             last = run.outputs[name]
@@ -102,12 +104,12 @@ class Claims:
         name, declared = names.find(scanner.name("a name"))
         pattern = _pattern(scanner, name, declared.params)
 
-        def claim(run: Run, recent: Sequence[Raw]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> Finding:
             table = run.asks if kind == "ask" else run.calls
             made = {
-                raw[4]: (_qualified(raw[3], raw[5]), raw[6])
-                for raw in recent
-                if raw[0] == kind != "pending"
+                record.id: (_qualified(record.agent, _called(record)), record.args)
+                for record in recent
+                if isinstance(record, (CallRecord, AskRecord)) and record.kind == kind
             }
             holds = table.oldest(name, pattern or (), kind == "pending") is not None or any(
                 n == name and _matches(pattern, args) for n, args in made.values()
@@ -133,7 +135,7 @@ class Claims:
             raise scanner.expected(f"one of {', '.join(_STATUSES)}")
         wanted = scanner.advance()
 
-        def claim(run: Run, recent: Sequence[Raw]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> Finding:
             found = [
                 (args, words)
                 for other, args, words in _goal_words(run, recent)
@@ -146,12 +148,12 @@ class Claims:
         return claim
 
 
-def _goal_words(run: Run, recent: Sequence[Raw]) -> Iterable[tuple[str, Row, list[str]]]:
+def _goal_words(run: Run, recent: Sequence[Record]) -> Iterable[tuple[str, Row, list[str]]]:
     for goal in listing.goals(run):
         words = [goal["status"], *(word for word in ("desired", "intended") if goal[word])]
         yield _qualified(goal["agent"], goal["name"]), goal["args"], words
     # A goal's desire often lapses as it is released, and then only the record tells of it.
-    for release in (Record(raw) for raw in recent if raw[0] == "release"):
+    for release in (record for record in recent if isinstance(record, ReleaseRecord)):
         words = [f"released ({release.reason})", "released", _RELEASES.get(release.reason, "")]
         yield _qualified(release.agent, release.goal), release.goal_args, words
 
@@ -167,3 +169,7 @@ def _matches(pattern: Row | None, args: Row) -> bool:
 
 def _qualified(agent: str, name: str) -> str:
     return f"{agent}.{name}" if agent else name
+
+
+def _called(record: CallRecord | AskRecord) -> str:
+    return record.action if isinstance(record, CallRecord) else record.prompt

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from bdi.core.inputs import Input, InputError
+from bdi.protocol.inputs import Input, InputError
 
 
 class Expect(Struct, frozen=True, array_like=True, tag=100):  # it travels among inputs

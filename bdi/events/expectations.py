@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from bdi.core.inputs import InputError
-from bdi.core.records import Raw
 from bdi.core.run import Run
 from bdi.events.claims import SUBJECTS, Claim, Claims, Finding, listed
 from bdi.events.scanner import STRING, members_in, unqualified
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import Record
 from lang.diagnostics import ProgramError
 from lang.ir.agents import CheckedAgent, Unit
 from lang.ir.logic import Query
@@ -34,7 +34,7 @@ class Expectations:
         """Raises InputError unless it makes sense for the program."""
         self._parse(text)
 
-    def failures(self, text: str, run: Run, recent: Sequence[Raw]) -> list[str]:
+    def failures(self, text: str, run: Run, recent: Sequence[Record]) -> list[str]:
         """What is so instead, for each part that does not hold. `recent` is the last step."""
         findings = [claim(run, recent) for claim in self._parse(text)]
         return [seen for holds, seen in findings if not holds]
@@ -85,7 +85,7 @@ class Expectations:
             name = about[0].relation
             raise InputError(f"several agents have {name}: say which, as in {agent.name}.{name}")
 
-        def claim(run: Run, recent: Sequence[Raw]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> Finding:
             holds = run.holds(text, agent.name)
             return Finding(holds, "" if holds else _believed(run, agent, query))
 

@@ -9,7 +9,11 @@ from typing import Any
 
 import msgspec
 
-from bdi.core.inputs import (
+from bdi.escapes import one_line
+from bdi.events.entries import Entry, Expect, LineError
+from bdi.events.scanner import parse_facts
+from bdi.events.times import parse_time, to_micros
+from bdi.protocol.inputs import (
     Answer,
     Cancel,
     Credit,
@@ -25,10 +29,6 @@ from bdi.core.inputs import (
     Target,
     Tick,
 )
-from bdi.escapes import one_line
-from bdi.events.entries import Entry, Expect, LineError
-from bdi.events.scanner import parse_facts
-from bdi.events.times import parse_time, to_micros
 from lang.values import SECOND
 
 # The key that names a kind holds that input's first field; its other keys are its other fields.

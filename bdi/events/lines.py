@@ -8,7 +8,11 @@ from typing import Any
 
 import msgspec
 
-from bdi.core.inputs import (
+from bdi.events.entries import Entry, Expect, LineError
+from bdi.events.json_lines import parse_json_line
+from bdi.events.scanner import END, NAME, STRING, Scanner
+from bdi.events.times import UNITS, parse_time
+from bdi.protocol.inputs import (
     Answer,
     Cancel,
     Decide,
@@ -21,10 +25,6 @@ from bdi.core.inputs import (
     Target,
     Tick,
 )
-from bdi.events.entries import Entry, Expect, LineError
-from bdi.events.json_lines import parse_json_line
-from bdi.events.scanner import END, NAME, STRING, Scanner
-from bdi.events.times import UNITS, parse_time
 from lang.values import SECOND
 
 _HEAD = re.compile(r"\s*(?:at\s+((?:(?!--)[^\s:])+(?:\s(?:min|ms|[dhs])\b)?):?\s*)?(\w*)")

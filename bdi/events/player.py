@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from bdi.core.inputs import Answer, Decide, Feedback, Input, InputError, Observe, Reply, Tick
-from bdi.core.records import Raw, Record
 from bdi.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.events.expectations import Expectations
+from bdi.protocol.inputs import Answer, Decide, Feedback, Input, InputError, Observe, Reply, Tick
+from bdi.protocol.record import Record
+from bdi.protocol.records import UnmatchedRecord
 from lang.values import Row
 
 if TYPE_CHECKING:
@@ -33,14 +34,14 @@ class Script:
     """
 
     def __init__(self, run: Run, warn: Callable[[str], None]) -> None:
-        self.recent: list[Raw] = []  # what an `expect` can ask about the last line
+        self.recent: list[Record] = []  # what an `expect` can ask about the last line
         self._run = run
         self._warn = warn
         self._expectations = Expectations(run.compiled.unit)
         self._said_ended = False
 
-    def note(self, raws: Iterable[Raw]) -> None:
-        self.recent += [raw for raw in raws if raw[0] in _NOTED]
+    def note(self, records: Iterable[Record]) -> None:
+        self.recent += [record for record in records if record.kind in _NOTED]
         del self.recent[:-_MOST_NOTED]
 
     def inputs(self, entry: Entry, file: str, number: int) -> Iterator[Input]:
@@ -63,9 +64,9 @@ class Script:
             return
         yield self._aimed(entry) if isinstance(entry, Decide) else entry
         if isinstance(entry, (Reply, Answer, Decide)):
-            for raw in self.recent:
-                if raw[0] == "unmatched":
-                    self._warn(f"{file}:{number}: warning: {Record(raw).because}")
+            for record in self.recent:
+                if isinstance(record, UnmatchedRecord):
+                    self._warn(f"{file}:{number}: warning: {record.because}")
 
     def _lead_up(self, entry: Input, file: str, number: int) -> Iterator[Tick]:
         run = self._run
@@ -128,9 +129,9 @@ class Player:
             raise located(error, file, number) from None
 
     def _feed(self, input: Input) -> None:
-        self._script.note(self._agent.feed(input).raw)
+        self._script.note(self._agent.feed(input).records)
         if self._asks:
-            self._script.note(self._agent.wait().raw)
+            self._script.note(self._agent.wait().records)
 
 
 def likeness(these: Sequence[Any], those: Sequence[Any]) -> list[bool]:

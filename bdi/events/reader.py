@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bdi.core.door import door_of
-from bdi.core.inputs import InputError
 from bdi.events.entries import Entry, Expect, LineError, located
 from bdi.events.expectations import Expectations
 from bdi.events.lines import parse_line, starts_like_event
 from bdi.events.text import MAX_LINE, read_lines
 from bdi.events.times import format_time
+from bdi.protocol.inputs import InputError
 from lang.ir.agents import Unit
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
-from bdi.core.inputs import Fact, InputError
 from bdi.events.entries import LineError
 from bdi.events.times import parse_seconds
+from bdi.protocol.inputs import Fact, InputError
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)?"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 from lang.values import MAX_SECONDS, SECOND
 
 UNITS = {"d": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 0.001}

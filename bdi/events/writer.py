@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bdi.core.inputs import (
+from bdi.events.entries import Entry, Expect
+from bdi.events.json_lines import format_json_line
+from bdi.events.lines import parse_line
+from bdi.events.times import format_time
+from bdi.protocol.inputs import (
     Answer,
     Cancel,
     Decide,
@@ -16,10 +20,6 @@ from bdi.core.inputs import (
     Target,
     Tick,
 )
-from bdi.events.entries import Entry, Expect
-from bdi.events.json_lines import format_json_line
-from bdi.events.lines import parse_line
-from bdi.events.times import format_time
 from lang.values import show, show_term
 
 

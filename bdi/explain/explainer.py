@@ -7,11 +7,9 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bdi.core.inputs import InputError
 from bdi.core.ledger import BeliefLedger
 from bdi.core.mind import Mind
 from bdi.core.queries import solver as query_solver
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.events.scanner import members_in, parse_facts, unqualified
 from bdi.events.times import format_time
@@ -19,6 +17,8 @@ from bdi.explain.explanation import Explanation
 from bdi.explain.goals import explain_goals, matches
 from bdi.explain.grounds import MOST_SHOWN, Grounds, some_of
 from bdi.explain.records import COMMANDS, explain_record
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import Record
 from experts.proofs.nodes import ProofNode
 from experts.proofs.solving import Solver
 from lang.diagnostics import ProgramError, Reporter
@@ -30,7 +30,7 @@ from lang.values import SECOND, Fault, Row
 if TYPE_CHECKING:
     from lang.loader import Checked
 
-Watcher = Callable[[Raw, Callable[[], Explanation]], object]
+Watcher = Callable[[Record, Callable[[], Explanation]], object]
 
 _TITLE = re.compile(r"(?:not\s+)?(?:goal\s+|plan\s+)?(([^\W\d]\w*).*)", re.DOTALL)
 _SIGN = re.compile(r"^[-+](?=[^\W\d])")
@@ -80,10 +80,10 @@ class Explainer:
         The function must be called before `watcher` returns: later, the grounds may be gone.
         """
 
-        def log(mind: Mind, inner: Callable[[Raw], None], raw: Raw) -> None:
-            inner(raw)
-            if raw[0] in kinds:
-                watcher(raw, partial(self._record, mind, Record(raw)))
+        def log(mind: Mind, inner: Callable[[Record], None], record: Record) -> None:
+            inner(record)
+            if record.kind in kinds:
+                watcher(record, partial(self._record, mind, record))
 
         for mind in self.run.minds.values():
             mind.log = partial(log, mind, mind.log)

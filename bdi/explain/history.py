@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from bdi.core.inputs import InputError
-from bdi.core.records import FORMS, Raw, Record
 from bdi.core.run import Run
 from bdi.events.scanner import parse_facts
 from bdi.events.times import format_time
@@ -20,6 +18,9 @@ from bdi.explain.records import COMMANDS, GATES, record_node
 from bdi.journal.errors import PathArg
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild, state_at
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import KINDS, Record
+from bdi.protocol.records import RefuseRecord
 from experts.proofs.nodes import ProofNode, breadth_first
 from lang.ir.agents import CheckedAgent
 from lang.values import SECOND, Row, show_term
@@ -71,9 +72,9 @@ def _records_asked(question: str, agents: list[CheckedAgent]) -> tuple[set[str],
         return {"output", "refuse"}, question
     if any(name in agent.actions for agent in agents):
         return {*GATES, "decide"}, question
-    if (words := _KIND_FIRST.fullmatch(question)) and words[1] in FORMS:
+    if (words := _KIND_FIRST.fullmatch(question)) and words[1] in KINDS:
         return {words[1], *(["refuse"] if words[1] in ("call", "output") else [])}, words[2]
-    return ({question}, "") if question in FORMS else None
+    return ({question}, "") if question in KINDS else None
 
 
 def _records(
@@ -133,8 +134,8 @@ def _concerns(member: str, kind: str, name: str, pattern: Row, record: Record) -
         return False
     if kind == "goal":
         return record.fields.get("goal") == name and _names(record, name, pattern)
-    if record.kind == "refuse":
-        return bool(record.what == "+" + show_term(name, pattern))
+    if isinstance(record, RefuseRecord):
+        return record.what == "+" + show_term(name, pattern)
     return record.kind == "forget" and _names(record, name, pattern)
 
 
@@ -146,7 +147,7 @@ def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:
     for topic in topics:
         records = [record for _, record in topic.last]
         for before, record in zip([None, *records], records, strict=False):
-            node = nodes.get(record.raw) or record_node(record)
+            node = nodes.get(record) or record_node(record)
             follows = before and (before.kind, before.cycle) == ("release", record.cycle)
             if follows and record.kind == "abort":
                 node.children = []  # the release that caused it has the same grounds
@@ -164,23 +165,25 @@ def _scan(journal: Journal, until: int, topics: list[Topic]) -> Iterator[tuple[i
             data = bytes(stored)
             if near := [topic for topic in topics if topic.word in data]:  # spares most decoding
                 for record in map(Record, journal.decode(stored, step)):
-                    if record.raw[1] <= until:
+                    if record.micros <= until:
                         yield from ((step, record, topic) for topic in near if topic.fits(record))
             if input.at > until:
                 return
 
 
-def _explain(journal: Journal, run: Run, records: list[tuple[int, Record]]) -> dict[Raw, ProofNode]:
+def _explain(
+    journal: Journal, run: Run, records: list[tuple[int, Record]]
+) -> dict[Record, ProofNode]:
     """Runs the steps that made the records again, each from the last snapshot before it."""
-    wanted: dict[int, set[Raw]] = defaultdict(set)
+    wanted: dict[int, set[Record]] = defaultdict(set)
     for step, record in records:
         if record.kind in _PROVABLE:
-            wanted[step].add(record.raw)
-    nodes: dict[Raw, ProofNode] = {}
+            wanted[step].add(record)
+    nodes: dict[Record, ProofNode] = {}
 
-    def note(raw: Raw, explain: Callable[[], Explanation]) -> None:
-        if raw in wanted.get(rebuild.step, ()):
-            nodes[raw] = explain().root
+    def note(record: Record, explain: Callable[[], Explanation]) -> None:
+        if record in wanted.get(rebuild.step, ()):
+            nodes[record] = explain().root
 
     snapshots, reached = journal.snapshots(), -1
     for step in sorted(wanted):

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from bdi.core.deliberation.table import Goal
-from bdi.core.records import Record
 from bdi.events.scanner import parse_facts
 from bdi.events.times import format_time
 from bdi.explain.goals import options
 from bdi.explain.grounds import Grounds
+from bdi.protocol.record import Record
+from bdi.protocol.records import (
+    AttendRecord,
+    CallRecord,
+    CommandRecord,
+    NeverRecord,
+    PendingRecord,
+    RefuseRecord,
+    ReleaseRecord,
+    StopRecord,
+    StuckRecord,
+)
 from experts.proofs.nodes import ProofNode
 from lang.values import Row, show_term
 
@@ -19,7 +30,7 @@ def record_node(record: Record) -> ProofNode:
     fields = record.fields
     notes = [str(fields[name]) for name in ("because", "source") if fields.get(name)]
     note = ", ".join(
-        [f"at {format_time(record.raw[1])}", *(n for n in notes if n not in record.text)]
+        [f"at {format_time(record.micros)}", *(n for n in notes if n not in record.text)]
     )
     parts = {"record": record.kind, "at": record.at, "cycle": record.cycle}
     return ProofNode("record", record.text, note, parts=parts)
@@ -27,10 +38,10 @@ def record_node(record: Record) -> ProofNode:
 
 def explain_record(grounds: Grounds, record: Record) -> ProofNode:
     node = record_node(record)
-    match record.kind:
-        case "attend":
+    match record:
+        case AttendRecord():
             node.children = _attention(grounds, record.focus)
-        case "never":
+        case NeverRecord():
             broken = [
                 rule
                 for rule in grounds.mind.agent.nevers
@@ -38,21 +49,23 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
                 if grounds.solver.value(rule.because, env) == record.because
             ]
             node.children = grounds.first_holding("never", "this must never be", broken, ())
-        case "call" | "pending":
+        case CallRecord() | PendingRecord():
             node.children = _gates(grounds, record.action, record.args)
-        case "refuse" if record.what.startswith("call "):
+        case RefuseRecord() if record.what.startswith("call "):
             node.children = _gates(grounds, *parse_facts(record.what.removeprefix("call "))[0])
-        case kind if kind in COMMANDS:
+        case CommandRecord() | ReleaseRecord() | StuckRecord() if record.kind in COMMANDS:
             goal = grounds.mind.goals.kinds[record.goal].goals[record.goal_args]
             node.children = _command(grounds, record, goal)
     return node
 
 
-def _command(grounds: Grounds, record: Record, goal: Goal) -> list[ProofNode]:
+def _command(
+    grounds: Grounds, record: CommandRecord | ReleaseRecord | StuckRecord, goal: Goal
+) -> list[ProofNode]:
     declared, args = goal.kind.declared, goal.args
-    if record.kind == "stuck":
+    if isinstance(record, StuckRecord):
         return options(grounds, goal)
-    if record.kind == "release":
+    if isinstance(record, ReleaseRecord):
         return _release(grounds, goal, record.reason)
     plan = grounds.mind.goals.pursuits[record.id]
     match record.reason:
@@ -60,7 +73,7 @@ def _command(grounds: Grounds, record: Record, goal: Goal) -> list[ProofNode]:
             return [*grounds.desire(declared, args), grounds.licence(goal, plan.key, plan.rule)]
         case "Unlicensed":
             return [grounds.licence(goal, plan.key, plan.rule)]
-        case "Superseded":
+        case "Superseded" if isinstance(record, StopRecord):
             named = [o for o in goal.options if record.because.startswith(show_term(*o.plan) + " ")]
             return [grounds.licence(goal, o.plan, o.rule) for o in named[:1]] + [
                 grounds.licence(goal, plan.key, plan.rule)

@@ -16,8 +16,8 @@ import msgspec
 from msgspec import Struct, structs
 
 from bdi.core.edition import EDITION, edition
-from bdi.core.inputs import InputError, plain
 from bdi.core.run import Limits
+from bdi.protocol.inputs import InputError, plain
 from lang.loader import Checked
 from lang.values import INT_MAX, INT_MIN, clean_text
 

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from bdi.core import responses
 from bdi.core.admission import admit, observe
-from bdi.core.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
 from bdi.core.run import Run
 from bdi.journal.format import calendar_time
+from bdi.protocol.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
 from lang.values import MAX_SECONDS, SECOND, show_term
 
 Letter = Decide | Observe | Cancel | Feedback

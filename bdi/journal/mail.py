@@ -16,8 +16,6 @@ from typing import Any, Literal
 
 import msgspec
 
-from bdi.core.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.journal import database, letters, lock
 from bdi.journal.elapsed import elapsed, uptime
@@ -25,6 +23,9 @@ from bdi.journal.errors import JournalError, PathArg, unwritable
 from bdi.journal.letters import Address, Letter
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import VERIFIED_ON_RESUME, Claim, Rebuild
+from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
+from bdi.protocol.record import Record
+from bdi.protocol.records import CallRecord
 from lang.values import SECOND
 
 PATIENCE = 3.0
@@ -132,7 +133,7 @@ class _Visit:
 
     def __init__(self, claim: Claim) -> None:
         self._claim, self._run = claim, claim.run
-        self._steps: list[tuple[Input, list[Raw]]] = []
+        self._steps: list[tuple[Input, list[Record]]] = []
         self._answers: list[tuple[int, str]] = []
         self._real = claim.head.clock == "real"
         for id, body in claim.journal.mail:
@@ -159,7 +160,7 @@ class _Visit:
         # Handlers that act, or that wait on the real clock, need a host to finish them.
         while run.ending and not (run.ended or run.calls or self._real or run.clock.down):
             self._step(Tick(run.next_wake or run.now))
-        return [Record(raw) for _, raws in self._steps[first:] for raw in raws]
+        return [record for _, records in self._steps[first:] for record in records]
 
     def _deliver(self, input: Input) -> None:
         if self._real and not (self._run.clock.down or isinstance(input, Feedback)):
@@ -174,11 +175,13 @@ class _Visit:
         # A rating needs no host's attention, unless it lies among steps that do.
         if head.undelivered or any(not isinstance(input, Feedback) for input, _ in self._steps):
             head.undelivered += len(self._steps)
-        head.unsent += tuple(raw[4] for _, raws in self._steps for raw in raws if raw[0] == "call")
+        head.unsent += tuple(
+            r.id for _, records in self._steps for r in records if type(r) is CallRecord
+        )
         with closing(self._claim.writer()) as writer:
             writer.zero = uptime() - max(elapsed(head), self._run.now / SECOND)
-            for input, raws in self._steps:
-                writer.add(input, raws)
+            for input, records in self._steps:
+                writer.add(input, records)
             for id, refusal in self._answers:
                 writer.answer(id, refusal)
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from bdi.core.inputs import Input, InputError
-from bdi.core.records import FORMS, HEAD, Raw, Record, as_tuples
 from bdi.core.run import Limits
 from bdi.journal import database, lock, packing
 from bdi.journal.errors import JournalError, PathArg, altered, truncated
 from bdi.journal.format import Head, Header, chained, digest, snapshot_hash
+from bdi.protocol.inputs import Input, InputError
+from bdi.protocol.record import Record, from_array
 from lang.diagnostics import ProgramError
 from lang.loader import Checked, from_sources
 
@@ -94,24 +94,21 @@ class Journal:
         except msgspec.ValidationError as error:
             raise altered(self.path, f"its limits cannot be read ({error})") from None
 
-    def steps(self, after: int | None = None) -> Iterator[tuple[Input, list[Raw]]]:
-        """Each input that is still kept, with the raw records it gave."""
+    def steps(self, after: int | None = None) -> Iterator[tuple[Input, list[Record]]]:
+        """Each input that is still kept, with the records it gave."""
         for last, commit in self.commits(after):
-            for input, records in commit:
-                yield input, self.decode(records, last)
+            for input, stored in commit:
+                yield input, self.decode(stored, last)
 
     def inputs(self) -> Iterator[Input]:
         return (input for _, commit in self.commits() for input, _ in commit)
 
     def records(self) -> Iterator[Record]:
-        return (Record(raw) for _, raws in self.steps() for raw in raws)
+        return (record for _, records in self.steps() for record in records)
 
-    def decode(self, records: msgspec.Raw, step: int) -> list[Raw]:
+    def decode(self, stored: msgspec.Raw, step: int) -> list[Record]:
         try:
-            raws = [as_tuples(raw) for raw in _decode_records(records)]
-            if all(len(raw) >= HEAD and raw[0] in FORMS for raw in raws):
-                return raws
-            raise ValueError("it is of no known kind")
+            return [from_array(array) for array in _decode_records(stored)]
         except _BAD_DATA as error:
             raise database.unreadable(self.path, error, f"a record of step {step}") from None
 

@@ -11,8 +11,6 @@ import msgspec
 from bdi.core import state
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Input, InputError, Tick
-from bdi.core.records import Raw, as_tuples
 from bdi.core.run import Run
 from bdi.journal.errors import JournalError, PathArg, altered
 from bdi.journal.format import Durability, Head, Header
@@ -20,6 +18,8 @@ from bdi.journal.letters import to_micros
 from bdi.journal.lock import Lock
 from bdi.journal.reader import Journal
 from bdi.journal.writer import Writer
+from bdi.protocol.inputs import Input, InputError, Tick
+from bdi.protocol.record import Record, as_tuples
 from lang.loader import Checked
 from lang.values import SECOND
 
@@ -87,7 +87,7 @@ class Rebuild:
 
     def steps(
         self, *, step: int | None = None, at: int | None = None
-    ) -> Iterator[tuple[Input, list[Raw]]]:
+    ) -> Iterator[tuple[Input, list[Record]]]:
         """Take the inputs up to that step or time. Each must give the records it gave before."""
         run = self.run
         for _, commit in self.journal.commits(self.step):
@@ -97,13 +97,13 @@ class Rebuild:
                 self.step += 1
                 cycle = run.cycle
                 try:
-                    raws = run.step(admit(run, input))
+                    records = run.step(admit(run, input))
                 except InputError as error:
                     raise self._diverged(f"its input is refused: {error}") from None
-                if not same_records(raws, expected):
+                if not same_records(records, expected):
                     raise self._diverged("its records differ; `bdi replay` shows how")
-                self.work += 1 + len(raws) + run.cycle - cycle
-                yield input, raws
+                self.work += 1 + len(records) + run.cycle - cycle
+                yield input, records
 
     def _diverged(self, detail: str) -> JournalError:
         message = f"step {self.step} does not run as it was recorded: {detail}"
@@ -117,9 +117,9 @@ class Rebuild:
         return Tick(at) if at > run.now or not run.started else None
 
 
-def same_records(raws: list[Raw], stored: msgspec.Raw) -> bool:
+def same_records(records: list[Record], stored: msgspec.Raw) -> bool:
     """Compared as bytes, which is quick, and tells 1 from 1.0 and from true."""
-    return _encode(raws) == bytes(stored)
+    return _encode(records) == bytes(stored)
 
 
 def state_at(path: PathArg, at: float | None = None) -> Moment:
@@ -142,7 +142,7 @@ class Claim:
     lock: Lock
     journal: Journal  # closed: only what it has already read is left
     rebuild: Rebuild
-    undelivered: list[Raw]
+    undelivered: list[Record]
 
     @classmethod
     def take(cls, path: PathArg, *, brief: bool = False) -> Claim:
@@ -154,7 +154,7 @@ class Claim:
                 rebuild = Rebuild(journal)
                 rebuild.advance()
                 seen = journal.head.steps - journal.head.undelivered
-                undelivered = [raw for _, raws in journal.steps(seen) for raw in raws]
+                undelivered = [record for _, records in journal.steps(seen) for record in records]
         except BaseException:
             lock.release()
             raise

@@ -12,13 +12,14 @@ from msgspec import Struct
 from bdi.api.callbacks import notifier
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Input, InputError, Tick
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.journal.errors import JournalError, PathArg
 from bdi.journal.letters import to_micros
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild, same_records
+from bdi.protocol.inputs import Input, InputError, Tick
+from bdi.protocol.model_records import AskRecord
+from bdi.protocol.record import Record
 from lang import loader
 from lang.loader import Checked
 
@@ -47,7 +48,7 @@ def _shown(record: Record | None, other: Record | None) -> str:
     if record is None:
         return "nothing"
     text = f"at {record.at:g} s, {record.text}"
-    if other is None or _outwardly(record.raw)[:3] != _outwardly(other.raw)[:3]:
+    if other is None or _outwardly(record)[:3] != _outwardly(other)[:3]:
         return text
     for line, rival in zip_longest(_request(record), _request(other)):
         if line != rival:
@@ -119,14 +120,13 @@ def _program(
     return checked, Compiled(checked.unit(name))
 
 
-def _outwardly(raw: Raw) -> tuple[object, ...]:
-    record = Record(raw)
-    return raw[1], raw[3], record.text, _request(record)
+def _outwardly(record: Record) -> tuple[object, ...]:
+    return record.micros, record.agent, record.text, _request(record)
 
 
 def _request(record: Record) -> list[str]:
     """The lines that an ask sends. A recorded answer is no answer to any others."""
-    if record.kind != "ask":
+    if not isinstance(record, AskRecord):
         return []
     return [line for _, text in record.messages for line in text.split("\n")] + [record.schema]
 
@@ -136,7 +136,7 @@ class _Replayer:
         self,
         journal: Journal,
         result: Replay,
-        key: Callable[[Raw], object],
+        key: Callable[[Record], object],
         on_record: Callable[[Record], Any] | None,
     ) -> None:
         self._journal, self._result, self._key, self._on_record = journal, result, key, on_record
@@ -149,7 +149,9 @@ class _Replayer:
                 step += 1
                 if end is not None and input.at > end:
                     # The timers up to the end fired within this step.
-                    early = [raw for raw in journal.decode(stored, step) if raw[1] <= end]
+                    early = [
+                        record for record in journal.decode(stored, step) if record.micros <= end
+                    ]
                     if not result.run.ended:
                         self._compare(step, early, result.run.step(Tick(end)))
                     return
@@ -160,28 +162,28 @@ class _Replayer:
     def _take(self, step: int, input: Input, stored: Any) -> bool:
         result = self._result
         try:
-            raws = result.run.step(admit(result.run, input))
+            records = result.run.step(admit(result.run, input))
         except InputError as error:
             first = next(map(Record, self._journal.decode(stored, step)), None)
             result.divergence = Divergence(step, result.count + 1, first, None, str(error))
             return False
-        if same_records(raws, stored):
-            self._show(raws)
+        if same_records(records, stored):
+            self._show(records)
             return True
-        return self._compare(step, self._journal.decode(stored, step), raws)
+        return self._compare(step, self._journal.decode(stored, step), records)
 
-    def _compare(self, step: int, expected: list[Raw], got: list[Raw]) -> bool:
+    def _compare(self, step: int, expected: list[Record], got: list[Record]) -> bool:
         result = self._result
         for old, new in zip_longest(expected, got):
             if old is None or new is None or self._key(old) != self._key(new):
-                before, after = (Record(raw) if raw else None for raw in (old, new))
+                before, after = old, new
                 result.divergence = Divergence(step, result.count + 1, before, after)
                 return False
             self._show([new])
         return True
 
-    def _show(self, raws: list[Raw]) -> None:
-        self._result.count += len(raws)
+    def _show(self, records: list[Record]) -> None:
+        self._result.count += len(records)
         if self._on_record is not None:
-            for raw in raws:
-                self._on_record(Record(raw))
+            for record in records:
+                self._on_record(record)

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Input
 from bdi.core.run import Limits, Run
 from bdi.journal.errors import PathArg
 from bdi.journal.format import Header, calendar_time, check_keep_steps, new_header, new_run_id
@@ -18,6 +17,7 @@ from bdi.journal.letters import to_micros
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Claim, Rebuild
 from bdi.journal.writer import Writer
+from bdi.protocol.inputs import Input
 from lang.loader import Checked
 
 
@@ -60,8 +60,8 @@ def fork(path: PathArg, child: PathArg, at: float) -> str:
             writer.head.clock, writer.head.hosted = journal.head.clock, journal.head.hosted
             if rebuild.step:
                 writer.begin_after(rebuild.step)
-            for input, raws in rebuild.steps(at=until):
-                writer.add(input, raws)
+            for input, records in rebuild.steps(at=until):
+                writer.add(input, records)
                 writer.flush(force=False)
             if tick := rebuild.last_tick(until):
                 writer.add(tick, run.step(tick))

@@ -10,13 +10,15 @@ from typing import Any
 import msgspec
 
 from bdi.core import listing
-from bdi.core.inputs import Feedback, InputError
-from bdi.core.records import Record
 from bdi.core.run import Run
 from bdi.journal import letters
 from bdi.journal.errors import PathArg
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild
+from bdi.protocol.inputs import Feedback, InputError
+from bdi.protocol.model_records import VerdictRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import DecideRecord, EndingRecord, PendingRecord, ResultRecord
 from lang.values import SECOND
 
 VERSION = 1
@@ -51,16 +53,18 @@ def _signals(journal: Journal) -> Iterator[dict[str, Any]]:
     run = rebuild.run
     proposed = {call.id: call.args for call in run.calls.values()}
     kept = True
-    for _, raws in rebuild.steps():
-        for record in map(Record, raws):
-            if record.kind in ("verdict", "ending") and _BUDGET_SPENT.match(record.because):
+    for _, records in rebuild.steps():
+        for record in records:
+            if isinstance(record, (VerdictRecord, EndingRecord)) and _BUDGET_SPENT.match(
+                record.because
+            ):
                 kept = False
-            if record.kind == "pending":
+            if isinstance(record, PendingRecord):
                 proposed[record.id] = record.args
-            elif record.kind == "decide":
+            elif isinstance(record, DecideRecord):
                 asked = proposed.pop(record.id, None)
                 yield _line(_DECISIONS[record.decision], record) | {"proposed": asked}
-            elif record.kind == "result" and record.error is not None:
+            elif isinstance(record, ResultRecord) and record.error is not None:
                 yield _line("failed_call", record)
             elif record.kind == "verdict":
                 yield _line("verdict", record)
@@ -74,9 +78,9 @@ def _queued_ratings(journal: Journal, run: Run) -> Iterator[dict[str, Any]]:
     for _, body in journal.mail:
         with suppress(InputError):
             if isinstance(letter := letters.opened(body), Feedback):
-                for raw in run.step(letters.addressed(run, letter, run.now)):
-                    if raw[0] == "feedback":
-                        yield _line("rating", Record(raw))
+                for record in run.step(letters.addressed(run, letter, run.now)):
+                    if record.kind == "feedback":
+                        yield _line("rating", record)
 
 
 def _line(signal: str, record: Record) -> dict[str, Any]:

@@ -11,14 +11,14 @@ from pathlib import Path
 import msgspec
 
 from bdi.core import state
-from bdi.core.inputs import Input
-from bdi.core.records import Raw
 from bdi.core.run import Run
 from bdi.journal import database, packing
 from bdi.journal.elapsed import note_origin, uptime
 from bdi.journal.errors import PathArg, unwritable
 from bdi.journal.format import VERSION, Clock, Durability, Head, Header, chained, snapshot_hash
 from bdi.journal.lock import Lock
+from bdi.protocol.inputs import Input
+from bdi.protocol.record import Record
 from lang.values import SECOND
 
 # Work is counted in inputs, cycles and records. A snapshot is due after this much, or after one
@@ -50,7 +50,7 @@ class Writer:
         self.keep_steps: int | None = None
         self._lock, self._root, self._run = lock, root, run
         self._batched = durability == "batch"
-        self._steps: list[tuple[Input, list[Raw]]] = []
+        self._steps: list[tuple[Input, list[Record]]] = []
         self._answers: list[tuple[str, int]] = []
         self._records = 0
         self._next_look = 0.0
@@ -90,9 +90,9 @@ class Writer:
         work = max(SNAPSHOT_WORK, last_size // SNAPSHOT_BYTES_PER_WORK)
         self._until_snapshot = work - work_since
 
-    def add(self, input: Input, raws: list[Raw]) -> None:
-        self._steps.append((input, raws))
-        self._records += len(raws) + 1
+    def add(self, input: Input, records: list[Record]) -> None:
+        self._steps.append((input, records))
+        self._records += len(records) + 1
 
     def flush(self, *, force: bool = True) -> None:
         """Commit what was added; in batches, and not forced, only if a batch is due."""

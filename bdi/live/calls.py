@@ -15,7 +15,7 @@ from anyio.abc import TaskGroup
 if TYPE_CHECKING:
     from bdi.api.actions import Actions
     from bdi.core.calls import Call
-    from bdi.core.inputs import Reply
+    from bdi.protocol.inputs import Reply
 
 
 class Caller:

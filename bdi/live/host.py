@@ -19,12 +19,14 @@ import anyio
 from anyio.abc import TaskGroup
 
 from bdi.api.callbacks import notifier, output_notifier
-from bdi.core.inputs import Cancel, InputError
-from bdi.core.records import HEAD, Raw, Record
 from bdi.live.calls import Caller
 from bdi.live.inbox import Inbox
 from bdi.live.late import LateCallbacks
 from bdi.live.streams import RecordStream
+from bdi.protocol.inputs import Cancel, InputError
+from bdi.protocol.model_records import AskRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import CancelRecord
 from lang.values import SECOND
 
 if TYPE_CHECKING:
@@ -62,7 +64,7 @@ class LiveHost:
         if (on_record := options.pop("on_record", None)) is not None:
             checked = notifier("on_record", on_record, "record", finish=self._late.add)
             self._on_record = self._guarded(checked)
-        self._owed: list[tuple[list[Call], list[Raw]]] = []  # effects from before `attach`
+        self._owed: list[tuple[list[Call], list[Record]]] = []  # effects from before `attach`
         self._caller: Caller | None = None
         self._consultant: Consultant | None = None
         self._nap: anyio.CancelScope | None = None
@@ -117,25 +119,25 @@ class LiveHost:
             memory, tenant = options.get("memory"), self.agent.header.tenant
             self._consultant = Consultant(model, memory, self.inbox.ring, tenant)
         # What a resume owes: its calls first, and only the asks that were open before it.
-        fresh = {raw[HEAD] for _, raws in self._owed for raw in raws if raw[0] == "ask"}
+        fresh = {r.id for _, records in self._owed for r in records if type(r) is AskRecord}
         if self._consultant is not None and run.asks.keys() - fresh:
             self._consultant.resume(run)
             self._owed = [(calls, []) for calls, _ in self._owed]
-        for calls, raws in self._owed:
-            self._dispatch([call for call in calls if call.id in run.calls], raws)
+        for calls, records in self._owed:
+            self._dispatch([call for call in calls if call.id in run.calls], records)
 
-    def _dispatch(self, calls: list[Call], raws: list[Raw]) -> None:
+    def _dispatch(self, calls: list[Call], records: list[Record]) -> None:
         """Called after each step, once it is on disk."""
         if self._caller is None:
-            self._owed.append((calls, raws))
+            self._owed.append((calls, records))
             return
         run = self.agent.run
-        for id in [raw[HEAD] for raw in raws if raw[0] == "cancel"]:
+        for id in [record.id for record in records if type(record) is CancelRecord]:
             self._caller.cancel(id)
         for call in calls:
             self._caller.start(call)
         if self._consultant is not None:
-            self._consultant.serve(run, raws)
+            self._consultant.serve(run, records)
             if self._consultant.busy:
                 self.inbox.ring()
         if self._nap is not None and (run.ended or run.next_wake != self._nap_until):

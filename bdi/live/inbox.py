@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import anyio
 
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 
 T = TypeVar("T")
 

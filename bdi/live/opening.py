@@ -13,11 +13,11 @@ import anyio
 from bdi.api import program as programs
 from bdi.api.agent import Agent
 from bdi.api.program import Program
-from bdi.core.inputs import InputError
 from bdi.journal.errors import PathArg
 from bdi.live.agent import LiveAgent
 from bdi.live.host import LiveHost
 from bdi.live.signals import ending_on_signals
+from bdi.protocol.inputs import InputError
 from bdi.redaction import reason_for
 
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import anyio
 
-from bdi.core.records import Record
+from bdi.protocol.record import Record
 
 
 class Lagged(Exception):

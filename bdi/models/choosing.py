@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.inputs import InputError
 from bdi.models.model import Model, NoModel
+from bdi.protocol.inputs import InputError
 from bdi.redaction import redact
 
 if TYPE_CHECKING:

@@ -16,10 +16,12 @@ from concurrent.futures import Future
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.inputs import Answer, InputError, Recall
-from bdi.core.records import Raw, Record
 from bdi.memory import Memory
 from bdi.models.model import Attempt, Model, failed
+from bdi.protocol.inputs import Answer, InputError, Recall
+from bdi.protocol.model_records import PromptRecord, RememberRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import CancelRecord
 from bdi.redaction import reason_for
 
 if TYPE_CHECKING:
@@ -57,16 +59,16 @@ class Consultant:
     def busy(self) -> bool:
         return bool(self._flying or self._ready)
 
-    def serve(self, run: Run, raws: Iterable[Raw]) -> None:
+    def serve(self, run: Run, records: Iterable[Record]) -> None:
         self._run = run
-        for raw in raws:
-            if raw[0] in _EFFECTS:
-                self._act(run, Record(raw))
+        for record in records:
+            if record.kind in _EFFECTS:
+                self._act(run, record)
 
     def _act(self, run: Run, record: Record) -> None:
-        if record.kind == "remember":
+        if isinstance(record, RememberRecord):
             self._remember(run, record)
-        elif record.kind == "reset":
+        elif not isinstance(record, (PromptRecord, CancelRecord)):  # a reset
             self._drop([id for id in self._flying if id not in run.asks])
         elif record.id not in run.asks:
             self._drop([record.id])
@@ -153,7 +155,7 @@ class Consultant:
 
         return in_thread(recall)
 
-    def _remember(self, run: Run, record: Record) -> None:
+    def _remember(self, run: Run, record: RememberRecord) -> None:
         if self._memory is None:
             prompts = (
                 prompt for mind in run.minds.values() for prompt in mind.agent.prompts.values()

@@ -11,9 +11,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from bdi.core.inputs import InputError
-from bdi.core.records import Record
 from bdi.escapes import printable
+from bdi.protocol.inputs import InputError
+from bdi.protocol.model_records import AskRecord, PromptRecord, ResponseRecord
+from bdi.protocol.record import Record
 from experts.judging.requests import Request, chat_messages
 
 VERSION = 1
@@ -23,13 +24,17 @@ _OUTCOMES = ("response", "correction", "proposal", "verdict", "observation")
 class Exchange(Struct):
     """An `ask` record, and the records of what came of it."""
 
-    ask: Record
+    ask: AskRecord
     outcomes: list[Record]
 
     @property
     def request(self) -> Request:
         ask = self.ask
         return Request(ask.prompt, ask.args, ask.messages, ask.schema, ask.max_tokens)
+
+    @property
+    def responses(self) -> list[ResponseRecord]:
+        return [record for record in self.outcomes if isinstance(record, ResponseRecord)]
 
     def all(self, kind: str) -> list[Record]:
         return [record for record in self.outcomes if record.kind == kind]
@@ -41,9 +46,13 @@ def read_exchanges(journal: str | PathLike[str]) -> list[Exchange]:
     exchanges: dict[int, Exchange] = {}
     with Journal(journal) as reader:
         for record in reader.records():
-            if record.kind == "ask":
+            if isinstance(record, AskRecord):
                 exchanges[record.id] = Exchange(record, [])
-            elif record.kind in _OUTCOMES and record.id in exchanges:
+            elif (
+                isinstance(record, PromptRecord)
+                and record.kind in _OUTCOMES
+                and record.id in exchanges
+            ):
                 exchanges[record.id].outcomes.append(record)
     return list(exchanges.values())
 

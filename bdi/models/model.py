@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bdi.core.inputs import Answer
+from bdi.protocol.inputs import Answer
 from experts.judging.requests import Request
 
 

@@ -7,11 +7,11 @@ from collections import deque
 from concurrent.futures import Future
 from os import PathLike
 
-from bdi.core.inputs import Answer
-from bdi.core.records import Record
 from bdi.models.choosing import ModelError, resolve
 from bdi.models.exchanges import Exchange, read_exchanges
 from bdi.models.model import Attempt, Model, failed
+from bdi.protocol.inputs import Answer
+from bdi.protocol.model_records import ResponseRecord
 from experts.judging.requests import Request
 from lang.values import Row, show_term
 
@@ -23,7 +23,7 @@ def from_journal(path: str | PathLike[str], fallback: object = None) -> Model:
     answer to the same prompt and arguments.
     """
     exchanges = read_exchanges(path)
-    if fallback is None and not any(exchange.all("response") for exchange in exchanges):
+    if fallback is None and not any(exchange.responses for exchange in exchanges):
         raise ModelError(f"{path} holds no answers of a model")
     return RecordedModel(exchanges, None if fallback is None else resolve(fallback))
 
@@ -35,7 +35,7 @@ class RecordedModel(Model):
         self._unused: dict[int, Attempt] = {}
         self._matches: dict[Row, deque[int]] = {}
         for exchange in exchanges:
-            responses = exchange.all("response")
+            responses = exchange.responses
             for response in responses:
                 if response.reply is None and fallback is not None:
                     continue  # an outage is not worth repeating when a model is at hand
@@ -62,7 +62,7 @@ class RecordedModel(Model):
         return failed(f"no recorded answer is left for {show_term(request.prompt, request.args)}")
 
 
-def _again(r: Record, retry: bool) -> Attempt:
+def _again(r: ResponseRecord, retry: bool) -> Attempt:
     model = "recorded:" + r.model.removeprefix("recorded:")
     usage = r.tokens_in, r.tokens_out, r.cost, r.seconds
     return Attempt(Answer(0, 0, r.reply, r.error, r.truncated, *usage, model, retry))

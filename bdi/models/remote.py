@@ -6,8 +6,8 @@ import asyncio
 import time
 from concurrent.futures import Future
 
-from bdi.core.inputs import Answer
 from bdi.models.model import Attempt, Model
+from bdi.protocol.inputs import Answer
 from bdi.redaction import MARK, reason_for, redact
 from experts.judging.columns import clip
 from experts.judging.extraction import MAX_ANSWER

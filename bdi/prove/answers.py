@@ -9,8 +9,8 @@ from math import prod
 from typing import Any
 
 from bdi.core.consulting import OpenAsk
-from bdi.core.inputs import Answer
 from bdi.core.mind import Mind
+from bdi.protocol.inputs import Answer
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.values.flow import Place
 from experts.judging.slots import POSITION

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from bdi.core import admission, inputs, responses, state
+from bdi.core import admission, responses, state
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Input, InputError, Observe, Tick
-from bdi.core.records import Raw, Record
 from bdi.core.run import Limits, Run
 from bdi.events.lines import parse_line
 from bdi.events.writer import write_events
+from bdi.protocol import inputs
+from bdi.protocol.inputs import Input, InputError, Observe, Tick
+from bdi.protocol.record import Record
 from bdi.prove.canonical import Canon
 from bdi.prove.values.abstraction import Abstraction
 from bdi.prove.world import Move
@@ -21,6 +22,7 @@ from lang.ir.agents import Unit
 from plans.proving.explorer import Edge
 from plans.proving.schedule import schedule
 
+Kind = TypeVar("Kind", bound=Record)
 _NOTABLE = ("never", "ending", "fail", "release")
 
 
@@ -31,7 +33,7 @@ class Trial:
         self.run = run
         self.lines = tuple(write_events(given).splitlines())
         self.given: list[Input] = []
-        self._notes: list[Raw] = []
+        self._notes: list[Record] = []
         for line in self.lines:
             entry: Any = parse_line(line, self.given[-1].at if self.given else 0)
             self.step(entry)
@@ -45,10 +47,10 @@ class Trial:
     def _step(self, given: Input) -> None:
         if not self.run.ended:
             records = self.run.step(admission.admit(self.run, given))
-            self._notes += [record for record in records if record[0] in _NOTABLE]
+            self._notes += [record for record in records if record.kind in _NOTABLE]
 
-    def records(self, kind: str) -> list[Record]:
-        return [Record(raw) for raw in self._notes if raw[0] == kind]
+    def records(self, kind: type[Kind]) -> list[Kind]:
+        return [record for record in self._notes if isinstance(record, kind)]
 
 
 class Rehearsal:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from bdi.core import inputs, state
+from bdi.core import state
 from bdi.core.compiled import Compiled
-from bdi.core.records import HEAD, Raw
 from bdi.core.run import Limits, Run
 from bdi.core.state import RunState
+from bdi.protocol import inputs
+from bdi.protocol.record import Record
+from bdi.protocol.records import NeverRecord, ReleaseRecord, TellRecord
 from bdi.prove import waits
 from bdi.prove.canonical import Canon, Form
 from bdi.prove.unknowns import Unknowns
@@ -180,10 +182,12 @@ class Machine:
         tasks = sum(task.blocked != JOINING.snapshot() for m in minds for task in m.plans.tasks)
         return not guarded and tasks == sum(bool(stay.channels) for stay in stays)
 
-    def _paid(self, records: Sequence[Raw]) -> int:
+    def _paid(self, records: Sequence[Record]) -> int:
         for record in records[self._read :]:
-            if record[0] == "release":
-                self._released |= self.obligations.get(record[HEAD - 1 : HEAD + 2], 0)
+            if isinstance(record, ReleaseRecord):
+                self._released |= self.obligations.get(
+                    (record.agent, record.goal, record.goal_args), 0
+                )
         met, used, self._read = self._released, self._used, len(records)
         for stay, footing in self._stays:
             # To lose a busy channel to an older plan each time is not a deadlock.
@@ -226,9 +230,10 @@ class Machine:
             unfinished.append((*due, dirty))
         mail = []
         for record in reversed(run.records):
-            if record[2] != run.cycle:
+            if record.cycle != run.cycle:
                 break
-            mail += [record[HEAD - 1 :]] * (record[0] == "tell")
+            if isinstance(record, TellRecord):
+                mail.append((record.agent, *record.fields.values()))
         form = self.canon.of(state.snapshot(run), self._ages)
         return form.state, form.origins, *unfinished, *mail, self._paid(run.records)
 
@@ -251,11 +256,11 @@ class Bounded:
         return self._moves[state]
 
 
-def _faults(records: Sequence[Raw]) -> tuple[Violation, ...]:
+def _faults(records: Sequence[Record]) -> tuple[Violation, ...]:
     broken = (
-        Violation("never", each[HEAD - 1], int(each[HEAD]))
+        Violation("never", each.agent, int(each.because))
         for each in records
-        if each[0] == "never"
+        if isinstance(each, NeverRecord)
     )
     return tuple(broken) or (LIMIT,)
 

@@ -9,6 +9,7 @@ from bdi.core.deliberation.table import Goal
 from bdi.core.listing import status_of
 from bdi.core.run import Limits
 from bdi.events.times import format_time
+from bdi.protocol.records import EndingRecord, FailRecord, NeverRecord, ReleaseRecord
 from bdi.prove import waits
 from bdi.prove.counterexamples import Rehearsal, Trial
 from bdi.prove.machine import LIMIT, LONG, LOOP, MAX_CYCLES, MAYBE_LOOP, Bounded, Machine, Violation
@@ -99,22 +100,22 @@ class Search:
 
     def _told_fault(self, wanted: Property, trial: Trial) -> Iterator[Counterexample]:
         if wanted.kind == "cycling":
-            for record in trial.records("ending"):
+            for record in trial.records(EndingRecord):
                 if record.because.startswith("limit passed") or " cycles is" in record.because:
                     reason = (
                         record.because.rpartition("; ")[2] if "instant" in record.because else ""
                     )
                     what = f"the agent cycles without end: {reason}" if reason else record.because
                     yield Counterexample(
-                        trial.lines, (f"At {format_time(record.raw[1])} {what}.",), None
+                        trial.lines, (f"At {format_time(record.micros)} {what}.",), None
                     )
             return
         mind = next(mind for mind in trial.run.minds.values() if mind.label == wanted.agent)
         because = mind.agent.nevers[wanted.number].because
-        for record in trial.records("never"):
-            same = not isinstance(because, Const) or because.value == record.because
-            if same and record.agent == wanted.agent:
-                story = f"At {format_time(record.raw[1])} it is broken: {record.because}"
+        for broken in trial.records(NeverRecord):
+            same = not isinstance(because, Const) or because.value == broken.because
+            if same and broken.agent == wanted.agent:
+                story = f"At {format_time(broken.micros)} it is broken: {broken.because}"
                 yield Counterexample(trial.lines, (story,), wanted.span)
 
     # Obligations that cannot be met
@@ -195,10 +196,10 @@ def _told_goal(trial: Trial, goal: Goal, name: str) -> Counterexample:
     if goal.plan is not None:
         story.append(f"Its plan {show_term(*goal.plan.key)} is {status_of(goal)}.")
     elif goal.stuck:
-        failures = (r for r in trial.records("fail") if r.goal == goal.kind.name)
+        failures = (r for r in trial.records(FailRecord) if r.goal == goal.kind.name)
         story += [f"  {record.text}" for record in failures if record.goal_args == goal.args][-3:]
         story.append("It is stuck with no option left, and no `impossible` rule releases it.")
     else:
         story.append("No plan serves it, and none that can will meet its `achieved` rule.")
-    relapse = any(record.goal == goal.kind.name for record in trial.records("release"))
+    relapse = any(record.goal == goal.kind.name for record in trial.records(ReleaseRecord))
     return Counterexample(trial.lines, tuple(story), goal.kind.declared.span, relapse)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from bdi.core import inputs
 from bdi.core.calls import Call
-from bdi.core.inputs import Fact, Input
 from bdi.core.mind import Mind
 from bdi.core.run import Run
 from bdi.core.stores import Store
+from bdi.protocol import inputs
+from bdi.protocol.inputs import Fact, Input
 from bdi.prove.answers import answers
 from bdi.prove.canonical import sources_matter
 from bdi.prove.values.abstraction import Abstraction

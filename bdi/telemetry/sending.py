@@ -18,6 +18,7 @@ from msgspec import msgpack
 
 from bdi.adapters.extras import require
 from bdi.api.callbacks import notifier
+from bdi.protocol.record import Record
 from bdi.telemetry.tracking import TrackedSpan, Tracker
 
 require("opentelemetry.sdk.trace", extra="otel")
@@ -35,7 +36,6 @@ from bdi.telemetry.conventions import described  # noqa: E402
 
 if TYPE_CHECKING:
     from bdi.api.agent import Agent
-    from bdi.core.records import Raw, Record
     from bdi.journal.format import Header
 
 
@@ -79,21 +79,21 @@ class Telemetry:
         def opener(*args: Any, **options: Any) -> Agent:
             if (on_record := options.pop("on_record", None)) is not None:
                 on_record = notifier("on_record", on_record, "record")
-            early: list[tuple[Raw, int]] = []  # a resume gives records before it gives the agent
+            early: list[tuple[Record, int]] = []  # a resume gives records before it gives the agent
             tracker: Tracker | None = None
 
             def see(record: Record) -> None:
                 if tracker is None:
-                    early.append((record.raw, time.time_ns()))
-                elif spans := tracker.see([record.raw], time.time_ns()):
+                    early.append((record, time.time_ns()))
+                elif spans := tracker.see([record], time.time_ns()):
                     self.send(agent.header, spans)
                 if on_record is not None:
                     on_record(record)
 
             agent = open_agent(*args, on_record=see, **options)
             tracker = Tracker(agent.run)
-            for raw, at in early:
-                self.send(agent.header, tracker.see([raw], at))
+            for record, at in early:
+                self.send(agent.header, tracker.see([record], at))
             return agent
 
         return opener

@@ -6,17 +6,32 @@ errors stay in the journal, where its ids find them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from bdi.core.records import Raw, Record
+from bdi.protocol.model_records import AskRecord, PromptRecord, ResponseRecord, VerdictRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import (
+    AbortRecord,
+    ActionRecord,
+    CancelRecord,
+    DecideRecord,
+    IntentionRecord,
+    RefuseRecord,
+    ResultRecord,
+    ResumeRecord,
+    SuspendRecord,
+)
 
 if TYPE_CHECKING:
     from bdi.core.run import Run
 
 MOST_EVENTS = 64
+
+
+Numbered = IntentionRecord | ActionRecord | PromptRecord
 
 
 class TrackedSpan(Struct, array_like=True):
@@ -39,16 +54,18 @@ class Tracker:
         self._now = 0
         self._finished: list[TrackedSpan] = []
 
-    def see(self, raws: Iterable[Raw], now: int) -> list[TrackedSpan]:
+    def see(self, records: Iterable[Record], now: int) -> list[TrackedSpan]:
         """The spans that these records finish."""
         self._now = now
-        for raw in raws:
-            if handle := _HANDLERS.get(raw[0]):
-                handle(self, Record(raw))
+        for record in records:
+            if handle := _HANDLERS.get(record.kind):
+                handle(self, record)
         finished, self._finished = self._finished, []
         return finished
 
-    def _span(self, key: str, name: str, record: Record, parent: str | None = None) -> TrackedSpan:
+    def _span(
+        self, key: str, name: str, record: Numbered, parent: str | None = None
+    ) -> TrackedSpan:
         """Also for a span that began before a resume: it then starts now."""
         if key not in self.open:
             attributes: dict[str, Any] = {"bdi.id": record.id, "bdi.at": record.at}
@@ -66,41 +83,41 @@ class Tracker:
         span.end, span.failed = self._now, failed
         self._finished.append(self.open.pop(span.key))
 
-    def _parent(self, record: Record) -> str | None:
+    def _parent(self, record: Numbered) -> str | None:
         """The intention that waits for this call or ask, if it is still open."""
         waiting: Any = self._run.calls.get(record.id) or self._run.asks.get(record.id)
         return f"intention {record.agent} {waiting.owner.task.intention.id}" if waiting else None
 
-    def _intention(self, r: Record) -> None:
+    def _intention(self, r: IntentionRecord) -> None:
         span = self._span(f"intention {r.agent} {r.id}", f"intention {r.plan}", r)
         span.attributes |= {"bdi.plan": r.plan, "bdi.goal": r.goal}
-        if r.kind == "abort":
+        if isinstance(r, AbortRecord):
             span.attributes["bdi.reason"] = r.reason
-        if r.kind in ("suspend", "resume"):
+        if isinstance(r, (SuspendRecord, ResumeRecord)):
             self._event(span, f"{r.kind} ({r.reason})")
         elif r.kind != "start":
             self._close(span, r, r.kind, r.kind == "fail")
 
-    def _action(self, r: Record) -> None:
+    def _action(self, r: ActionRecord) -> None:
         span = self._span(f"call {r.id}", f"action {r.action}", r, self._parent(r))
         span.attributes["bdi.action"] = r.action
-        if r.kind == "result":
+        if isinstance(r, ResultRecord):
             known = r.error if r.error in ("timeout", "in doubt") else "failed"
             self._close(span, r, "done" if r.error is None else known, r.error is not None)
-        elif r.kind == "decide" and r.decision in ("rejected", "timeout"):
+        elif isinstance(r, DecideRecord) and r.decision in ("rejected", "timeout"):
             self._close(span, r, r.decision, True)
         else:
-            self._event(span, r.decision if r.kind == "decide" else r.kind)
+            self._event(span, r.decision if isinstance(r, DecideRecord) else r.kind)
 
-    def _ask(self, r: Record) -> None:
+    def _ask(self, r: PromptRecord) -> None:
         """One span for each request, with its retries."""
         key = f"call {r.id}"
-        if r.kind == "ask":
+        if isinstance(r, AskRecord):
             span = self._span(key, f"ask {r.prompt}", r, self._parent(r))
             span.attributes |= {"bdi.prompt": r.prompt, "bdi.attempt": r.attempt}
         elif r.kind == "retry" and key in self.open:
             self._event(self.open[key], "retry")
-        elif r.kind == "response":
+        elif isinstance(r, ResponseRecord):
             attributes = self._span(key, f"ask {r.prompt}", r).attributes
             attributes["gen_ai.response.model"] = r.model
             for name, amount in (
@@ -110,13 +127,13 @@ class Tracker:
             ):
                 attributes[name] = attributes.get(name, 0) + amount
 
-    def _settled(self, r: Record) -> None:
+    def _settled(self, r: PromptRecord | CancelRecord) -> None:
         """A verdict, a step of a tool loop, or a cancel."""
         if span := self.open.get(f"call {r.id}"):
-            word = r.verdict if r.kind == "verdict" else _WORDS[r.kind]
+            word = r.verdict if isinstance(r, VerdictRecord) else _WORDS[r.kind]
             self._close(span, r, word, word == "unavailable")
 
-    def _refused(self, r: Record) -> None:
+    def _refused(self, r: RefuseRecord) -> None:
         """A call that `requires` refuses after its approval gets no result."""
         action = r.what.partition("(")[0].replace("call ", "action ", 1)
         for span in reversed(self.open.values()) if action.startswith("action ") else ():
@@ -131,7 +148,7 @@ class Tracker:
 
 
 _WORDS = {"cancel": "cancelled", "thought": "step", "observation": "step"}
-_HANDLERS = {
+_HANDLERS: dict[str, Callable[[Tracker, Any], None]] = {
     kind: handle
     for kinds, handle in (
         ("start suspend resume done fail abort", Tracker._intention),

@@ -16,10 +16,10 @@ from temporalio.client import AsyncActivityCancelledError
 from temporalio.exceptions import ApplicationError
 
 from bdi.api.actions import Function, result_of, serving
-from bdi.core.inputs import Cancel, InputError, Recall, Reply
 from bdi.memory import Memory
 from bdi.models import NO_MODEL_HINT, Attempt, Model, resolve
 from bdi.models.model import failed
+from bdi.protocol.inputs import Cancel, InputError, Recall, Reply
 from bdi.redaction import reason_for
 from bdi.temporal import messages
 from bdi.temporal.connection import TemporalError, patiently

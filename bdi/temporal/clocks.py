@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from temporalio import workflow
 
 from bdi.core.admission import admit
-from bdi.core.inputs import Cancel, Input, InputError, Tick
+from bdi.protocol.inputs import Cancel, Input, InputError, Tick
 from bdi.temporal.effects import Effects
 from bdi.temporal.stage import Stage
 from lang.values import SECOND

@@ -15,7 +15,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 from bdi.redaction import MARK, redact
 
 CONNECT_SECONDS = 5.0

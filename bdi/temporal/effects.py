@@ -25,8 +25,10 @@ from temporalio.exceptions import TimeoutError as Silence
 
 from bdi.api.session import IN_DOUBT
 from bdi.api.step import output_of
-from bdi.core.inputs import Answer, Input, InputError, Recall, Reply
-from bdi.core.records import HEAD, Raw, Record
+from bdi.protocol.inputs import Answer, Input, InputError, Recall, Reply
+from bdi.protocol.model_records import AskRecord, RecallRecord, RememberRecord, RetryRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import CallRecord, CancelRecord, OutputRecord
 from bdi.temporal import messages
 from bdi.temporal.messages import Job, Order, Outcome, encode, unpack
 from bdi.temporal.sizes import Outbox
@@ -74,21 +76,21 @@ class Effects:
 
     # What the core asks for
 
-    def note(self, _: Input, raws: list[Raw]) -> None:
-        for raw in raws:
-            match raw[0]:
-                case "call":
-                    self._add(Job("call", raw[HEAD]))
-                case "ask" | "recall":
-                    self._add(Job("ask", raw[HEAD]))
-                case "retry":
-                    self._add(Job("ask", raw[HEAD], self._ask_pause))
-                case "remember":
-                    self._remember(Record(raw).task, Record(raw).summary)
-                case "output" if "" not in self._unhosted:
-                    self._outputs.append(output_of(raw))
-                case "cancel" if raw[HEAD] in self.flying:
-                    self.flying[raw[HEAD]].handle.cancel()
+    def note(self, _: Input, records: list[Record]) -> None:
+        for record in records:
+            match record:
+                case CallRecord():
+                    self._add(Job("call", record.id))
+                case AskRecord() | RecallRecord():
+                    self._add(Job("ask", record.id))
+                case RetryRecord():
+                    self._add(Job("ask", record.id, self._ask_pause))
+                case RememberRecord():
+                    self._remember(record.task, record.summary)
+                case OutputRecord() if "" not in self._unhosted:
+                    self._outputs.append(output_of(record))
+                case CancelRecord() if record.id in self.flying:
+                    self.flying[record.id].handle.cancel()
 
     def _remember(self, task: str, summary: str) -> None:
         self._add(Job("remember", data=(task, summary)))

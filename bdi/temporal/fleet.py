@@ -17,11 +17,11 @@ from temporalio.worker import Worker
 from bdi.api.actions import Function
 from bdi.api.callbacks import check, output_notifier
 from bdi.api.program import Program
-from bdi.core.inputs import InputError
 from bdi.core.run import Limits
 from bdi.journal.format import Clock, new_header
 from bdi.memory import Memory
 from bdi.models import resolve
+from bdi.protocol.inputs import InputError
 from bdi.temporal import messages
 from bdi.temporal.activities import Services
 from bdi.temporal.connection import File, TemporalError, open_client, patiently, tls_settings

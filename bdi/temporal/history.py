@@ -12,11 +12,11 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client, WorkflowHistory, WorkflowHistoryEventFilterType
 from temporalio.workflow import NondeterminismError
 
-from bdi.core.inputs import Input, InputError
 from bdi.journal import database
 from bdi.journal.errors import PathArg
 from bdi.journal.rewriting import whole_journal
 from bdi.journal.writer import Writer
+from bdi.protocol.inputs import Input, InputError
 from bdi.temporal import messages
 from bdi.temporal.connection import NotFound, TemporalError, patiently
 from bdi.temporal.messages import Post, Start, unpack

@@ -22,7 +22,7 @@ from temporalio.client import (
     WorkflowUpdateFailedError,
 )
 
-from bdi.core.records import Raw, as_tuples
+from bdi.protocol.record import Record, from_array
 from bdi.temporal import messages
 from bdi.temporal.connection import ONE_TRY, NoAnswer, NotFound, TemporalError, patiently
 from bdi.temporal.history import Histories
@@ -39,8 +39,8 @@ class Closed(TemporalError):
         super().__init__(f"{name} was terminated in Temporal; export it to resume it locally")
 
 
-def raws_of(page: Page) -> list[Raw]:
-    return list(as_tuples(msgspec.msgpack.decode(page.raws)))
+def records_of(page: Page) -> list[Record]:
+    return list(map(from_array, msgspec.msgpack.decode(page.raws)))
 
 
 class Link:
@@ -172,11 +172,11 @@ class Link:
             else:
                 return page
 
-    async def records(self, first: int) -> list[Raw]:
+    async def records(self, first: int) -> list[Record]:
         """At least that record, which the run has made. One larger than a page comes in pieces."""
-        if raws := raws_of(await self.page(first)):
-            return raws
+        if records := records_of(await self.page(first)):
+            return records
         data, asked = bytearray(), (self._reading, messages.RECORD)
         while piece := await self.query(*asked, [first, len(data)], bytes, self.patience):
             data += piece
-        return [as_tuples(msgspec.msgpack.decode(data))]
+        return [from_array(msgspec.msgpack.decode(data))]

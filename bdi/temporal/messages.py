@@ -15,11 +15,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bdi.core.inputs import Input, InputError
 from bdi.events.entries import Entry
 from bdi.journal.format import Clock, Header
 from bdi.journal.packing import expand
 from bdi.journal.state import RunState
+from bdi.protocol.inputs import Input, InputError
 from bdi.telemetry.tracking import TrackedSpan
 from experts.judging.requests import Request
 from lang.types import BOOL, FloatType, IntType, StringType, Type

@@ -16,8 +16,6 @@ from msgspec.structs import replace
 
 from bdi.api.step import Step
 from bdi.core.admission import observe
-from bdi.core.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.events.entries import Entry, ExpectFailed, located
 from bdi.journal import letters
@@ -25,11 +23,13 @@ from bdi.journal.errors import PathArg
 from bdi.journal.letters import Address, Letter
 from bdi.journal.mail import Receipt as Delivery
 from bdi.journal.state import RunState
+from bdi.protocol.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
+from bdi.protocol.record import Record
 from bdi.redaction import redact
 from bdi.temporal import messages
 from bdi.temporal.connection import NoAnswer, TemporalError
 from bdi.temporal.history import Copy
-from bdi.temporal.link import Closed, Link, raws_of
+from bdi.temporal.link import Closed, Link, records_of
 from bdi.temporal.messages import PRESENT, Page, Post, Report, Standing, Start
 from bdi.temporal.stage import program_of
 
@@ -88,15 +88,15 @@ class RemoteRun:
 
     async def feed(self, inputs: Iterable[Input]) -> Step:
         """Many inputs in few round trips. If one is refused, those before it stay taken."""
-        raws: list[Raw] = []
+        records: list[Record] = []
         deliberated = False
         for post in _batches(enumerate(inputs), ""):
             async for receipt in self._receipts(post):
-                raws += await self._whole(receipt.page)
+                records += await self._whole(receipt.page)
                 deliberated |= receipt.deliberated
         if (now := self.standing) is None:
             now = (await self._link.page(_PAST_THE_END)).standing
-        return Step(raws, now.now, now.next_wake, deliberated, now.ended)
+        return Step(records, now.now, now.next_wake, deliberated, now.ended)
 
     async def play(
         self,
@@ -200,7 +200,7 @@ class RemoteRun:
             if id not in copy.stage.letters:
                 await self._link.leave(Post([_tried_out(copy, letter, sent)], id=id, sent=sent))
                 return Delivery("queued", False)
-        records = [Record(raw) for page in pages for raw in await self._whole(page)]
+        records = [record for page in pages for record in await self._whole(page)]
         return Delivery("taken", True, records)
 
     # Questions
@@ -261,24 +261,24 @@ class RemoteRun:
 
     async def _show(self, page: Page, show: Show) -> None:
         if show is not None:
-            async for raws in self._pages(_from(self._shown, page)):
-                for raw in raws:
-                    show(Record(raw))
-                self._shown += len(raws)
+            async for records in self._pages(_from(self._shown, page)):
+                for record in records:
+                    show(record)
+                self._shown += len(records)
         self._shown = max(self._shown, page.standing.records)
 
-    async def _whole(self, page: Page) -> list[Raw]:
-        return [raw async for raws in self._pages(page) for raw in raws]
+    async def _whole(self, page: Page) -> list[Record]:
+        return [record async for records in self._pages(page) for record in records]
 
-    async def _pages(self, page: Page) -> AsyncIterator[list[Raw]]:
+    async def _pages(self, page: Page) -> AsyncIterator[list[Record]]:
         """The page's records, and all others that the run had made by then."""
-        raws, reached, end = raws_of(page), page.first, page.standing.records
+        records, reached, end = records_of(page), page.first, page.standing.records
         while True:
-            yield raws[: max(end - reached, 0)]
-            reached += len(raws)
+            yield records[: max(end - reached, 0)]
+            reached += len(records)
             if reached >= end:
                 return
-            raws = await self._link.records(reached)
+            records = await self._link.records(reached)
 
     def __repr__(self) -> str:
         return f"<RemoteRun {self.name} of {self.header.agent}>"

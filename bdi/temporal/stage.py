@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from bdi.api.program import Program
 from bdi.core import listing, state
-from bdi.core.inputs import Input
-from bdi.core.records import Raw, as_tuples
 from bdi.core.run import Run
 from bdi.events.player import Script
 from bdi.journal.format import Header
 from bdi.journal.state import describe
+from bdi.protocol.inputs import Input
+from bdi.protocol.record import Record, as_tuples, from_array
 from bdi.telemetry.tracking import Tracker
 from bdi.temporal.messages import Carried, Job, Page, Report, Standing, Start, clipped
 from lang.loader import from_sources
@@ -54,24 +54,24 @@ class Stage:
         self.script = Script(self.run, self.warnings.append)
         self.work = 0
         self.deliberated = self.continued = False
-        self.listeners: list[Callable[[Input, list[Raw]], object]] = []
+        self.listeners: list[Callable[[Input, list[Record]], object]] = []
         self._trace = bytearray()
         self._starts = array("Q", [0])  # of each record in `_trace`, and then its end
         if carried:
             state.restore(self.run, as_tuples(carried.state))
-            self.script.note(as_tuples(carried.recent))
+            self.script.note(map(from_array, carried.recent))
 
     def step(self, admitted: Input) -> None:
         run, cycle = self.run, self.run.cycle
-        raws = run.step(admitted)
-        self.work += 1 + len(raws) + run.cycle - cycle
+        records = run.step(admitted)
+        self.work += 1 + len(records) + run.cycle - cycle
         self.deliberated |= run.deliberated
-        self.script.note(raws)
-        for raw in raws:
-            _encoder.encode_into(raw, self._trace, -1)
+        self.script.note(records)
+        for record in records:
+            _encoder.encode_into(record, self._trace, -1)
             self._starts.append(len(self._trace))
         for listener in self.listeners:
-            listener(admitted, raws)
+            listener(admitted, records)
 
     def remember(self, letter: str) -> None:
         self.letters = [*self.letters[-_LETTERS_KEPT:], letter]
@@ -93,8 +93,8 @@ class Stage:
             low = first - self.base
             high = bisect_right(starts, starts[low] + PAGE_BYTES) - 1
         as_list = b"\xdd" + (high - low).to_bytes(4) + self._trace[starts[low] : starts[high]]
-        raws = msgspec.Raw(as_list)
-        return Page(first, raws, self.base, previous, self.continued, self.standing())
+        records = msgspec.Raw(as_list)
+        return Page(first, records, self.base, previous, self.continued, self.standing())
 
     def piece(self, record: int, offset: int) -> bytes:
         """A page's worth of one record's bytes, which is empty past its end."""

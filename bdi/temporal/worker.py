@@ -19,8 +19,8 @@ from temporalio.worker import (
     WorkflowInterceptorClassInput,
 )
 
-from bdi.core.inputs import Input
-from bdi.core.records import Raw
+from bdi.protocol.inputs import Input
+from bdi.protocol.record import Record
 from bdi.temporal.activities import HEARTBEAT, Services
 from bdi.temporal.workflow import RunWorkflow
 
@@ -66,9 +66,9 @@ def make_worker(
     def watch(execution: RunWorkflow) -> None:
         stage = execution.stage
 
-        def trace(_: Input, raws: list[Raw]) -> None:
+        def trace(_: Input, records: list[Record]) -> None:
             # Every worker tracks spans, so that whichever closes one knows when it began.
-            finished = stage.spans.see(raws, workflow.time_ns())
+            finished = stage.spans.see(records, workflow.time_ns())
             if telemetry is not None and finished and not workflow.unsafe.is_replaying():
                 telemetry.send(stage.header, finished)
 

@@ -23,9 +23,9 @@ from temporalio import workflow
 from temporalio.exceptions import ApplicationError
 
 from bdi.core.admission import admit
-from bdi.core.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.journal.letters import addressed
+from bdi.protocol.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.temporal import messages
 from bdi.temporal.clocks import HostClock, RealClock, Test, unix_time
 from bdi.temporal.effects import Effects

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bdi.core.inputs import InputError
 from bdi.events.entries import Expect
 from bdi.events.lines import parse_line
 from bdi.events.reader import EventsFile
 from bdi.events.text import read_lines
+from bdi.protocol.inputs import InputError
 from lang.diagnostics import ProgramError
 from lang.loader import load
 

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from bdi.core.conclusions import ATTEND, REWARD, part
 from bdi.core.ledger import BeliefLedger
 from bdi.core.mind import Mind
-from bdi.core.records import Record
 from bdi.core.run import Run
+from bdi.protocol.model_records import CorrectionRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import StartRecord
 from experts.proofs.solving import Solver
 from lang.ir.agents import CheckedAgent, Clause, Unit
 from lang.ir.logic import And, Atom, Cond, Span
@@ -46,10 +48,10 @@ class Coverage:
             self._follow_plans(mind)
 
     def note(self, record: Record) -> None:
-        if record.kind == "start":
+        if isinstance(record, StartRecord):
             goal = self._agents[record.agent].goals[record.goal]
             self.exercised.add(list(_intends(self._agents[record.agent], goal.name))[record.rule])
-        elif record.kind == "correction":
+        elif isinstance(record, CorrectionRecord):
             objections = _objections(self._agents[record.agent])
             self.exercised.update(item for item, law in objections if law == record.law)
 

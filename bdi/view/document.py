@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from bdi.core.inputs import InputError
 from bdi.escapes import printable
+from bdi.protocol.inputs import InputError
 
 PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
 MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB

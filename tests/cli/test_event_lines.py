@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bdi.core.inputs import (
+from bdi.events import Expect, format_entry, format_time, parse_line, parse_time, write_events
+from bdi.events.json_lines import format_json_line
+from bdi.protocol.inputs import (
     Answer,
     Cancel,
     Credit,
@@ -15,8 +17,6 @@ from bdi.core.inputs import (
     Reset,
     Tick,
 )
-from bdi.events import Expect, format_entry, format_time, parse_line, parse_time, write_events
-from bdi.events.json_lines import format_json_line
 
 S = 1_000_000
 LEVEL = ("level", ("north", 3.2))

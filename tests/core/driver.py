@@ -4,9 +4,9 @@ from functools import lru_cache
 
 from bdi.core import admission
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Answer, Cancel, Decide, Reply, Reset, Tick
-from bdi.core.records import Record
 from bdi.core.run import Limits, Run
+from bdi.protocol.inputs import Answer, Cancel, Decide, Reply, Reset, Tick
+from bdi.protocol.record import Record
 from lang.loader import loads
 from lang.values import micros
 

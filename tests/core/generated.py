@@ -2,7 +2,7 @@
 
 import random
 
-from bdi.core.inputs import Decide, Observe, Reply
+from bdi.protocol.inputs import Decide, Observe, Reply
 
 FLAGS = ("f0", "f1", "f2", "f3")
 PLANS, GOALS = 5, 4

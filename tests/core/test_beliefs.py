@@ -1,8 +1,8 @@
 import pytest
 
 from bdi.core import listing
-from bdi.core.inputs import InputError
 from bdi.core.state import snapshot
+from bdi.protocol.inputs import InputError
 from tests.core.driver import agent, main
 
 

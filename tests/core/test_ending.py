@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from bdi.core.inputs import InputError, Observe
+from bdi.protocol.inputs import InputError, Observe
 from tests.core.driver import Driver, agent, main
 
 

@@ -3,8 +3,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bdi.core import state
-from bdi.core.records import as_tuples
 from bdi.core.run import Run
+from bdi.protocol.record import as_tuples
 from tests.core.driver import Driver
 from tests.core.generated import Generator
 

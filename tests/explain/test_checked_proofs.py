@@ -9,8 +9,8 @@ from hypothesis import Phase, given, settings
 
 import bdi
 from bdi.core import state
-from bdi.core.inputs import Observe
 from bdi.explain import Explainer
+from bdi.protocol.inputs import Observe
 from experts.proofs import search
 from tests.explain import generated
 from tests.explain.checker import Rejected, World, check

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.core.inputs import Observe
 from bdi.core.run import Run
 from bdi.journal.format import new_header
 from bdi.journal.writer import Writer
+from bdi.protocol.inputs import Observe
 from tests.journal.support import (
     ECHO,
     echo_journal,

@@ -5,8 +5,8 @@ from itertools import permutations
 import pytest
 
 import bdi
-from bdi.core.inputs import Decide, Feedback
 from bdi.journal import send
+from bdi.protocol.inputs import Decide, Feedback
 from tests.journal.support import (
     DESK,
     desk_journal,

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import bdi
 from bdi.core import state
-from bdi.core.records import as_tuples
 from bdi.core.run import Run
 from bdi.journal import packing, writer
+from bdi.protocol.record import as_tuples
 from tests.journal.support import trace
 from tests.journal.worlds import EXAMPLES, play, programs, scripts
 

@@ -169,7 +169,7 @@ def test_a_journal_can_be_written_from_inputs_alone(path):
         write_journal(copy, journal.checked, journal.inputs(), run_id="far-away")
         assert trace(copy) == trace(path) and bdi.status(copy).id == "far-away"
 
-        backwards = [bdi.core.inputs.Tick(5), bdi.core.inputs.Tick(1)]
+        backwards = [bdi.protocol.inputs.Tick(5), bdi.protocol.inputs.Tick(1)]
         with pytest.raises(bdi.InputError):
             write_journal(path.with_name("half.db"), journal.checked, backwards)
     assert sorted(folder_contents(path.parent)) == ["copy.db", "run.db"]

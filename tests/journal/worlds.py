@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 import bdi
 from bdi.core.admission import admit
-from bdi.core.inputs import Answer, Cancel, Decide, InputError, Observe, Reply, Reset, Tick
 from bdi.events import EventsFile, Expect
+from bdi.protocol.inputs import Answer, Cancel, Decide, InputError, Observe, Reply, Reset, Tick
 from lang import loader
 from lang.types import BOOL, INT, STRING
 from tests.journal.support import ROOT

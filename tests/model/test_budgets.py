@@ -2,8 +2,8 @@ import json
 
 import bdi
 from bdi.core import state
-from bdi.core.inputs import Answer
 from bdi.models import resolve
+from bdi.protocol.inputs import Answer
 from tests.model.server import hangs, says
 from tests.model.support import GUESS, Session, crowd, jobs
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bdi.core.inputs import InputError
+from bdi.protocol.inputs import InputError
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from bdi.core import admission, state
 from bdi.core.compiled import Compiled
-from bdi.core.inputs import Decide, Observe, Reply, Tick
 from bdi.core.run import Limits, Run
 from bdi.events import parse_line
+from bdi.protocol.inputs import Decide, Observe, Reply, Tick
 from bdi.prove.waits import watch_channels
 from lang.ir.processes import Receive
 from plans.proving.control_flow import services

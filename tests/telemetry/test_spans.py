@@ -10,8 +10,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import bdi
-from bdi.core.inputs import Answer
 from bdi.models import Attempt, Model
+from bdi.protocol.inputs import Answer
 from bdi.telemetry import Telemetry, backlog
 from tests.cli import shell
 from tests.temporal.programs import ADVISER, DESK, desk, scale

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 import bdi
 from bdi.core import listing
 from bdi.core.admission import admit
-from bdi.core.inputs import Reset
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild, state_at
+from bdi.protocol.inputs import Reset
 from bdi.view.recording import Recorder, record
 from lang.values import show_term
 from tests.core.generated import Generator

@@ -14,8 +14,8 @@ from bdi.api.actions import Actions
 from bdi.api.callbacks import check, run_now
 from bdi.cli.errors import RunFault, UsageError
 from bdi.cli.terminal import warn
-from bdi.core.inputs import InputError
 from bdi.journal.errors import JournalError
+from bdi.protocol.inputs import InputError
 from bdi.redaction import redact
 from lang.ir.agents import Unit
 from lang.signatures import is_async, takes, yields

@@ -18,10 +18,10 @@ from bdi.cli.driving.setup import Settings, Setup
 from bdi.cli.errors import Status, UsageError
 from bdi.cli.options import ClusterOptions, FleetRunOptions, HostOptions
 from bdi.cli.terminal import say, say_json, warn
-from bdi.core.inputs import Tick
 from bdi.events.entries import Entry
 from bdi.events.text import read_lines
 from bdi.journal import database
+from bdi.protocol.inputs import Tick
 from bdi.temporal import RemoteRun
 from bdi.temporal.messages import Standing
 from lang.values import SECOND

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from bdi.cli.driving.setup import Setup
 from bdi.cli.terminal import warn
-from bdi.core.inputs import InputError
 from bdi.events.entries import Entry
 from bdi.events.reader import LineReader, looks_like_a_row
+from bdi.protocol.inputs import InputError
 from lang.values import SECOND
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from bdi.cli.errors import UsageError
 from bdi.cli.options import HostOptions, InputOptions, LogFlags, TraceOptions
 from bdi.cli.terminal import warn
 from bdi.cli.trace import Trace, progress_text
-from bdi.core.records import Record
 from bdi.events.reader import EventsFile
+from bdi.protocol.record import Record
 from lang.ir.agents import Unit
 
 if TYPE_CHECKING:

@@ -17,10 +17,10 @@ from bdi.cli.driving.piping import PipeReader
 from bdi.cli.driving.setup import Setup
 from bdi.cli.errors import Status, UsageError
 from bdi.cli.terminal import counted, warn
-from bdi.core.inputs import InputError
 from bdi.events.entries import ExpectFailed
 from bdi.events.player import Player
 from bdi.events.text import read_lines
+from bdi.protocol.inputs import InputError
 
 
 def play_file(setup: Setup) -> None:

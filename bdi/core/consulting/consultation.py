@@ -13,6 +13,7 @@ An answer that comes during a suspension is judged at once, by the beliefs of th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -20,8 +21,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bdi.core.consulting.purse import Spent
-from bdi.core.inputs import Answer, Recall
-from bdi.core.records import as_tuples
+from bdi.protocol.inputs import Answer, Recall
+from bdi.protocol.model_records import (
+    AskRecord,
+    CorrectionRecord,
+    ObservationRecord,
+    PromptRecord,
+    ProposalRecord,
+    RecalledRecord,
+    RecallRecord,
+    RememberRecord,
+    ResponseRecord,
+    RetryRecord,
+    ThoughtRecord,
+    VerdictRecord,
+)
+from bdi.protocol.record import as_tuples
+from bdi.protocol.records import UnmatchedRecord
 from experts.judging import wording
 from experts.judging.corrections import EVERY_SLOT, Correction, malformed, reasons
 from experts.judging.dialogue import Dialogue, DialogueState, Judgement
@@ -80,13 +96,13 @@ class Consultation:
         self.wanted: tuple[str, Row] | None = None  # a tool call that is yet to be made
         self.asked = self.suspended = self.parked = False
 
-    def _record(self, kind: str, *parts: Any) -> None:
+    def _record(self, kind: Callable[..., PromptRecord], *parts: Any) -> None:
         self.mind.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
 
     def begin(self) -> None:
         if self.prompt.recall:
             self._open(None, 0)
-            self._record("recall", self.dialogue.task, self.prompt.recall)
+            self._record(RecallRecord, self.dialogue.task, self.prompt.recall)
         else:
             self.send()
 
@@ -120,14 +136,14 @@ class Consultation:
         self._open(request, held)
         now = self.dialogue.progress
         place = self.first, now.attempt, now.step + 1 if self.prompt.tools else 0
-        self._record("ask", *place, request.messages, request.schema, request.max_tokens)
+        self._record(AskRecord, *place, request.messages, request.schema, request.max_tokens)
 
     def receive(self, response: Answer | Recall) -> None:
         assert self.ask is not None
         if self.ask.request is None:
             self._recalled(self.ask, response.memories if isinstance(response, Recall) else ())
         elif isinstance(response, Recall):
-            self.mind.record("unmatched", f"{self.name} is not waiting for memories")
+            self.mind.record(UnmatchedRecord, f"{self.name} is not waiting for memories")
         if isinstance(response, Answer) and self.ask is not None:
             self._answered(self.ask, response)
             self.desk.serve_queue()
@@ -135,7 +151,7 @@ class Consultation:
     def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
         self._close(ask)
         self.dialogue.progress.memories = memories[: self.prompt.recall]
-        self._record("recalled", self.dialogue.progress.memories)
+        self._record(RecalledRecord, self.dialogue.progress.memories)
         self.send()
 
     def _answered(self, ask: OpenAsk, answer: Answer) -> None:
@@ -143,7 +159,7 @@ class Consultation:
         needed, error = ask.request.tokens, answer.error or "the model is unavailable"
         tokens = self.desk.purse.pay(answer, needed)
         outcome = answer.text, error if answer.text is None else "", answer.truncated
-        self._record("response", *outcome, *tokens, answer.cost, answer.seconds, answer.model)
+        self._record(ResponseRecord, *outcome, *tokens, answer.cost, answer.seconds, answer.model)
         if answer.text is None and answer.retry:
             try:
                 self.desk.purse.try_again(needed)
@@ -151,7 +167,7 @@ class Consultation:
                 error = f"{error}; {spent}"
             else:
                 ask.tries += 1
-                self._record("retry", ask.tries)
+                self._record(RetryRecord, ask.tries)
                 return
         self._close(ask)
         if answer.text is None:
@@ -171,14 +187,14 @@ class Consultation:
         self.desk.file(self.origin, now.draft_state)
         if proposal := judgement.proposal:
             law = self._laws(proposal, admit=True) if sound else judgement.failed_law
-            self._record("proposal", *frozen(proposal), sound and law is None, law)
+            self._record(ProposalRecord, *frozen(proposal), sound and law is None, law)
         why = self._correct(*judgement.corrections)
-        self._record("verdict", "sound" if sound else "gaps", why)
+        self._record(VerdictRecord, "sound" if sound else "gaps", why)
         if sound:
             source = f"model:{self.prompt.name}"
             self.mind.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
             if now.notes.knowledge:
-                self._record("remember", self.dialogue.task, now.notes.knowledge)
+                self._record(RememberRecord, self.dialogue.task, now.notes.knowledge)
             self._end("sound", why)
         elif now.attempt < self.prompt.attempts and self._may_go_on():
             now.attempt += 1
@@ -191,11 +207,11 @@ class Consultation:
 
     def _correct(self, *corrections: Correction) -> str:
         for c in corrections:
-            self._record("correction", c.kind, c.slot, c.reason, c.law, c.cite, c.expert)
+            self._record(CorrectionRecord, c.kind, c.slot, c.reason, c.law, c.cite, c.expert)
         return reasons(corrections)
 
     def _unavailable(self, why: str) -> None:
-        self._record("verdict", "unavailable", why)
+        self._record(VerdictRecord, "unavailable", why)
         self._end("unavailable", why)
 
     def _end(self, verdict: str, why: str) -> None:
@@ -206,7 +222,7 @@ class Consultation:
         assert dialogue.compiled.tools is not None
         try:
             step = dialogue.step(text, truncated)
-            self._record("thought", dialogue.progress.step, *frozen(step.notes), step.thought)
+            self._record(ThoughtRecord, dialogue.progress.step, *frozen(step.notes), step.thought)
             if "answer" in step.action:
                 self._judged(dialogue.judge(step.action["answer"], self.mind.rows, self._laws))
                 return
@@ -244,13 +260,13 @@ class Consultation:
     def _observe(self, observation: str) -> None:
         now = self.dialogue.progress
         now.observation = observation
-        self._record("observation", now.step, observation)
+        self._record(ObservationRecord, now.step, observation)
         if self._may_go_on():
             self.send()
             return
         reason = f"no sound answer within {self.prompt.steps} steps"
         why = self._correct(Correction("gap", EVERY_SLOT, reason, "steps"))
-        self._record("verdict", "gaps", why)
+        self._record(VerdictRecord, "gaps", why)
         self._end("gaps", why)
 
     def suspend(self) -> None:

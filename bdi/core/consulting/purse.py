@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.inputs import Answer
+from bdi.protocol.inputs import Answer
 from experts.judging.requests import estimate_tokens
 
 if TYPE_CHECKING:

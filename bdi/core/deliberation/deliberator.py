@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import ATTEND
 from bdi.core.deliberation.table import Goal, Key, Option, Pursuit
+from bdi.protocol.records import AttendRecord, StuckRecord
 from lang.emit.lowering import FOCUS
 from lang.values import Row, show_term
 from plans.running.life_cycle import PlanState
@@ -88,7 +89,7 @@ class Deliberator:
         focus = agent.attends[min(self._attends)[0]].focus if self._attends else agent.initial_focus
         if focus != self.focus:
             if focus is not None:
-                self._mind.record("attend", focus)
+                self._mind.record(AttendRecord, focus)
             self.attend(focus)
 
     def attend(self, focus: str | None) -> None:
@@ -242,7 +243,7 @@ class Deliberator:
         because = "every licensed option has failed" if goal.aside else "no option is licensed"
         if not goal.stuck:
             goal.stuck = True
-            self._mind.record("stuck", goal.kind.name, goal.args, because)
+            self._mind.record(StuckRecord, goal.kind.name, goal.args, because)
         if goal.askers:
             self._goals.answer_askers(goal, f"{goal} is stuck: {because}")
             self._goals.urgent = True

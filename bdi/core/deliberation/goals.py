@@ -16,6 +16,16 @@ from typing import TYPE_CHECKING
 from bdi.core.deliberation.kind import Kind
 from bdi.core.deliberation.resources import Resources
 from bdi.core.deliberation.table import Goal, Key, Option, Pursuit, Want
+from bdi.protocol.record import Maker
+from bdi.protocol.records import (
+    AbortRecord,
+    DoneRecord,
+    FailRecord,
+    ReleaseRecord,
+    ResumeRecord,
+    StartRecord,
+    SuspendRecord,
+)
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
@@ -127,12 +137,12 @@ class Goals:
         pursuit.lenders = tuple(want.pursuit for want in goal.askers)
         self.pursuits[pursuit.id] = pursuit
         self._go(pursuit)
-        mind.record("start", *pursuit.parts, "adopted", option.rule)
+        mind.record(StartRecord, *pursuit.parts, "adopted", option.rule)
         mind.scheduler.start(pursuit)
 
     def resume(self, pursuit: Pursuit) -> None:
         self._go(pursuit)
-        self._mind.record("resume", *pursuit.parts, "Free")
+        self._mind.record(ResumeRecord, *pursuit.parts, "Free")
         self._mind.scheduler.commands.resume(pursuit)
 
     def _go(self, pursuit: Pursuit) -> None:
@@ -148,7 +158,7 @@ class Goals:
             if goal.dormant and goal.plan is not None and goal.plan.running:
                 children.append(goal.plan)
                 self.suspend(goal.plan, reason, because)
-        self._stop("suspend", pursuit, reason, because, was_running=True)
+        self._stop(SuspendRecord, pursuit, reason, because, was_running=True)
         self._mind.scheduler.commands.suspend(pursuit, children)
 
     def abort(self, goal: Goal, reason: str, because: str = "", release: bool = False) -> None:
@@ -156,7 +166,7 @@ class Goals:
         pursuit, goal.plan = goal.plan, None
         children = [] if pursuit is None else self._release_subgoals(pursuit, reason)
         if release:
-            self._mind.record("release", goal.kind.name, goal.args, reason, because)
+            self._mind.record(ReleaseRecord, goal.kind.name, goal.args, reason, because)
             self.commands += 1
             goal.adopted, goal.orphaned = 0, False
             goal.start_afresh()
@@ -164,11 +174,16 @@ class Goals:
             self.touch(goal)
         if pursuit is not None:
             goal.leaving = pursuit
-            self._stop("abort", pursuit, reason, because, pursuit.running)
+            self._stop(AbortRecord, pursuit, reason, because, pursuit.running)
             self._mind.scheduler.commands.abort(pursuit, children)
 
     def _stop(
-        self, kind: str, pursuit: Pursuit, reason: str, because: str, was_running: bool
+        self,
+        kind: Maker[[int, str, Row, str, Row, str, str]],
+        pursuit: Pursuit,
+        reason: str,
+        because: str,
+        was_running: bool,
     ) -> None:
         self.commands += 1
         self.stops += 1
@@ -185,10 +200,10 @@ class Goals:
         goal.plan = None
         self.running -= 1
         if failure is None:
-            self._mind.record("done", *pursuit.parts)
+            self._mind.record(DoneRecord, *pursuit.parts)
             self._done(goal, pursuit)
         else:
-            self._mind.record("fail", *pursuit.parts, failure, failure)
+            self._mind.record(FailRecord, *pursuit.parts, failure, failure)
             self._mind.outputs.make_safe(pursuit.resources)
             if pursuit.current:
                 self._failed(goal, option, pursuit.rule)

@@ -193,7 +193,7 @@ class Pursuit(Intention):
         return self.state is PlanState.RUNNING or self.state is PlanState.RESUMING
 
     @property
-    def parts(self) -> Row:
+    def parts(self) -> tuple[int, str, Row, str, Row]:
         """The first parts of every record about it."""
         return self.id, self.plan.name, self.args, self.goal.kind.name, self.goal.args
 

@@ -11,7 +11,6 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from bdi.core.inputs import Fact, InputError, Observe
 from bdi.events.csv.dates import day_alone, is_clock, is_date
 from bdi.events.csv.header import find_header
 from bdi.events.csv.layout import LogLayout
@@ -22,6 +21,7 @@ from bdi.events.csv.text import LogError, folded, listed, quoted
 from bdi.events.csv.times import TimeReader
 from bdi.events.csv.units import SECONDS_IN
 from bdi.events.csv.values import NumberReader, quality_test
+from bdi.protocol.inputs import Fact, InputError, Observe
 from lang.ir.agents import Unit
 from lang.types import STRING
 from lang.values import MAX_SECONDS, SECOND, Row, Value

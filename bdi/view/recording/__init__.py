@@ -11,11 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bdi.core.inputs import InputError
-from bdi.core.records import Raw
 from bdi.explain import Explainer
 from bdi.journal.reader import Journal
 from bdi.journal.recovery import Rebuild
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import Record
+from bdi.protocol.records import BelieveRecord, ForgetRecord
 from bdi.view.document import PICK_A_PART
 from bdi.view.recording.facts import Facts
 from bdi.view.recording.goals import Pursuits
@@ -44,8 +45,8 @@ def record(
     steps = rebuild.steps(at=until)
     deque(islice(steps, early), maxlen=0)
     recorder = Recorder(journal, rebuild, proofs, wanted)
-    for _, raws in steps:
-        recorder.after_step(raws)
+    for _, records in steps:
+        recorder.after_step(records)
     return recorder.result()
 
 
@@ -76,27 +77,27 @@ class Recorder:
         self._frame(records[self._seen :])
         self._seen = len(records)
 
-    def after_step(self, raws: list[Raw]) -> None:
+    def after_step(self, records: list[Record]) -> None:
         """The end, a reset, a rating and the mere passing of time come outside any cycle."""
-        rest, self._seen = raws[self._seen :], 0
+        rest, self._seen = records[self._seen :], 0
         if rest or self._run.now > self._times[-1]:
-            self._frame(rest, afresh=any(raw[0] == "reset" for raw in rest))
+            self._frame(rest, afresh=any(record.kind == "reset" for record in rest))
 
-    def _frame(self, raws: Sequence[Raw], afresh: bool = False) -> None:
+    def _frame(self, records: Sequence[Record], afresh: bool = False) -> None:
         run, frame = self._run, len(self._times)
         _check_length(frame)
         self._times.append(run.now)
         self._cycles.append(run.cycle)
         self._steps.append(run.steps)
-        for raw in raws:
-            self._trace.add(raw, frame)
-            if raw[3] in self._agents:
-                facts, pursuits, traffic = self._agents[raw[3]]
-                if raw[0] in ("believe", "forget"):
-                    facts.touch(raw[4], raw[5])
+        for record in records:
+            self._trace.add(record, frame)
+            if record.agent in self._agents:
+                facts, pursuits, traffic = self._agents[record.agent]
+                if isinstance(record, (BelieveRecord, ForgetRecord)):
+                    facts.touch(record.belief, record.args)
                 else:
-                    pursuits.note(raw)
-                    traffic.note(raw)
+                    pursuits.note(record)
+                    traffic.note(record)
         for parts in self._agents.values():
             for part in parts:
                 if afresh:

@@ -8,7 +8,8 @@ from bdi.core import listing
 from bdi.core.deliberation.kind import Kind
 from bdi.core.deliberation.table import Pursuit
 from bdi.core.mind import Mind
-from bdi.core.records import Raw, Record
+from bdi.protocol.record import Record
+from bdi.protocol.records import IntentionRecord, ReleaseRecord, StuckRecord
 from bdi.view.recording.tracks import Track
 from lang.values import Row
 from plans.running.tasks import Task
@@ -50,11 +51,10 @@ class Pursuits:
             assert isinstance(task.intention, Pursuit)
             self._touched_plans.add(task.intention.id)
 
-    def note(self, raw: Raw) -> None:
-        record = Record(raw)
-        if raw[0] in ABOUT_A_PLAN:
+    def note(self, record: Record) -> None:
+        if isinstance(record, IntentionRecord):
             self._touched_plans.add(record.id)
-        if raw[0] in ABOUT_A_PLAN or raw[0] in ("release", "stuck"):
+        if isinstance(record, (IntentionRecord, ReleaseRecord, StuckRecord)):
             self._touched_goals.add((self._mind.goals.kinds[record.goal], record.goal_args))
 
     def touch_all(self) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.model_records import MODEL_FORMS
-from bdi.core.records import Raw, Record
 from bdi.core.run import Run
 from bdi.explain import Explanation
 from bdi.explain.records import COMMANDS, GATES
+from bdi.protocol.model_records import AskRecord, PromptRecord
+from bdi.protocol.record import Record
+from bdi.protocol.records import BelieveRecord, CancelRecord, ForgetRecord, IntentionRecord
 from bdi.view.recording.goals import ABOUT_A_PLAN
 from bdi.view.recording.proofs import Proofs
 from bdi.view.recording.tracks import differences
@@ -27,7 +28,7 @@ class Trace:
         self._minds = {mind.label: mind for mind in run.minds.values()}
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
-        self._proved: dict[int, int] = {}  # by the identity of a raw record of this cycle
+        self._proved: dict[int, int] = {}  # by the identity of a record of this cycle
         self._exchange_of: dict[int, int] = {}  # by the id of a request
         self._gauges = {
             (mind.label, name)
@@ -37,43 +38,50 @@ class Trace:
         }
         proofs.explainer.watch(self._commanded, COMMANDS | GATES)
 
-    def _commanded(self, raw: Raw, explain: Callable[[], Explanation]) -> None:
-        fields = Record(raw).fields
-        subject = raw[0], raw[3], fields.get("goal") or fields.get("action"), fields.get("reason")
+    def _commanded(self, record: Record, explain: Callable[[], Explanation]) -> None:
+        fields = record.fields
+        subject = (
+            record.kind,
+            record.agent,
+            fields.get("goal") or fields.get("action"),
+            fields.get("reason"),
+        )
         if self._proofs.afford(subject):
-            self._proved[id(raw)], _ = self._proofs.keep(subject, self._minds[raw[3]], explain)
+            self._proved[id(record)], _ = self._proofs.keep(
+                subject, self._minds[record.agent], explain
+            )
 
-    def add(self, raw: Raw, frame: int) -> None:
-        kind, agent = raw[0], raw[3]
-        if kind in ("believe", "forget") and self._is_reading(raw):
+    def add(self, record: Record, frame: int) -> None:
+        kind, agent = record.kind, record.agent
+        if isinstance(record, (BelieveRecord, ForgetRecord)) and self._is_reading(record):
             return
-        record = Record(raw)
         text, fields = record.text, record.fields
         notes = dict.fromkeys(fields.get(name) for name in _NOTES)
         note = " · ".join(each for each in notes if each and f"({each})" not in text)
-        plan = record.id if kind in ABOUT_A_PLAN else None
-        proof = self._proved.pop(id(raw), None)
+        plan = record.id if isinstance(record, IntentionRecord) and kind in ABOUT_A_PLAN else None
+        proof = self._proved.pop(id(record), None)
         self._frames.append(frame)
         self._rows.append((kind, agent, text, note, proof, plan, self._file(record, frame)))
 
-    def _is_reading(self, raw: Raw) -> bool:
+    def _is_reading(self, record: BelieveRecord | ForgetRecord) -> bool:
         """A sensor's new number. The plots show these, and they would drown the list."""
-        _, _, _, agent, belief, _, source, last = raw
-        is_new = raw[0] == "believe" or last == "replaced"
-        return is_new and (agent, belief) in self._gauges and source.startswith("sensor")
+        is_new = isinstance(record, BelieveRecord) or record.because == "replaced"
+        is_gauge = (record.agent, record.belief) in self._gauges
+        return is_new and is_gauge and record.source.startswith("sensor")
 
     def _file(self, record: Record, frame: int) -> int | None:
         """Adds a record about a request to its exchange, and gives that one's number."""
-        kind = record.kind
-        if kind not in MODEL_FORMS and not (kind == "cancel" and record.id in self._exchange_of):
+        if not isinstance(record, (PromptRecord, CancelRecord)):
             return None
-        first = record.first if kind == "ask" else record.id
+        first = record.first if isinstance(record, AskRecord) else record.id
         if first not in self._exchange_of:
+            if isinstance(record, CancelRecord):
+                return None
             self._exchange_of[first] = len(self.exchanges)
             title = show_term(record.prompt, record.args)
             self.exchanges.append({"agent": record.agent, "title": title, "entries": []})
         number = self._exchange_of[record.id] = self._exchange_of[first]
-        entry = record.fields | {"kind": kind, "frame": frame, "text": record.text}
+        entry = record.fields | {"kind": record.kind, "frame": frame, "text": record.text}
         self.exchanges[number]["entries"].append(entry)
         return number
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from bdi.core.mind import Mind
-from bdi.core.records import Raw, Record
+from bdi.protocol.record import Record
+from bdi.protocol.records import ActionRecord, CancelRecord, OutputRecord
 from bdi.view.recording.tracks import Track
 from lang.values import Value, show, show_term
-
-_ABOUT_A_CALL = frozenset({"call", "pending", "decide", "result", "cancel"})
 
 
 class Traffic:
@@ -24,11 +23,10 @@ class Traffic:
         self._written: dict[str, tuple[str, Value]] = {}
         self._touched_calls: set[int] = set()
 
-    def note(self, raw: Raw) -> None:
-        record = Record(raw)
-        if raw[0] == "output":
+    def note(self, record: Record) -> None:
+        if isinstance(record, OutputRecord):
             self._written[record.output] = record.source, record.value
-        elif raw[0] in _ABOUT_A_CALL:
+        elif isinstance(record, (ActionRecord, CancelRecord)):
             self._touched_calls.add(record.id)
 
     def touch_all(self) -> None:

@@ -23,11 +23,11 @@ def plain(value: T) -> T:
     return cast(T, str.__str__(value)) if isinstance(value, str) else value
 
 
-class Base(Struct, array_like=True, omit_defaults=True, gc=False):
+class Timed(Struct, frozen=True, array_like=True, gc=False):
     at: int
 
 
-class Observe(Base, tag=0):
+class Observe(Timed, tag=0, frozen=True):
     """Readings and messages, all at once; with none, it only moves the clock.
 
     Retractions come first, and None in one matches anything.
@@ -40,7 +40,7 @@ class Observe(Base, tag=0):
     when: str = ""  # the calendar time of a person's word
 
 
-class Tick(Base, tag=1):
+class Tick(Timed, tag=1, frozen=True):
     """A host waking the run for its timers. `reconsider every` does not count it."""
 
 
@@ -49,7 +49,7 @@ class Tick(Base, tag=1):
 Target = int | tuple[str, tuple[Any, ...] | None]
 
 
-class Reply(Base, tag=2):
+class Reply(Timed, tag=2, frozen=True):
     """An action's result, or with `error` its failure."""
 
     to: Target
@@ -57,7 +57,7 @@ class Reply(Base, tag=2):
     error: str | None = None
 
 
-class Answer(Base, tag=3):
+class Answer(Timed, tag=3, frozen=True):
     """A model's raw text; None if it was unavailable, for the reason in `error`.
 
     With `retry` this try failed and the host wishes to make another under the same ask.
@@ -75,7 +75,7 @@ class Answer(Base, tag=3):
     retry: bool = False
 
 
-class Decide(Base, tag=4):
+class Decide(Timed, tag=4, frozen=True):
     """A person's decision on a pending call; an approval may bring other arguments."""
 
     to: Target
@@ -86,7 +86,7 @@ class Decide(Base, tag=4):
     when: str = ""
 
 
-class Cancel(Base, tag=5):
+class Cancel(Timed, tag=5, frozen=True):
     """End the run in order. `fault` marks an end that nobody asked for."""
 
     reason: str = "cancelled"
@@ -95,24 +95,24 @@ class Cancel(Base, tag=5):
     when: str = ""
 
 
-class Reset(Base, tag=6):
+class Reset(Timed, tag=6, frozen=True):
     """Start a new episode: all is forgotten but credit, budgets spent and the clock."""
 
 
-class Credit(Base, tag=7):
+class Credit(Timed, tag=7, frozen=True):
     """Learned credit from an earlier run: each plan's average reward and their number."""
 
     plans: dict[str, tuple[float, int]]
 
 
-class Recall(Base, tag=8):
+class Recall(Timed, tag=8, frozen=True):
     """What long-term memory holds for an ask that waits for it."""
 
     to: Target
     memories: tuple[str, ...] = ()
 
 
-class Feedback(Base, tag=9):
+class Feedback(Timed, tag=9, frozen=True):
     """A person's rating. It changes nothing, and is taken even after the end."""
 
     rating: float
@@ -122,7 +122,7 @@ class Feedback(Base, tag=9):
     about: int | None = None
 
 
-class Downtime(Base, tag=10):
+class Downtime(Timed, tag=10, frozen=True):
     """From now no host runs the run; or, with `over`, one does again. See `bdi.core.downtime`.
 
     The calls in `resent` are about to be sent, so their timeouts begin again.
