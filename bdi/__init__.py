@@ -12,49 +12,53 @@ import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from bdi.lazy import exports
+from bdi.support.lazy import exports
 
 if TYPE_CHECKING:
-    from bdi.api.actions import CallInfo, current_call
-    from bdi.api.agent import Agent
-    from bdi.api.program import Program, load, loads, resume
-    from bdi.api.step import Step
     from bdi.core.run import Limits
-    from bdi.journal.errors import JournalError
-    from bdi.journal.mail import Receipt, approve, cancel, feedback, reject, tell
-    from bdi.journal.reader import Journal
-    from bdi.journal.replaying import Divergence, Replay, replay
-    from bdi.journal.rewriting import compact, fork
-    from bdi.journal.sending import send
-    from bdi.journal.signals import export_feedback
-    from bdi.journal.state import OpenCall, RunState, status
-    from bdi.memory import Memory
+    from bdi.hosts.agent import Agent
+    from bdi.hosts.mail import Receipt, approve, cancel, feedback, reject, tell
+    from bdi.hosts.program import Program, load, loads, resume
+    from bdi.hosts.sending import send
+    from bdi.hosts.step import Step
     from bdi.protocol.inputs import InputError
     from bdi.protocol.record import Record
+    from bdi.services.actions import CallInfo, current_call
+    from bdi.services.memory import Memory
+    from bdi.storage.journal.errors import JournalError
+    from bdi.storage.journal.reader import Journal
+    from bdi.storage.journal.rewriting import compact, fork
+    from bdi.tools.feedback import export_feedback
+    from bdi.tools.replay import Divergence, Replay, replay
+    from bdi.tools.status import OpenCall, RunState, status
     from lang.diagnostics import ProgramError
 else:
     __getattr__ = exports(
         __name__,
         {
             "bdi.adapters": "",
-            "bdi.api.actions": "CallInfo current_call",
-            "bdi.api.agent": "Agent",
-            "bdi.api.program": "Program load loads resume",
-            "bdi.api.step": "Step",
+            "bdi.services.actions": "CallInfo current_call",
+            "bdi.hosts.agent": "Agent",
+            "bdi.hosts.program": "Program load loads resume",
+            "bdi.hosts.step": "Step",
             "bdi.protocol.inputs": "InputError",
             "bdi.protocol.record": "Record",
             "bdi.core.run": "Limits",
+            "bdi.events": "",
+            "bdi.explain": "",
             "bdi.journal": "",
-            "bdi.journal.errors": "JournalError",
-            "bdi.journal.mail": "Receipt approve cancel feedback reject tell",
-            "bdi.journal.reader": "Journal",
-            "bdi.journal.replaying": "Divergence Replay replay",
-            "bdi.journal.rewriting": "compact fork",
-            "bdi.journal.sending": "send",
-            "bdi.journal.signals": "export_feedback",
-            "bdi.journal.state": "OpenCall RunState status",
+            "bdi.memory": "",
+            "bdi.prove": "",
+            "bdi.storage.journal.errors": "JournalError",
+            "bdi.hosts.mail": "Receipt approve cancel feedback reject tell",
+            "bdi.storage.journal.reader": "Journal",
+            "bdi.tools.replay": "Divergence Replay replay",
+            "bdi.storage.journal.rewriting": "compact fork",
+            "bdi.hosts.sending": "send",
+            "bdi.tools.feedback": "export_feedback",
+            "bdi.tools.status": "OpenCall RunState status",
             "bdi.live": "",
-            "bdi.memory": "Memory",
+            "bdi.services.memory": "Memory",
             "bdi.models": "",
             "bdi.telemetry": "",
             "bdi.temporal": "",

@@ -1,3 +1,3 @@
-from bdi.cli import main
+from bdi.commands.cli import main
 
 main()

@@ -23,8 +23,8 @@ from collections import Counter
 from pathlib import Path
 
 import bdi
-from bdi.journal import writer
 from bdi.protocol.inputs import Decide, Observe
+from bdi.storage.journal import writer
 
 SOURCE = """
 agent Shop {

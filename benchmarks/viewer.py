@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import bdi
-from bdi.cli.view import view
+from bdi.commands.cli.view import view
 from tests.view.programs import farm
 
 REPEATS = 20

@@ -6,7 +6,7 @@ import pytest
 import bdi
 from bdi.core.edition import EDITION, edition
 from bdi.journal import write_journal
-from bdi.journal.format import EarlierLimits
+from bdi.storage.journal.format import EarlierLimits
 
 RELEASED = Path(__file__).parents[1] / "journal/fixtures/format-1.db"
 

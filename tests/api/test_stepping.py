@@ -124,7 +124,9 @@ def test_a_real_clock_wakes_for_its_timers():
 
 @pytest.mark.parametrize("journaled", [False, True])
 def test_memory_stays_flat(tmp_path, monkeypatch, journaled):
-    monkeypatch.setattr("bdi.journal.writer.BATCH_SECONDS", 1e6)  # or load decides a batch's size
+    monkeypatch.setattr(
+        "bdi.storage.journal.writer.BATCH_SECONDS", 1e6
+    )  # or load decides a batch's size
     agent = load(ECHO).start(tmp_path / "run.db" if journaled else None, durability="batch")
 
     def peak_over(steps):

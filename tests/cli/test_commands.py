@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bdi.cli.layout import SHOWN_INSTANTS
+from bdi.commands.cli.layout import SHOWN_INSTANTS
 from tests.cli.programs import KILN, agent
 from tests.cli.shell import bdi, play, write
 

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bdi.events import Expect, format_entry, format_time, parse_line, parse_time, write_events
-from bdi.events.json_lines import format_json_line
 from bdi.protocol.inputs import (
     Answer,
     Cancel,
@@ -17,6 +16,7 @@ from bdi.protocol.inputs import (
     Reset,
     Tick,
 )
+from bdi.storage.events.json_lines import format_json_line
 
 S = 1_000_000
 LEVEL = ("level", ("north", 3.2))

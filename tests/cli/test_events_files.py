@@ -5,7 +5,7 @@ import pytest
 
 import bdi as library
 from bdi.events import EventsFile
-from bdi.events.text import MAX_LINE
+from bdi.storage.events.text import MAX_LINE
 from tests.cli.programs import KILN, agent
 from tests.cli.shell import bdi, play, write
 

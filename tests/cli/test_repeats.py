@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 import typer
 
-from bdi.cli import COMMANDS
+from bdi.commands.cli import COMMANDS
 from tests.cli.shell import bdi, write
 
 CHOICES = {
@@ -18,7 +18,7 @@ CHOICES = {
 @pytest.mark.parametrize("name", [name for group in COMMANDS.values() for name in group])
 def test_every_flag_that_takes_one_value_refuses_two(name):
     app = typer.Typer(add_completion=False)
-    app.command()(getattr(import_module(f"bdi.cli.{name}"), name))
+    app.command()(getattr(import_module(f"bdi.commands.cli.{name}"), name))
     params = typer.main.get_command(app).params
     needed = ["x" for param in params if param.required and param.param_type_name == "argument"]
     for option in params:

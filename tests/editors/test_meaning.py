@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bdi.lsp.completion import completions
-from bdi.lsp.hover import hover
-from bdi.lsp.keywords import MEANINGS
-from bdi.lsp.meaning import definitions
-from bdi.lsp.project import Project
+from bdi.commands.lsp.completion import completions
+from bdi.commands.lsp.hover import hover
+from bdi.commands.lsp.keywords import MEANINGS
+from bdi.commands.lsp.meaning import definitions
+from bdi.commands.lsp.project import Project
 from lang.syntax.table import table
 from tests.editors.test_formatting import EVERYTHING
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import bdi
 from bdi.core import state
 from bdi.explain import Explainer
-from bdi.explain.records import COMMANDS, GATES
+from bdi.tools.why.records import COMMANDS, GATES
 from tests.explain.programs import PLANT, lines, started
 
 LOW = [("level", "north", 1), ("feeds", "P1", "north"), ("permit", "north")]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bdi.journal.reader import Journal
-from bdi.view.recording import proofs, record
+from bdi.storage.journal.reader import Journal
+from bdi.tools.view.recording import proofs, record
 from tests.cli.shell import play, write
 from tests.core.driver import Driver, agent
 from tests.growth.work import assert_in_proportion

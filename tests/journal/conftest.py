@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from bdi.api import session
-from bdi.journal import elapsed, mail, writer
+from bdi.hosts import mail, session
+from bdi.storage.journal import elapsed, writer
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 
 import bdi
 from bdi.core.run import Run
-from bdi.journal.format import new_header
-from bdi.journal.writer import Writer
 from bdi.protocol.inputs import Observe
+from bdi.storage.journal.format import new_header
+from bdi.storage.journal.writer import Writer
 from tests.journal.support import (
     ECHO,
     echo_journal,
@@ -172,7 +172,7 @@ def test_a_full_disk_stops_the_run_before_the_effect(path):
 
 def test_a_read_only_folder_gets_no_run_but_can_be_read():
     code = """
-        import bdi.journal.mail, bdi.journal.replaying, bdi.journal.state
+        import bdi.hosts.mail, bdi.tools.replay, bdi.tools.status
         load(ECHO).start().close()
         bdi.replay("run.db")  # everything is imported before the process gives up root
         if os.geteuid() == 0:

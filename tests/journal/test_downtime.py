@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.events.json_lines import format_json_line, parse_json_line
-from bdi.journal import elapsed
-from bdi.journal.format import VERSION
 from bdi.protocol.inputs import Downtime
+from bdi.storage.events.json_lines import format_json_line, parse_json_line
+from bdi.storage.journal import elapsed
+from bdi.storage.journal.format import VERSION
 from lang.values import SECOND
 from tests.journal.support import desk_journal, one_plan, sql, trace
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import bdi
 from bdi.core import state
 from bdi.core.run import Run
-from bdi.journal import packing, writer
 from bdi.protocol.record import as_tuples
+from bdi.storage.journal import packing, writer
 from tests.journal.support import trace
 from tests.journal.worlds import EXAMPLES, play, programs, scripts
 

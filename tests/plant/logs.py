@@ -1,6 +1,6 @@
 """Reading a log that a test has written."""
 
-from bdi.events.csv import LogOptions, read_log
+from bdi.storage.events.csv import LogOptions, read_log
 from lang.loader import loads
 from lang.values import show, show_term
 

@@ -2,7 +2,8 @@ import gymnasium
 import pytest
 
 import bdi
-from bdi.adapters import MissingExtra, progress, require, run_gymnasium, track
+from bdi.adapters import MissingExtra, require, run_gymnasium, track
+from bdi.connectors.simulators import progress
 
 SKATER = """
 agent Skater {

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdi.events.csv import LogOptions, read_log
 from bdi.protocol.inputs import InputError
+from bdi.storage.events.csv import LogOptions, read_log
 from lang.loader import loads
 from tests.plant.examples import EXAMPLES
 from tests.plant.logs import UNIT, Logs

@@ -5,7 +5,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bdi.prove.values.ranges import Estimate
+from bdi.tools.prove.values.ranges import Estimate
 from lang.emit.expressions import function
 from lang.ir.logic import Apply, Const, Var
 from lang.types import BOOL, FLOAT, INT

@@ -9,7 +9,7 @@ from bdi.core.compiled import Compiled
 from bdi.core.run import Limits, Run
 from bdi.events import parse_line
 from bdi.protocol.inputs import Decide, Observe, Reply, Tick
-from bdi.prove.waits import watch_channels
+from bdi.tools.prove.waits import watch_channels
 from lang.ir.processes import Receive
 from plans.proving.control_flow import services
 from plans.proving.cross_reference import CrossReference

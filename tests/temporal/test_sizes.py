@@ -8,7 +8,8 @@ import zlib
 import pytest
 
 import bdi
-from bdi.temporal import Turnover, messages
+from bdi.connectors.temporal import messages
+from bdi.temporal import Turnover
 from tests.temporal.cluster import PATIENCE
 from tests.temporal.programs import believed, exported, texts
 

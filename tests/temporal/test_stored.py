@@ -8,8 +8,8 @@ import pytest
 from temporalio.client import WorkflowHistory
 
 import bdi
-from bdi.temporal.messages import VERSION, Post, pack, unpack
-from bdi.temporal.worker import replay
+from bdi.connectors.temporal.messages import VERSION, Post, pack, unpack
+from bdi.connectors.temporal.worker import replay
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

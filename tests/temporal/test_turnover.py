@@ -11,8 +11,9 @@ from temporalio.client import WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
 import bdi
+from bdi.connectors.temporal import messages
 from bdi.events import EventsFile, Player
-from bdi.temporal import Turnover, messages
+from bdi.temporal import Turnover
 from tests.temporal.programs import (
     COUNTER,
     believed,

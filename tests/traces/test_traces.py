@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bdi.events import parse_line
-from bdi.events.player import Script
+from bdi.hosts.player import Script
 from tests.core.driver import Driver
 from tests.core.test_properties import restore_into_a_new_run
 

@@ -47,7 +47,7 @@ def test_nothing_but_a_page_is_overwritten(journal, output, cause):
 
 
 def test_a_run_too_long_for_a_page_is_refused_but_a_part_is_not(journal, monkeypatch):
-    monkeypatch.setattr("bdi.view.recording.MAX_FRAMES", 4)
+    monkeypatch.setattr("bdi.tools.view.recording.MAX_FRAMES", 4)
     result = bdi("view", journal)
     assert (result.status, "with --from and --until" in result.err) == (2, True)
     assert "2 steps" in bdi("view", journal, "--from", "1s", "--until", "2s").out

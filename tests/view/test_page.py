@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.view import document
+from bdi.tools.view import document
 from tests.cli import shell
 from tests.view.programs import farm
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 import bdi
 from bdi.core import listing
 from bdi.core.admission import admit
-from bdi.journal.reader import Journal
-from bdi.journal.recovery import Rebuild, state_at
 from bdi.protocol.inputs import Reset
-from bdi.view.recording import Recorder, record
+from bdi.storage.journal.reader import Journal
+from bdi.storage.journal.recovery import Rebuild, state_at
+from bdi.tools.view.recording import Recorder, record
 from lang.values import show_term
 from tests.core.generated import Generator
 from tests.journal import worlds

@@ -1,1 +1,0 @@
-"""The synchronous Python API: a thin shell of I/O around the core."""

@@ -1,0 +1,60 @@
+"""Which driver a run gets, and the exit status that it leaves.
+
+| given                            | clock     | driver                        |
+|----------------------------------|-----------|-------------------------------|
+| --interactive                    | virtual   | `stepping.converse`           |
+| --events FILE                    | virtual   | `stepping.play_file`          |
+| --events -                       | virtual   | `stepping.play_pipe`          |
+| a host with `def main`           | the host's| `stepping.follow_main`        |
+| no host                          | real      | `stepping.keep_time`          |
+| any other host, or --real-time   | real      | `concurrent`, the anyio host  |
+"""
+
+from __future__ import annotations
+
+import inspect
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import typer
+
+from bdi.commands.cli.driving import stepping
+from bdi.commands.cli.driving.leaving import final_status
+from bdi.commands.cli.driving.setup import Settings, Setup
+from bdi.hosts.agent import Agent
+from lang.ir.agents import Unit
+
+
+def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: Settings) -> None:
+    """`open_agent` starts or resumes the run; `start` is its clock, in microseconds."""
+    _hear_signals()
+    with ExitStack() as cleanup:
+        setup = Setup(open_agent, unit, start, settings, cleanup)
+        _driver(setup)(setup)
+    raise typer.Exit(final_status(setup))
+
+
+def _driver(setup: Setup) -> Callable[[Setup], None]:
+    host = setup.host
+    if setup.inputs.interactive:
+        return stepping.converse
+    if not setup.inputs.real_time:
+        if setup.events is not None:
+            return stepping.play_file
+        if setup.pipe is not None:
+            return stepping.play_pipe
+        if host.main is not None and not inspect.iscoroutinefunction(host.main):
+            return stepping.follow_main
+        if host.main is None and not host.actions:
+            return stepping.keep_time  # it starts faster, having no need of an event loop
+    from bdi.commands.cli.driving.concurrent import run_live
+
+    return run_live
+
+
+def _hear_signals() -> None:
+    """A run must be able to end in order wherever it was started, and if its terminal closes."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))

@@ -1,0 +1,100 @@
+"""The driver for the real clock when things happen side by side: actions, a pipe, an async main."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+import anyio
+import anyio.to_thread
+from msgspec.structs import replace
+
+from bdi.commands.cli.driving.host_file import unserved
+from bdi.commands.cli.driving.leaving import ENDING, Vigil, stopped_at_once
+from bdi.commands.cli.driving.piping import PipeReader
+from bdi.commands.cli.driving.setup import Setup
+from bdi.commands.cli.errors import Status
+from bdi.commands.cli.terminal import one_line, warn
+from bdi.hosts.live.agent import LiveAgent
+from bdi.hosts.live.host import LiveHost
+from bdi.hosts.live.opening import hosting
+from bdi.hosts.live.signals import ending_on_signals
+from bdi.hosts.player import Player
+from bdi.storage.events.entries import Entry, Expect
+from bdi.storage.events.text import read_lines
+from lang.values import SECOND
+
+
+def run_live(setup: Setup) -> None:
+    alone = setup.host.main is None and setup.inputs.events is None
+    if alone and (missing := unserved(setup.unit, setup.host.actions)):
+        warn(f"{setup.host.path}: warning: there is no function for {', '.join(missing)}")
+    try:
+        anyio.run(_run, setup)
+    except Exception as error:
+        raise setup.host.blamed(error) from None
+
+
+async def _run(setup: Setup) -> None:
+    host = LiveHost(setup.open, actions=setup.host.actions, **setup.options())
+    vigil = Vigil(host.agent, setup.inputs.wait)
+
+    def end(reason: str) -> None:
+        host.request_end(reason)
+        os.write(2, f"{ENDING}\n".encode())
+
+    def stop() -> None:
+        # The journal is as safe as after a crash, and no action that hangs can delay this.
+        try:
+            os.write(2, f"{one_line(stopped_at_once(host.agent))}\n".encode(errors="replace"))
+        finally:
+            os._exit(Status.INTERRUPTED)
+
+    setup.trace.on_failure = partial(host.request_end, "standard output was closed")
+    with ending_on_signals(end, stop):
+        async with hosting(host) as agent:
+            with anyio.CancelScope() as driving:
+                host.on_stop = driving.cancel
+                await _drive(setup, host, agent, vigil)
+    vigil.complain()
+
+
+async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, vigil: Vigil) -> None:
+    player = Player(host.agent, warn)
+
+    def play(entry: Entry, file: str, number: int) -> None:
+        if isinstance(entry, Expect):
+            host.agent.poll()
+        now = agent.run.now if isinstance(entry, Expect) else host.agent.present()
+        player.play(replace(entry, at=now), file, number)
+
+    if setup.events is not None:
+        for number, entry in setup.events:
+            if entry.at:
+                await anyio.sleep(max(entry.at - host.agent.present(), 0) / SECOND)
+            play(entry, setup.events.name, number)
+            await anyio.lowlevel.checkpoint()
+    elif setup.pipe is not None:
+        await _follow_pipe(setup, host, play)
+    elif setup.host.main is not None:
+        if not agent.ended:
+            await setup.host.main(agent)
+        if agent.run.only_people and agent.journal is not None:
+            agent.detach()
+        return
+    await agent.until(vigil.over)
+    if vigil.finished():
+        await agent.close("no plan is left")
+    agent.detach()
+
+
+async def _follow_pipe(
+    setup: Setup, host: LiveHost, play: Callable[[Entry, str, int], None]
+) -> None:
+    assert setup.pipe is not None
+    reader = PipeReader(setup, lambda: host.agent.run)
+    lines = read_lines(setup.pipe.descriptor, lambda: not host.stopped)
+    read = partial(next, lines, None)
+    while (line := await anyio.to_thread.run_sync(read, abandon_on_cancel=True)) is not None:
+        reader.take(line, play)

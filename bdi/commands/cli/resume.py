@@ -1,0 +1,77 @@
+"""`bdi resume`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import bdi
+from bdi.commands.cli.driving import Settings, drive
+from bdi.commands.cli.errors import UsageError
+from bdi.commands.cli.options import (
+    HostOptions,
+    InputOptions,
+    JournalPath,
+    LogFlags,
+    TraceOptions,
+    grouped,
+)
+from bdi.commands.cli.places import new_journal
+from bdi.commands.cli.terminal import warn
+from bdi.hosts.agent import Agent
+from bdi.storage.events.times import parse_time
+from bdi.storage.journal.recovery import state_at
+from lang.values import SECOND
+
+
+@grouped
+def resume(
+    journal: JournalPath,
+    *,
+    fork_at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Start a child run from then; the parent is untouched."),
+    ] = None,
+    child: Annotated[
+        Path | None,
+        typer.Option(
+            "--journal", "-o", metavar="PATH", help="The child's journal; else under .bdi/."
+        ),
+    ] = None,
+    program: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Refuse unless this is still its program.")
+    ] = None,
+    inputs: InputOptions,
+    hosting: HostOptions,
+    shown: TraceOptions,
+    log: LogFlags,
+) -> None:
+    """Go on with a run where it stopped, printing only what is new."""
+    if child is not None and fork_at is None:
+        raise UsageError("--journal names the child of --fork-at; a run keeps its own journal")
+    at = None if fork_at is None else parse_time(fork_at) / SECOND
+    run = state_at(journal, at).run
+    if run.ended and run.ending is not None and inputs.events is not None:
+        raise UsageError(
+            f"{journal}: error: the run has ended ({run.ending.because}) and takes no more input; "
+            "--fork-at TIME goes on from before that"
+        )
+
+    def take_up(**options: Any) -> Agent:
+        path = journal
+        if at is not None:
+            path = child or new_journal(run.compiled.unit.name)
+            bdi.fork(journal, path, at)
+            warn(f"journal: {path}")
+        agent = bdi.resume(path, program=program, on_warning=_warn, **options)
+        if run.ended and run.ending is not None:
+            warn(f"the run has already ended ({run.ending.because})")
+        return agent
+
+    drive(take_up, run.compiled.unit, run.now, Settings(inputs, hosting, shown, log))
+
+
+def _warn(text: str) -> None:
+    warn(f"warning: {text}")

@@ -1,0 +1,84 @@
+"""`bdi run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bdi.commands.cli.driving import Settings, drive
+from bdi.commands.cli.errors import UsageError
+from bdi.commands.cli.options import (
+    ClusterOptions,
+    FleetRunOptions,
+    HostOptions,
+    InputOptions,
+    LimitOptions,
+    LogFlags,
+    TraceOptions,
+    grouped,
+)
+from bdi.commands.cli.places import new_journal
+from bdi.commands.cli.terminal import warn
+from bdi.core.run import Limits
+from bdi.hosts.agent import Agent
+from bdi.hosts.program import load
+
+
+@grouped
+def run(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The program.")],
+    *,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which agent, system or member of one.")
+    ] = None,
+    journal: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A new journal; without --events, one under .bdi/."),
+    ] = None,
+    no_journal: Annotated[bool, typer.Option("--no-journal", help="Keep no journal.")] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of `choose softmax`.")] = 0,
+    tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose memory and feedback.")] = "",
+    inputs: InputOptions,
+    hosting: HostOptions,
+    shown: TraceOptions,
+    log: LogFlags,
+    limits: LimitOptions,
+    cluster: ClusterOptions,
+    remote: FleetRunOptions,
+) -> None:
+    """Run an agent or a system: on an events file, under a host, or on the real clock."""
+    if journal is not None and no_journal:
+        raise UsageError("--journal and --no-journal exclude each other")
+    program = load(file, agent)
+    for warning in program.warnings:
+        warn(warning.render())
+    settings = Settings(inputs, hosting, shown, log)
+    if cluster.temporal is not None:
+        from bdi.commands.cli.driving.on_cluster import drive_on_cluster
+
+        about = {"seed": seed, "limits": _limits(limits), "tenant": tenant}
+        raise typer.Exit(drive_on_cluster(program, about, journal, settings, cluster, remote))
+    if remote != FleetRunOptions():
+        raise UsageError("--name, --detach and --failover need --temporal ADDRESS")
+
+    def start(**options: Any) -> Agent:
+        path = journal
+        if path is None and not no_journal and (inputs.events is None or inputs.real_time):
+            path = new_journal(program.unit.name)
+        started = program.start(path, seed=seed, limits=_limits(limits), tenant=tenant, **options)
+        if path != journal:
+            warn(f"journal: {path}")
+        return started
+
+    drive(start, program.unit, 0, settings)
+
+
+def _limits(given: LimitOptions) -> Limits:
+    usual = Limits()
+    return Limits(
+        cycles_per_instant=given.max_cycles or usual.cycles_per_instant,
+        queue=given.max_queue or usual.queue,
+        derivations=given.max_derivations or usual.derivations,
+    )

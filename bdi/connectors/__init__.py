@@ -1,0 +1,1 @@
+"""Each room turns another system's events into inputs, and outputs into its writes."""

@@ -1,0 +1,1 @@
+"""Ready-made hosts for standard simulators. Each simulator is imported only when it is used."""

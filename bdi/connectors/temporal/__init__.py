@@ -1,0 +1,14 @@
+"""The same agents on a Temporal cluster.
+
+    fleet = await bdi.temporal.connect("localhost:7233")
+    run = await fleet.start(bdi.load("desk.bdi"))
+    await run.step(sense=[("claim", "A1", 40)])
+
+On a worker: `workflow` takes posts and continues as new, `stage` holds the run, `clocks` move
+it, and `effects` sends its calls and asks to `activities`. `messages` is all that is stored,
+and `sizes` keeps it within Temporal's limits.
+"""
+
+from bdi.support.extras import require
+
+require("temporalio", extra="temporal")

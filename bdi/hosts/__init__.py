@@ -1,0 +1,1 @@
+"""Hosts own the clock, the threads, and the order "journal, then effect"."""

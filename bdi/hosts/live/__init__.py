@@ -1,0 +1,1 @@
+"""Agents on the real clock, inside an anyio task group, on asyncio or trio."""

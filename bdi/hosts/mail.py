@@ -1,0 +1,193 @@
+"""Steering a run from another process: approve, reject, tell, cancel and rate.
+
+A live run finds the letter in its journal's `mail` table, and answers it in the commit that
+takes it. For a stopped run the sender takes the lock and steps the letter itself; since it is
+no host, the outputs and calls that follow wait in the journal for the next resume. On the real
+clock the run is down meanwhile, so its plans wait for that resume too.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from typing import Any, Literal
+
+import msgspec
+
+from bdi.core.run import Run
+from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
+from bdi.protocol.record import Record
+from bdi.protocol.records import CallRecord
+from bdi.storage.journal import database, letters, lock
+from bdi.storage.journal.elapsed import elapsed, uptime
+from bdi.storage.journal.errors import JournalError, PathArg, unwritable
+from bdi.storage.journal.letters import Address, Letter
+from bdi.storage.journal.reader import Journal
+from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, Claim, Rebuild
+from lang.values import SECOND
+
+PATIENCE = 3.0
+_PAUSE = 0.01
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """ "queued" means that a live run has not looked at its mail yet; the letter is safe on disk.
+
+    `records` are what the letter led to, if the run was stopped.
+    """
+
+    outcome: Literal["taken", "queued"]
+    live: bool
+    records: list[Record] = []
+
+
+def approve(
+    path: PathArg, to: Address, args: Iterable[Any] | None = None, who: str = ""
+) -> Receipt:
+    """Approve a pending call, perhaps with other arguments."""
+    return send(path, letters.approval(to, args, who))
+
+
+def reject(path: PathArg, to: Address, why: str = "", who: str = "") -> Receipt:
+    return send(path, letters.rejection(to, why, who))
+
+
+def tell(path: PathArg, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Receipt:
+    """Give the run beliefs on a named person's word."""
+    return _send(path, lambda run: letters.telling(run, facts, retract, who), PATIENCE)
+
+
+def cancel(path: PathArg, reason: str = "cancelled", who: str = "") -> Receipt:
+    return send(path, Cancel(0, reason, who=who))
+
+
+def feedback(
+    path: PathArg, rating: float, comment: str = "", who: str = "", about: int | None = None
+) -> Receipt:
+    return send(path, Feedback(0, rating, comment, who, about=about))
+
+
+def send(path: PathArg, input: Letter, timeout: float = PATIENCE) -> Receipt:
+    """Bring a person's input to a run, which sets its time. Raises InputError if it is refused."""
+    return _send(path, lambda _: input, timeout)
+
+
+def _send(path: PathArg, write: Callable[[Run], Letter], timeout: float) -> Receipt:
+    if claim := _claim(path):
+        with closing(_Visit(claim)) as visit:
+            records = visit.take(letters.signed(write(claim.run)))
+            visit.save()
+        return Receipt("taken", False, records)
+    body = msgspec.msgpack.encode(_tried_out(path, write))
+    (id,) = _execute(path, "INSERT INTO mail(body) VALUES (?)", body)
+    deadline = time.monotonic() + timeout
+    while (refusal := _execute(path, "SELECT refusal FROM mail WHERE id = ?", id)[0]) is None:
+        if not lock.is_held(path) and (claim := _claim(path)):  # it stopped without looking
+            with closing(_Visit(claim)) as visit:
+                visit.save()
+        elif time.monotonic() >= deadline:
+            return Receipt("queued", True)
+        else:
+            time.sleep(_PAUSE)
+    _execute(path, "DELETE FROM mail WHERE id = ?", id)
+    if refusal:
+        raise InputError(refusal)
+    return Receipt("taken", lock.is_held(path))
+
+
+def _claim(path: PathArg) -> Claim | None:
+    try:
+        return Claim.take(path, brief=True)
+    except JournalError as error:
+        if error.problem == "busy":
+            return None
+        raise
+
+
+def _tried_out(path: PathArg, write: Callable[[Run], Letter]) -> Input:
+    """Try the letter on a copy of a live run, so that a mistake is refused at once."""
+    with Journal(path) as journal:
+        journal.verify(VERIFIED_ON_RESUME)
+        run = Rebuild(journal).advance()
+    for _, body in journal.mail:
+        with suppress(InputError):
+            run.step(letters.addressed(run, letters.opened(body), run.now))
+    input: Input = letters.addressed(run, letters.signed(write(run)), run.now)
+    return input
+
+
+def _execute(path: PathArg, sql: str, *values: object) -> tuple[Any, ...]:
+    """The statement's first row, or else the id of the row it made."""
+    try:
+        with closing(database.connect(path, "mode=rw")) as db:
+            cursor = db.execute(sql, values)
+            return tuple(cursor.fetchone() or (cursor.lastrowid,))
+    except sqlite3.Error as error:
+        raise unwritable(path, error) from None
+
+
+class _Visit:
+    """Steps letters into a stopped run. Nothing is written before `save`."""
+
+    def __init__(self, claim: Claim) -> None:
+        self._claim, self._run = claim, claim.run
+        self._steps: list[tuple[Input, list[Record]]] = []
+        self._answers: list[tuple[int, str]] = []
+        self._real = claim.head.clock == "real"
+        for id, body in claim.journal.mail:
+            try:
+                # It was posted to a live run, so it came before any deadline of the downtime.
+                self._deliver(letters.addressed(self._run, letters.opened(body), self._run.now))
+                self._answers.append((id, ""))
+            except InputError as error:
+                self._answers.append((id, str(error)))
+
+    def take(self, letter: Letter) -> list[Record]:
+        run = self._run
+        input = letters.addressed(run, letter, run.now)
+        if self._real and not isinstance(input, Feedback):
+            present = max(run.now, round(elapsed(self._claim.head) * SECOND))
+            call = run.calls[input.to] if isinstance(letter, Decide) else None
+            if call and call.deadline is not None and call.deadline < present:
+                raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
+            input = letters.addressed(run, input, present)
+        first = len(self._steps)
+        self._deliver(input)
+        if run.ending and run.clock.down and not _has_outputs(run):
+            self._step(Downtime(run.now, over=True))  # its end has nothing for a host to deliver
+        # Handlers that act, or that wait on the real clock, need a host to finish them.
+        while run.ending and not (run.ended or run.calls or self._real or run.clock.down):
+            self._step(Tick(run.next_wake or run.now))
+        return [record for _, records in self._steps[first:] for record in records]
+
+    def _deliver(self, input: Input) -> None:
+        if self._real and not (self._run.clock.down or isinstance(input, Feedback)):
+            self._step(Downtime(self._run.now))
+        self._step(input)
+
+    def _step(self, input: Input) -> None:
+        self._steps.append((input, self._run.step(input)))
+
+    def save(self) -> None:
+        head = self._claim.head
+        # A rating needs no host's attention, unless it lies among steps that do.
+        if head.undelivered or any(not isinstance(input, Feedback) for input, _ in self._steps):
+            head.undelivered += len(self._steps)
+        head.unsent += tuple(
+            r.id for _, records in self._steps for r in records if type(r) is CallRecord
+        )
+        with closing(self._claim.writer()) as writer:
+            writer.zero = uptime() - max(elapsed(head), self._run.now / SECOND)
+            for input, records in self._steps:
+                writer.add(input, records)
+            for id, refusal in self._answers:
+                writer.answer(id, refusal)
+
+    def close(self) -> None:
+        self._claim.lock.release()
+
+
+def _has_outputs(run: Run) -> bool:
+    return any(mind.outputs for mind in run.minds.values())

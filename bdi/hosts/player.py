@@ -1,0 +1,139 @@
+"""Playing entries into an agent, on a clock that jumps from one to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from bdi.protocol.inputs import Answer, Decide, Feedback, Input, InputError, Observe, Reply, Tick
+from bdi.protocol.record import Record
+from bdi.protocol.records import UnmatchedRecord
+from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
+from bdi.tools.testing.expectations import Expectations
+from lang.values import Row
+
+if TYPE_CHECKING:
+    from bdi.core.run import Run
+    from bdi.hosts.agent import Agent
+    from bdi.storage.events.reader import EventsFile
+
+_NOTED = frozenset({"call", "ask", "release", "unmatched"})
+_MOST_NOTED = 100_000
+_SAMPLED_TIMERS, _MANY_TIMERS = 10_000, 1_000_000  # before one line
+
+
+class Script:
+    """The inputs that each entry stands for. It feeds none itself, so any host can follow it.
+
+    The host feeds each input, lets its calls and asks settle, and gives `note` the records
+    before it takes the next. `warn` is told of lines that do nothing.
+    """
+
+    def __init__(self, run: Run, warn: Callable[[str], None]) -> None:
+        self.recent: list[Record] = []  # what an `expect` can ask about the last line
+        self._run = run
+        self._warn = warn
+        self._expectations = Expectations(run.compiled.unit)
+        self._said_ended = False
+
+    def note(self, records: Iterable[Record]) -> None:
+        self.recent += [record for record in records if record.kind in _NOTED]
+        del self.recent[:-_MOST_NOTED]
+
+    def inputs(self, entry: Entry, file: str, number: int) -> Iterator[Input]:
+        """Raises ExpectFailed, which names the line, or InputError, which does not."""
+        run = self._run
+        if isinstance(entry, Expect):
+            if entry.at > run.now or not run.started:
+                yield from self._lead_up(Observe(entry.at), file, number)
+                if not run.ended:
+                    yield Observe(entry.at)
+            if reasons := self._expectations.failures(entry.text, run, self.recent):
+                head = f"{file}:{number}: error: `expect {entry.text}` does not hold"
+                raise ExpectFailed("\n    ".join([head, *reasons]))
+            return
+        yield from self._lead_up(entry, file, number)
+        if run.ended and not isinstance(entry, Feedback):
+            if not self._said_ended:
+                self._warn(f"{file}:{number}: warning: the run has ended; inputs are ignored")
+            self._said_ended = True
+            return
+        yield self._aimed(entry) if isinstance(entry, Decide) else entry
+        if isinstance(entry, (Reply, Answer, Decide)):
+            for record in self.recent:
+                if isinstance(record, UnmatchedRecord):
+                    self._warn(f"{file}:{number}: warning: {record.because}")
+
+    def _lead_up(self, entry: Input, file: str, number: int) -> Iterator[Tick]:
+        run = self._run
+        if not run.ended:
+            self.recent = []
+            if not run.started and (entry.at or isinstance(entry, (Reply, Answer, Decide))):
+                yield Tick(run.now)
+        # One timer at a time, so that a long jump takes no memory and can be interrupted.
+        began, ticks = run.now, run.ticks_before(entry.at)
+        yield from islice(ticks, _SAMPLED_TIMERS)
+        if run.now > began and (wake := run.next_wake) is not None and wake < entry.at:
+            expected = _SAMPLED_TIMERS * (entry.at - began) // (run.now - began)
+            if expected > _MANY_TIMERS and not run.ended:
+                self._warn(
+                    f"{file}:{number}: warning: timers will fire about {expected:,} times before"
+                    " this line, one step each; use a longer wait or a shorter jump"
+                )
+        yield from ticks
+
+    def _aimed(self, decision: Decide) -> Decide:
+        """An approval with arguments means the pending call that they are most like."""
+        if isinstance(decision.to, int) or decision.to[1] is not None or decision.args is None:
+            return decision
+        name, args = decision.to[0], decision.args
+        oldest = partial(self._run.calls.oldest, name, pending=True)
+        if (best := oldest(())) is None:
+            return decision
+        agreed: Row = ()  # earlier arguments count for more, as in `likeness`
+        for arg in args:
+            closer = oldest((*agreed, arg))
+            best, agreed = closer or best, (*agreed, arg if closer else None)
+        return replace(decision, to=best.id, args=None if best.args == args else args)
+
+
+class Player:
+    """Follows the script with a local agent. A model answers at the time of its ask."""
+
+    def __init__(self, agent: Agent, warn: Callable[[str], None]) -> None:
+        self._agent = agent
+        self._script = Script(agent.run, warn)
+        self._asks = any(member.prompts for member in agent.program.unit.agents)
+
+    def play_file(self, file: EventsFile) -> None:
+        for number, entry in file:
+            self.play(entry, file.name, number)
+        self.start()
+
+    def start(self) -> None:
+        """Let the agent start, if no input has done so."""
+        run = self._agent.run
+        if not run.started and not run.ended:
+            self._feed(Tick(run.now))
+
+    def play(self, entry: Entry, file: str, number: int) -> None:
+        """Raises ExpectFailed or InputError, which name the line."""
+        try:
+            for input in self._script.inputs(entry, file, number):
+                self._feed(input)
+        except InputError as error:
+            raise located(error, file, number) from None
+
+    def _feed(self, input: Input) -> None:
+        self._script.note(self._agent.feed(input).records)
+        if self._asks:
+            self._script.note(self._agent.wait().records)
+
+
+def likeness(these: Sequence[Any], those: Sequence[Any]) -> list[bool]:
+    """Greater where earlier arguments agree: the first usually says what a call is about."""
+    return [this == that for this, that in zip(these, those, strict=False)]

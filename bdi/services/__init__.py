@@ -1,0 +1,1 @@
+"""Each room does what a record asks for, and answers with an input."""

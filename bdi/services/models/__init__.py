@@ -1,0 +1,1 @@
+"""Language models as a host sees them: choosing one, serving a run's asks, reusing answers."""

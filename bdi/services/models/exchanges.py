@@ -1,0 +1,92 @@
+"""Each request in a journal with its responses, and their export as files."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from bdi.protocol.inputs import InputError
+from bdi.protocol.model_records import AskRecord, PromptRecord, ResponseRecord
+from bdi.protocol.record import Record
+from bdi.support.escapes import printable
+from experts.judging.requests import Request, chat_messages
+
+VERSION = 1
+_OUTCOMES = ("response", "correction", "proposal", "verdict", "observation")
+
+
+class Exchange(Struct):
+    """An `ask` record, and the records of what came of it."""
+
+    ask: AskRecord
+    outcomes: list[Record]
+
+    @property
+    def request(self) -> Request:
+        ask = self.ask
+        return Request(ask.prompt, ask.args, ask.messages, ask.schema, ask.max_tokens)
+
+    @property
+    def responses(self) -> list[ResponseRecord]:
+        return [record for record in self.outcomes if isinstance(record, ResponseRecord)]
+
+    def all(self, kind: str) -> list[Record]:
+        return [record for record in self.outcomes if record.kind == kind]
+
+
+def read_exchanges(journal: str | PathLike[str]) -> list[Exchange]:
+    from bdi.storage.journal.reader import Journal
+
+    exchanges: dict[int, Exchange] = {}
+    with Journal(journal) as reader:
+        for record in reader.records():
+            if isinstance(record, AskRecord):
+                exchanges[record.id] = Exchange(record, [])
+            elif (
+                isinstance(record, PromptRecord)
+                and record.kind in _OUTCOMES
+                and record.id in exchanges
+            ):
+                exchanges[record.id].outcomes.append(record)
+    return list(exchanges.values())
+
+
+def export_exchanges(journal: str | PathLike[str], folder: str | PathLike[str]) -> int:
+    """Write one JSON file for each request, and say how many. No other file is overwritten."""
+    files = dict(_files(read_exchanges(journal), Path(folder)))
+    try:
+        for path, content in files.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(f"{path} is there already, and differs; export to a new folder")
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+    return len(files)
+
+
+def _files(exchanges: list[Exchange], folder: Path) -> Iterator[tuple[Path, bytes]]:
+    width = max(4, len(str(len(exchanges))))
+    for number, exchange in enumerate(exchanges, 1):
+        name = re.sub(r"\W", "_", exchange.ask.prompt)[:40]
+        text = printable(json.dumps(_document(exchange), ensure_ascii=False, indent=2))
+        yield folder / f"{number:0{width}}-{name}.json", f"{text}\n".encode()
+
+
+def _document(exchange: Exchange) -> dict[str, Any]:
+    ask = exchange.ask
+    document = {"version": VERSION, "at": ask.at, "agent": ask.agent} | ask.fields
+    document |= {"messages": chat_messages(exchange.request), "schema": json.loads(ask.schema)}
+    for kind in _OUTCOMES:
+        document[f"{kind}s"] = [
+            {"at": record.at} | {k: v for k, v in record.fields.items() if k not in ask.fields}
+            for record in exchange.all(kind)
+        ]
+    return document

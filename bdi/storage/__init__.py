@@ -1,0 +1,1 @@
+"""Inputs and records as bytes, and back."""

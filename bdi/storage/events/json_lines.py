@@ -1,0 +1,187 @@
+"""The same entries as JSON objects, one a line. This form can say every input exactly."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from bdi.protocol.inputs import (
+    Answer,
+    Cancel,
+    Credit,
+    Decide,
+    Downtime,
+    Fact,
+    Feedback,
+    InputError,
+    Observe,
+    Recall,
+    Reply,
+    Reset,
+    Target,
+    Tick,
+)
+from bdi.storage.events.entries import Entry, Expect, LineError
+from bdi.storage.events.scanner import parse_facts
+from bdi.storage.events.times import parse_time, to_micros
+from bdi.support.escapes import one_line
+from lang.values import SECOND
+
+# The key that names a kind holds that input's first field; its other keys are its other fields.
+_KINDS: dict[str, tuple[type[Entry], str]] = {
+    "reply": (Reply, "to"),
+    "answer": (Answer, "to"),
+    "approve": (Decide, "to"),
+    "reject": (Decide, "to"),
+    "recall": (Recall, "to"),
+    "expect": (Expect, "text"),
+    "cancel": (Cancel, "reason"),
+    "feedback": (Feedback, "rating"),
+    "credit": (Credit, "plans"),
+    "reset": (Reset, ""),
+    "tick": (Tick, ""),
+    "downtime": (Downtime, ""),
+}
+_OBSERVE_KEYS = frozenset(Observe.__struct_fields__)
+_decode = msgspec.json.Decoder().decode
+
+
+def parse_json_line(line: str, at: int) -> Entry:
+    try:
+        fields: dict[str, Any] = _decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise _malformed(line, error) from None
+    time = fields.pop("at", None)
+    if time is not None:
+        at = _time(time)
+    if fields.keys() <= _OBSERVE_KEYS:
+        return _observe(at, fields)
+    kinds = [key for key in fields if key in _KINDS]
+    if not kinds:
+        raise _unknown_key(fields, _OBSERVE_KEYS, ["at", "sense", "retract", "send", *_KINDS])
+    return _other(at, kinds[0], fields)
+
+
+def _malformed(line: str, error: Exception) -> LineError:
+    cause = str(error).removeprefix("JSON is malformed: ")
+    column = 0
+    if place := re.search(r" \(byte (\d+)\)", cause):
+        cause = cause[: place.start()]
+        column = len(line.encode()[: int(place[1])].decode(errors="ignore")) + 1
+    return LineError(f"this line is not one whole JSON object ({cause})", column)
+
+
+def _unknown_key(fields: dict[str, Any], known: frozenset[str], offer: list[str]) -> InputError:
+    key = next(key for key in fields if key not in known)
+    return InputError(f"unexpected key {json.dumps(key[:40])}; expected {', '.join(offer)}")
+
+
+def _time(value: object) -> int:
+    if isinstance(value, str):
+        return parse_time(value)
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        raise InputError('"at" must be a number of seconds, or a time such as "5min"')
+    return to_micros(value)
+
+
+def _observe(at: int, fields: dict[str, Any]) -> Observe:
+    source, when = fields.get("source", "sensor"), fields.get("when", "")
+    if not isinstance(source, str) or not isinstance(when, str):
+        raise InputError('"source" and "when" must be strings')
+    send = []
+    for name, values in _facts(fields, "send"):
+        if len(values) != 1:
+            raise InputError('"send" takes a name and one value, as in [["parts", 2]]')
+        send.append((name, values[0]))
+    return Observe(
+        at, _facts(fields, "sense"), _facts(fields, "retract"), tuple(send), source, when
+    )
+
+
+def _facts(fields: dict[str, Any], key: str) -> tuple[Fact, ...]:
+    items = fields.get(key)
+    if items is None:
+        return ()
+    if isinstance(items, dict):
+        return tuple([(n, tuple(v) if isinstance(v, list) else (v,)) for n, v in items.items()])
+    if not isinstance(items, list) or not all(isinstance(item, (list, str)) for item in items):
+        items = [items]  # one fact, with no list around it
+    facts: list[Fact] = []
+    for item in items:
+        if isinstance(item, list) and item and isinstance(item[0], str):
+            facts.append((item[0], tuple(item[1:])))
+        elif isinstance(item, str):
+            try:
+                facts += parse_facts(item, wild=key == "retract")
+            except LineError as error:
+                raise InputError(f'in "{key}": {error}') from None
+        else:
+            raise InputError(f'"{key}" takes a list of lists, as in [["level", "north", 3.2]]')
+    return tuple(facts)
+
+
+def _target(kind: str, value: Any) -> Target:
+    if type(value) is int:
+        return value
+    if isinstance(value, str):
+        return value, None
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        return value[0], tuple(value[1:])
+    raise InputError(f'"{kind}" takes an id, a name, or a list of a name and its arguments')
+
+
+def _other(at: int, kind: str, fields: dict[str, Any]) -> Entry:
+    form, first = _KINDS[kind]
+    value = fields.pop(kind)
+    types = {field.name: field.type for field in _fields(form)}
+    rest = [name for name in types if name not in ("at", "approve", first)]
+    if not fields.keys() <= set(rest):
+        raise _unknown_key(fields, frozenset(rest), ["at", kind, *rest])
+    given: dict[str, Any] = {}
+    if first == "to":
+        given["to"] = _target(kind, value)
+    elif not first and value is not True:
+        raise InputError(f'"{kind}" takes true')
+    elif first and not (form is Cancel and value is True):
+        fields[first] = value
+    if form is Decide:
+        given["approve"] = kind == "approve"
+        if kind == "approve" and isinstance(value, list) and "args" not in fields:
+            given |= {"to": (value[0], None), "args": tuple(value[1:])}
+    if form is Answer and isinstance(fields.get("text"), dict):
+        fields["text"] = json.dumps(fields["text"], ensure_ascii=False)
+    for name, item in fields.items():
+        try:
+            given[name] = msgspec.convert(item, types[name])
+        except msgspec.ValidationError as error:
+            raise InputError(f'bad "{kind if name == first else name}": {error}') from None
+    return form(at, **given)
+
+
+@cache
+def _fields(form: type[Entry]) -> tuple[msgspec.structs.FieldInfo, ...]:
+    return msgspec.structs.fields(form)
+
+
+def format_json_line(entry: Entry) -> str:
+    """The entry as `parse_json_line` reads it."""
+    fields = {
+        field.name: getattr(entry, field.name)
+        for field in _fields(type(entry))
+        if getattr(entry, field.name) != field.default
+    }
+    head: dict[str, Any] = {"at": fields.pop("at") / SECOND}
+    if isinstance(entry, Observe):
+        for key in fields.keys() & {"sense", "retract"}:
+            fields[key] = [[name, *row] for name, row in fields[key]]
+        return one_line(json.dumps(head | fields, ensure_ascii=False))
+    kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
+    kind = "approve" if kind == "decide" else kind
+    value = fields.pop(_KINDS[kind][1], True)
+    if isinstance(value, tuple):
+        value = value[0] if value[1] is None else [value[0], *value[1]]
+    return one_line(json.dumps(head | {kind: value} | fields, ensure_ascii=False))

@@ -1,0 +1,4 @@
+"""The journal: one SQLite file with a run's program, its inputs and the records they gave.
+
+`format` says what is stored, `writer` and `reader` move it, and the rest is built on those.
+"""

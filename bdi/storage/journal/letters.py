@@ -1,0 +1,98 @@
+"""What people say to a run, as inputs. The same words serve in-process and by mail."""
+
+from __future__ import annotations
+
+import getpass
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from bdi.core import responses
+from bdi.core.admission import admit, observe
+from bdi.core.run import Run
+from bdi.protocol.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
+from bdi.storage.journal.format import calendar_time
+from lang.values import MAX_SECONDS, SECOND, show_term
+
+Letter = Decide | Observe | Cancel | Feedback
+Address = int | str | tuple[str, Iterable[Any] | None]
+
+
+def to_micros(seconds: Any) -> int:
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
+        raise InputError(f"a time is a number of seconds, not a {type(seconds).__name__}")
+    if not 0 <= seconds <= MAX_SECONDS:  # type: ignore[operator]
+        raise InputError(f"a time must be from 0 to {MAX_SECONDS:g} seconds")
+    return round(float(seconds) * SECOND)
+
+
+def target(to: Any) -> Target:
+    """A call or ask, given as its id, its name, or its name and arguments."""
+    match to:
+        case str():
+            return to, None
+        case (str() as name, None | tuple() | list() as args):
+            return name, None if args is None else tuple(args)
+        case int() if not isinstance(to, bool):
+            return to
+    if isinstance(id := getattr(to, "id", None), int):  # a record, or one of `pending`
+        return id
+    raise InputError("name a call by its id, its action, or (action, arguments)")
+
+
+def person(who: str) -> str:
+    """The name given, or else the user who runs this process."""
+    try:
+        return plain(who) or getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def approval(to: Address, args: Iterable[Any] | None, who: str) -> Decide:
+    if isinstance(args, (str, dict)) or not (args is None or isinstance(args, Iterable)):
+        raise InputError("the arguments of an approval are a tuple or a list")
+    return Decide(0, target(to), True, None if args is None else tuple(args), who=who)
+
+
+def rejection(to: Address, why: str, who: str) -> Decide:
+    return Decide(0, target(to), False, why=why, who=who)
+
+
+def telling(run: Run, facts: Iterable[Any], retract: Iterable[Any], who: str) -> Observe:
+    return observe(run, run.now, facts, retract, (), f"human:{person(who)}")
+
+
+def sending(input: str, value: Any, who: str) -> Observe:
+    return Observe(0, send=((input, value),), source=f"human:{person(who)}")
+
+
+def signed(letter: Letter) -> Letter:
+    """The letter with who wrote it and when."""
+    if not isinstance(letter, Observe):
+        letter = replace(letter, who=person(letter.who))
+    return replace(letter, when=letter.when or calendar_time())
+
+
+def addressed(run: Run, letter: Letter, at: int) -> Any:
+    """The letter as an admitted input at that time, or InputError if the run cannot take it.
+
+    A decision gets the id of its call, so that it can never come to settle a later one.
+    """
+    input: Input = admit(run, replace(letter, at=run.now if isinstance(letter, Feedback) else at))
+    if isinstance(input, Decide) and not isinstance(input.to, int):
+        if (id := responses.open_target(run, input)) is not None:
+            return replace(input, to=id)
+        name, args = input.to
+        raise InputError(f"no call of {show_term(name, args or ())} is waiting for approval")
+    return input
+
+
+def opened(body: bytes) -> Letter:
+    try:
+        letter: Letter = msgspec.msgpack.decode(body, type=Letter)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise InputError(f"the message cannot be read ({error})") from None
+    return letter

@@ -1,0 +1,1 @@
+"""Each room reads the core through its views and observers."""

@@ -1,0 +1,58 @@
+"""The page as one file. Its policy lets it run its own script and load nothing."""
+
+from __future__ import annotations
+
+import gzip
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import msgspec
+
+from bdi.protocol.inputs import InputError
+from bdi.support.escapes import printable
+
+PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
+MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB
+PICK_A_PART = "pick a part of the run with --from and --until"
+
+_SCRIPTS = "dom run lanes series charts trace beliefs goals why source exchanges main"
+
+
+def render(recording: dict[str, Any]) -> bytes:
+    _, library = _read("vendor/uPlot.iife.min.js").split("\n", 1)  # the licence replaces its banner
+    own = "\n".join(_read(f"{name}.js") for name in _SCRIPTS.split())
+    script = f"/* uPlot\n{_read('vendor/uPlot.LICENSE')}*/\n{library}\n{own}"
+    style = _read("vendor/uPlot.min.css") + _read("page.css")
+    encoding, data = _embedded(recording)
+    page = Template(_read("page.html")).substitute(
+        title=escape(printable(recording["run"]["name"])),
+        policy=f"default-src 'none'; img-src data:; script-src {_hash(script)}; "
+        f"style-src {_hash(style)}; base-uri 'none'; form-action 'none'",
+        style=style,
+        script=script,
+        encoding=encoding,
+        data=data,
+    )
+    return page.encode()
+
+
+def _embedded(recording: dict[str, Any]) -> tuple[str, str]:
+    """Neither form holds a `<`, so no text can end the element that it is in."""
+    data = msgspec.json.encode(recording)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"a page holds at most {MAX_BYTES >> 20} MiB of data; {PICK_A_PART}")
+    if len(data) <= PLAIN_UP_TO:
+        return "json", printable(data.decode()).replace("<", "\\u003c")
+    return "gzip", b64encode(gzip.compress(data, compresslevel=4, mtime=0)).decode()
+
+
+def _read(name: str) -> str:
+    return (files("bdi.tools.view") / "page" / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,63 @@
+"""The proofs that a page holds. It cannot make its own, and a long run has too many for one file.
+
+Each relation and each command has its own allowance, which refills as the run goes on. So what is
+rare always has its proof, and what is frequent has some from all through the run. A proof
+that takes much work counts for several, or a sum that grows in each step would cost n² in all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from bdi.core.mind import Mind
+from bdi.core.run import Run
+from bdi.tools.why.explainer import Explainer
+from bdi.tools.why.explanation import Explanation
+from lang.values import Row
+
+PROOFS = 500
+NODES = 200  # of one proof
+WORK = 200  # of the solver, that one proof of the allowance pays for
+_FEWEST = 10  # proofs that an allowance pays for, however much work they take
+
+
+class Proofs:
+    def __init__(self, run: Run, explainer: Explainer, allowance: int, steps: int) -> None:
+        self.explainer, self.allowance = explainer, allowance
+        self.kept: list[dict[str, Any]] = []
+        self._run = run
+        self._refill = allowance / max(steps, 1)
+        self._left: dict[Hashable, tuple[float, int]] = {}  # with the step at which that was so
+
+    def afford(self, subject: Hashable, reserve: float = 0) -> bool:
+        """Takes one from the subject's allowance, unless that would leave less than `reserve`."""
+        now = self._run.steps
+        left, then = self._left.get(subject, (self.allowance, now))
+        left = min(self.allowance, left + (now - then) * self._refill)
+        if left - 1 < reserve:
+            return False
+        self._left[subject] = left - 1, now
+        return True
+
+    def keep(
+        self, subject: Hashable, mind: Mind, explain: Callable[[], Explanation]
+    ) -> tuple[int, list[tuple[str, Row]]]:
+        """The number of a proof that the subject has just afforded, and the facts in it."""
+        solver = self.explainer.solver(mind)
+        before, explanation = solver.work, explain()
+        left, then = self._left[subject]
+        dearer = max(solver.work - before - WORK, 0) / WORK
+        self._left[subject] = left - min(dearer, self.allowance / _FEWEST), then
+        nodes = explanation.as_dict(most=NODES)["nodes"]
+        shown = ("kind", "text", "note", "holds", "model", "children", "more", "file", "line")
+        self.kept.append(
+            {
+                "cycle": self._run.cycle,
+                "nodes": [{name: node[name] for name in shown if node.get(name)} for node in nodes],
+            }
+        )
+        facts = [
+            (n["relation"], tuple(n["args"])) for n in nodes if "relation" in n and "args" in n
+        ]
+        return len(self.kept) - 1, facts

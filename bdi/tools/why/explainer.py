@@ -1,0 +1,174 @@
+"""Answers questions about a run. Asking changes nothing that the run goes on to do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bdi.core.ledger import BeliefLedger
+from bdi.core.mind import Mind
+from bdi.core.queries import solver as query_solver
+from bdi.core.run import Run
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import Record
+from bdi.storage.events.scanner import members_in, parse_facts, unqualified
+from bdi.storage.events.times import format_time
+from bdi.tools.why.explanation import Explanation
+from bdi.tools.why.goals import explain_goals, matches
+from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
+from bdi.tools.why.records import COMMANDS, explain_record
+from experts.proofs.nodes import ProofNode
+from experts.proofs.solving import Solver
+from lang.diagnostics import ProgramError, Reporter
+from lang.emit.fitting import fit
+from lang.ir.processes import Column
+from lang.queries import check_query
+from lang.values import SECOND, Fault, Row
+
+if TYPE_CHECKING:
+    from lang.loader import Checked
+
+Watcher = Callable[[Record, Callable[[], Explanation]], object]
+
+_TITLE = re.compile(r"(?:not\s+)?(?:goal\s+|plan\s+)?(([^\W\d]\w*).*)", re.DOTALL)
+_SIGN = re.compile(r"^[-+](?=[^\W\d])")
+
+
+def why(run: Run, checked: Checked, text: str, agent: str | None = None) -> Explanation:
+    """Explain a fact, a condition, a goal or a plan. Raises InputError if it is none of these."""
+    return Explainer(run, checked).why(text, agent)
+
+
+class Explainer:
+    """For many questions about one run: it keeps compiled conditions as the run moves on."""
+
+    def __init__(self, run: Run, checked: Checked) -> None:
+        self.run = run
+        self.checked = checked
+        self._solvers: dict[str, Solver] = {}
+
+    def why(self, text: str, agent: str | None = None) -> Explanation:
+        """In a system, with no agent named, each member that knows the names answers."""
+        question, minds = self.addressed(text, agent)
+        answers, refusals = [], []
+        for mind in minds:
+            try:
+                answers.append((mind, self._answer(mind, _SIGN.sub("", question))))
+            except InputError as error:
+                refusals.append(error)
+        if not answers:
+            raise refusals[0]
+        if len(minds) == 1:
+            return self._explanation(text, answers[0][1])
+        nodes = [
+            ProofNode("agent", f"{m.label}:", holds=a.holds, parts={"agent": m.label}, children=[a])
+            for m, a in answers
+        ]
+        root = nodes[0] if len(nodes) == 1 else some_of(question, nodes, len(nodes))
+        return self._explanation(text, root)
+
+    def fact(self, relation: str, row: Row, agent: str | None = None) -> Explanation:
+        (mind,) = self._minds(agent or None)
+        root = self.grounds(mind).facts(relation, tuple(row))
+        return self._explanation(root.text, root)
+
+    def watch(self, watcher: Watcher, kinds: Collection[str] = COMMANDS) -> None:
+        """Tell `watcher` of each such record as it is made, with a function that explains it.
+
+        The function must be called before `watcher` returns: later, the grounds may be gone.
+        """
+
+        def log(mind: Mind, inner: Callable[[Record], None], record: Record) -> None:
+            inner(record)
+            if record.kind in kinds:
+                watcher(record, partial(self._record, mind, record))
+
+        for mind in self.run.minds.values():
+            mind.log = partial(log, mind, mind.log)
+
+    def addressed(self, text: str, agent: str | None) -> tuple[str, list[Mind]]:
+        """The question with `north.level` as `level`, and whom it is put to."""
+        if not isinstance(text, str) or not text.strip():
+            raise InputError('ask about a fact or a goal, such as level("north", _) or Filled')
+        named = members_in(text) | ({agent} if agent else set())
+        if len(named) > 1:
+            raise InputError(f"ask one agent at a time, not {' and '.join(sorted(named))}")
+        return unqualified(text).strip().removesuffix("?"), self._minds(min(named, default=None))
+
+    def _minds(self, agent: str | None) -> list[Mind]:
+        minds = self.run.minds
+        if agent is not None and agent not in minds:
+            raise InputError(f"there is no agent {agent}; there are: {', '.join(minds)}")
+        return list(minds.values()) if agent is None else [minds[agent]]
+
+    def solver(self, mind: Mind) -> Solver:
+        if mind.label not in self._solvers:
+            ledger = BeliefLedger(mind.beliefs, format_time)
+            self._solvers[mind.label] = Solver(mind.agent, mind.engine, ledger)
+        return self._solvers[mind.label]
+
+    def grounds(self, mind: Mind) -> Grounds:
+        return Grounds(mind, self.solver(mind))
+
+    def _explanation(self, question: str, root: ProofNode) -> Explanation:
+        return Explanation(question, self.run.now / SECOND, root)
+
+    def _record(self, mind: Mind, record: Record) -> Explanation:
+        return self._explanation(record.text, explain_record(self.grounds(mind), record))
+
+    def _answer(self, mind: Mind, text: str) -> ProofNode:
+        agent, grounds = mind.agent, self.grounds(mind)
+        term, name = title.groups() if (title := _TITLE.fullmatch(text)) else ("", "")
+        if name in agent.goals:
+            return explain_goals(grounds, name, _arguments(term, agent.goals[name].params))
+        if name in agent.plans:
+            return _plan(grounds, name, _arguments(term, agent.plans[name].params))
+        if text in agent.relations:
+            return grounds.facts(text, (None,) * len(agent.relations[text].columns))
+        if law := next((law for law in agent.laws if law.name == text), None):
+            return self._answer(mind, law.head.relation)
+        if name[:1].isupper() and not term.startswith("B("):
+            similar = partial(Reporter().similar, name)
+            hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)
+            hint = hint or f"the goals are: {', '.join(agent.goals) or 'none'}"
+            raise InputError(f"there is no goal or plan {name[:60]}; {hint}")
+        try:
+            query = check_query(agent, text)
+        except ProgramError as error:
+            raise InputError(str(error)) from None
+        query_solver(mind, query)  # refuses a `held` whose age the run does not keep
+        return grounds.query(query.cond)
+
+
+def _arguments(term: str, params: tuple[Column, ...]) -> Row:
+    """Those of a goal or a plan; with none written, any."""
+    (name, args), *others = parse_facts(term, wild=True)
+    if others:
+        raise InputError("ask about one goal at a time")
+    try:
+        return fit(name, params, args, blanks=True) if args else (None,) * len(params)
+    except Fault as fault:
+        raise InputError(str(fault)) from None
+
+
+def _plan(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
+    """A plan runs, or does not, for the sake of the goals that it can serve."""
+    mind = grounds.mind
+    serving = [
+        pursuit.goal
+        for pursuit in mind.goals.pursuits.values()
+        if pursuit.plan.name == name and matches(pattern, pursuit.args)
+    ]
+    goals = [(goal.kind.name, goal.args) for goal in serving] or [
+        (goal.name, (None,) * len(goal.params))
+        for goal in mind.agent.goals.values()
+        if any(intend.plan == name for intend in goal.intends)
+    ]
+    if not goals:
+        raise InputError(f"{name} serves no goal itself; ask about the plan that calls it")
+    nodes = [explain_goals(grounds, *goal) for goal in goals[:MOST_SHOWN]]
+    node = some_of(f"{name} serves {'a' if serving else 'no'} goal now", nodes, len(goals))
+    node.holds = bool(serving)
+    return node

@@ -1,0 +1,197 @@
+"""`why` over a journal, which also knows what happened before, and can prove it as it was."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from bdi.core.run import Run
+from bdi.protocol.inputs import InputError
+from bdi.protocol.record import KINDS, Record
+from bdi.protocol.records import RefuseRecord
+from bdi.storage.events.scanner import parse_facts
+from bdi.storage.events.times import format_time
+from bdi.storage.journal.errors import PathArg
+from bdi.storage.journal.reader import Journal
+from bdi.storage.journal.recovery import Rebuild, state_at
+from bdi.tools.why.explainer import Explainer
+from bdi.tools.why.explanation import Explanation
+from bdi.tools.why.goals import matches
+from bdi.tools.why.records import COMMANDS, GATES, record_node
+from experts.proofs.nodes import ProofNode, breadth_first
+from lang.ir.agents import CheckedAgent
+from lang.values import SECOND, Row, show_term
+
+_OF_A_GOAL, _ASKED_FOR = 8, 3  # the last so many records
+_PROVABLE = COMMANDS | GATES
+_KIND_FIRST = re.compile(r"(\w+)\s+(?!(?:and|or|from|trust)\b)([^\W\d].*)", re.DOTALL)
+_TERMS = (("plan", "args"), ("goal", "goal_args"), ("action", "args"), ("belief", "args"))
+
+
+class Topic:
+    """Gathers, as children of `node`, the last records that have `word` and that `fits` accepts."""
+
+    def __init__(
+        self, node: ProofNode, word: str, fits: Callable[[Record], bool], most: int
+    ) -> None:
+        self.node = node
+        self.word = word.encode()
+        self.fits = fits
+        self.total = 0
+        self.last: deque[tuple[int, Record]] = deque(maxlen=most)  # each with its step
+
+
+def why_in_journal(
+    path: PathArg, text: str, at: float | None = None, agent: str | None = None
+) -> Explanation:
+    """As `why`, at `at` seconds or after the last step. `text` may also name a record."""
+    run, checked, _ = state_at(path, at)
+    explainer = Explainer(run, checked)
+    question, minds = explainer.addressed(text, agent)
+    with Journal(path) as journal:
+        if asked := _records_asked(question, [mind.agent for mind in minds]):
+            root = _records(journal, run, *asked, {mind.label for mind in minds})
+            if not root.holds:
+                with suppress(InputError):  # what did not start has a goal that can say why
+                    root.children.append(explainer.why(asked[1].partition(" for ")[0], agent).root)
+            return Explanation(text, run.now / SECOND, root)
+        explanation = explainer.why(text, agent)
+        _add_past(journal, run, explanation.root, minds[0].label)
+        return explanation
+
+
+def _records_asked(question: str, agents: list[CheckedAgent]) -> tuple[set[str], str] | None:
+    """The kinds of record, and what they are about, unless it is a question about the state."""
+    name = question.partition("(")[0].strip()
+    if any(name in agent.relations for agent in agents):
+        return None
+    if any(name in agent.ports and agent.ports[name].kind == "output" for agent in agents):
+        return {"output", "refuse"}, question
+    if any(name in agent.actions for agent in agents):
+        return {*GATES, "decide"}, question
+    if (words := _KIND_FIRST.fullmatch(question)) and words[1] in KINDS:
+        return {words[1], *(["refuse"] if words[1] in ("call", "output") else [])}, words[2]
+    return ({question}, "") if question in KINDS else None
+
+
+def _records(
+    journal: Journal, run: Run, kinds: set[str], about: str, labels: set[str]
+) -> ProofNode:
+    wanted = None
+    with suppress(InputError):
+        wanted = parse_facts(about, wild=True)[0]
+    words = re.compile(rf"\w+ (?:call |output )?{re.escape(about)}(?!\w)" if about else "")
+
+    def fits(record: Record) -> bool:
+        if record.kind not in kinds or record.agent not in {"", *labels}:
+            return False
+        return bool(words.match(record.text)) or (wanted is not None and _names(record, *wanted))
+
+    root = ProofNode("history", "")
+    topic = Topic(root, re.split(r"\W", about)[0], fits, _ASKED_FOR)
+    _gather(journal, run, [topic])
+    root.holds, until = bool(topic.total), format_time(run.now)
+    root.text = f"up to {until}, {topic.total or 'no'} such record{'' if topic.total == 1 else 's'}"
+    return root.children[0] if topic.total == 1 else root
+
+
+def _names(record: Record, name: str, pattern: Row) -> bool:
+    """Whether the record is about that plan, goal, action or belief; no pattern fits any."""
+    fields = record.fields
+    return any(
+        not pattern or (len(pattern) == len(fields[args]) and matches(pattern, fields[args]))
+        for kind, args in _TERMS
+        if fields.get(kind) == name and args in fields
+    )
+
+
+def _add_past(journal: Journal, run: Run, root: ProofNode, label: str) -> None:
+    """What happened to each goal, and how each missing belief was lost or refused."""
+    members = [node for node in (root, *root.children) if node.kind == "agent"]
+    stores = {mind.label: mind.beliefs.stores for mind in run.minds.values()}
+    topics = []
+    for top, member in [(node, node.parts["agent"]) for node in members] or [(root, label)]:
+        for node in breadth_first(top):
+            name = node.parts.get("goal") or node.parts.get("relation")
+            if name and node.kind in ("goal", "absent"):
+                fits = partial(_concerns, member, node.kind, name, tuple(node.parts["args"]))
+                past = ProofNode("history", "what happened to it") if node.kind == "goal" else node
+                topic = Topic(past, name, fits, _OF_A_GOAL if node.kind == "goal" else 1)
+                if node.kind == "goal" or name in stores[member]:
+                    topics.append((node, topic))
+    _gather(journal, run, [topic for _, topic in topics])
+    for node, topic in topics:
+        if topic.node is not node:
+            topic.node.text = topic.node.text if topic.total else "no plan was started for it"
+            node.children.append(topic.node)
+
+
+def _concerns(member: str, kind: str, name: str, pattern: Row, record: Record) -> bool:
+    if record.agent != member:
+        return False
+    if kind == "goal":
+        return record.fields.get("goal") == name and _names(record, name, pattern)
+    if isinstance(record, RefuseRecord):
+        return record.what == "+" + show_term(name, pattern)
+    return record.kind == "forget" and _names(record, name, pattern)
+
+
+def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:
+    for step, record, topic in _scan(journal, run.now, topics) if topics else ():
+        topic.total += 1
+        topic.last.append((step, record))
+    nodes = _explain(journal, run, [each for topic in topics for each in topic.last])
+    for topic in topics:
+        records = [record for _, record in topic.last]
+        for before, record in zip([None, *records], records, strict=False):
+            node = nodes.get(record) or record_node(record)
+            follows = before and (before.kind, before.cycle) == ("release", record.cycle)
+            if follows and record.kind == "abort":
+                node.children = []  # the release that caused it has the same grounds
+            topic.node.children.append(node)
+        if topic.node.kind == "history":
+            notes = [f"the last {len(records)} of {topic.total:,}"] * (topic.total > len(records))
+            if journal.head.base:
+                notes.append(f"the journal was compacted at {format_time(journal.base_time())}")
+            topic.node.note = "; ".join(notes)
+
+
+def _scan(journal: Journal, until: int, topics: list[Topic]) -> Iterator[tuple[int, Record, Topic]]:
+    for last, commit in journal.commits():
+        for step, (input, stored) in enumerate(commit, last - len(commit) + 1):
+            data = bytes(stored)
+            if near := [topic for topic in topics if topic.word in data]:  # spares most decoding
+                for record in map(Record, journal.decode(stored, step)):
+                    if record.micros <= until:
+                        yield from ((step, record, topic) for topic in near if topic.fits(record))
+            if input.at > until:
+                return
+
+
+def _explain(
+    journal: Journal, run: Run, records: list[tuple[int, Record]]
+) -> dict[Record, ProofNode]:
+    """Runs the steps that made the records again, each from the last snapshot before it."""
+    wanted: dict[int, set[Record]] = defaultdict(set)
+    for step, record in records:
+        if record.kind in _PROVABLE:
+            wanted[step].add(record)
+    nodes: dict[Record, ProofNode] = {}
+
+    def note(record: Record, explain: Callable[[], Explanation]) -> None:
+        if record in wanted.get(rebuild.step, ()):
+            nodes[record] = explain().root
+
+    snapshots, reached = journal.snapshots(), -1
+    for step in sorted(wanted):
+        if reached < 0 or any(reached < number < step for number in snapshots):
+            rebuild = Rebuild(journal, run.compiled, step=step - 1)
+            Explainer(rebuild.run, journal.checked).watch(note, _PROVABLE)
+            steps = rebuild.steps()
+        while rebuild.step < step:
+            next(steps)
+        reached = step
+    return nodes
