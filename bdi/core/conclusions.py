@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from experts.rules.ruleset import Rule
 from lang.ir.agents import CheckedAgent, Clause, GoalSchema
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Var
+from lang.ir.walk import free
 from lang.types import INT
 from plans.compiling.code import Watch
 
@@ -51,7 +52,12 @@ def rules_of(agent: CheckedAgent, watches: list[Watch]) -> Iterator[Rule]:
     for i, reward in enumerate(agent.rewards):
         yield Rule(Atom(REWARD, (_number(i), reward.amount)), reward.when, f"reward {reward.plan}")
     for i, watch in enumerate(watches):
-        body = And((Atom(part(i, "awaited"), watch.key), watch.cond))
+        standing = []
+        for j, factor in enumerate(watch.standing):
+            key = tuple(name for name in watch.key if name.name in free(factor))
+            standing.append(Atom(part(i, f"standing {j}"), key))
+            yield Rule(standing[-1], factor, watch.place)
+        body = And((Atom(part(i, "awaited"), watch.key), *standing, watch.rest))
         yield Rule(Atom(part(i, "met"), watch.key), body, watch.place)
 
 

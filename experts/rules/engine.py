@@ -14,6 +14,7 @@ from typing import Any
 from experts.rules.aggregates import RunningAggregate
 from experts.rules.counting import CountedRelation, CountedRules
 from experts.rules.held import HeldColumns, HeldSince, RuleClock
+from experts.rules.least import KeptLeast
 from experts.rules.node import RuleNode
 from experts.rules.normalize import Aggregation
 from experts.rules.recursion import DerivationLimit, RecursiveRelations, RecursiveRules
@@ -219,6 +220,8 @@ class Engine:
                 return self.relations[what[0]].index(what[1])
             case "elapsed":
                 return self._held[what[0]].has_elapsed
+            case "least":
+                return KeptLeast(what[0], self.relations, self.link_query).find
             case "clock":
                 return self._clock
             case "meter":

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -13,12 +15,39 @@ Index = dict[Any, Any]  # key -> tuple or set of rows
 _SMALL = 8
 
 
+class RowLog:
+    """The latest rows to enter a relation, or to leave it, for readers that come when they like."""
+
+    __slots__ = ("_rows", "count")
+
+    def __init__(self) -> None:
+        self.count = 0  # of all that were ever logged
+        self._rows: deque[Row] = deque(maxlen=0)
+
+    def reserve(self, room: int) -> None:
+        if room > (self._rows.maxlen or 0):
+            self._rows = deque(self._rows, 2 * room)
+
+    def extend(self, rows: Collection[Row]) -> None:
+        self.count += len(rows)
+        self._rows.extend(rows)
+
+    def interrupt(self) -> None:
+        """Marks a change that is not logged, so that no reader can follow past it."""
+        self.count += 1
+        self._rows.clear()
+
+    def last(self, count: int) -> list[Row] | None:
+        """None if not that many are kept."""
+        return list(islice(reversed(self._rows), count)) if count <= len(self._rows) else None
+
+
 class Relation:
     """Generated code holds `rows` and the indexes, so they only ever change in place."""
 
     __slots__ = (
-        "_getters", "_indexes", "added", "changed", "name", "noted", "readers", "removed", "rows",
-        "watcher",
+        "_entered", "_getters", "_indexes", "_left", "added", "changed", "name", "noted", "readers",
+        "removed", "rows", "watcher",
     )  # fmt: skip
 
     def __init__(self, name: str = "") -> None:
@@ -32,6 +61,17 @@ class Relation:
         self.noted = False
         self._indexes: dict[tuple[int, ...], Index] = {}
         self._getters: list[tuple[Callable[[Row], Any], Index]] = []
+        self._entered: RowLog | None = None
+        self._left: RowLog | None = None
+
+    def log(self, entering: bool) -> RowLog:
+        """Of the rows that enter from now on, or else of those that leave."""
+        log = (self._entered if entering else self._left) or RowLog()
+        if entering:
+            self._entered = log
+        else:
+            self._left = log
+        return log
 
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
@@ -57,6 +97,8 @@ class Relation:
         if row in rows:
             return
         rows[row] = value
+        if self._entered is not None:
+            self._entered.extend((row,))
         for getter, index in self._getters:
             key = getter(row)
             if key in index:
@@ -77,6 +119,8 @@ class Relation:
         if row not in rows:
             return
         del rows[row]
+        if self._left is not None:
+            self._left.extend((row,))
         for getter, index in self._getters:
             key = getter(row)
             bucket = index[key]
@@ -98,6 +142,8 @@ class Relation:
     def extend(self, fresh: set[Row]) -> None:
         """Adds rows of which none is here yet."""
         self.rows.update(dict.fromkeys(fresh))
+        if self._entered is not None:
+            self._entered.extend(fresh)
         for getter, index in self._getters:
             _file(fresh, getter, index)
         if self.changed is not None:
@@ -112,6 +158,8 @@ class Relation:
             self.added.clear()
             self._note()
         self.rows.clear()
+        if self._left is not None:
+            self._left.interrupt()
         for index in self._indexes.values():
             index.clear()
 

@@ -101,7 +101,7 @@ class Emitter:
         if bool(outer) + sum(isinstance(step, Generate) for step in steps) < 2:
             code = f"{item} {self._comprehension([*outer, *self._clauses(steps, bound)])}"
             return f"[{code}]" if repeats else f"{{{code}}}"
-        clauses = [*outer, *self._clauses(steps, bound, _price(cond), int(bool(outer)))]
+        clauses = [*outer, *self._clauses(steps, bound, price_of(cond), int(bool(outer)))]
         rows = f"({item} {self._comprehension(clauses)})"
         method = "derivations" if repeats else "join"
         return f"{self.source.need('meter')}.{method}({self._subject()}, {rows}, {room})"
@@ -117,7 +117,7 @@ class Emitter:
         """A search keeps no solutions, so only loops that are three deep are worth metering."""
         if sum(isinstance(step, Generate) for step in steps) < 3:
             return None
-        clauses = self._clauses(steps, bound, _price(cond))
+        clauses = self._clauses(steps, bound, price_of(cond))
         return f"{self.source.need('meter')}.{method}({item} {self._comprehension(clauses)})"
 
     def _subject(self) -> str:
@@ -287,7 +287,7 @@ class Emitter:
         return " ".join(clauses if starts else ["for _ in (0,)", *clauses])
 
 
-def _price(cond: Cond) -> int:
+def price_of(cond: Cond) -> int:
     return 1 if risk(cond) is Risk.NONE else COMPUTING
 
 

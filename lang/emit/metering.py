@@ -15,6 +15,8 @@ UNLIMITED = 10**15
 TRIES = 100  # combinations that a join may try, for each solution that it may have
 COMPUTING = 5  # what a combination counts for in a join that computes values
 
+SOME = 2_000_000  # solutions, at which `some` stops
+
 _BATCH = 50_000
 
 
@@ -60,6 +62,9 @@ class Meter:
 
     def least(self, rows: Iterator[Value]) -> Value:
         return self._drawn(partial(min, default=None), rows)
+
+    def some(self, rows: Iterator[Value]) -> Value:
+        return self._drawn(list, islice(rows, SOME))
 
     def _drawn(self, draw: Callable[[Iterator[Value]], Value], rows: Iterator[Value]) -> Value:
         """Each join has its own count of tries, even inside another."""

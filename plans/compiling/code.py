@@ -69,12 +69,17 @@ class GuardSite(Struct):
 
 
 class Watch(Struct):
-    """The condition of an `await`, over `key`. `solve` gives its solutions for a key."""
+    """The condition of an `await`, over `key`. `solve` gives the least solution for a key,
+    perhaps among others. The condition holds when `rest` and each of the `standing` factors do;
+    the rules keep those up to date even while no task waits, so that to begin waiting is cheap.
+    """
 
     place: str
     key: tuple[Var, ...]
     cond: Cond
     solve: str
+    standing: list[Cond]
+    rest: Cond
 
 
 class Code:

@@ -2,18 +2,21 @@
 
 Beyond what conditions need, the module needs `("scheduler", method)`, `("world", method)`,
 `("belief", relation, method)`, `("source", name)`, `("port", name)`, `("ports",)`,
-`("unsettled",)` and `("settle",)`.
+`("least", query)`, `("unsettled",)` and `("settle",)`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Set
 
+from lang.emit.least import can_be_kept, factors
 from lang.emit.lowering import Lowering
+from lang.emit.planning import Risk, risk
 from lang.emit.source import tuple_of
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent
-from lang.ir.walk import free
+from lang.ir.logic import And, Atom, Cond, Var
+from lang.ir.walk import atoms, conjuncts, free
 from plans.compiling.blocks import Lines
 from plans.compiling.code import LOCALS, Code, GuardSite, Label, Opening, Watch
 from plans.compiling.openings import Event, Way, openings
@@ -97,9 +100,28 @@ class Compiler(Compilation):
             key = tuple(v for v in free(event.query.cond).values() if v not in event.query.binds)
             lines = Lines(0, 0, set())
             lines.add(f"{self.emit.row(key)} = key")
-            solutions = inside.solutions(lines, event.query)
+            solutions = inside.awaited(lines, event.query)
             lines.add(f"return {solutions}")
             solve = self.source.define(["key"], lines.body({}))
             place = f"await {inside.numbers[id(event)]} of plan {inside.plan.name}"
-            self.watches.append(Watch(place, key, event.query.cond, solve))
+            cond = event.query.cond
+            self.watches.append(Watch(place, key, cond, solve, *self._standing(cond, key)))
         return self._watch_of[known]
+
+    def _standing(self, cond: Cond, key: tuple[Var, ...]) -> tuple[list[Cond], Cond]:
+        """The factors that could be long to join, but have no more solutions than one relation."""
+        bound, lowered = {name.name for name in key}, self.lowering.condition(cond)
+        if len(atoms(lowered)) < 2 or risk(lowered) is not Risk.NONE or not can_be_kept(lowered):
+            return [], cond  # a task waits at a lone atom only while little matches it
+        standing: list[Cond] = []
+        rest: list[Cond] = []
+        for factor in factors(lowered, bound):
+            names = free(factor).keys()
+            covered = any(
+                isinstance(part, Atom)
+                and names <= free(part).keys()
+                and self.may_match_many(part, bound)
+                for part in conjuncts(factor)
+            )
+            (standing if covered and not names <= bound else rest).append(factor)
+        return standing, And(tuple(rest)) if standing else cond

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Set
 
-from lang.emit.expressions import Emitter
+from lang.emit.least import LeastEmitter, can_be_kept
 from lang.emit.lowering import Lowering
 from lang.emit.planning import Risk, risk
 from lang.emit.source import ModuleSource, tuple_of
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent
-from lang.ir.logic import Cond, Expr, Query, Var
+from lang.ir.logic import Atom, Cond, Const, Expr, Or, Query, Var
 from lang.ir.walk import Logic, atoms, conjuncts, free, steps
 from plans.compiling.blocks import Lines, Surroundings
 from plans.compiling.code import LOCALS, GuardSite, Label, PlanCode, Watch
@@ -27,7 +27,7 @@ class Compilation:
         self.lowering = lowering
         self.concluded = concluded
         self.source = ModuleSource()
-        self.emit = Emitter(self.source)
+        self.emit = LeastEmitter(self.source)
         self.labels: list[Label] = []
         self.sites: list[GuardSite] = []
         self.watches: list[Watch] = []
@@ -41,6 +41,21 @@ class Compilation:
             for i, (name, plan) in enumerate(agent.plans.items())
         }
         self.opening_events = {id(event) for event in self._guarding_events()}
+
+    def may_match_many(self, part: Cond, bound: Set[str]) -> bool:
+        """False of a test, and of an atom whose unknown columns are all `latest`."""
+        if not isinstance(part, Atom):
+            return isinstance(part, Or) and not free(part).keys() <= bound
+        schema = self.agent.relations.get(part.relation)
+        return any(
+            not (isinstance(arg, Const) or (isinstance(arg, Var) and arg.name in bound))
+            and not (schema and schema.columns[i].latest)
+            for i, arg in enumerate(part.args)
+        )
+
+    def worth_keeping(self, cond: Cond, bound: Set[str]) -> bool:
+        """Whether its least solution can be kept, and a search for it could be long."""
+        return any(self.may_match_many(c, bound) for c in conjuncts(cond)) and can_be_kept(cond)
 
     def _guarding_events(self) -> Iterable[Event]:
         for plan in self.agent.plans.values():
@@ -162,11 +177,22 @@ class PlanWriter:
     def solutions(self, out: Lines, query: Query) -> str:
         return self._emit.solutions(self._emit.row(query.binds), *self._prepare(out, query))
 
+    def awaited(self, out: Lines, query: Query) -> str:
+        """Some solutions, which include the least if there is any."""
+        cond, bound = self._prepare(out, query)
+        if query.binds and self._shared.worth_keeping(cond, bound):
+            return (
+                f"(least,) if (least := {self._emit.least_row(query.binds, cond, bound)}) else ()"
+            )
+        return self._emit.solutions(self._emit.row(query.binds), cond, bound)
+
     def test(self, out: Lines, query: Query, leads: bool) -> str:
         """The test of an `if`'s arm, which leaves the least solution in `least`."""
         cond, bound = self._prepare(out, query)
         if not query.binds:
             return self._emit.truth(cond, bound)
+        if self._shared.worth_keeping(cond, bound):
+            return f"(least := {self._emit.least_row(query.binds, cond, bound)})"
         row = self._emit.row(query.binds)
         if search := self._emit.least(row, cond, bound):
             return f"(least := {search})"
