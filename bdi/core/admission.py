@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from bdi.core.door import door_of
 from bdi.core.downtime import abort_waits
 from bdi.core.run import Run
+from bdi.core.validation import validator_of
 from bdi.protocol.inputs import (
     Answer,
     Decide,
@@ -27,7 +27,7 @@ _LATEST = int(MAX_SECONDS * SECOND)
 
 def conform(unit: Unit, given: Input) -> Input:
     """Only the checks that need no run: for a whole file, before any of it is stepped."""
-    return door_of(unit).conform(given)
+    return validator_of(unit).conform(given)
 
 
 def admit(run: Run, given: Input) -> Input:
@@ -36,7 +36,7 @@ def admit(run: Run, given: Input) -> Input:
         _check_time(run, given.at)
     if isinstance(given, Decide) and abort_waits(run):
         raise InputError("the run was cancelled, so no call is waiting for a decision")
-    admitted = run.door.conform(given, _action_answered(run, given))
+    admitted = run.validator.conform(given, _action_answered(run, given))
     if isinstance(admitted, Observe) and admitted.send:
         _check_room(run, admitted)
     return admitted
@@ -51,21 +51,28 @@ def observe(
     source: str = "sensor",
 ) -> Observe:
     """An admitted input from facts such as `("level", "north", 3.2)` or `"fired"`."""
-    door = run.door
+    validator = run.validator
     if run.ended or not run.clock.now <= at <= _LATEST:
         _check_time(run, at)
     try:
         sensed = []
         for item in sense if type(sense) is list else _items(sense, "sense"):
-            if type(item) is tuple and item and type(item[0]) is str and item[0] in door.fitters:
-                sensed.append((item[0], door.fitters[item[0]](item[1:])))
+            if (
+                type(item) is tuple
+                and item
+                and type(item[0]) is str
+                and item[0] in validator.fitters
+            ):
+                sensed.append((item[0], validator.fitters[item[0]](item[1:])))
             else:
-                sensed.append(door.fact(*_split(item)))
+                sensed.append(validator.fact(*_split(item)))
         if not (retract or send) and source == "sensor":
             return Observe(at, tuple(sensed))
-        retracted = [door.fact(*_split(i), True) for i in _items(retract or (), "retract")]
-        sent = [door.message(*_message(i)) for i in _items(send or (), "send")]
-        admitted = Observe(at, tuple(sensed), tuple(retracted), tuple(sent), door.source(source))
+        retracted = [validator.fact(*_split(i), True) for i in _items(retract or (), "retract")]
+        sent = [validator.message(*_message(i)) for i in _items(send or (), "send")]
+        admitted = Observe(
+            at, tuple(sensed), tuple(retracted), tuple(sent), validator.source(source)
+        )
         _check_room(run, admitted)
     except Fault as fault:
         raise InputError(str(fault)) from None

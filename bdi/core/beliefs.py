@@ -10,17 +10,17 @@ from bdi.core.stores import Provenance, RefutableStore, Source, Store, store_for
 from lang.values import Row
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
 class Beliefs:
-    def __init__(self, mind: Mind) -> None:
-        agent, relations = mind.agent, mind.engine.relations
-        self._mind = mind
+    def __init__(self, interpreter: Interpreter) -> None:
+        agent, relations = interpreter.agent, interpreter.engine.relations
+        self._interpreter = interpreter
         self._sources: dict[str, Source] = {}
         self.stores = {
-            name: store_for(mind, agent.relations[name], relations[kept])
-            for name, kept in mind.compiled.asserted.items()
+            name: store_for(interpreter, agent.relations[name], relations[kept])
+            for name, kept in interpreter.compiled.asserted.items()
         }
         self.refutable = [s for s in self.stores.values() if isinstance(s, RefutableStore)]
         self._answers: dict[Row, tuple[tuple[str, Row], ...]] = {}
@@ -30,13 +30,13 @@ class Beliefs:
         if text not in self._sources:
             if len(self._sources) > 10_000:  # a host may name a new source with every reading
                 self._sources.clear()
-            self._sources[text] = Source(text, self._mind.agent.trusts)
+            self._sources[text] = Source(text, self._interpreter.agent.trusts)
         return self._sources[text]
 
     def believe_facts(self) -> None:
-        run = self._mind.run
+        run = self._interpreter.run
         provenance = (self.source("fact"), run.now, run.cycle)
-        for name, row in self._mind.agent.facts:
+        for name, row in self._interpreter.agent.facts:
             if row not in self.stores[name].rows:
                 self.stores[name].put(row, provenance, None)
 

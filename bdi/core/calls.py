@@ -32,14 +32,14 @@ from lang.values import SECOND, Fault, Row, Value, micros, show_term
 from plans.clock import DEADLINE, Timer
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
     from bdi.core.refusals import Refusals
 
 _UNMET = "what it requires does not hold"
 _KEPT = "kept"  # in a snapshot, where another call says whether it is pending
 
 
-class Owner(Protocol):
+class CallOwner(Protocol):
     @property
     def suspended(self) -> bool: ...
     def settle(self, value: Value, error: str | None) -> None: ...
@@ -50,31 +50,35 @@ class Call:
         "action", "args", "calls", "id", "kept", "name", "owner", "pending", "source", "timer",
     )  # fmt: skip
 
-    def __init__(self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: Owner):
+    def __init__(
+        self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: CallOwner
+    ):
         self.calls = calls
         self.id = id
         self.action = action
-        self.name = calls.mind.qualified(action.name)
+        self.name = calls.interpreter.qualified(action.name)
         self.args = args
         self.source = source
         self.owner = owner
         self.pending = self.kept = False
         self.timer: Timer | None = None
-        calls.mind.run.calls[id] = self
+        calls.interpreter.run.calls[id] = self
 
     @property
     def deadline(self) -> int | None:
         return None if self.timer is None else self.timer.due
 
     def expire_in(self, delay: int | None) -> None:
-        clock = self.calls.mind.run.clock
+        clock = self.calls.interpreter.run.clock
         if self.timer is not None:
             self.timer.cancel()
         rank = (DEADLINE, self.id)
         self.timer = None if delay is None else clock.set(clock.now + delay, self._time_out, rank)
 
     def reply(self, value: Value, error: str | None) -> None:
-        self.calls.mind.record(ResultRecord, self.id, self.action.name, self.args, value, error)
+        self.calls.interpreter.record(
+            ResultRecord, self.id, self.action.name, self.args, value, error
+        )
         self._close()
         self.owner.settle(value, error)
 
@@ -98,7 +102,7 @@ class Call:
     def send_if_kept(self) -> None:
         if self.kept:
             self.kept = False
-            calls = self.calls.mind.run.calls
+            calls = self.calls.interpreter.run.calls
             younger = list(takewhile(lambda id: id > self.id, reversed(calls)))
             calls[self.id] = self
             for id in reversed(younger):  # the table is in order of age
@@ -122,7 +126,7 @@ class Call:
         if self.pending:
             self._decided("timeout", "", "", "")
         else:
-            self.calls.mind.record(
+            self.calls.interpreter.record(
                 ResultRecord, self.id, self.action.name, self.args, None, "timeout"
             )
             self.calls.cancelled(self.id, self.action.name, self.args)
@@ -130,13 +134,13 @@ class Call:
         self.owner.settle(None, "timeout")
 
     def _decided(self, decision: str, why: str, who: str, when: str) -> None:
-        self.calls.mind.record(
+        self.calls.interpreter.record(
             DecideRecord, self.id, self.action.name, self.args, decision, why, who, when
         )
 
     def _close(self) -> None:
         self.expire_in(None)
-        del self.calls.mind.run.calls[self.id]
+        del self.calls.interpreter.run.calls[self.id]
 
     def snapshot(self) -> Row:
         left = None if self.timer is None else self.timer.left
@@ -145,27 +149,27 @@ class Call:
 
 
 class Calls:
-    def __init__(self, mind: Mind) -> None:
-        self.mind = mind
-        functions = mind.compiled.gate_module.link(mind.engine.link_query)
-        self._gates = {key: functions[name] for key, name in mind.compiled.gates.items()}
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
+        functions = interpreter.compiled.gate_module.link(interpreter.engine.link_query)
+        self._gates = {key: functions[name] for key, name in interpreter.compiled.gates.items()}
 
-    def make(self, name: str, args: Row, source: str, owner: Owner) -> Call:
+    def make(self, name: str, args: Row, source: str, owner: CallOwner) -> Call:
         """Raises a Fault if the call is refused; otherwise `owner` is settled later."""
-        mind, action = self.mind, self.mind.agent.actions[name]
+        interpreter, action = self.interpreter, self.interpreter.agent.actions[name]
         if any(param.type.narrowed for param in action.params):
             args = fit(name, action.params, args)
         self.require(action, args, source)
         needs_approval = action.approval is not None and self._holds(name, "approval", args)
         if not needs_approval:
             self._reserve()
-        call = Call(self, mind.run.next_id(), action, args, source, owner)
+        call = Call(self, interpreter.run.next_id(), action, args, source, owner)
         if needs_approval:
             call.pending = True
-            mind.run.calls.note(call)
+            interpreter.run.calls.note(call)
             call.expire_in(_delay(action.within))
             deadline = None if call.deadline is None else call.deadline / SECOND
-            mind.record(PendingRecord, call.id, name, args, source, deadline)
+            interpreter.record(PendingRecord, call.id, name, args, source, deadline)
         else:
             self._dispatch(call)
         return call
@@ -173,9 +177,9 @@ class Calls:
     def require(self, action: Action, args: Row, source: str) -> None:
         if action.requires is not None and not self._holds(action.name, "requires", args):
             what = f"call {show_term(action.name, args)}"
-            explained = edition(self.mind.run.limits) >= 2
+            explained = edition(self.interpreter.run.limits) >= 2
             why = self._refusals.explain(action.name, args) if explained else _UNMET
-            self.mind.record(RefuseRecord, what, source, why)
+            self.interpreter.record(RefuseRecord, what, source, why)
             # Plans compare the reason with "refused", so only a model is told more.
             told = explained and source.startswith("model:")
             raise Fault(f"refused: {why}" if told else "refused")
@@ -184,14 +188,14 @@ class Calls:
     def _refusals(self) -> Refusals:
         from bdi.core.refusals import Refusals
 
-        return Refusals(self.mind)
+        return Refusals(self.interpreter)
 
     def send(self, call: Call) -> None:
         self._reserve()
         self._dispatch(call)
 
     def _reserve(self) -> None:
-        budget, run = self.mind.budget, self.mind.run
+        budget, run = self.interpreter.budget, self.interpreter.run
         # Once the run is ending only handlers call, and a spent budget must not stop a clean-up.
         if budget.left("calls") < 1 and run.ending is None:
             reason = f"the budget of {budget.limits['calls']:,.0f} calls is spent"
@@ -201,22 +205,22 @@ class Calls:
 
     def _dispatch(self, call: Call) -> None:
         call.pending = False
-        self.mind.run.calls.note(call)
+        self.interpreter.run.calls.note(call)
         call.expire_in(_delay(call.action.timeout))
-        self.mind.record(CallRecord, call.id, call.action.name, call.args, call.source)
+        self.interpreter.record(CallRecord, call.id, call.action.name, call.args, call.source)
 
     def _holds(self, action: str, which: str, args: Row) -> bool:
-        self.mind.settle()
+        self.interpreter.settle()
         return bool(self._gates[action, which](*args))
 
     def cancelled(self, id: int, name: str, args: Row) -> None:
         """Tells the host to stop a call or an ask, and expects a late response."""
-        self.mind.record(CancelRecord, id, name, args)
-        self.mind.run.expect_late(id, self.mind.qualified(name), args)
+        self.interpreter.record(CancelRecord, id, name, args)
+        self.interpreter.run.expect_late(id, self.interpreter.qualified(name), args)
 
-    def restore(self, data: Any, owner: Owner) -> Call:
+    def restore(self, data: Any, owner: CallOwner) -> Call:
         id, name, args, source, pending, left = data
-        call = Call(self, id, self.mind.agent.actions[name], args, source, owner)
+        call = Call(self, id, self.interpreter.agent.actions[name], args, source, owner)
         if pending == _KEPT:
             call.keep()
         else:

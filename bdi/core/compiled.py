@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bdi.core.conclusions import asserted_in, rules_of
-from bdi.core.door import door_of
+from bdi.core.validation import validator_of
 from experts.rules.ruleset import RuleSet
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
@@ -41,4 +41,4 @@ class Compiled:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.agents = [CompiledAgent(agent) for agent in unit.agents]
-        self.door = door_of(unit)
+        self.validator = validator_of(unit)

@@ -50,7 +50,11 @@ def abort_waits(run: Run) -> bool:
     """Whether the run was cancelled while it was down, and still has plans to abort."""
     if not (run.clock.down and run.ending):
         return False
-    return any(goal.plan is not None for mind in run.minds.values() for goal in mind.goals)
+    return any(
+        goal.plan is not None
+        for interpreter in run.interpreters.values()
+        for goal in interpreter.goals
+    )
 
 
 def _pass_until(run: Run, at: int) -> None:
@@ -63,8 +67,8 @@ def _pass_until(run: Run, at: int) -> None:
 
 
 def _conclude(run: Run) -> None:
-    for mind in run.minds.values():
-        mind.settle()
+    for interpreter in run.interpreters.values():
+        interpreter.settle()
 
 
 def _come_up(run: Run, resent: tuple[int, ...]) -> None:

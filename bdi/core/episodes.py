@@ -15,30 +15,32 @@ if TYPE_CHECKING:
 def begin(run: Run) -> None:
     run.started, run.deliberates = False, True
     run.watch_time_budget()
-    for mind in run.minds.values():
-        mind.beliefs.believe_facts()
-        mind.deliberator.attend(mind.agent.initial_focus)
-        mind.settle()
-        mind.goals.changed = mind.goals.urgent = True
-        mind.rouse()
+    for interpreter in run.interpreters.values():
+        interpreter.beliefs.believe_facts()
+        interpreter.deliberator.attend(interpreter.agent.initial_focus)
+        interpreter.settle()
+        interpreter.goals.changed = interpreter.goals.urgent = True
+        interpreter.wake()
 
 
 def abort_all(run: Run, because: str) -> None:
-    for mind in run.minds.values():
-        for goal in sorted(mind.goals, key=lambda goal: goal.adopted):
+    for interpreter in run.interpreters.values():
+        for goal in sorted(interpreter.goals, key=lambda goal: goal.adopted):
             if goal.plan is not None:
-                mind.goals.abort(goal, "Cancelled", because)
+                interpreter.goals.abort(goal, "Cancelled", because)
 
 
 def cut_short(run: Run) -> None:
     """Gives up on the handlers that are still running, and makes every output safe."""
-    for mind in run.minds.values():
-        for pursuit in mind.goals.pursuits.values():
-            mind.record(ErrorRecord, f"a handler of {show_term(*pursuit.key)}", "it was cut short")
-            for task in plans.tasks_of(pursuit):
+    for interpreter in run.interpreters.values():
+        for instance in interpreter.goals.instances.values():
+            interpreter.record(
+                ErrorRecord, f"a handler of {show_term(*instance.key)}", "it was cut short"
+            )
+            for task in plans.tasks_of(instance):
                 if task.blocked is not None:
                     task.blocked.cancel(task)
-        mind.outputs.make_all_safe()
+        interpreter.outputs.make_all_safe()
 
 
 def reset(run: Run) -> None:
@@ -59,17 +61,17 @@ def reset(run: Run) -> None:
 def forget(run: Run) -> None:
     """Empties every part of every agent, but for credit and budgets."""
     run.clock.clear()
-    run.mail.clear()
+    run.tells.clear()
     run.calls.clear()
     run.asks.clear()
-    run.load.clear()
-    for mind in run.minds.values():
-        mind.rouse()
-        mind.engine.clear()
-        mind.beliefs.clear()
-        mind.goals.clear()
-        mind.learning.given = frozenset()
-        mind.deliberator.inputs = 0
-        plans.clear(mind.scheduler)
-        if mind.desk is not None:
-            mind.desk.reset()
+    run.meter.clear()
+    for interpreter in run.interpreters.values():
+        interpreter.wake()
+        interpreter.engine.clear()
+        interpreter.beliefs.clear()
+        interpreter.goals.clear()
+        interpreter.learning.given = frozenset()
+        interpreter.deliberator.inputs = 0
+        plans.clear(interpreter.scheduler)
+        if interpreter.consultations is not None:
+            interpreter.consultations.reset()

@@ -11,13 +11,13 @@ from bdi.protocol.records import RewardRecord
 from lang.values import Row, show
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
 class Learning:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
-        self._due = mind.engine.relations[REWARD].rows
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
+        self._due = interpreter.engine.relations[REWARD].rows
         self.given: frozenset[Row] = frozenset()  # the rewards whose conditions held last cycle
         self.credit: dict[str, tuple[float, int]] = {}  # a plan's average reward, and of how many
 
@@ -25,17 +25,17 @@ class Learning:
         if self.given == self._due.keys():
             return
         for rule, amount in sorted(self._due.keys() - self.given):
-            plan = self._mind.agent.rewards[rule].plan
+            plan = self._interpreter.agent.rewards[rule].plan
             average, count = self.credit.get(plan, (0.0, 0))
             self.set_credit(
                 plan, average + (amount / (count + 1) - average / (count + 1)), count + 1
             )
-            self._mind.record(RewardRecord, plan, amount, self.credit[plan][0])
+            self._interpreter.record(RewardRecord, plan, amount, self.credit[plan][0])
         self.given = frozenset(self._due)
 
     def set_credit(self, plan: str, average: float, count: int) -> None:
         self.credit[plan] = (average, count)
-        self._mind.goals.touch_users_of(plan)
+        self._interpreter.goals.touch_users_of(plan)
 
 
 def luck(*facts: object) -> float:

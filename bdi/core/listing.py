@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from bdi.core.deliberation.table import Goal, Pursuit
-from bdi.core.mind import Mind
+from bdi.core.deliberation.table import Goal, PlanInstance
+from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
 from lang.values import SECOND, show_term
 from plans.compiling.code import POSITION
@@ -19,11 +19,11 @@ def beliefs(run: Run) -> list[Item]:
     """The asserted beliefs that hold, with their provenance."""
     return [
         {
-            **_named(mind, name, row),
+            **_named(interpreter, name, row),
             **{"source": source.text, "trust": source.trust, "at": at / SECOND, "cycle": cycle},
         }
-        for mind in run.minds.values()
-        for name, store in mind.beliefs.stores.items()
+        for interpreter in run.interpreters.values()
+        for name, store in interpreter.beliefs.stores.items()
         for row, (source, at, cycle) in sorted(store.shown().items())
     ]
 
@@ -31,17 +31,17 @@ def beliefs(run: Run) -> list[Item]:
 def goals(run: Run) -> list[Item]:
     """The goals that are desired or intended. `status` is one of those that `status_of` gives."""
     return [
-        describe_goal(mind, goal)
-        for mind in run.minds.values()
-        for kind in mind.goals.kinds.values()
+        describe_goal(interpreter, goal)
+        for interpreter in run.interpreters.values()
+        for kind in interpreter.goals.kinds.values()
         for _, goal in sorted(kind.goals.items())
         if goal.desired or goal.adopted
     ]
 
 
-def describe_goal(mind: Mind, goal: Goal) -> Item:
+def describe_goal(interpreter: Interpreter, goal: Goal) -> Item:
     return {
-        **_named(mind, goal.kind.name, goal.args),
+        **_named(interpreter, goal.kind.name, goal.args),
         "status": status_of(goal),
         "desired": goal.desired,
         "intended": bool(goal.adopted),
@@ -65,24 +65,24 @@ def status_of(goal: Goal) -> str:
 def intentions(run: Run) -> list[Item]:
     """Each plan, oldest first, with the place in the source of each of its tasks."""
     return [
-        describe_intention(mind, pursuit)
-        for mind in run.minds.values()
-        for pursuit in mind.goals.pursuits.values()
+        describe_intention(interpreter, instance)
+        for interpreter in run.interpreters.values()
+        for instance in interpreter.goals.instances.values()
     ]
 
 
-def describe_intention(mind: Mind, pursuit: Pursuit) -> Item:
+def describe_intention(interpreter: Interpreter, instance: PlanInstance) -> Item:
     return {
-        **_named(mind, *pursuit.key),
-        "id": pursuit.id,
-        "goal": str(pursuit.goal),
-        "state": pursuit.state.value,
-        "resources": [show_term(*resource) for resource in pursuit.resources],
-        "tasks": _tasks(mind, pursuit),
+        **_named(interpreter, *instance.key),
+        "id": instance.id,
+        "goal": str(instance.goal),
+        "state": instance.state.value,
+        "resources": [show_term(*resource) for resource in instance.resources],
+        "tasks": _tasks(interpreter, instance),
     }
 
 
-def _tasks(mind: Mind, pursuit: Pursuit) -> list[Item]:
+def _tasks(interpreter: Interpreter, instance: PlanInstance) -> list[Item]:
     return [
         {
             "role": task.role.value,
@@ -90,9 +90,9 @@ def _tasks(mind: Mind, pursuit: Pursuit) -> list[Item]:
             "span": label.span,
             "waits_for": _waits_for(task),
         }
-        for task in tasks_of(pursuit)
+        for task in tasks_of(instance)
         if task.frames
-        for label in [mind.scheduler.labels[task.frames[-1][POSITION]]]
+        for label in [interpreter.scheduler.labels[task.frames[-1][POSITION]]]
     ]
 
 
@@ -103,20 +103,21 @@ def _waits_for(task: Task) -> str:
 
 
 def spent(run: Run) -> dict[str, float]:
-    minds = list(run.minds.values())
+    interpreters = list(run.interpreters.values())
     totals = {
-        name: sum(mind.budget.spent[name] for mind in minds) for name in minds[0].budget.spent
+        name: sum(interpreter.budget.spent[name] for interpreter in interpreters)
+        for name in interpreters[0].budget.spent
     }
     return totals | {"cycles": run.cycle, "time": run.now / SECOND}
 
 
 def credit(run: Run) -> dict[str, tuple[float, int]]:
     return {
-        mind.qualified(plan): earned
-        for mind in run.minds.values()
-        for plan, earned in sorted(mind.credit.items())
+        interpreter.qualified(plan): earned
+        for interpreter in run.interpreters.values()
+        for plan, earned in sorted(interpreter.credit.items())
     }
 
 
-def _named(mind: Mind, name: str, args: tuple[Any, ...]) -> Item:
-    return {"agent": mind.label, "name": name, "args": args, "text": show_term(name, args)}
+def _named(interpreter: Interpreter, name: str, args: tuple[Any, ...]) -> Item:
+    return {"agent": interpreter.label, "name": name, "args": args, "text": show_term(name, args)}

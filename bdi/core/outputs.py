@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from bdi.core.deliberation.table import Key, Pursuit
+from bdi.core.deliberation.table import Key, PlanInstance
 from bdi.protocol.records import OutputRecord, RefuseRecord
 from lang.coercion import coerce
 from lang.ir.agents import Port
@@ -13,37 +13,37 @@ from lang.values import Value, show, show_term
 from plans.running.tasks import Task
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
 class Output:
-    def __init__(self, mind: Mind, port: Port) -> None:
+    def __init__(self, interpreter: Interpreter, port: Port) -> None:
         self.port = port
-        self._mind = mind
-        self._qualified = mind.qualified(port.name)
+        self._interpreter = interpreter
+        self._qualified = interpreter.qualified(port.name)
         self._resource: Key = (port.name, ())
 
     def send(self, task: Task, value: Value) -> Task:
-        mind, port, writer = self._mind, self.port, task.intention
+        interpreter, port, writer = self._interpreter, self.port, task.intention
         if port.type.narrowed:
             coerce(value, port.type, port.name)
-        source = "plan:" + mind.scheduler.plan_of(task).name
-        holders = mind.goals.resources.holders.get(self._resource)
-        assert isinstance(writer, Pursuit)
+        source = "plan:" + interpreter.scheduler.plan_of(task).name
+        holders = interpreter.goals.resources.holders.get(self._resource)
+        assert isinstance(writer, PlanInstance)
         if holders is None or writer in holders or _borrows(writer, holders):
             self.write(value, source)
         else:
-            holder = min(holders, key=lambda pursuit: pursuit.id)
+            holder = min(holders, key=lambda instance: instance.id)
             because = f"{show_term(*holder.key)} holds {port.name}"
-            mind.record(RefuseRecord, f"output {port.name} {show(value)}", source, because)
+            interpreter.record(RefuseRecord, f"output {port.name} {show(value)}", source, because)
         return task
 
     def write(self, value: Value, source: str) -> None:
-        self._mind.run.outputs[self._qualified] = value
-        self._mind.record(OutputRecord, self.port.name, value, source)
+        self._interpreter.run.outputs[self._qualified] = value
+        self._interpreter.record(OutputRecord, self.port.name, value, source)
 
 
-def _borrows(writer: Pursuit, holders: list[Pursuit]) -> bool:
+def _borrows(writer: PlanInstance, holders: list[PlanInstance]) -> bool:
     lenders = list(writer.lenders)
     for lender in lenders:
         if lender in holders:

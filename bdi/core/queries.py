@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.protocol.inputs import InputError
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 _KEPT = 512  # compiled queries
 
 
-def solver(mind: Mind, query: Query, any_will_do: bool = False) -> Callable[..., Any]:
+def solver(interpreter: Interpreter, query: Query, any_will_do: bool = False) -> Callable[..., Any]:
     """A function from the query's other free variables, in reading order, to its solutions."""
     for node in descendants(query.cond):
-        if isinstance(node, Sourced) and node.atom.relation in mind.beliefs.stores:
-            mind.beliefs.stores[node.atom.relation].keep_sources()
+        if isinstance(node, Sourced) and node.atom.relation in interpreter.beliefs.stores:
+            interpreter.beliefs.stores[node.atom.relation].keep_sources()
     source = ModuleSource()
-    emit, cond = Emitter(source), mind.compiled.lowering.condition(query.cond)
+    emit, cond = Emitter(source), interpreter.compiled.lowering.condition(query.cond)
     given = [name for name, variable in free(query.cond).items() if variable not in query.binds]
     if any_will_do:
         code = emit.truth(cond, set(given))
@@ -35,12 +35,12 @@ def solver(mind: Mind, query: Query, any_will_do: bool = False) -> Callable[...,
     name = source.define(source.variables(given), [f"return {code}"])
     module = source.compile()
     for need in module.needs:
-        if need[0] == "elapsed" and need[1] not in mind.engine.held_relations:
+        if need[0] == "elapsed" and need[1] not in interpreter.engine.held_relations:
             relation = (aged_by(need[1]) or "?")[0]
             raise InputError(
                 f"the program has no such `held` of {relation}, so its age is not kept"
             )
-    function: Callable[..., Any] = module.link(mind.engine.link_query)[name]
+    function: Callable[..., Any] = module.link(interpreter.engine.link_query)[name]
     return function
 
 
@@ -66,9 +66,9 @@ class Queries:
     def query(self, text: str, agent: str | None = None) -> list[dict[str, Value]]:
         """Every solution, in ascending order."""
         if not isinstance(text, str) or (text, agent) not in self._solvers:
-            mind, query = self._check(text, agent)
+            interpreter, query = self._check(text, agent)
             names = [name.name.partition("'")[0] for name in query.binds]
-            _keep(self._solvers, (text, agent), (names, solver(mind, query)))
+            _keep(self._solvers, (text, agent), (names, solver(interpreter, query)))
         names, solve = self._solvers[text, agent]
         try:
             return [dict(zip(names, row, strict=True)) for row in sorted(solve())]
@@ -78,26 +78,26 @@ class Queries:
     def truth(self, text: str, agent: str | None = None) -> str:
         if self.holds(text, agent):
             return "true"
-        mind, query = self._check(text, agent)
+        interpreter, query = self._check(text, agent)
         atom = query.cond
         if not isinstance(atom, Atom):
             raise InputError(f'truth takes one fact, such as cause("leak"), not {text}')
         one_fact = None not in atom.args and not query.binds
-        refutable = one_fact and atom.relation in mind.agent.refutes
+        refutable = one_fact and atom.relation in interpreter.agent.refutes
         return "false" if refutable and self.holds(f"refuted {text}", agent) else "unknown"
 
-    def _check(self, text: object, agent: str | None) -> tuple[Mind, Query]:
+    def _check(self, text: object, agent: str | None) -> tuple[Interpreter, Query]:
         from lang.diagnostics import ProgramError
         from lang.queries import check_query
 
-        minds = self._run.minds
+        interpreters = self._run.interpreters
         if not isinstance(text, str):
             raise InputError(f"a query is a string, not a {type(text).__name__}")
-        if agent not in minds and (agent is not None or len(minds) > 1):
-            raise InputError(f"say which agent to ask: one of {', '.join(map(show, minds))}")
-        mind = minds[agent or next(iter(minds))]
+        if agent not in interpreters and (agent is not None or len(interpreters) > 1):
+            raise InputError(f"say which agent to ask: one of {', '.join(map(show, interpreters))}")
+        interpreter = interpreters[agent or next(iter(interpreters))]
         try:
-            return mind, check_query(mind.agent, text)
+            return interpreter, check_query(interpreter.agent, text)
         except ProgramError as error:
             raise InputError(str(error)) from None
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bdi.core.ledger import BeliefLedger
+from bdi.core.origins import BeliefOrigins
 from experts.judging.columns import clip
 from experts.proofs.phrases import Phrases
 from experts.proofs.proving import ProofBuilder
@@ -19,14 +19,16 @@ from lang.ir.walk import free
 from lang.values import Row
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
 
 
 class Refusals:
-    def __init__(self, mind: Mind) -> None:
-        self._solver = Solver(mind.agent, mind.engine, BeliefLedger(mind.beliefs))
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._solver = Solver(
+            interpreter.agent, interpreter.engine, BeliefOrigins(interpreter.beliefs)
+        )
         self._prover = ProofBuilder(self._solver)
         self._why_not = WhyNot(self._prover)
         self._followed = 0

@@ -48,7 +48,7 @@ def take_note(run: Run, given: Credit | Feedback) -> None:
         run.record(FeedbackRecord, given.rating, given.comment, given.who, given.when, given.about)
         return
     for name, (average, count) in given.plans.items():
-        run.mind_of(name).learning.set_credit(name.rpartition(".")[2], average, count)
+        run.interpreter_of(name).learning.set_credit(name.rpartition(".")[2], average, count)
 
 
 def has_no_target(run: Run, given: Input) -> bool:

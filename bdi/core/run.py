@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from bdi.core import downtime, episodes, responses
+from bdi.core.active_members import MANY_MEMBERS, ActiveMembers
 from bdi.core.calls import Call
 from bdi.core.compiled import Compiled
-from bdi.core.crowd import CROWD, Crowd
-from bdi.core.load import Load
-from bdi.core.mail import Mail
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.outstanding import Outstanding
 from bdi.core.queries import Queries
+from bdi.core.step_meter import StepMeter
+from bdi.core.tells import PendingTells
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Input, Observe, Tick
 from bdi.protocol.record import Maker, Parts, Record
@@ -52,7 +52,7 @@ class Ending(NamedTuple):
 class Run:
     def __init__(self, compiled: Compiled, seed: int = 0, limits: Limits | None = None) -> None:
         self.compiled = compiled
-        self.door = compiled.door
+        self.validator = compiled.validator
         self.seed = seed
         self.limits = limits or Limits()
         self.clock = Clock()
@@ -68,24 +68,36 @@ class Run:
         self.outputs: dict[str, Value] = {}  # the last value of each
         self.after_cycle: Callable[[], None] | None = None  # for a debugger, which only looks
         self._halt: str | None = None
-        self.mail = Mail()
-        self.load = Load(self)
-        self.crowded = len(compiled.agents) >= CROWD
+        self.tells = PendingTells()
+        self.meter = StepMeter(self)
+        self.many_members = len(compiled.agents) >= MANY_MEMBERS
         self.awake: set[int] = set()  # the places of members, which only a crowd reads
 
-        self._minds = tuple(Mind(self, each, i) for i, each in enumerate(compiled.agents))
-        self.minds = {mind.agent.name: mind for mind in self._minds}
-        self._cycling = Crowd(self._minds, self.awake) if self.crowded else self._minds
-        self._counting = [mind for mind in self._minds if isinstance(mind.agent.reconsider, int)]
+        self._interpreters = tuple(
+            Interpreter(self, each, i) for i, each in enumerate(compiled.agents)
+        )
+        self.interpreters = {
+            interpreter.agent.name: interpreter for interpreter in self._interpreters
+        }
+        self._cycling = (
+            ActiveMembers(self._interpreters, self.awake)
+            if self.many_members
+            else self._interpreters
+        )
+        self._counting = [
+            interpreter
+            for interpreter in self._interpreters
+            if isinstance(interpreter.agent.reconsider, int)
+        ]
         self.stores = {
-            mind.qualified(name): (mind, store)
-            for mind in self._minds
-            for name, store in mind.beliefs.stores.items()
+            interpreter.qualified(name): (interpreter, store)
+            for interpreter in self._interpreters
+            for name, store in interpreter.beliefs.stores.items()
         }
         self.queues = {
-            mind.qualified(name): inlet
-            for mind in self._minds
-            for name, inlet in mind.scheduler.inlets.items()
+            interpreter.qualified(name): inlet
+            for interpreter in self._interpreters
+            for name, inlet in interpreter.scheduler.inlets.items()
             if isinstance(inlet, Queue)
         }
         self._cycle_budget = self._least_budget("cycles")
@@ -169,7 +181,7 @@ class Run:
         clock.rung = time
 
     def _cycles(self, given: Input | None = None, ring: bool = False) -> None:
-        minds, mail = self._cycling, self.mail
+        interpreters, tells = self._cycling, self.tells
         last = self._last_cycle()
         self.cycle += 1
         if ring:
@@ -179,22 +191,22 @@ class Run:
         while True:
             if self.cycle > last:
                 self._out_of_cycles()
-            if len(self.records) > self.load.most_records:
-                self.halt(f"limit passed: {self.load.too_many_records}")
+            if len(self.records) > self.meter.most_records:
+                self.halt(f"limit passed: {self.meter.too_many_records}")
             if self._halt is not None or self.ending is not None:
                 self._wind_down()
                 if self.ended:
                     return
                 last = self._last_cycle()
-            if mail:
-                mail.deliver()
+            if tells:
+                tells.deliver()
             busy = False
-            for mind in minds:
-                if mind.cycle():
+            for interpreter in interpreters:
+                if interpreter.cycle():
                     busy = True
             if self.after_cycle is not None:
                 self.after_cycle()
-            if not (busy or mail or self._halt is not None):
+            if not (busy or tells or self._halt is not None):
                 break
             self.cycle += 1
         if self.ending is not None:
@@ -204,23 +216,27 @@ class Run:
         self._cycles()
 
     def apply(self, given: Input) -> None:
-        for mind in self._counting:
-            mind.deliberator.inputs += 1
+        for interpreter in self._counting:
+            interpreter.deliberator.inputs += 1
         if type(given) is not Observe:
             responses.apply(self, given)
             return
         for name, pattern in given.retract:
-            mind, store = self.stores[name]
-            store.forget_all(pattern, mind.beliefs.source(given.source))
+            interpreter, store = self.stores[name]
+            store.forget_all(pattern, interpreter.beliefs.source(given.source))
         for name, row in given.sense:
-            mind, store = self.stores[name]
-            store.believe(row, mind.beliefs.source(given.source))
+            interpreter, store = self.stores[name]
+            store.believe(row, interpreter.beliefs.source(given.source))
         for name, value in given.send:
             self.queues[name].put(value)
-            self.mind_of(name).changes += 1
+            self.interpreter_of(name).changes += 1
 
-    def mind_of(self, qualified: str) -> Mind:
-        return self.minds[qualified.partition(".")[0]] if self._minds[0].label else self._minds[0]
+    def interpreter_of(self, qualified: str) -> Interpreter:
+        return (
+            self.interpreters[qualified.partition(".")[0]]
+            if self._interpreters[0].label
+            else self._interpreters[0]
+        )
 
     # Ending
 
@@ -244,7 +260,9 @@ class Run:
     def _wind_down(self) -> None:
         if self._halt is not None:
             self.end(self._halt, True)
-        if not self.ended and not any(mind.goals.pursuits for mind in self._minds):
+        if not self.ended and not any(
+            interpreter.goals.instances for interpreter in self._interpreters
+        ):
             self._close()
 
     def _close(self) -> None:
@@ -269,7 +287,7 @@ class Run:
             self.halt(f"limit passed: {limit}; {self._spinning()} must wait somewhere in the loop")
 
     def _spinning(self) -> str:
-        ready = [task for mind in self._minds for task in mind.scheduler.ready]
+        ready = [task for interpreter in self._interpreters for task in interpreter.scheduler.ready]
         names = {show_term(task.intention.plan.name, task.intention.args) for task in ready}
         names.update(
             show_term(r.plan, r.args) for r in self.records[-20:] if type(r) is StartRecord
@@ -277,7 +295,9 @@ class Run:
         return ", ".join(sorted(names)[:10]) or "a plan"
 
     def _least_budget(self, name: str) -> float:
-        return min(mind.agent.budget.get(name, float("inf")) for mind in self._minds)
+        return min(
+            interpreter.agent.budget.get(name, float("inf")) for interpreter in self._interpreters
+        )
 
     def watch_time_budget(self) -> None:
         if (seconds := self._least_budget("time")) != float("inf") and self.ending is None:
@@ -299,7 +319,11 @@ class Run:
             del self.cancelled[next(iter(self.cancelled))]
 
     def cancelled_action(self, id: int) -> Action | None:
-        return self.door.actions.items.get(self.cancelled[id][0]) if id in self.cancelled else None
+        return (
+            self.validator.actions.items.get(self.cancelled[id][0])
+            if id in self.cancelled
+            else None
+        )
 
     # What hosts ask
 
@@ -321,7 +345,9 @@ class Run:
     @property
     def idle(self) -> bool:
         """Whether no plan is left, nor a timer that could start one."""
-        if not self.started or any(mind.goals.pursuits for mind in self._minds):
+        if not self.started or any(
+            interpreter.goals.instances for interpreter in self._interpreters
+        ):
             return False
         return all(rank[0] == BUDGET for rank in self.clock.ranks())
 
@@ -342,8 +368,8 @@ class Run:
     @property
     def safe_outputs(self) -> list[tuple[str, Value]]:
         return [
-            (mind.qualified(name), output.port.safe)
-            for mind in self._minds
-            for name, output in mind.outputs.items()
+            (interpreter.qualified(name), output.port.safe)
+            for interpreter in self._interpreters
+            for name, output in interpreter.outputs.items()
             if output.port.safe is not None
         ]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bdi.core import episodes
 from bdi.core.deliberation import snapshot as goals
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.run import Ending, Run
 from lang.values import Row
 from plans.running import snapshot as plans
@@ -18,18 +18,18 @@ from plans.running import snapshot as plans
 VERSION = 1
 
 
-class MindState(NamedTuple):
+class AgentSnapshot(NamedTuple):
     beliefs: Row
     ages: Row  # for `held`: of (relation, its keys with their ages and alarms)
-    goals: goals.GoalsState
+    goals: goals.GoalsSnapshot
     plans: plans.PlansState
-    desk: Row | None
+    consultations: Row | None
     rewards: Row  # whose conditions hold
     credit: Row
     spent: Row
 
 
-class RunState(NamedTuple):
+class RunSnapshot(NamedTuple):
     version: int
     now: int
     rung: bool  # the timers due now have fired
@@ -43,11 +43,11 @@ class RunState(NamedTuple):
     ended: bool
     cancelled: Row
     outputs: Row
-    minds: tuple[MindState, ...]
+    interpreters: tuple[AgentSnapshot, ...]
 
 
-def snapshot(run: Run) -> RunState:
-    return RunState(
+def snapshot(run: Run) -> RunSnapshot:
+    return RunSnapshot(
         VERSION,
         run.now,
         run.clock.rung >= run.now,
@@ -57,32 +57,32 @@ def snapshot(run: Run) -> RunState:
         run.ended,
         tuple(run.cancelled.items()),
         tuple(sorted(run.outputs.items())),
-        tuple(map(_snapshot_mind, run.minds.values())),
+        tuple(map(_snapshot_interpreter, run.interpreters.values())),
     )
 
 
-def _snapshot_mind(mind: Mind) -> MindState:
-    return MindState(
-        mind.beliefs.snapshot(),
-        mind.engine.snapshot_held(),
-        goals.snapshot(mind),
-        plans.snapshot(mind.scheduler, list(mind.goals.pursuits.values())),
-        None if mind.desk is None else mind.desk.snapshot(),
-        tuple(sorted(mind.learning.given)),
-        tuple(sorted(mind.credit.items())),
-        tuple(mind.budget.spent.items()),
+def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
+    return AgentSnapshot(
+        interpreter.beliefs.snapshot(),
+        interpreter.engine.snapshot_held(),
+        goals.snapshot(interpreter),
+        plans.snapshot(interpreter.scheduler, list(interpreter.goals.instances.values())),
+        None if interpreter.consultations is None else interpreter.consultations.snapshot(),
+        tuple(sorted(interpreter.learning.given)),
+        tuple(sorted(interpreter.credit.items())),
+        tuple(interpreter.budget.spent.items()),
     )
 
 
 def restore(run: Run, data: Row) -> None:
     """Raises ValueError, leaving the run unusable, if the snapshot is not one of this program."""
     try:
-        _restore(run, RunState(*data))
+        _restore(run, RunSnapshot(*data))
     except (LookupError, TypeError, AttributeError, AssertionError) as error:
         raise ValueError(f"the snapshot does not fit the program ({error!r})") from error
 
 
-def _restore(run: Run, state: RunState) -> None:
+def _restore(run: Run, state: RunSnapshot) -> None:
     if state.version != VERSION:
         raise ValueError(f"the snapshot has version {state.version}, not {VERSION}")
     run.clock.now, run.clock.rung = state.now, state.now - (not state.rung)
@@ -96,8 +96,8 @@ def _restore(run: Run, state: RunState) -> None:
     )
     run.ending = None if state.ending is None else Ending(*state.ending)
     run.cancelled, run.outputs = dict(state.cancelled), dict(state.outputs)
-    for mind, each in zip(run.minds.values(), state.minds, strict=True):
-        _restore_mind(mind, MindState(*each))
+    for interpreter, each in zip(run.interpreters.values(), state.interpreters, strict=True):
+        _restore_interpreter(interpreter, AgentSnapshot(*each))
     for table in (run.calls, run.asks):
         for id in sorted(table):
             table[id] = table.pop(id)
@@ -108,17 +108,17 @@ def _restore(run: Run, state: RunState) -> None:
         run.clock.clear()
 
 
-def _restore_mind(mind: Mind, state: MindState) -> None:
-    mind.beliefs.restore(state.beliefs)
-    mind.engine.restore_ages(state.ages)
-    goals.restore(mind, state.goals)
-    if mind.desk is not None and state.desk is not None:
-        mind.desk.restore(state.desk)
-    plans.restore(mind.scheduler, list(mind.goals.pursuits.values()), state.plans)
-    mind.learning.given = frozenset(state.rewards)
-    mind.credit.clear()
-    mind.credit.update(state.credit)
-    mind.budget.spent.update(state.spent)
-    mind.rederive()
-    mind.engine.restore_timers(state.ages)
-    mind.goals.changed = goals.GoalsState(*state.goals).changed
+def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None:
+    interpreter.beliefs.restore(state.beliefs)
+    interpreter.engine.restore_ages(state.ages)
+    goals.restore(interpreter, state.goals)
+    if interpreter.consultations is not None and state.consultations is not None:
+        interpreter.consultations.restore(state.consultations)
+    plans.restore(interpreter.scheduler, list(interpreter.goals.instances.values()), state.plans)
+    interpreter.learning.given = frozenset(state.rewards)
+    interpreter.credit.clear()
+    interpreter.credit.update(state.credit)
+    interpreter.budget.spent.update(state.spent)
+    interpreter.rederive()
+    interpreter.engine.restore_timers(state.ages)
+    interpreter.goals.changed = goals.GoalsSnapshot(*state.goals).changed

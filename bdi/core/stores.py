@@ -16,7 +16,7 @@ from lang.values import Row, micros, show, show_term
 from plans.clock import EXPIRY, Timer
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 MODEL_TRUST = 0.5
 
@@ -40,29 +40,35 @@ Provenance = tuple[Source, int, int]  # with the time and the cycle of the last 
 
 
 class Store:
-    """The asserted rows of one belief. In `ledger` each has its provenance."""
+    """The asserted rows of one belief. In `written` each has its provenance."""
 
-    def __init__(self, mind: Mind, declared: agents.RelationSchema, ledger: Relation) -> None:
+    def __init__(
+        self, interpreter: Interpreter, declared: agents.RelationSchema, written: Relation
+    ) -> None:
         self.name = declared.name
         self.columns = declared.columns
-        self.ledger = ledger
-        self.rows: dict[Row, Provenance] = ledger.rows
+        self.written = written
+        self.rows: dict[Row, Provenance] = written.rows
         self.timers: dict[Row, Timer] = {}
-        self._mind, self._run, self._clock = mind, mind.run, mind.run.clock
+        self._interpreter, self._run, self._clock = (
+            interpreter,
+            interpreter.run,
+            interpreter.run.clock,
+        )
         self._life = None if declared.expires is None else micros(declared.expires)
         self._sources: Relation | None = None
         self._has_extras = self._life is not None
         key = tuple(i for i, column in enumerate(self.columns) if not column.latest)
         self._replaces = len(key) < len(self.columns)
         self._key = itemgetter(*key) if key and self._replaces else None
-        self._by_key = ledger.index(key) if self._key else {}
-        if sources_of(self.name) in mind.engine.relations:
+        self._by_key = written.index(key) if self._key else {}
+        if sources_of(self.name) in interpreter.engine.relations:
             self.keep_sources()
 
     def keep_sources(self) -> None:
         """From now on, conditions can read this belief `from` a source."""
         if self._sources is None:
-            self._sources = self._mind.engine.relations[sources_of(self.name)]
+            self._sources = self._interpreter.engine.relations[sources_of(self.name)]
             self._has_extras = True
             for row, (source, _, _) in self.shown().items():
                 self._sources.add((*row, source.kind, source.name, source.trust))
@@ -104,32 +110,36 @@ class Store:
 
     def forget_all(self, pattern: Row, source: Source) -> None:
         columns = tuple(i for i, value in enumerate(pattern) if value is not None)
-        find = self.ledger.finder(columns, len(pattern))
+        find = self.written.finder(columns, len(pattern))
         for row in sorted(find(tuple(pattern[i] for i in columns))):
             self.forget(row, source)
 
     def _refuse(self, sign: str, row: Row, source: Source, old: Row) -> None:
         holder = self.rows[old][0]
         because = f"{show_term(self.name, old)} is from {holder.text}, trusted {show(holder.trust)}"
-        self._mind.record(RefuseRecord, sign + show_term(self.name, row), source.text, because)
+        self._interpreter.record(
+            RefuseRecord, sign + show_term(self.name, row), source.text, because
+        )
 
     def _enter(self, row: Row, provenance: Provenance) -> None:
-        self.ledger.add(row, provenance)
+        self.written.add(row, provenance)
         source, now, cycle = provenance
-        mind = self._mind
-        mind.changes += 1
-        mind.log(BelieveRecord(now, cycle, mind.label, self.name, row, source.text, source.trust))
+        interpreter = self._interpreter
+        interpreter.changes += 1
+        interpreter.log(
+            BelieveRecord(now, cycle, interpreter.label, self.name, row, source.text, source.trust)
+        )
         if self._has_extras:
             self._attach(row, source, self._life)
 
     def _exit(self, row: Row, by: str, because: str) -> None:
         if self._has_extras:
             self._detach(row)
-        self.ledger.remove(row)
-        mind = self._mind
-        mind.changes += 1
+        self.written.remove(row)
+        interpreter = self._interpreter
+        interpreter.changes += 1
         now, cycle = self._clock.now, self._run.cycle
-        mind.log(ForgetRecord(now, cycle, mind.label, self.name, row, by, because))
+        interpreter.log(ForgetRecord(now, cycle, interpreter.label, self.name, row, by, because))
 
     def _refresh(self, row: Row, provenance: Provenance) -> None:
         if self._has_extras:
@@ -139,7 +149,7 @@ class Store:
 
     def _attach(self, row: Row, source: Source, life: int | None) -> None:
         if life is not None:
-            rank = (EXPIRY, self._mind.label, self.name, row)
+            rank = (EXPIRY, self._interpreter.label, self.name, row)
             self.timers[row] = self._clock.set(
                 self._clock.now + life, partial(self._expire, row), rank
             )
@@ -158,7 +168,7 @@ class Store:
 
     def put(self, row: Row, provenance: Provenance, life: int | None, holds: bool = True) -> None:
         """Enters a row with no record: a `fact`, or one from a snapshot."""
-        self.ledger.add(row, provenance)
+        self.written.add(row, provenance)
         self._attach(row, provenance[0], self._life if life is None else life)
 
 
@@ -169,32 +179,38 @@ class PlainStore(Store):
         if row in self.rows or self._has_extras:
             super().believe(row, source)
             return
-        mind, now, cycle = self._mind, self._clock.now, self._run.cycle
-        self.ledger.add(row, (source, now, cycle))
-        mind.changes += 1
-        mind.log(BelieveRecord(now, cycle, mind.label, self.name, row, source.text, source.trust))
+        interpreter, now, cycle = self._interpreter, self._clock.now, self._run.cycle
+        self.written.add(row, (source, now, cycle))
+        interpreter.changes += 1
+        interpreter.log(
+            BelieveRecord(now, cycle, interpreter.label, self.name, row, source.text, source.trust)
+        )
 
     def forget(self, row: Row, source: Source) -> None:
         if row not in self.rows or self.rows[row][0] is not source or self._has_extras:
             super().forget(row, source)
             return
-        mind, now, cycle = self._mind, self._clock.now, self._run.cycle
-        self.ledger.remove(row)
-        mind.changes += 1
-        mind.log(ForgetRecord(now, cycle, mind.label, self.name, row, source.text, "retracted"))
+        interpreter, now, cycle = self._interpreter, self._clock.now, self._run.cycle
+        self.written.remove(row)
+        interpreter.changes += 1
+        interpreter.log(
+            ForgetRecord(now, cycle, interpreter.label, self.name, row, source.text, "retracted")
+        )
 
 
 class RefutableStore(Store):
-    """A model's row stays in the ledger while it is refuted, but does not hold meanwhile."""
+    """A model's row stays in `written` while it is refuted, but does not hold meanwhile."""
 
-    def __init__(self, mind: Mind, declared: agents.RelationSchema, holding: Relation) -> None:
-        relations = mind.engine.relations
+    def __init__(
+        self, interpreter: Interpreter, declared: agents.RelationSchema, holding: Relation
+    ) -> None:
+        relations = interpreter.engine.relations
         self._holding = holding
         self._guessed = relations[part(declared.name, "guessed")]
         self._refuted = relations[part(declared.name, "refuted")]
         self.doubtful: set[Row] = set()  # rows whose refutation may have changed
-        super().__init__(mind, declared, relations[part(declared.name, "ledger")])
-        mind.engine.watch(self._refuted.name, self._note)
+        super().__init__(interpreter, declared, relations[part(declared.name, "written")])
+        interpreter.engine.watch(self._refuted.name, self._note)
 
     def _note(self, refuted: Relation) -> None:
         self.doubtful |= refuted.added | refuted.removed
@@ -217,9 +233,9 @@ class RefutableStore(Store):
             self._show(row)
             return
         self.doubtful.add(row)
-        self._mind.settle()
+        self._interpreter.settle()
         if row not in self._holding.rows:
-            self._mind.record(
+            self._interpreter.record(
                 RefuseRecord, "+" + show_term(self.name, row), provenance[0].text, "refuted"
             )
 
@@ -227,7 +243,7 @@ class RefutableStore(Store):
         self._hide(row, by, because)
         self._detach(row)
         self._guessed.remove(row)
-        self.ledger.remove(row)
+        self.written.remove(row)
 
     def _refresh(self, row: Row, provenance: Provenance) -> None:
         super()._refresh(row, provenance)
@@ -249,8 +265,8 @@ class RefutableStore(Store):
             source = self.rows[row][0]
             self._holding.add(row, self.rows[row])
             self._attach(row, source, None)
-            self._mind.changes += 1
-            self._mind.record(BelieveRecord, self.name, row, source.text, source.trust)
+            self._interpreter.changes += 1
+            self._interpreter.record(BelieveRecord, self.name, row, source.text, source.trust)
 
     def _hide(self, row: Row, by: str, because: str) -> None:
         if row in self._holding.rows:
@@ -258,12 +274,14 @@ class RefutableStore(Store):
             self._holding.remove(row)
             if self._sources is not None:
                 self._sources.remove((*row, source.kind, source.name, source.trust))
-            self._mind.changes += 1
-            self._mind.record(ForgetRecord, self.name, row, by, because)
+            self._interpreter.changes += 1
+            self._interpreter.record(ForgetRecord, self.name, row, by, because)
 
 
-def store_for(mind: Mind, declared: agents.RelationSchema, relation: Relation) -> Store:
-    if declared.name in mind.agent.refutes:
-        return RefutableStore(mind, declared, relation)
+def store_for(
+    interpreter: Interpreter, declared: agents.RelationSchema, relation: Relation
+) -> Store:
+    if declared.name in interpreter.agent.refutes:
+        return RefutableStore(interpreter, declared, relation)
     plain = declared.expires is None and not any(column.latest for column in declared.columns)
-    return (PlainStore if plain else Store)(mind, declared, relation)
+    return (PlainStore if plain else Store)(interpreter, declared, relation)

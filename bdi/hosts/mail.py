@@ -190,4 +190,4 @@ class _Visit:
 
 
 def _has_outputs(run: Run) -> bool:
-    return any(mind.outputs for mind in run.minds.values())
+    return any(interpreter.outputs for interpreter in run.interpreters.values())

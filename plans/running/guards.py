@@ -19,7 +19,7 @@ class Keys(Protocol):
     def remove(self, row: Row) -> None: ...
 
 
-class Lookout:
+class AwaitIndex:
     """The tasks at one `await`, by the values that they bring to it.
 
     The keys in `awaited` are given to the rule engine, which keeps in `met` those for which
@@ -57,18 +57,18 @@ class Arrival(Guard):
 
 
 class Condition(Guard):
-    __slots__ = ("_found", "_lookout", "_settle", "trusts_rules")
+    __slots__ = ("_await_index", "_found", "_settle", "trusts_rules")
 
     def __init__(
         self,
         task: Task,
         opening: Opening,
         operand: Any,
-        lookout: Lookout,
+        await_index: AwaitIndex,
         settle: Callable[[], None],
     ) -> None:
         super().__init__(task, opening, operand)
-        self._lookout = lookout
+        self._await_index = await_index
         self._settle = settle
         self._found: Collection[Row] = ()
         self.trusts_rules = False  # not before it is armed, nor after the rules met an error
@@ -76,25 +76,25 @@ class Condition(Guard):
     def possible(self) -> bool:
         if self.trusts_rules:
             self._settle()
-            if self.trusts_rules and self.operand not in self._lookout.met.rows:
+            if self.trusts_rules and self.operand not in self._await_index.met.rows:
                 return False
-        self._found = self._lookout.solve(self.operand)
+        self._found = self._await_index.solve(self.operand)
         return bool(self._found)
 
     def take(self) -> Value:
         return min(self._found)
 
     def arm(self) -> None:
-        self._lookout.guards.setdefault(self.operand, {})[self] = None
-        self._lookout.awaited.add(self.operand)
+        self._await_index.guards.setdefault(self.operand, {})[self] = None
+        self._await_index.awaited.add(self.operand)
         self.trusts_rules = True
 
     def disarm(self) -> None:
-        guards = self._lookout.guards[self.operand]
+        guards = self._await_index.guards[self.operand]
         del guards[self]
         if not guards:
-            del self._lookout.guards[self.operand]
-            self._lookout.awaited.remove(self.operand)
+            del self._await_index.guards[self.operand]
+            self._await_index.awaited.remove(self.operand)
 
     def describe(self) -> str:
         return "the awaited condition holds"

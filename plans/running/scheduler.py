@@ -30,7 +30,7 @@ from lang.values import Fault, Row, Value, show_term
 from plans.clock import Clock
 from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, Opening, PlanCode
 from plans.running.commands import Commands
-from plans.running.guards import Arrival, Condition, Delay, Lookout
+from plans.running.guards import Arrival, AwaitIndex, Condition, Delay
 from plans.running.life_cycle import PlanEvent
 from plans.running.ports import PortQueue
 from plans.running.tasks import (
@@ -81,8 +81,8 @@ class Scheduler:
         """Binds the compiled plans to this scheduler and its world, once the ports are there."""
         self._functions = functions = self.code.module.link(self._supply)
         self._blocks = [functions[label.block] for label in self.labels]
-        self.lookouts = [
-            Lookout(*self.world.watched(i), functions[watch.solve])
+        self.await_indexes = [
+            AwaitIndex(*self.world.watched(i), functions[watch.solve])
             for i, watch in enumerate(self.code.watches)
         ]
 
@@ -327,7 +327,9 @@ class Scheduler:
             return Arrival(task, opening, operand, self.inlets[operand])
         if opening.kind == "wait":
             return Delay(task, opening, operand, self.clock, self.wake)
-        return Condition(task, opening, operand, self.lookouts[opening.watch], self.world.settle)
+        return Condition(
+            task, opening, operand, self.await_indexes[opening.watch], self.world.settle
+        )
 
     @staticmethod
     def _first_possible(scope: GuardScope) -> Guard | None:

@@ -131,8 +131,8 @@ def clear(scheduler: Scheduler) -> None:
     scheduler.pool.clear()
     for inlet in scheduler.inlets.values():
         inlet.clear()
-    for lookout in scheduler.lookouts:
-        lookout.guards.clear()
+    for await_index in scheduler.await_indexes:
+        await_index.guards.clear()
 
 
 def restore(scheduler: Scheduler, intentions: Sequence[Intention], data: Row) -> None:

@@ -185,8 +185,8 @@ def test_a_choice_may_loop_through_its_own_first_event():
     """)
     for n in range(100):
         a.send("parts", n, at=n)
-    (pursuit,) = a.run.minds["A"].goals.pursuits.values()
-    assert len(pursuit.root.frames) == 1
+    (instance,) = a.run.interpreters["A"].goals.instances.values()
+    assert len(instance.root.frames) == 1
     a.step(200)
     assert a.said == [*map(str, range(100)), "idle"]
 

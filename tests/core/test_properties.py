@@ -59,7 +59,7 @@ def test_a_snapshot_after_every_step_changes_nothing(seed, reconsider):
 @given(seeds)
 def test_between_steps_each_strategy_obeys_its_row_and_each_resource_has_one_holder(seed):
     def check(driver):
-        goals = driver.run.minds["A"].goals
+        goals = driver.run.interpreters["A"].goals
         for goal in goals if driver.run.ending is None else ():
             strategy = goal.kind.declared.commitment
             assert not (goal.adopted and goal.achieved)
@@ -73,7 +73,9 @@ def test_between_steps_each_strategy_obeys_its_row_and_each_resource_has_one_hol
             assert all(one.shares_with(other) for one in running for other in running)
 
     driver = play(seed, between=check)
-    strategies = {name: goal.commitment for name, goal in driver.run.minds["A"].agent.goals.items()}
+    strategies = {
+        name: goal.commitment for name, goal in driver.run.interpreters["A"].agent.goals.items()
+    }
     for record in driver.records:
         if record.kind == "abort" and record.reason in ("Unlicensed", "Superseded"):
             assert strategies[record.goal] == "open_minded"

@@ -68,7 +68,10 @@ def _random_input(run, rng, answers):
         return Reply(at, call.id, call.action.result and _value(call.action.result, rng))
     if roll < 0.7 and run.asks:
         return Answer(at, rng.choice(list(run.asks)), rng.choice([*answers, "{}", "?", None]))
-    beliefs, ports = list(run.door.beliefs.items.items()), list(run.door.inputs.items.items())
+    beliefs, ports = (
+        list(run.validator.beliefs.items.items()),
+        list(run.validator.inputs.items.items()),
+    )
     facts = tuple(
         (name, tuple(_value(column.type, rng) for column in relation.columns))
         for name, relation in rng.sample(beliefs, min(len(beliefs), rng.randint(0, 4)))

@@ -96,14 +96,14 @@ class Witness:
                     found = self.dead_ends(run)
                     assert found is None or kind in found
                 else:
-                    assert run.ending is None and run.minds["Random"].goals.pursuits
+                    assert run.ending is None and run.interpreters["Random"].goals.instances
 
     def dead_ends(self, run, most=60):
         """Which properties fail from here on, by trying all inputs; None if that takes too long."""
-        mind, used = run.minds["Random"], set()
-        watch_channels(mind, used)
-        goals = {g.kind.name for g in mind.goals if g.adopted} - self.services
-        channels = blocked_channels(mind)
+        interpreter, used = run.interpreters["Random"], set()
+        watch_channels(interpreter, used)
+        goals = {g.kind.name for g in interpreter.goals if g.adopted} - self.services
+        channels = blocked_channels(interpreter)
         pending, seen = [state.snapshot(run)], set()
         while pending and (goals or channels):
             if len(seen) > most:
@@ -118,7 +118,7 @@ class Witness:
                 records = run.step(given)
                 goals -= {record[4] for record in records if record[0] == "release"}
                 restarts = {"interrupt", "start", "fail", "result", "decide"}
-                channels &= blocked_channels(mind)
+                channels &= blocked_channels(interpreter)
                 channels -= {key[1] for key in used if isinstance(key, tuple)}
                 if any(record[0] in restarts for record in records):
                     channels = set()
@@ -131,9 +131,9 @@ class Witness:
         return {kind for kind, left in (("goals", goals), ("deadlock", channels)) if left}
 
 
-def blocked_channels(mind):
+def blocked_channels(interpreter):
     """Those on which a plan that is not suspended stands at a plain send or receive."""
-    inlets = {name: mind.scheduler.inlets[name] for name in "cd"}
+    inlets = {name: interpreter.scheduler.inlets[name] for name in "cd"}
     return {
         name
         for name, inlet in inlets.items()
@@ -143,8 +143,15 @@ def blocked_channels(mind):
 
 
 def unlabelled(snapshot):
-    (mind,) = snapshot.minds
-    beliefs = tuple((name, tuple(row[:3] for row in rows)) for name, rows in mind.beliefs[0])
-    ages = tuple((n, tuple(min(key[1], 3_000_000) for key in keys)) for n, keys in mind.ages)
-    pursuits = tuple(pursuit[1:] for pursuit in mind.goals.pursuits)
-    return beliefs, ages, mind.goals.goals, pursuits, mind.goals[2:6], mind.plans
+    (interpreter,) = snapshot.interpreters
+    beliefs = tuple((name, tuple(row[:3] for row in rows)) for name, rows in interpreter.beliefs[0])
+    ages = tuple((n, tuple(min(key[1], 3_000_000) for key in keys)) for n, keys in interpreter.ages)
+    instances = tuple(instance[1:] for instance in interpreter.goals.instances)
+    return (
+        beliefs,
+        ages,
+        interpreter.goals.goals,
+        instances,
+        interpreter.goals[2:6],
+        interpreter.plans,
+    )

@@ -58,11 +58,13 @@ def recorded(recording, frame):
 
 def listed(run):
     state = {(call.id, call.pending) for call in run.calls.values()}
-    for mind in run.minds.values():
-        for name in mind.agent.relations:
-            state |= {(mind.label, show_term(name, row)) for row in mind.engine.rows(name)}
-        if mind.deliberator.focus:
-            state.add((mind.label, mind.deliberator.focus))
+    for interpreter in run.interpreters.values():
+        for name in interpreter.agent.relations:
+            state |= {
+                (interpreter.label, show_term(name, row)) for row in interpreter.engine.rows(name)
+            }
+        if interpreter.deliberator.focus:
+            state.add((interpreter.label, interpreter.deliberator.focus))
     for b in listing.beliefs(run):
         state.add((b["agent"], b["text"], b["source"], b["trust"], b["at"], b["cycle"]))
     state |= {(g["agent"], g["text"], g["status"], g["because"]) for g in listing.goals(run)}

@@ -199,8 +199,10 @@ class Console:
         self._screen.say(str(self._agent.why(question)))
 
     def _query(self, text: str) -> None:
-        bare, minds = Explainer(self._run, self._agent.program.checked).addressed(text, None)
-        found = self._run.query(bare, minds[0].agent.name if len(minds) == 1 else None)
+        bare, interpreters = Explainer(self._run, self._agent.program.checked).addressed(text, None)
+        found = self._run.query(
+            bare, interpreters[0].agent.name if len(interpreters) == 1 else None
+        )
         lines = (", ".join(f"{name} = {show(v)}" for name, v in each.items()) for each in found)
         self._screen.list(line or "true" for line in lines)
 

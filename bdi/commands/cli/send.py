@@ -11,7 +11,7 @@ import typer
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.commands.cli.steering import Recipient, deliver
-from bdi.core.door import door_of
+from bdi.core.validation import validator_of
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import NAME, STRING, Scanner
 from bdi.storage.journal.letters import sending
@@ -43,9 +43,11 @@ def send(
     if value is None:
         raise UsageError("give an input and one value, as in `bdi send run.db parts 2`")
     run = Recipient(journal, cluster)
-    door = door_of(run.unit())
-    is_belief = input in door.beliefs.items
-    name, port = door.inputs.find(input, "it is a belief, so use `bdi tell`" if is_belief else "")
+    validator = validator_of(run.unit())
+    is_belief = input in validator.beliefs.items
+    name, port = validator.inputs.find(
+        input, "it is a belief, so use `bdi tell`" if is_belief else ""
+    )
     deliver(run, sending(name, _value(value, isinstance(port.type, StringType)), who), json)
 
 

@@ -94,7 +94,11 @@ class Effects:
 
     def _remember(self, task: str, summary: str) -> None:
         self._add(Job("remember", data=(task, summary)))
-        if any(p.recall for mind in self._run.minds.values() for p in mind.agent.prompts.values()):
+        if any(
+            p.recall
+            for interpreter in self._run.interpreters.values()
+            for p in interpreter.agent.prompts.values()
+        ):
             self._summaries.append((task, summary))
             del self._summaries[:-_SUMMARIES_KEPT]
 

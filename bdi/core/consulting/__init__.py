@@ -1,6 +1,6 @@
 """The model layer inside the core: asks as effects, answers as inputs, budgets in between."""
 
 from bdi.core.consulting.consultation import Consultation, OpenAsk
-from bdi.core.consulting.desk import Desk
+from bdi.core.consulting.consultations import Consultations
 
-__all__ = ["Consultation", "Desk", "OpenAsk"]
+__all__ = ["Consultation", "Consultations", "OpenAsk"]

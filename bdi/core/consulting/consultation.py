@@ -5,7 +5,7 @@ At any moment it waits for exactly one thing:
     memory       `ask` is open and has no request yet
     the model    `ask` is open
     a tool       `call` is open
-    the budget   it is in the desk's queue, until other requests give back what they hold
+    the budget   it is in the consultations's queue, until other requests give back what they hold
     its plan     it is `parked`: the plan is suspended, and nothing may be sent or called for it
 
 An answer that comes during a suspension is judged at once, by the beliefs of that moment.
@@ -20,7 +20,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bdi.core.consulting.purse import Spent
+from bdi.core.consulting.token_budget import BudgetSpent
 from bdi.protocol.inputs import Answer, Recall
 from bdi.protocol.model_records import (
     AskRecord,
@@ -48,7 +48,7 @@ from lang.values import Fault, Row, Value
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
-    from bdi.core.consulting.desk import Desk
+    from bdi.core.consulting.consultations import Consultations
     from plans.running.tasks import Task
 
 
@@ -57,7 +57,7 @@ def frozen(value: object) -> tuple[Any, ...]:
     return result
 
 
-class Saved(Struct, array_like=True):
+class ConsultationSnapshot(Struct, array_like=True):
     prompt: str
     args: Row
     first: int
@@ -85,10 +85,17 @@ class OpenAsk:
 
 
 class Consultation:
-    def __init__(self, desk: Desk, task: Task, dialogue: Dialogue, first: int) -> None:
-        self.desk, self.mind, self.task, self.dialogue = desk, desk.mind, task, dialogue
+    def __init__(
+        self, consultations: Consultations, task: Task, dialogue: Dialogue, first: int
+    ) -> None:
+        self.consultations, self.interpreter, self.task, self.dialogue = (
+            consultations,
+            consultations.interpreter,
+            task,
+            dialogue,
+        )
         self.prompt = dialogue.compiled.prompt
-        self.name = self.mind.qualified(self.prompt.name)
+        self.name = self.interpreter.qualified(self.prompt.name)
         self.origin = (self.prompt.name, *dialogue.args)
         self.first = self.id = first
         self.ask: OpenAsk | None = None
@@ -97,7 +104,7 @@ class Consultation:
         self.asked = self.suspended = self.parked = False
 
     def _record(self, kind: Callable[..., PromptRecord], *parts: Any) -> None:
-        self.mind.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
+        self.interpreter.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
 
     def begin(self) -> None:
         if self.prompt.recall:
@@ -108,29 +115,29 @@ class Consultation:
 
     def _open(self, request: Request | None, held: int) -> None:
         if self.asked:
-            self.id = self.mind.run.next_id()
+            self.id = self.interpreter.run.next_id()
         self.asked = True
-        self.ask = self.mind.run.asks[self.id] = OpenAsk(self, request, held, 0)
-        self.mind.run.asks.note(self.ask)
+        self.ask = self.interpreter.run.asks[self.id] = OpenAsk(self, request, held, 0)
+        self.interpreter.run.asks.note(self.ask)
 
     def _close(self, ask: OpenAsk) -> None:
-        del self.mind.run.asks[ask.id]
-        self.desk.purse.held -= ask.held
+        del self.interpreter.run.asks[ask.id]
+        self.consultations.token_budget.held -= ask.held
         self.ask = None
 
     def send(self) -> None:
         if self.suspended:
             self.parked = True
             return
-        request = self.dialogue.request(self.mind.rows)
+        request = self.dialogue.request(self.interpreter.rows)
         needed = request.tokens
         try:
-            held = self.desk.purse.reserve(needed)
-        except Spent as spent:
+            held = self.consultations.token_budget.reserve(needed)
+        except BudgetSpent as spent:
             self._unavailable(str(spent))
             return
         if held is None:
-            self.desk.queue[self.first] = self
+            self.consultations.queue[self.first] = self
             return
         request = replace(request, max_tokens=held - needed if held else None)
         self._open(request, held)
@@ -143,10 +150,10 @@ class Consultation:
         if self.ask.request is None:
             self._recalled(self.ask, response.memories if isinstance(response, Recall) else ())
         elif isinstance(response, Recall):
-            self.mind.record(UnmatchedRecord, f"{self.name} is not waiting for memories")
+            self.interpreter.record(UnmatchedRecord, f"{self.name} is not waiting for memories")
         if isinstance(response, Answer) and self.ask is not None:
             self._answered(self.ask, response)
-            self.desk.serve_queue()
+            self.consultations.serve_queue()
 
     def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
         self._close(ask)
@@ -157,13 +164,13 @@ class Consultation:
     def _answered(self, ask: OpenAsk, answer: Answer) -> None:
         assert ask.request is not None
         needed, error = ask.request.tokens, answer.error or "the model is unavailable"
-        tokens = self.desk.purse.pay(answer, needed)
+        tokens = self.consultations.token_budget.pay(answer, needed)
         outcome = answer.text, error if answer.text is None else "", answer.truncated
         self._record(ResponseRecord, *outcome, *tokens, answer.cost, answer.seconds, answer.model)
         if answer.text is None and answer.retry:
             try:
-                self.desk.purse.try_again(needed)
-            except Spent as spent:
+                self.consultations.token_budget.try_again(needed)
+            except BudgetSpent as spent:
                 error = f"{error}; {spent}"
             else:
                 ask.tries += 1
@@ -175,16 +182,16 @@ class Consultation:
         elif self.prompt.tools:
             self._step(answer.text, answer.truncated)
         else:
-            rows = self.mind.rows
+            rows = self.interpreter.rows
             self._judged(self.dialogue.answer(answer.text, answer.truncated, rows, self._laws))
 
     def _laws(self, proposal: Proposal, admit: bool = False) -> str | None:
         intention = proposal.goal, proposal.goal_args, proposal.plan, proposal.plan_args
-        return self.mind.goals.propose(*intention, admit)
+        return self.interpreter.goals.propose(*intention, admit)
 
     def _judged(self, judgement: Judgement) -> None:
         now, sound = self.dialogue.progress, judgement.sound
-        self.desk.file(self.origin, now.draft_state)
+        self.consultations.file(self.origin, now.draft_state)
         if proposal := judgement.proposal:
             law = self._laws(proposal, admit=True) if sound else judgement.failed_law
             self._record(ProposalRecord, *frozen(proposal), sound and law is None, law)
@@ -192,7 +199,7 @@ class Consultation:
         self._record(VerdictRecord, "sound" if sound else "gaps", why)
         if sound:
             source = f"model:{self.prompt.name}"
-            self.mind.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
+            self.interpreter.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
             if now.notes.knowledge:
                 self._record(RememberRecord, self.dialogue.task, now.notes.knowledge)
             self._end("sound", why)
@@ -215,7 +222,7 @@ class Consultation:
         self._end("unavailable", why)
 
     def _end(self, verdict: str, why: str) -> None:
-        self.mind.scheduler.resume(self.task, (verdict, why))
+        self.interpreter.scheduler.resume(self.task, (verdict, why))
 
     def _step(self, text: str, truncated: bool) -> None:
         dialogue = self.dialogue
@@ -224,7 +231,9 @@ class Consultation:
             step = dialogue.step(text, truncated)
             self._record(ThoughtRecord, dialogue.progress.step, *frozen(step.notes), step.thought)
             if "answer" in step.action:
-                self._judged(dialogue.judge(step.action["answer"], self.mind.rows, self._laws))
+                self._judged(
+                    dialogue.judge(step.action["answer"], self.interpreter.rows, self._laws)
+                )
                 return
             self.wanted = dialogue.compiled.tools.read(step.action)
         except Malformed as error:
@@ -242,7 +251,7 @@ class Consultation:
             self._observe(repeat)
             return
         try:
-            self.call = self.mind.calls.make(tool, args, f"model:{self.prompt.name}", self)
+            self.call = self.interpreter.calls.make(tool, args, f"model:{self.prompt.name}", self)
         except Fault as refusal:
             self._observe(wording.failure(tool, args, str(refusal)))
 
@@ -280,28 +289,28 @@ class Consultation:
             self.send()
 
     def cancel(self) -> None:
-        self.desk.queue.pop(self.first, None)
+        self.consultations.queue.pop(self.first, None)
         if self.call is not None:
             self.call.cancel()
         if (ask := self.ask) is not None:
             self._close(ask)
-            self.mind.calls.cancelled(ask.id, self.prompt.name, ask.args)
-            self.desk.purse.forfeit(ask.request.tokens if ask.request else 0)
-            self.desk.serve_queue_soon()
+            self.interpreter.calls.cancelled(ask.id, self.prompt.name, ask.args)
+            self.consultations.token_budget.forfeit(ask.request.tokens if ask.request else 0)
+            self.consultations.serve_queue_soon()
 
     def snapshot(self) -> tuple[Any, ...]:
         ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None
         call = self.call.snapshot() if self.call else None
         about = self.prompt.name, self.dialogue.args, self.first, self.id, self.dialogue.progress
-        flags = self.asked, self.first in self.desk.queue, self.suspended, self.parked
-        return frozen(Saved(*about, ask, call, self.wanted, *flags))
+        flags = self.asked, self.first in self.consultations.queue, self.suspended, self.parked
+        return frozen(ConsultationSnapshot(*about, ask, call, self.wanted, *flags))
 
-    def restore(self, saved: Saved) -> None:
+    def restore(self, saved: ConsultationSnapshot) -> None:
         self.id, self.wanted, self.asked = saved.id, saved.wanted, saved.asked
         self.suspended, self.parked = saved.suspended, saved.parked
         if saved.ask is not None:
-            self.ask = self.mind.run.asks[self.id] = OpenAsk(self, *saved.ask)
+            self.ask = self.interpreter.run.asks[self.id] = OpenAsk(self, *saved.ask)
         if saved.call is not None:
-            self.call = self.mind.calls.restore(saved.call, self)
+            self.call = self.interpreter.calls.restore(saved.call, self)
         if saved.queued:
-            self.desk.queue[self.first] = self
+            self.consultations.queue[self.first] = self

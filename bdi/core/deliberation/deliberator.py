@@ -7,33 +7,33 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import ATTEND
-from bdi.core.deliberation.table import Goal, Key, Option, Pursuit
+from bdi.core.deliberation.table import Goal, Key, Option, PlanInstance
 from bdi.protocol.records import AttendRecord, StuckRecord
 from lang.emit.lowering import FOCUS
 from lang.values import Row, show_term
 from plans.running.life_cycle import PlanState
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
 class Deliberator:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
-        self._goals = mind.goals
-        self._resources = mind.goals.resources
-        self._mode = mind.agent.reconsider
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
+        self._goals = interpreter.goals
+        self._resources = interpreter.goals.resources
+        self._mode = interpreter.agent.reconsider
         self.on_change = self._mode == "change"
-        self._attends = mind.engine.relations[ATTEND].rows
-        self._focus = mind.engine.relations[FOCUS]
-        mind.engine.watch(ATTEND, lambda _: setattr(self._goals, "changed", True))
+        self._attends = interpreter.engine.relations[ATTEND].rows
+        self._focus = interpreter.engine.relations[FOCUS]
+        interpreter.engine.watch(ATTEND, lambda _: setattr(self._goals, "changed", True))
         self.focus: str | None = None
         self.inputs = 0  # since the last deliberation
         self._chosen: list[tuple[Goal, Option | None]] = []  # None resumes the goal's plan
 
     def reconsider(self) -> bool:
         goals = self._goals
-        if not self._mind.run.deliberates:
+        if not self._interpreter.run.deliberates:
             return False
         if goals.unmet:
             goals.recall_unmet()
@@ -46,7 +46,7 @@ class Deliberator:
     def deliberate(self) -> None:
         goals = self._goals
         goals.commands = goals.stops = self.inputs = 0
-        goals.urgent, self._mind.run.deliberated = False, True
+        goals.urgent, self._interpreter.run.deliberated = False, True
         self._shift_attention()
         if self._mode == "cautious":
             for goal in goals:
@@ -85,11 +85,11 @@ class Deliberator:
     # Attention
 
     def _shift_attention(self) -> None:
-        agent = self._mind.agent
+        agent = self._interpreter.agent
         focus = agent.attends[min(self._attends)[0]].focus if self._attends else agent.initial_focus
         if focus != self.focus:
             if focus is not None:
-                self._mind.record(AttendRecord, focus)
+                self._interpreter.record(AttendRecord, focus)
             self.attend(focus)
 
     def attend(self, focus: str | None) -> None:
@@ -102,7 +102,7 @@ class Deliberator:
 
     def _review(self, earlier: Iterable[Goal] = ()) -> set[Goal]:
         """Brings the dirty goals' desires and options up to date."""
-        goals, settle = self._goals, self._mind.settle
+        goals, settle = self._goals, self._interpreter.settle
         settle()
         for kind, args in goals.dirty:
             if kind.desires(args):
@@ -181,7 +181,7 @@ class Deliberator:
             changed |= goal.subgoals() - ranked
         return list(ranked)
 
-    def _supersede_or_suspend(self, goal: Goal, plan: Pursuit) -> bool:
+    def _supersede_or_suspend(self, goal: Goal, plan: PlanInstance) -> bool:
         """Whether the goal still has its plan."""
         goals = self._goals
         if _open_minded(goal) and (better := self._better_option(goal, plan)):
@@ -202,7 +202,7 @@ class Deliberator:
                 self._chosen.append((goal, None))
         return True
 
-    def _better_option(self, goal: Goal, plan: Pursuit) -> Option | None:
+    def _better_option(self, goal: Goal, plan: PlanInstance) -> Option | None:
         if plan.key == goal.proposal:  # it would only be chosen first again
             return None
         options = goal.options_ahead()
@@ -243,7 +243,7 @@ class Deliberator:
         because = "every licensed option has failed" if goal.aside else "no option is licensed"
         if not goal.stuck:
             goal.stuck = True
-            self._mind.record(StuckRecord, goal.kind.name, goal.args, because)
+            self._interpreter.record(StuckRecord, goal.kind.name, goal.args, because)
         if goal.askers:
             self._goals.answer_askers(goal, f"{goal} is stuck: {because}")
             self._goals.urgent = True

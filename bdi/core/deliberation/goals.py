@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bdi.core.deliberation.kind import Kind
+from bdi.core.deliberation.kind import GoalKind
 from bdi.core.deliberation.resources import Resources
-from bdi.core.deliberation.table import Goal, Key, Option, Pursuit, Want
+from bdi.core.deliberation.table import Goal, Key, Option, PlanInstance, SubgoalWait
 from bdi.protocol.record import Maker
 from bdi.protocol.records import (
     AbortRecord,
@@ -34,25 +34,25 @@ from plans.running.life_cycle import PlanEvent, PlanState
 from plans.running.tasks import Task
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 MAX_SUBGOALS = 200  # waiting for one another in a chain
 
 
 class Goals:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
-        after_desires = sum(len(goal.desires) for goal in mind.agent.goals.values())
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
+        after_desires = sum(len(goal.desires) for goal in interpreter.agent.goals.values())
         self.kinds = {
-            name: Kind(mind, goal, after_desires + i)
-            for i, (name, goal) in enumerate(mind.agent.goals.items())
+            name: GoalKind(interpreter, goal, after_desires + i)
+            for i, (name, goal) in enumerate(interpreter.agent.goals.items())
         }
         for kind in self.kinds.values():
             for relation in kind.watched:
-                mind.engine.watch(relation.name, partial(self._note, kind))
+                interpreter.engine.watch(relation.name, partial(self._note, kind))
         self.resources: Resources = Resources()
-        self.pursuits: dict[int, Pursuit] = {}
-        self.dirty: set[tuple[Kind, Row]] = set()
+        self.instances: dict[int, PlanInstance] = {}
+        self.dirty: set[tuple[GoalKind, Row]] = set()
         self.unmet: set[Goal] = set()
         self.started = self.draws = 0
         self.clear()
@@ -60,7 +60,7 @@ class Goals:
     def clear(self) -> None:
         for kind in self.kinds.values():
             kind.goals.clear()
-        for table in (self.resources, self.pursuits, self.dirty, self.unmet):
+        for table in (self.resources, self.instances, self.dirty, self.unmet):
             table.clear()
         self.unmet_since = self.stamp()
         self.running = 0
@@ -73,7 +73,7 @@ class Goals:
 
     # What has changed
 
-    def _note(self, kind: Kind, relation: Relation) -> None:
+    def _note(self, kind: GoalKind, relation: Relation) -> None:
         arity, desires = len(kind.declared.params), relation is kind.watched[0]
         for row in (*relation.added, *relation.removed):
             goal = kind.goals.get(row[:arity])
@@ -87,7 +87,7 @@ class Goals:
         self.dirty.add((goal.kind, goal.args))
         if not self.changed:
             self.changed = True
-            self._mind.rouse()
+            self._interpreter.wake()
 
     def touch_users_of(self, plan: str) -> None:
         for kind in self.kinds.values():
@@ -95,14 +95,14 @@ class Goals:
                 for goal in kind.goals.values():
                     self.touch(goal)
 
-    def _touch_family(self, pursuit: Pursuit) -> None:
-        self.touch(pursuit.goal)
-        for want in pursuit.wants:
-            self.touch(want.goal)
+    def _touch_family(self, instance: PlanInstance) -> None:
+        self.touch(instance.goal)
+        for wait in instance.subgoal_waits:
+            self.touch(wait.goal)
 
     def stamp(self) -> tuple[int, int]:
         """Differs once a belief has changed, a message has come or time has passed."""
-        return self._mind.changes, self._mind.run.clock.now
+        return self._interpreter.changes, self._interpreter.run.clock.now
 
     def recall_unmet(self) -> None:
         if self.unmet_since != self.stamp():
@@ -112,7 +112,7 @@ class Goals:
                 self.touch(goal)
             self.unmet.clear()
 
-    def entry(self, kind: Kind, args: Row) -> Goal:
+    def entry(self, kind: GoalKind, args: Row) -> Goal:
         if args not in kind.goals:
             kind.goals[args] = goal = Goal(kind, args)
             kind.known.add(args)
@@ -128,98 +128,100 @@ class Goals:
     # Commands
 
     def start(self, goal: Goal, option: Option) -> None:
-        mind, (name, args) = self._mind, option.plan
+        interpreter, (name, args) = self._interpreter, option.plan
         self.started += 1
-        plan = mind.compiled.plans.plans[name]
-        goal.plan = pursuit = Pursuit(self.started, goal, plan, args, option.rule, option.resources)
+        plan = interpreter.compiled.plans.plans[name]
+        goal.plan = instance = PlanInstance(
+            self.started, goal, plan, args, option.rule, option.resources
+        )
         goal.adopted, goal.stuck = goal.adopted or self.started, False
-        pursuit.stamp = self.stamp()
-        pursuit.lenders = tuple(want.pursuit for want in goal.askers)
-        self.pursuits[pursuit.id] = pursuit
-        self._go(pursuit)
-        mind.record(StartRecord, *pursuit.parts, "adopted", option.rule)
-        mind.scheduler.start(pursuit)
+        instance.stamp = self.stamp()
+        instance.lenders = tuple(wait.instance for wait in goal.askers)
+        self.instances[instance.id] = instance
+        self._go(instance)
+        interpreter.record(StartRecord, *instance.parts, "adopted", option.rule)
+        interpreter.scheduler.start(instance)
 
-    def resume(self, pursuit: Pursuit) -> None:
-        self._go(pursuit)
-        self._mind.record(ResumeRecord, *pursuit.parts, "Free")
-        self._mind.scheduler.commands.resume(pursuit)
+    def resume(self, instance: PlanInstance) -> None:
+        self._go(instance)
+        self._interpreter.record(ResumeRecord, *instance.parts, "Free")
+        self._interpreter.scheduler.commands.resume(instance)
 
-    def _go(self, pursuit: Pursuit) -> None:
+    def _go(self, instance: PlanInstance) -> None:
         self.commands += 1
         self.running += 1
-        self.resources.hold(pursuit)
-        self.touch(pursuit.goal)
+        self.resources.hold(instance)
+        self.touch(instance.goal)
 
-    def suspend(self, pursuit: Pursuit, reason: str, because: str) -> None:
-        pursuit.change(PlanEvent.SUSPEND)  # so that its subgoals see that they are dormant
+    def suspend(self, instance: PlanInstance, reason: str, because: str) -> None:
+        instance.change(PlanEvent.SUSPEND)  # so that its subgoals see that they are dormant
         children = []
-        for goal in self._subgoals(pursuit):
+        for goal in self._subgoals(instance):
             if goal.dormant and goal.plan is not None and goal.plan.running:
                 children.append(goal.plan)
                 self.suspend(goal.plan, reason, because)
-        self._stop(SuspendRecord, pursuit, reason, because, was_running=True)
-        self._mind.scheduler.commands.suspend(pursuit, children)
+        self._stop(SuspendRecord, instance, reason, because, was_running=True)
+        self._interpreter.scheduler.commands.suspend(instance, children)
 
     def abort(self, goal: Goal, reason: str, because: str = "", release: bool = False) -> None:
         """Aborts the goal's plan, if it has one, after the subgoals that only that plan wants."""
-        pursuit, goal.plan = goal.plan, None
-        children = [] if pursuit is None else self._release_subgoals(pursuit, reason)
+        instance, goal.plan = goal.plan, None
+        children = [] if instance is None else self._release_subgoals(instance, reason)
         if release:
-            self._mind.record(ReleaseRecord, goal.kind.name, goal.args, reason, because)
+            self._interpreter.record(ReleaseRecord, goal.kind.name, goal.args, reason, because)
             self.commands += 1
             goal.adopted, goal.orphaned = 0, False
             goal.start_afresh()
             self._withdraw_proposal(goal)
             self.touch(goal)
-        if pursuit is not None:
-            goal.leaving = pursuit
-            self._stop(AbortRecord, pursuit, reason, because, pursuit.running)
-            self._mind.scheduler.commands.abort(pursuit, children)
+        if instance is not None:
+            goal.leaving = instance
+            self._stop(AbortRecord, instance, reason, because, instance.running)
+            self._interpreter.scheduler.commands.abort(instance, children)
 
     def _stop(
         self,
         kind: Maker[[int, str, Row, str, Row, str, str]],
-        pursuit: Pursuit,
+        instance: PlanInstance,
         reason: str,
         because: str,
         was_running: bool,
     ) -> None:
         self.commands += 1
         self.stops += 1
-        self._mind.record(kind, *pursuit.parts, reason, because)
-        self._touch_family(pursuit)
+        self._interpreter.record(kind, *instance.parts, reason, because)
+        self._touch_family(instance)
         if was_running:
             self.running -= 1
-            self._mind.outputs.make_safe(pursuit.resources)
+            self._interpreter.outputs.make_safe(instance.resources)
 
     # What the scheduler reports
 
-    def finished(self, pursuit: Pursuit, failure: str | None) -> None:
-        goal, option = pursuit.goal, pursuit.key
+    def finished(self, instance: PlanInstance, failure: str | None) -> None:
+        goal, option = instance.goal, instance.key
         goal.plan = None
         self.running -= 1
         if failure is None:
-            self._mind.record(DoneRecord, *pursuit.parts)
-            self._done(goal, pursuit)
+            self._interpreter.record(DoneRecord, *instance.parts)
+            self._done(goal, instance)
         else:
-            self._mind.record(FailRecord, *pursuit.parts, failure, failure)
-            self._mind.outputs.make_safe(pursuit.resources)
-            if pursuit.current:
-                self._failed(goal, option, pursuit.rule)
+            self._interpreter.record(FailRecord, *instance.parts, failure, failure)
+            self._interpreter.outputs.make_safe(instance.resources)
+            if instance.current:
+                self._failed(goal, option, instance.rule)
         if option == goal.proposal and option not in (goal.failures or ()):
             self._withdraw_proposal(goal)
         self.draws += 1
         goal.draw = self.draws
-        self.obeyed(pursuit)
+        self.obeyed(instance)
 
-    def _done(self, goal: Goal, pursuit: Pursuit) -> None:
-        (goal.failures or {}).pop(pursuit.key, None)
+    def _done(self, goal: Goal, instance: PlanInstance) -> None:
+        (goal.failures or {}).pop(instance.key, None)
         if not goal.kind.declared.achieved:
-            goal.fulfilled = pursuit.current
-        elif pursuit.stamp == self.stamp():
+            goal.fulfilled = instance.current
+        elif instance.stamp == self.stamp():
             self.recall_unmet()
-            goal.unmet = {*goal.unmet, pursuit.key}
+            goal.unmet = {*goal.unmet, instance.key}
             self.unmet.add(goal)
 
     def _failed(self, goal: Goal, option: Key, rule: int) -> None:
@@ -240,79 +242,79 @@ class Goals:
             del retries[option]
             self.touch(goal)
 
-        clock = self._mind.run.clock
+        clock = self._interpreter.run.clock
         goal.retries = retries = goal.retries or {}
         retries[option] = clock.set(clock.now + delay, ring)
 
-    def obeyed(self, pursuit: Pursuit) -> None:
-        self._touch_family(pursuit)
-        if pursuit.state is PlanState.RUNNING:
-            self.urgent |= bool(pursuit.wants)
+    def obeyed(self, instance: PlanInstance) -> None:
+        self._touch_family(instance)
+        if instance.state is PlanState.RUNNING:
+            self.urgent |= bool(instance.subgoal_waits)
         else:
             self.urgent = True
-            for goal in self.resources.give_up(pursuit):
+            for goal in self.resources.give_up(instance):
                 self.touch(goal)
-        if pursuit.state is PlanState.ENDED:
-            del self.pursuits[pursuit.id]
-            del pursuit.root  # it refers back, and would keep both until a collection
-            pursuit.lenders = ()
-            if pursuit.goal.leaving is pursuit:
-                pursuit.goal.leaving = None
+        if instance.state is PlanState.ENDED:
+            del self.instances[instance.id]
+            del instance.root  # it refers back, and would keep both until a collection
+            instance.lenders = ()
+            if instance.goal.leaving is instance:
+                instance.goal.leaving = None
 
     # Subgoals
 
     def achieve(self, task: Task, name: str, args: Row) -> None:
-        mind, kind = self._mind, self.kinds[name]
-        if mind.run.ending is not None:
+        interpreter, kind = self._interpreter, self.kinds[name]
+        if interpreter.run.ending is not None:
             raise Fault("the run is ending, so no goal is taken up")
         goal = self.entry(kind, fit(name, kind.declared.params, args))
         self.touch(goal)
         self.urgent = True
-        task.blocked = want = self.want(task, goal)
-        if len(want.pursuit.goal.ancestors()) >= MAX_SUBGOALS:
+        task.blocked = wait = self.subgoal_wait(task, goal)
+        if len(wait.instance.goal.ancestors()) >= MAX_SUBGOALS:
             reason = f"limit passed in {goal}: subgoals are nested more than {MAX_SUBGOALS} deep"
-            mind.run.halt(reason)
+            interpreter.run.halt(reason)
             raise Fault(reason)
-        if goal.plan is not None and want.pursuit not in goal.plan.lenders:
-            goal.plan.lenders += (want.pursuit,)
+        if goal.plan is not None and wait.instance not in goal.plan.lenders:
+            goal.plan.lenders += (wait.instance,)
 
-    def want(self, task: Task, goal: Goal) -> Want:
-        return Want(task, goal, self._withdraw)
+    def subgoal_wait(self, task: Task, goal: Goal) -> SubgoalWait:
+        return SubgoalWait(task, goal, self._withdraw)
 
-    def _withdraw(self, want: Want) -> None:
-        goal = want.goal
-        self._detach(want)
+    def _withdraw(self, wait: SubgoalWait) -> None:
+        goal = wait.goal
+        self._detach(wait)
         self.urgent = True
         if goal.plan is not None and (goal.own or goal.askers):
-            goal.plan.lenders = tuple([other.pursuit for other in goal.askers])
+            goal.plan.lenders = tuple([other.instance for other in goal.askers])
 
-    def _detach(self, want: Want) -> None:
+    def _detach(self, wait: SubgoalWait) -> None:
         """Who shares resources with whom changes for the whole family."""
-        self.touch(want.goal)
-        for goal in (want.pursuit.goal, *want.pursuit.goal.ancestors()):
+        self.touch(wait.goal)
+        for goal in (wait.instance.goal, *wait.instance.goal.ancestors()):
             if goal.claims:
                 self.touch(goal)
-        want.detach()
-        want.goal.orphaned = not (want.goal.askers or want.goal.own)
+        wait.detach()
+        wait.goal.orphaned = not (wait.goal.askers or wait.goal.own)
 
     def answer_askers(self, goal: Goal, failure: str | None) -> None:
-        for want in tuple(goal.askers):
-            self._detach(want)
-            self._mind.scheduler.resume(want.task, None, failure)
+        for wait in tuple(goal.askers):
+            self._detach(wait)
+            self._interpreter.scheduler.resume(wait.task, None, failure)
         if not goal.own:  # so that asking again, however soon, starts afresh
             goal.desired = goal.fulfilled = False
 
     @staticmethod
-    def _subgoals(pursuit: Pursuit) -> list[Goal]:
-        wants = sorted(pursuit.wants, key=lambda want: want.task.order)
-        return list(dict.fromkeys(want.goal for want in wants if not want.task.protected))
+    def _subgoals(instance: PlanInstance) -> list[Goal]:
+        waits = sorted(instance.subgoal_waits, key=lambda wait: wait.task.order)
+        return list(dict.fromkeys(wait.goal for wait in waits if not wait.task.protected))
 
-    def _release_subgoals(self, pursuit: Pursuit, reason: str) -> list[Pursuit]:
-        subgoals = self._subgoals(pursuit)
-        children: list[Pursuit] = []
-        for want in tuple(pursuit.wants):
-            if not want.task.protected:
-                self._withdraw(want)
+    def _release_subgoals(self, instance: PlanInstance, reason: str) -> list[PlanInstance]:
+        subgoals = self._subgoals(instance)
+        children: list[PlanInstance] = []
+        for wait in tuple(instance.subgoal_waits):
+            if not wait.task.protected:
+                self._withdraw(wait)
         for goal in subgoals:
             if goal.orphaned and goal.adopted:
                 children += filter(None, [goal.plan])
@@ -321,7 +323,7 @@ class Goals:
                 elif goal.achieved:
                     self.abort(goal, "Achieved", release=True)
                 else:
-                    self.abort(goal, "Undesired", f"only {pursuit.goal} wanted it", release=True)
+                    self.abort(goal, "Undesired", f"only {instance.goal} wanted it", release=True)
                 goal.desired = False
         return children
 
@@ -330,16 +332,18 @@ class Goals:
     def propose(self, name: str, args: Row, plan: str, plan_args: Row, admit: bool) -> str | None:
         """The first law that the proposal fails. With `admit`, one that fails none stays."""
         kind = self.kinds.get(name)
-        if kind is None or plan not in (kind.declared.reachable_by or self._mind.agent.plans):
+        if kind is None or plan not in (
+            kind.declared.reachable_by or self._interpreter.agent.plans
+        ):
             return "declared"
-        self._mind.settle()
+        self._interpreter.settle()
         if not (kind.desires(args) or (args in kind.goals and kind.goals[args].askers)):
             return "desired"
         goal = self.entry(kind, args)
         self.touch(goal)
         before = goal.proposal
         self.set_proposal(goal, (plan, plan_args))
-        self._mind.settle()
+        self._interpreter.settle()
         licensed = any(option.plan == goal.proposal for option in kind.options(goal))
         law = "possible" if goal.impossible is not None else None if licensed else "licensed"
         if law or not admit:
@@ -358,4 +362,4 @@ class Goals:
             goal.proposal = None
 
     def _proposals(self, goal: Goal, proposal: Key) -> Relation:
-        return self._mind.engine.relations[proposals_of(goal.kind.name, proposal[0])]
+        return self._interpreter.engine.relations[proposals_of(goal.kind.name, proposal[0])]

@@ -14,23 +14,23 @@ from lang.ir import agents
 from lang.values import Row
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 Finder = Callable[[Row], Collection[Row]]
 
 _MANY = 8  # more options than this are kept in order as they change, not sorted each time
 
 
-class Kind:
-    def __init__(self, mind: Mind, declared: agents.GoalSchema, order: int) -> None:
+class GoalKind:
+    def __init__(self, interpreter: Interpreter, declared: agents.GoalSchema, order: int) -> None:
         self.declared = declared
         self.name = declared.name
         self.order = declared.desires[0].order if declared.desires else order
         self.goals: dict[Row, Goal] = {}
-        self._mind = mind
+        self._interpreter = interpreter
         self._arity = len(declared.params)
         self.watched: list[Relation] = []
-        self.known = mind.engine.relations[part(self.name, "known")]
+        self.known = interpreter.engine.relations[part(self.name, "known")]
         self.desires = self._finder("desired", 2)
         self.achieved = self._finder("achieved", 0)
         self.impossible = self._finder("impossible", 2)
@@ -40,7 +40,7 @@ class Kind:
         self._rules = {relation: i for i, relation in enumerate(self.watched[first:])}
 
     def _finder(self, what: str, more: int) -> Finder:
-        self.watched.append(self._mind.engine.relations[part(self.name, what)])
+        self.watched.append(self._interpreter.engine.relations[part(self.name, what)])
         return self.watched[-1].finder(tuple(range(self._arity)), self._arity + more)
 
     def options(self, goal: Goal) -> list[Option]:
@@ -73,18 +73,20 @@ class Kind:
 
     def _basis(self, goal: Goal) -> Row:
         """All that an option's place depends on, other than its own row."""
-        mind = self._mind
-        credit = [mind.credit.get(intend.plan) for intend in self.declared.intends]
-        return goal.proposal, goal.draw if mind.agent.softmax else 0, credit
+        interpreter = self._interpreter
+        credit = [interpreter.credit.get(intend.plan) for intend in self.declared.intends]
+        return goal.proposal, goal.draw if interpreter.agent.softmax else 0, credit
 
     def _option(self, goal: Goal, rule: int, row: Row) -> Option:
-        mind, intend = self._mind, self.declared.intends[rule]
+        interpreter, intend = self._interpreter, self.declared.intends[rule]
         worth, values = row[self._arity], iter(row[self._arity + 1 :])
         plan = (intend.plan, tuple([next(values) for _ in intend.plan_args]))
         uses = [(use.name, tuple([next(values) for _ in use.args])) for use in intend.uses]
-        if intend.plan in mind.credit:
-            worth += mind.credit[intend.plan][0]
-        if mind.agent.softmax:
-            noise = luck(mind.run.seed, mind.label, self.name, goal.args, goal.draw, plan)
-            worth += mind.agent.softmax * noise
+        if intend.plan in interpreter.credit:
+            worth += interpreter.credit[intend.plan][0]
+        if interpreter.agent.softmax:
+            noise = luck(
+                interpreter.run.seed, interpreter.label, self.name, goal.args, goal.draw, plan
+            )
+            worth += interpreter.agent.softmax * noise
         return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)))

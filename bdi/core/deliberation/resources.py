@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from operator import attrgetter
 
-from bdi.core.deliberation.table import Goal, Key, Pursuit
+from bdi.core.deliberation.table import Goal, Key, PlanInstance
 from lang.values import Row
 
 _RANK = attrgetter("rank")
@@ -20,7 +20,9 @@ _RANK = attrgetter("rank")
 
 class Resources:
     def __init__(self) -> None:
-        self.holders: dict[Key, list[Pursuit]] = {}  # several only among subgoals and their askers
+        self.holders: dict[
+            Key, list[PlanInstance]
+        ] = {}  # several only among subgoals and their askers
         self._claimers: dict[Key, list[Goal]] = {}
         self._denied: dict[Key, list[Goal]] = {}  # in order of rank
         self._freed: list[Key] = []
@@ -33,23 +35,23 @@ class Resources:
 
     # Holding: from a plan's start or resumption until its last handler ends
 
-    def hold(self, pursuit: Pursuit) -> None:
-        for resource in pursuit.resources:
-            self.holders.setdefault(resource, []).append(pursuit)
+    def hold(self, instance: PlanInstance) -> None:
+        for resource in instance.resources:
+            self.holders.setdefault(resource, []).append(instance)
 
-    def holds(self, pursuit: Pursuit) -> bool:
-        return any(pursuit in self.holders.get(resource, ()) for resource in pursuit.resources)
+    def holds(self, instance: PlanInstance) -> bool:
+        return any(instance in self.holders.get(resource, ()) for resource in instance.resources)
 
-    def give_up(self, pursuit: Pursuit) -> list[Goal]:
+    def give_up(self, instance: PlanInstance) -> list[Goal]:
         """Returns the goals that may have been waiting for it to."""
-        if not self.holds(pursuit):
+        if not self.holds(instance):
             return []
-        for resource in pursuit.resources:
-            _discard(self.holders, resource, self.holders[resource].index(pursuit))
-        self._freed += pursuit.resources
-        return [goal for r in pursuit.resources for goal in self._claimers.get(r, ())]
+        for resource in instance.resources:
+            _discard(self.holders, resource, self.holders[resource].index(instance))
+        self._freed += instance.resources
+        return [goal for r in instance.resources for goal in self._claimers.get(r, ())]
 
-    def rival_holder(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, Pursuit] | None:
+    def rival_holder(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, PlanInstance] | None:
         for resource in resources:
             for holder in self.holders.get(resource, ()):
                 if not goal.shares_with(holder.goal):
@@ -127,7 +129,9 @@ class Resources:
             heappush(self._queue, (goal.rank, goal))
 
 
-def _discard(table: dict[Key, list[Goal]] | dict[Key, list[Pursuit]], key: Key, place: int) -> None:
+def _discard(
+    table: dict[Key, list[Goal]] | dict[Key, list[PlanInstance]], key: Key, place: int
+) -> None:
     del table[key][place]
     if not table[key]:
         del table[key]

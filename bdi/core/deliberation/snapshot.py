@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from bdi.core.deliberation.table import Goal, Key, Pursuit
+from bdi.core.deliberation.table import Goal, Key, PlanInstance
 from lang.values import Row
 from plans.running.life_cycle import PlanState
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
-class GoalState(NamedTuple):
+class GoalSnapshot(NamedTuple):
     name: str
     args: Row
     own: bool
@@ -31,7 +31,7 @@ class GoalState(NamedTuple):
     retries: Row  # of (option, time left)
 
 
-class PursuitState(NamedTuple):
+class InstanceSnapshot(NamedTuple):
     id: int
     goal: int
     plan: str
@@ -45,9 +45,9 @@ class PursuitState(NamedTuple):
     lenders: Row
 
 
-class GoalsState(NamedTuple):
-    goals: tuple[GoalState, ...]
-    pursuits: tuple[PursuitState, ...]  # oldest first
+class GoalsSnapshot(NamedTuple):
+    goals: tuple[GoalSnapshot, ...]
+    instances: tuple[InstanceSnapshot, ...]  # oldest first
     focus: str | None
     changed: bool
     urgent: bool
@@ -56,17 +56,17 @@ class GoalsState(NamedTuple):
     draws: int
 
 
-def snapshot(mind: Mind) -> GoalsState:
+def snapshot(interpreter: Interpreter) -> GoalsSnapshot:
     """What the agent's settings make irrelevant is left at zero, so that like states are equal."""
-    goals, deliberator, agent = mind.goals, mind.deliberator, mind.agent
+    goals, deliberator, agent = interpreter.goals, interpreter.deliberator, interpreter.agent
     table = [kind.goals[args] for kind in goals.kinds.values() for args in sorted(kind.goals)]
     places = {goal: i for i, goal in enumerate(table)}
     adoptions = {n: i for i, n in enumerate(sorted({0, *(goal.adopted for goal in table)}))}
-    ages = {pursuit: i for i, pursuit in enumerate(goals.pursuits.values())}
+    ages = {instance: i for i, instance in enumerate(goals.instances.values())}
     stamp = goals.stamp()
     overtaken = goals.unmet_since != stamp
     states = (
-        GoalState(
+        GoalSnapshot(
             *(goal.kind.name, goal.args, goal.own, goal.desired, goal.orphaned),
             *(goal.own_priority, goal.order, adoptions[goal.adopted], goal.fulfilled, goal.stuck),
             goal.proposal,
@@ -78,8 +78,8 @@ def snapshot(mind: Mind) -> GoalsState:
         )
         for goal in table
     )
-    pursuits = (
-        PursuitState(
+    instances = (
+        InstanceSnapshot(
             *(p.id, places[p.goal], p.plan.name, p.args, p.rule, p.resources, p.state.value),
             goals.resources.holds(p),
             p.current,
@@ -88,9 +88,9 @@ def snapshot(mind: Mind) -> GoalsState:
         )
         for p in ages
     )
-    return GoalsState(
+    return GoalsSnapshot(
         tuple(states),
-        tuple(pursuits),
+        tuple(instances),
         deliberator.focus,
         deliberator.on_change and (goals.changed or (overtaken and bool(goals.unmet))),
         not deliberator.on_change and goals.urgent,
@@ -100,21 +100,21 @@ def snapshot(mind: Mind) -> GoalsState:
     )
 
 
-def restore(mind: Mind, data: Row) -> None:
+def restore(interpreter: Interpreter, data: Row) -> None:
     """Into a cleared table. Every goal is left dirty, which brings back its claims."""
-    goals, state = mind.goals, GoalsState(*data)
-    table = [_restore_goal(mind, GoalState(*each)) for each in state.goals]
-    states = [PursuitState(*each) for each in state.pursuits]
-    pursuits = [_restore_pursuit(mind, table[each.goal], each) for each in states]
-    for pursuit, each in zip(pursuits, states, strict=True):
-        pursuit.lenders = tuple(pursuits[age] for age in each.lenders)
-    mind.deliberator.attend(state.focus)
-    mind.deliberator.inputs = state.inputs
+    goals, state = interpreter.goals, GoalsSnapshot(*data)
+    table = [_restore_goal(interpreter, GoalSnapshot(*each)) for each in state.goals]
+    states = [InstanceSnapshot(*each) for each in state.instances]
+    instances = [_restore_instance(interpreter, table[each.goal], each) for each in states]
+    for instance, each in zip(instances, states, strict=True):
+        instance.lenders = tuple(instances[age] for age in each.lenders)
+    interpreter.deliberator.attend(state.focus)
+    interpreter.deliberator.inputs = state.inputs
     goals.urgent, goals.started, goals.draws = state.urgent, state.started, state.draws
 
 
-def _restore_goal(mind: Mind, state: GoalState) -> Goal:
-    goals = mind.goals
+def _restore_goal(interpreter: Interpreter, state: GoalSnapshot) -> Goal:
+    goals = interpreter.goals
     goal = goals.entry(goals.kinds[state.name], state.args)
     goal.own, goal.desired, goal.orphaned = state.own, state.desired, state.orphaned
     goal.own_priority, goal.order, goal.adopted = state.own_priority, state.order, state.adopted
@@ -130,17 +130,19 @@ def _restore_goal(mind: Mind, state: GoalState) -> Goal:
     return goal
 
 
-def _restore_pursuit(mind: Mind, goal: Goal, state: PursuitState) -> Pursuit:
-    goals, plan = mind.goals, mind.compiled.plans.plans[state.plan]
-    pursuit = Pursuit(state.id, goal, plan, state.args, state.rule, state.resources)
-    pursuit.state, pursuit.current = PlanState(state.state), state.current
-    pursuit.stamp = goals.stamp() if state.unchanged else None
-    if pursuit.state is PlanState.ABORTING:
-        goal.leaving = pursuit
+def _restore_instance(
+    interpreter: Interpreter, goal: Goal, state: InstanceSnapshot
+) -> PlanInstance:
+    goals, plan = interpreter.goals, interpreter.compiled.plans.plans[state.plan]
+    instance = PlanInstance(state.id, goal, plan, state.args, state.rule, state.resources)
+    instance.state, instance.current = PlanState(state.state), state.current
+    instance.stamp = goals.stamp() if state.unchanged else None
+    if instance.state is PlanState.ABORTING:
+        goal.leaving = instance
     else:
-        goal.plan = pursuit
+        goal.plan = instance
     if state.holds:
-        goals.resources.hold(pursuit)
-    goals.running += pursuit.running
-    goals.pursuits[pursuit.id] = pursuit
-    return pursuit
+        goals.resources.hold(instance)
+    goals.running += instance.running
+    goals.instances[instance.id] = instance
+    return instance

@@ -13,7 +13,7 @@ from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
 if TYPE_CHECKING:
-    from bdi.core.deliberation.kind import Kind
+    from bdi.core.deliberation.kind import GoalKind
 
 Key = tuple[str, Row]  # a goal, a plan or a resource, with its arguments
 
@@ -57,18 +57,18 @@ class Goal:
         "unmet",
     )  # fmt: skip
 
-    def __init__(self, kind: Kind, args: Row) -> None:
+    def __init__(self, kind: GoalKind, args: Row) -> None:
         self.kind = kind
         self.args = args
         self.own = False  # a desire rule holds for it
         self.desired = False  # that, or a plan waits for it; as last deliberated
-        self.askers: list[Want] = []
+        self.askers: list[SubgoalWait] = []
         self.orphaned = False  # the last plan that wanted it has gone
         self.own_priority = self.priority = 0.0
         self.order = kind.order
         self.adopted = 0  # while it is intended, its place in the order of adoption
-        self.plan: Pursuit | None = None
-        self.leaving: Pursuit | None = None  # aborted, with handlers still running
+        self.plan: PlanInstance | None = None
+        self.leaving: PlanInstance | None = None  # aborted, with handlers still running
         self.fulfilled = False  # it has no `achieved` rule, and its plan is done
         self.stuck = False
         self.proposal: Key | None = None
@@ -113,10 +113,10 @@ class Goal:
         found: set[Goal] = set()
         pending = [self]
         while pending:
-            for want in pending.pop().askers:
-                if want.pursuit.goal not in found:
-                    found.add(want.pursuit.goal)
-                    pending.append(want.pursuit.goal)
+            for wait in pending.pop().askers:
+                if wait.instance.goal not in found:
+                    found.add(wait.instance.goal)
+                    pending.append(wait.instance.goal)
         return found
 
     def descendants(self) -> set[Goal]:
@@ -129,7 +129,9 @@ class Goal:
         return found
 
     def subgoals(self) -> set[Goal]:
-        return {want.goal for plan in (self.plan, self.leaving) if plan for want in plan.wants}
+        return {
+            wait.goal for plan in (self.plan, self.leaving) if plan for wait in plan.subgoal_waits
+        }
 
     def shares_with(self, other: Goal) -> bool:
         """A subgoal has the use of its asker's resources."""
@@ -166,10 +168,10 @@ class Goal:
         self.stuck = False
 
 
-class Pursuit(Intention):
+class PlanInstance(Intention):
     """A plan serving a goal."""
 
-    __slots__ = ("current", "goal", "id", "lenders", "resources", "rule", "stamp", "wants")
+    __slots__ = ("current", "goal", "id", "lenders", "resources", "rule", "stamp", "subgoal_waits")
 
     def __init__(
         self, id: int, goal: Goal, plan: PlanCode, args: Row, rule: int, resources: tuple[Key, ...]
@@ -181,8 +183,10 @@ class Pursuit(Intention):
         self.resources = resources
         self.current = True  # the desire has not lapsed and returned since it started
         self.stamp: tuple[int, int] | None = None  # of the world when it started
-        self.wants: list[Want] = []
-        self.lenders: tuple[Pursuit, ...] = ()  # may write their outputs, even while cleaning up
+        self.subgoal_waits: list[SubgoalWait] = []
+        self.lenders: tuple[
+            PlanInstance, ...
+        ] = ()  # may write their outputs, even while cleaning up
 
     @property
     def key(self) -> Key:
@@ -198,27 +202,27 @@ class Pursuit(Intention):
         return self.id, self.plan.name, self.args, self.goal.kind.name, self.goal.args
 
 
-class Want(Waiting):
+class SubgoalWait(Waiting):
     """A task's wait for a subgoal."""
 
-    __slots__ = ("_withdraw", "goal", "pursuit", "task")
+    __slots__ = ("_withdraw", "goal", "instance", "task")
 
-    def __init__(self, task: Task, goal: Goal, withdraw: Callable[[Want], None]) -> None:
-        assert isinstance(task.intention, Pursuit)
+    def __init__(self, task: Task, goal: Goal, withdraw: Callable[[SubgoalWait], None]) -> None:
+        assert isinstance(task.intention, PlanInstance)
         self.task = task
         self.goal = goal
-        self.pursuit = task.intention
+        self.instance = task.intention
         self._withdraw = withdraw
         goal.askers.append(self)
-        self.pursuit.wants.append(self)
+        self.instance.subgoal_waits.append(self)
 
     @property
     def active(self) -> bool:
-        return self.task.protected or self.pursuit.state is PlanState.RUNNING
+        return self.task.protected or self.instance.state is PlanState.RUNNING
 
     def detach(self) -> None:
         self.goal.askers.remove(self)
-        self.pursuit.wants.remove(self)
+        self.instance.subgoal_waits.remove(self)
         self.task.blocked = None
 
     def cancel(self, task: Task) -> None:

@@ -111,7 +111,7 @@ class LiveHost:
         run, options = self.agent.run, self._options
         self._late.attach(tasks)
         self._caller = Caller(self.agent.actions, tasks, self._threads, self.inbox.ring)
-        if any(mind.agent.prompts for mind in run.minds.values()):
+        if any(interpreter.agent.prompts for interpreter in run.interpreters.values()):
             from bdi.services.models.choosing import resolve
             from bdi.services.models.consultant import Consultant
 

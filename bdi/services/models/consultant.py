@@ -158,7 +158,9 @@ class Consultant:
     def _remember(self, run: Run, record: RememberRecord) -> None:
         if self._memory is None:
             prompts = (
-                prompt for mind in run.minds.values() for prompt in mind.agent.prompts.values()
+                prompt
+                for interpreter in run.interpreters.values()
+                for prompt in interpreter.agent.prompts.values()
             )
             if not any(prompt.recall for prompt in prompts):
                 return

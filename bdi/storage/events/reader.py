@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bdi.core.door import door_of
+from bdi.core.validation import validator_of
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import Entry, Expect, LineError, located
 from bdi.storage.events.lines import parse_line, starts_like_event
@@ -33,7 +33,7 @@ class LineReader:
         self.number = 0
         self.at = start
         self._start = start
-        self._door = door_of(unit)
+        self._validator = validator_of(unit)
         self._expectations = Expectations(unit)
 
     def read(self, line: str) -> Entry | None:
@@ -57,7 +57,7 @@ class LineReader:
         if isinstance(entry, Expect):
             self._expectations.check(entry.text)
         else:
-            self._door.conform(entry)
+            self._validator.conform(entry)
         self.at = entry.at
 
 

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from bdi.core.consulting import OpenAsk
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.protocol.inputs import Answer
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.flow import Place
@@ -23,8 +23,10 @@ MAX_FACTS = 2  # in a slot with keys of a wide type, unless the program names mo
 Item = dict[str, Any]
 
 
-def answers(mind: Mind, ask: OpenAsk, abstraction: Abstraction) -> Iterator[Answer]:
-    speaker = _Speaker(mind, mind.agent.prompts[ask.name.rpartition(".")[2]], abstraction)
+def answers(interpreter: Interpreter, ask: OpenAsk, abstraction: Abstraction) -> Iterator[Answer]:
+    speaker = _Speaker(
+        interpreter, interpreter.agent.prompts[ask.name.rpartition(".")[2]], abstraction
+    )
     yield Answer(0, ask.id)
     yield Answer(0, ask.id, NONSENSE)
     for said in speaker.all():
@@ -32,9 +34,9 @@ def answers(mind: Mind, ask: OpenAsk, abstraction: Abstraction) -> Iterator[Answ
 
 
 class _Speaker:
-    def __init__(self, mind: Mind, prompt: Prompt, abstraction: Abstraction) -> None:
-        self._mind = mind
-        self._agent = mind.agent
+    def __init__(self, interpreter: Interpreter, prompt: Prompt, abstraction: Abstraction) -> None:
+        self._interpreter = interpreter
+        self._agent = interpreter.agent
         self._prompt = prompt
         self._at = abstraction.flow.at
 
@@ -84,7 +86,7 @@ class _Speaker:
 
     def _proposals(self) -> Iterator[Item]:
         """Only for goals that are desired: any other is refused like nonsense."""
-        for goal in self._mind.goals:
+        for goal in self._interpreter.goals:
             declared = goal.kind.declared
             goal_args = {p.name: v for p, v in zip(declared.params, goal.args, strict=True)}
             for plan in self._prompt.proposes:

@@ -13,11 +13,11 @@ import msgspec
 from msgspec.structs import replace
 
 from bdi.core import state
-from bdi.core.consulting.consultation import Saved, frozen
-from bdi.core.deliberation.snapshot import GoalsState, PursuitState
-from bdi.core.mind import Mind
+from bdi.core.consulting.consultation import ConsultationSnapshot, frozen
+from bdi.core.deliberation.snapshot import GoalsSnapshot, InstanceSnapshot
+from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
-from bdi.core.state import MindState, RunState
+from bdi.core.state import AgentSnapshot, RunSnapshot
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.domains import Precision
 from bdi.tools.prove.values.sites import SOME_TIME
@@ -39,7 +39,7 @@ SHORTEST_HELD = 4  # microseconds; an age is kept just past the last threshold t
 
 
 class Form(NamedTuple):
-    state: RunState
+    state: RunSnapshot
     origins: tuple[Origin, ...]
     running: tuple[bool, ...]
     ages: dict[Row, int]  # the timers that stand for `held`, which have no marks
@@ -61,13 +61,17 @@ def learns_to_choose(xref: CrossReference) -> bool:
 class _Traits:
     """What can be left out of one agent's state."""
 
-    def __init__(self, mind: Mind, xref: CrossReference, abstraction: Abstraction) -> None:
+    def __init__(
+        self, interpreter: Interpreter, xref: CrossReference, abstraction: Abstraction
+    ) -> None:
         agent = xref.agent
         self.sources = sources_matter(xref)
         self.credit = abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(xref)
         self.asks = "asks" in agent.budget
-        self.desk = None if mind.desk is None else mind.desk.snapshot()
-        self.spent = tuple(dict.fromkeys(mind.budget.spent, 0).items())
+        self.consultations = (
+            None if interpreter.consultations is None else interpreter.consultations.snapshot()
+        )
+        self.spent = tuple(dict.fromkeys(interpreter.budget.spent, 0).items())
         notices_change = any(goal.achieved for goal in agent.goals.values())
         self.forgettable = {
             name
@@ -76,11 +80,11 @@ class _Traits:
         }
         self.delays = {
             site.name: delays
-            for site in mind.compiled.plans.sites
+            for site in interpreter.compiled.plans.sites
             if any(delays := [opening.kind == "wait" for opening in site.openings])
         }
         self.thresholds: dict[str, list[int]] = {}
-        for name in mind.engine.held_relations:
+        for name in interpreter.engine.held_relations:
             relation, _ = aged_by(name) or ("", ())
             seconds = abstraction.flow.at((agent.name, "held", relation)).constants
             self.thresholds[name] = times = sorted({micros(s) for s in seconds if s > 0} - {0})
@@ -94,11 +98,11 @@ class _Traits:
 
 class Canon:
     def __init__(self, run: Run, abstraction: Abstraction) -> None:
-        pairs = zip(run.minds.values(), abstraction.xrefs, strict=True)
-        self._traits = [_Traits(mind, xref, abstraction) for mind, xref in pairs]
+        pairs = zip(run.interpreters.values(), abstraction.xrefs, strict=True)
+        self._traits = [_Traits(interpreter, xref, abstraction) for interpreter, xref in pairs]
 
     def of(
-        self, snapshot: RunState, ages: dict[Row, int] | None = None, due: Container[int] = ()
+        self, snapshot: RunSnapshot, ages: dict[Row, int] | None = None, due: Container[int] = ()
     ) -> Form:
         """`ages` are those of the form before. The timers numbered in `due` get no time left."""
         self._before, self._due = ages or {}, due
@@ -106,10 +110,10 @@ class Canon:
         self._running: list[bool] = []
         self._ages: dict[Row, int] = {}
         self._ids: list[int] = []
-        minds = tuple(map(self._mind, snapshot.minds, self._traits))
+        interpreters = tuple(map(self._interpreter, snapshot.interpreters, self._traits))
         numbers = (0, 0, 0, len(self._ids), 0)
-        form = RunState(
-            state.VERSION, 0, not due, *numbers, snapshot.started, None, False, (), (), minds
+        form = RunSnapshot(
+            state.VERSION, 0, not due, *numbers, snapshot.started, None, False, (), (), interpreters
         )
         return Form(form, tuple(self._origins), tuple(self._running), self._ages, self._ids)
 
@@ -132,22 +136,22 @@ class Canon:
         self._ids.append(id)
         return len(self._ids)
 
-    def _mind(self, mind: MindState, traits: _Traits) -> MindState:
-        stores, answers = mind.beliefs
+    def _interpreter(self, interpreter: AgentSnapshot, traits: _Traits) -> AgentSnapshot:
+        stores, answers = interpreter.beliefs
         if traits.forgettable:
             stores = [store for store in stores if store[0] not in traits.forgettable]
         beliefs = tuple([(name, self._rows(rows, traits)) for name, rows in stores])
         spent = traits.spent
         if traits.asks:
-            spent = tuple((name, n if name == "asks" else 0) for name, n in mind.spent)
-        return MindState(
+            spent = tuple((name, n if name == "asks" else 0) for name, n in interpreter.spent)
+        return AgentSnapshot(
             (beliefs, answers),
-            tuple([(name, self._aged(name, keys, traits)) for name, keys in mind.ages]),
-            self._goals(mind.goals),
-            self._plans(mind.plans, traits),
-            traits.desk,
-            mind.rewards,
-            mind.credit if traits.credit else (),
+            tuple([(name, self._aged(name, keys, traits)) for name, keys in interpreter.ages]),
+            self._goals(interpreter.goals),
+            self._plans(interpreter.plans, traits),
+            traits.consultations,
+            interpreter.rewards,
+            interpreter.credit if traits.credit else (),
             spent,
         )
 
@@ -173,16 +177,16 @@ class Canon:
             kept.append((key, new_age, tuple([age + alarm - new_age for alarm in alarms])))
         return tuple(kept)
 
-    def _goals(self, goals: GoalsState) -> GoalsState:
+    def _goals(self, goals: GoalsSnapshot) -> GoalsSnapshot:
         table = goals.goals
         if any(goal.retries for goal in table):
             table = tuple(
                 goal._replace(retries=tuple([(o, self._timer(left)) for o, left in goal.retries]))
                 for goal in table
             )
-        pursuits = [PursuitState(i, *each[1:]) for i, each in enumerate(goals.pursuits, 1)]
-        started = len(table) + len(pursuits)
-        return GoalsState(table, tuple(pursuits), *goals[2:6], started, goals.draws)
+        instances = [InstanceSnapshot(i, *each[1:]) for i, each in enumerate(goals.instances, 1)]
+        started = len(table) + len(instances)
+        return GoalsSnapshot(table, tuple(instances), *goals[2:6], started, goals.draws)
 
     def _plans(self, plans: PlansState, traits: _Traits) -> PlansState:
         tasks = tuple([self._task(task, traits) for task in plans.tasks])
@@ -219,7 +223,7 @@ class Canon:
 
     def _consultation(self, data: Any, traits: _Traits) -> Row:
         """Drafts, notes and the request's text are the model's business, which may say anything."""
-        saved = msgspec.convert(data, Saved)
+        saved = msgspec.convert(data, ConsultationSnapshot)
         now, judged = saved.progress, traits.judged_tools[saved.prompt]
         results = tuple(dict.fromkeys(r for r in reversed(now.results) if r[0] in judged))[::-1]
         id = self._id(saved.id)

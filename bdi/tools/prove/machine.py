@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bdi.core import state
 from bdi.core.compiled import Compiled
 from bdi.core.run import Limits, Run
-from bdi.core.state import RunState
+from bdi.core.state import RunSnapshot
 from bdi.protocol import inputs
 from bdi.protocol.record import Record
 from bdi.protocol.records import NeverRecord, ReleaseRecord, TellRecord
@@ -70,7 +70,7 @@ class Machine:
         self._services = {name: services(xref) for name, xref in self.xrefs.items()}
         self._compiled = Compiled(abstraction.unit)
         self._used: set[object] = set()
-        self._numbers: dict[RunState, int] = {}
+        self._numbers: dict[RunSnapshot, int] = {}
         self._outcomes: dict[tuple[int, Hashable], Sequence[Successor]] = {}
         self._moves: dict[Move, Move] = {}
         abstraction.check()
@@ -82,13 +82,15 @@ class Machine:
     def _new_run(self) -> None:
         self.run = run = Run(self._compiled, limits=LIMITS)
         self._unknowns = []
-        for mind in run.minds.values():
-            self._unknowns.append(Unknowns(mind, self.xrefs[mind.agent.name], self.abstraction))
-            waits.watch_channels(mind, self._used)
+        for interpreter in run.interpreters.values():
+            self._unknowns.append(
+                Unknowns(interpreter, self.xrefs[interpreter.agent.name], self.abstraction)
+            )
+            waits.watch_channels(interpreter, self._used)
         run.after_cycle = self._after_cycle
         self._sound = True
 
-    def restored(self, form: RunState) -> Run:
+    def restored(self, form: RunSnapshot) -> Run:
         if not self._sound:
             self._new_run()
         state.restore(self.run, form)
@@ -148,8 +150,8 @@ class Machine:
             unknowns.orders.clear()
 
     def stays(self) -> list[waits.Stay]:
-        minds = self.run.minds.values() if self._watches_stays else ()
-        return [stay for mind in minds for stay in waits.stays(mind)]
+        interpreters = self.run.interpreters.values() if self._watches_stays else ()
+        return [stay for interpreter in interpreters for stay in waits.stays(interpreter)]
 
     def _bit(self, key: Row) -> int:
         return self.obligations.setdefault(key, 1 << len(self.obligations))
@@ -158,10 +160,13 @@ class Machine:
         number = self._numbers.setdefault(form.state, len(self.forms))
         if number == len(self.forms):
             obligations = 0
-            for mind in self.run.minds.values():
-                for goal in mind.goals:
-                    if goal.adopted and goal.kind.name not in self._services[mind.agent.name]:
-                        obligations |= self._bit((mind.label, goal.kind.name, goal.args))
+            for interpreter in self.run.interpreters.values():
+                for goal in interpreter.goals:
+                    if (
+                        goal.adopted
+                        and goal.kind.name not in self._services[interpreter.agent.name]
+                    ):
+                        obligations |= self._bit((interpreter.label, goal.kind.name, goal.args))
             self.goal_bits |= obligations
             stays = self.stays()
             for stay in stays:
@@ -173,13 +178,15 @@ class Machine:
 
     def _is_sealed(self, form: Form, stays: Sequence[waits.Stay]) -> bool:
         """Whether every task stands at a channel, with nothing but unread messages to come."""
-        minds = form.state.minds
+        interpreters = form.state.interpreters
         if self.world.readings or form.origins or not stays or _pace(form.state) is not Pace.FREE:
             return False
         if any(xref.agent.reconsider not in ("change", "cautious") for xref in self.xrefs.values()):
             return False
         guarded = any(len(stay.task.scopes) > (stay.task.blocked is CHOOSING) for stay in stays)
-        tasks = sum(task.blocked != JOINING.snapshot() for m in minds for task in m.plans.tasks)
+        tasks = sum(
+            task.blocked != JOINING.snapshot() for m in interpreters for task in m.plans.tasks
+        )
         return not guarded and tasks == sum(bool(stay.channels) for stay in stays)
 
     def _paid(self, records: Sequence[Record]) -> int:
@@ -191,7 +198,7 @@ class Machine:
         met, used, self._read = self._released, self._used, len(records)
         for stay, footing in self._stays:
             # To lose a busy channel to an older plan each time is not a deadlock.
-            busy = any((stay.mind.label, name) in used for name in stay.channels)
+            busy = any((stay.interpreter.label, name) in used for name in stay.channels)
             if busy or stay.task in used or stay.footing != footing:
                 met |= self.obligations.get(stay.key, 0)
         return met
@@ -205,7 +212,7 @@ class Machine:
         if run.cycle > MAX_CYCLES:
             raise _Cut(LONG)
         sampled = run.cycle >= self._next_sample
-        ready = any(mind.scheduler.ready for mind in run.minds.values())
+        ready = any(interpreter.scheduler.ready for interpreter in run.interpreters.values())
         if not ready or not (sampled or guesses > self._guesses):
             return
         self._guesses, place = guesses, self._midway()
@@ -223,10 +230,12 @@ class Machine:
     def _midway(self) -> Hashable:
         """The state between two cycles of a step, where a snapshot alone says too little."""
         run, unfinished = self.run, []
-        for mind in run.minds.values():
-            tasks = [task for each in mind.goals.pursuits.values() for task in tasks_of(each)]
+        for interpreter in run.interpreters.values():
+            tasks = [
+                task for each in interpreter.goals.instances.values() for task in tasks_of(each)
+            ]
             due = [task.due > 0 for task in sorted(tasks, key=lambda task: task.order)]
-            dirty = frozenset((kind.name, args) for kind, args in mind.goals.dirty)
+            dirty = frozenset((kind.name, args) for kind, args in interpreter.goals.dirty)
             unfinished.append((*due, dirty))
         mail = []
         for record in reversed(run.records):
@@ -265,10 +274,12 @@ def _faults(records: Sequence[Record]) -> tuple[Violation, ...]:
     return tuple(broken) or (LIMIT,)
 
 
-def _pace(form: RunState) -> Pace:
+def _pace(form: RunSnapshot) -> Pace:
     if not form.started:
         return Pace.STOPPED
-    for mind in form.minds:
-        if any(g.unmet for g in mind.goals.goals) or any(p.unchanged for p in mind.goals.pursuits):
+    for interpreter in form.interpreters:
+        if any(g.unmet for g in interpreter.goals.goals) or any(
+            p.unchanged for p in interpreter.goals.instances
+        ):
             return Pace.NOTICED
     return Pace.FREE

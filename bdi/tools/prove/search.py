@@ -119,8 +119,12 @@ class Search:
                         trial.lines, (f"At {format_time(record.micros)} {what}.",), None
                     )
             return
-        mind = next(mind for mind in trial.run.minds.values() if mind.label == wanted.agent)
-        because = mind.agent.nevers[wanted.number].because
+        interpreter = next(
+            interpreter
+            for interpreter in trial.run.interpreters.values()
+            if interpreter.label == wanted.agent
+        )
+        because = interpreter.agent.nevers[wanted.number].because
         for broken in trial.records(NeverRecord):
             same = not isinstance(because, Const) or because.value == broken.because
             if same and broken.agent == wanted.agent:
@@ -141,10 +145,14 @@ class Search:
         lost = ((n, k) for n, k in self._unreachable(self._lost) if _is_certain(path_to(n)))
         for node, (label, name, args) in islice(lost, WITNESSES):
             if trial := self._trial((wanted, node), path_to(node), BRIEF):
-                mind = next(mind for mind in trial.run.minds.values() if mind.label == label)
-                goal = mind.goals.kinds[name].goals.get(args)
+                interpreter = next(
+                    interpreter
+                    for interpreter in trial.run.interpreters.values()
+                    if interpreter.label == label
+                )
+                goal = interpreter.goals.kinds[name].goals.get(args)
                 if goal is not None and goal.adopted and trial.run.ending is None:
-                    yield _told_goal(trial, goal, mind.qualified(str(goal)))
+                    yield _told_goal(trial, goal, interpreter.qualified(str(goal)))
 
     def _until_all_are_stuck(self, node: Vertex) -> list[tuple[list[Edge], list[object]]]:
         """The first plans to be stuck often leave others still on their way, so let time pass."""
@@ -169,8 +177,10 @@ class Search:
         machine = self.machine
         endless = pending.get(node, 0) & ~machine.goal_bits
         if endless and (node.state, endless) not in self._stuck_in:
-            for mind in machine.restored(machine.forms[node.state].state).minds.values():
-                mind.settle()
+            for interpreter in machine.restored(
+                machine.forms[node.state].state
+            ).interpreters.values():
+                interpreter.settle()
             found = [stay for stay in machine.stays() if machine.obligations[stay.key] & endless]
             stuck = waits.deadlocked(found, machine.xrefs)
             self._stuck_in[node.state, endless] = [stay.key[0] for stay in stuck]
@@ -192,7 +202,9 @@ def _is_certain(path: Sequence[Edge]) -> bool:
 
 
 def _told_deadlock(trial: Trial, keys: list[object]) -> Iterator[Counterexample]:
-    stays = [stay for mind in trial.run.minds.values() for stay in waits.stays(mind)]
+    stays = [
+        stay for interpreter in trial.run.interpreters.values() for stay in waits.stays(interpreter)
+    ]
     stuck = [stay for stay in stays if stay.key[0] in keys]
     if {stay.key[0] for stay in stuck} == set(keys) and trial.run.ending is None:
         head = f"From {format_time(trial.run.now)} on, nothing can free these plans:"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.deliberation.kind import Kind
+from bdi.core.deliberation.kind import GoalKind
 from bdi.core.deliberation.table import Goal, Option
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.stores import Source, Store
 from bdi.tools.prove.canonical import learns_to_choose
 from bdi.tools.prove.values.abstraction import Abstraction
@@ -21,22 +21,24 @@ Write = Callable[[Row, Source], None]
 class Unknowns:
     """`orders` holds the orders of options drawn so far; it may be cleared at any time."""
 
-    def __init__(self, mind: Mind, xref: CrossReference, abstraction: Abstraction) -> None:
-        self._mind = mind
+    def __init__(
+        self, interpreter: Interpreter, xref: CrossReference, abstraction: Abstraction
+    ) -> None:
+        self._interpreter = interpreter
         self._oracle = abstraction.oracle
         self.orders: dict[Row, list[Option]] = {}
         agent = xref.agent
-        for name, store in mind.beliefs.stores.items():
+        for name, store in interpreter.beliefs.stores.items():
             domains = abstraction.columns(agent, name)
             if vague := [(i, d) for i, d in enumerate(domains) if d.merges]:
                 self._blur(store, vague)
-        mind.scheduler.link()
+        interpreter.scheduler.link()
         if self._oracle.precision is Precision.CONCRETE:
             if agent.softmax:
                 self._oracle.give_up("what `softmax` draws depends on the seed")
         elif agent.softmax or learns_to_choose(xref):
             rewarded = None if agent.softmax else {reward.plan for reward in agent.rewards}
-            for kind in mind.goals.kinds.values():
+            for kind in interpreter.goals.kinds.values():
                 if rewarded is None or any(i.plan in rewarded for i in kind.declared.intends):
                     self._shuffle(kind, rewarded)
 
@@ -72,16 +74,16 @@ class Unknowns:
         patched.forget = maybe_forget = forgetting(forget)
 
     def _maybe_change(self) -> None:
-        goals = self._mind.goals
+        goals = self._interpreter.goals
         stamp = goals.stamp()
         noticed = (goals.unmet and goals.unmet_since == stamp) or any(
             each.stamp == stamp and each.goal.kind.declared.achieved
-            for each in goals.pursuits.values()
+            for each in goals.instances.values()
         )
         if noticed and self._oracle.choose((False, True)):
-            self._mind.changes += 1
+            self._interpreter.changes += 1
 
-    def _shuffle(self, kind: Kind, rewarded: set[str] | None) -> None:
+    def _shuffle(self, kind: GoalKind, rewarded: set[str] | None) -> None:
         """Luck or credit may put any option first; those without credit keep their order."""
         options = kind.options
 

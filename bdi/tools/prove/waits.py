@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from bdi.core.deliberation.table import Goal, Pursuit, Want
-from bdi.core.mind import Mind
+from bdi.core.deliberation.table import Goal, PlanInstance, SubgoalWait
+from bdi.core.interpreter import Interpreter
 from lang.ir.logic import Span
 from lang.types import CHANNEL
 from lang.values import Row, show_term
@@ -29,17 +29,17 @@ class Stay(NamedTuple):
     key: Row
     kind: Literal["send", "receive", "await", "achieve", "frozen"]
     channels: tuple[str, ...]
-    mind: Mind
+    interpreter: Interpreter
     task: Task
 
     @property
     def goal(self) -> Goal:
-        assert isinstance(self.task.intention, Pursuit)
+        assert isinstance(self.task.intention, PlanInstance)
         return self.task.intention.goal
 
     @property
     def span(self) -> Span:
-        return self.mind.scheduler.labels[self.task.frames[-1][POSITION]].span
+        return self.interpreter.scheduler.labels[self.task.frames[-1][POSITION]].span
 
     @property
     def footing(self) -> Row:
@@ -47,28 +47,28 @@ class Stay(NamedTuple):
         return self.task.blocked, self.task.scopes, self.task.due == FINISHED
 
 
-def stays(mind: Mind) -> Iterator[Stay]:
-    labels = mind.scheduler.labels
-    for pursuit in mind.goals.pursuits.values():
-        goal = (mind.label, pursuit.goal.kind.name, pursuit.goal.args)
-        for task in tasks_of(pursuit):
-            if task.frames and not task.protected and (found := _kind(mind, task)):
+def stays(interpreter: Interpreter) -> Iterator[Stay]:
+    labels = interpreter.scheduler.labels
+    for instance in interpreter.goals.instances.values():
+        goal = (interpreter.label, instance.goal.kind.name, instance.goal.args)
+        for task in tasks_of(instance):
+            if task.frames and not task.protected and (found := _kind(interpreter, task)):
                 frames = task.frames
                 places = tuple([labels[frame[POSITION]].span for frame in frames])
                 values = tuple(frames[-1][LOCALS : LOCALS + labels[frames[-1][POSITION]].live])
-                yield Stay(((goal, places), values), *found, mind, task)
+                yield Stay(((goal, places), values), *found, interpreter, task)
 
 
-def _kind(mind: Mind, task: Task) -> tuple[Any, tuple[str, ...]] | None:
+def _kind(interpreter: Interpreter, task: Task) -> tuple[Any, tuple[str, ...]] | None:
     blocked = task.blocked
     if isinstance(blocked, Channel):
         return "send", (blocked.port.name,)
     if isinstance(task.listening, Channel):
         return "receive", (task.listening.port.name,)
-    if isinstance(blocked, Want):
+    if isinstance(blocked, SubgoalWait):
         return "achieve", ()
     if blocked is CHOOSING:
-        guards, inlets = task.scopes[-1].guards, mind.scheduler.inlets
+        guards, inlets = task.scopes[-1].guards, interpreter.scheduler.inlets
         ports = [guard.operand for guard in guards if isinstance(guard, Arrival)]
         channels = tuple(port for port in ports if isinstance(inlets[port], Channel))
         if len(channels) + sum(isinstance(guard, Condition) for guard in guards) == len(guards):
@@ -77,13 +77,13 @@ def _kind(mind: Mind, task: Task) -> tuple[Any, tuple[str, ...]] | None:
     return ("frozen", ()) if blocked is None and task.due == FROZEN else None
 
 
-def watch_channels(mind: Mind, used: set[object]) -> None:
+def watch_channels(interpreter: Interpreter, used: set[object]) -> None:
     """Has each value taken put its channel, and the task that took it, into `used`."""
 
     def note(name: str, task: Task) -> None:
-        used.update(((mind.label, name), task))
+        used.update(((interpreter.label, name), task))
 
-    for inlet in mind.scheduler.inlets.values():
+    for inlet in interpreter.scheduler.inlets.values():
         if isinstance(inlet, Channel):
             inlet.on_take = partial(note, inlet.port.name)
 
@@ -100,47 +100,49 @@ def deadlocked(endless: Sequence[Stay], xrefs: dict[str, CrossReference]) -> lis
 
 
 def _waits_for(stay: Stay, other: Stay, xrefs: dict[str, CrossReference]) -> bool:
-    if isinstance(stay.task.blocked, Want):
+    if isinstance(stay.task.blocked, SubgoalWait):
         subgoal = stay.task.blocked.goal
         return other.goal is subgoal or any(
             h.goal is other.goal for _, h in _obstacles(stay, subgoal)
         )
     if stay.kind != "await" or other is stay:
         return False
-    writer = xrefs[other.mind.agent.name]
-    plans = {other.mind.scheduler.labels[frame[POSITION]].plan.name for frame in other.task.frames}
+    writer = xrefs[other.interpreter.agent.name]
+    plans = {
+        other.interpreter.scheduler.labels[frame[POSITION]].plan.name for frame in other.task.frames
+    }
     plans = writer.within(plans)
-    written = writer.writes(plans) if other.mind is stay.mind else writer.tells(plans)
-    return not written.isdisjoint(_awaited(stay, xrefs[stay.mind.agent.name]))
+    written = writer.writes(plans) if other.interpreter is stay.interpreter else writer.tells(plans)
+    return not written.isdisjoint(_awaited(stay, xrefs[stay.interpreter.agent.name]))
 
 
 def _awaited(stay: Stay, xref: CrossReference) -> set[str]:
-    watches = stay.mind.compiled.plans.watches
+    watches = stay.interpreter.compiled.plans.watches
     guards = stay.task.scopes[-1].guards
     return xref.beneath(watches[guard.opening.watch].cond for guard in guards)
 
 
-def _obstacles(stay: Stay, subgoal: Goal) -> Iterator[tuple[str, Pursuit]]:
+def _obstacles(stay: Stay, subgoal: Goal) -> Iterator[tuple[str, PlanInstance]]:
     """The resources that a subgoal lacks, and who holds each."""
     if subgoal.plan is None or not subgoal.plan.running:
         wanted = [subgoal.plan.resources] if subgoal.plan else []
         for resources in wanted or [option.resources for option in subgoal.kind.options(subgoal)]:
             for resource in resources:
-                if held := stay.mind.goals.resources.rival_holder(subgoal, [resource]):
+                if held := stay.interpreter.goals.resources.rival_holder(subgoal, [resource]):
                     yield show_term(*resource), held[1]
 
 
 def describe(stay: Stay) -> str:
     """Who waits for what, in words."""
     frame = stay.task.frames[-1]
-    plan = stay.mind.scheduler.labels[frame[POSITION]].plan
-    params = stay.mind.agent.plans[plan.name].params
+    plan = stay.interpreter.scheduler.labels[frame[POSITION]].plan
+    params = stay.interpreter.agent.plans[plan.name].params
     args = [
         str(value) if param.type.base == CHANNEL else show_term("", (value,))[1:-1]
         for param, value in zip(params, frame[LOCALS:], strict=False)
     ]
-    who = stay.mind.qualified(plan.name) + (f"({', '.join(args)})" if args else "")
-    if isinstance(stay.task.blocked, Want):
+    who = stay.interpreter.qualified(plan.name) + (f"({', '.join(args)})" if args else "")
+    if isinstance(stay.task.blocked, SubgoalWait):
         subgoal = stay.task.blocked.goal
         held = (
             f", which needs {resource}, held by {show_term(*holder.key)} for {holder.goal}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import astuple
 
 from bdi.core.calls import Call
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
 from bdi.core.stores import Store
 from bdi.protocol import inputs
@@ -78,21 +78,23 @@ class World:
         self.readings: list[Reading] = []
         self.messages: dict[str, list[Value]] = {}
         sources = {"sensor": None}
-        for mind, xref in zip(run.minds.values(), abstraction.xrefs, strict=True):
+        for interpreter, xref in zip(run.interpreters.values(), abstraction.xrefs, strict=True):
             agent, sourced = xref.agent, sources_matter(xref)
             for name in xref.sensed:
                 if name in xref.read:
-                    self.readings.append(self._reading(mind, agent.relations[name], sourced))
+                    self.readings.append(self._reading(interpreter, agent.relations[name], sourced))
             for name, port in agent.ports.items():
                 if port.kind == "input":
                     domain = self._at((agent.name, "port", name))
-                    self.messages[mind.qualified(name)] = domain.arrivals(port.type)
+                    self.messages[interpreter.qualified(name)] = domain.arrivals(port.type)
             sources |= dict.fromkeys(self._sources(xref) if sourced else ())
         self.sources = list(sources)
         self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
 
-    def _reading(self, mind: Mind, relation: RelationSchema, sourced: bool) -> Reading:
-        domains = self._abstraction.columns(mind.agent, relation.name)
+    def _reading(
+        self, interpreter: Interpreter, relation: RelationSchema, sourced: bool
+    ) -> Reading:
+        domains = self._abstraction.columns(interpreter.agent, relation.name)
         columns = list(zip(relation.columns, domains, strict=True))
         values = [domain.offers(column.type) for column, domain in columns]
         if prod(map(len, values)) > MAX_ROWS:
@@ -106,7 +108,7 @@ class World:
         open_keys = set()
         if not any(domain.counted for _, domain in keys):
             open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
-        return Reading(mind.qualified(relation.name), rows, refreshes, open_keys)
+        return Reading(interpreter.qualified(relation.name), rows, refreshes, open_keys)
 
     def _sources(self, xref: CrossReference) -> Iterator[str]:
         """One source for each way in which trust or a condition can treat it."""
@@ -145,9 +147,11 @@ class World:
     def moves(self, run: Run, bounds: Bounds) -> list[Move]:
         found: list[Input] = []
         for call in run.calls.values():
-            found += islice(self._responses(run.mind_of(call.name).agent, call), MAX_MOVES)
+            found += islice(self._responses(run.interpreter_of(call.name).agent, call), MAX_MOVES)
         for ask in run.asks.values():
-            found += islice(answers(run.mind_of(ask.name), ask, self._abstraction), MAX_MOVES)
+            found += islice(
+                answers(run.interpreter_of(ask.name), ask, self._abstraction), MAX_MOVES
+            )
         found += islice(self._observations(run, bounds), MAX_MOVES)
         if len(found) >= MAX_MOVES:
             raise TooMany(_TOO_MANY_MOVES)

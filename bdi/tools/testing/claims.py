@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bdi.core import listing
-from bdi.core.door import Names
 from bdi.core.run import Run
+from bdi.core.validation import Names
 from bdi.protocol.inputs import InputError
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record

@@ -10,8 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from bdi.core.conclusions import ATTEND, REWARD, part
-from bdi.core.ledger import BeliefLedger
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
+from bdi.core.origins import BeliefOrigins
 from bdi.core.run import Run
 from bdi.protocol.model_records import CorrectionRecord
 from bdi.protocol.record import Record
@@ -43,9 +43,9 @@ class Coverage:
 
     def follow(self, run: Run) -> None:
         """Call it before the run's first input."""
-        for mind in run.minds.values():
-            self._follow_rules(mind)
-            self._follow_plans(mind)
+        for interpreter in run.interpreters.values():
+            self._follow_rules(interpreter)
+            self._follow_plans(interpreter)
 
     def note(self, record: Record) -> None:
         if isinstance(record, StartRecord):
@@ -55,10 +55,10 @@ class Coverage:
             objections = _objections(self._agents[record.agent])
             self.exercised.update(item for item, law in objections if law == record.law)
 
-    def _follow_rules(self, mind: Mind) -> None:
-        engine = mind.engine
-        solver = Solver(mind.agent, engine, BeliefLedger(mind.beliefs))
-        waiting = [rule for rule in _conditions(mind.agent) if rule[0] not in self.exercised]
+    def _follow_rules(self, interpreter: Interpreter) -> None:
+        engine = interpreter.engine
+        solver = Solver(interpreter.agent, engine, BeliefOrigins(interpreter.beliefs))
+        waiting = [rule for rule in _conditions(interpreter.agent) if rule[0] not in self.exercised]
 
         def look() -> None:
             for item, sign, cond in waiting:
@@ -68,12 +68,12 @@ class Coverage:
         engine.observe_settling(look)
         look()
 
-    def _follow_plans(self, mind: Mind) -> None:
-        for position, label in enumerate(mind.scheduler.labels):
-            plan = mind.agent.plans[label.plan.name]
+    def _follow_plans(self, interpreter: Interpreter) -> None:
+        for position, label in enumerate(interpreter.scheduler.labels):
+            plan = interpreter.agent.plans[label.plan.name]
             kinds = [kind for kind, entry in label.plan.handlers.items() if entry == position]
             item = _plan_item(plan, *kinds)
-            mind.scheduler.on_first_visit(position, partial(self.exercised.add, item))
+            interpreter.scheduler.on_first_visit(position, partial(self.exercised.add, item))
 
 
 def _plan_item(plan: Plan, handler: str | None = None) -> Item:

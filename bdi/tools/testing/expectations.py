@@ -93,11 +93,11 @@ class Expectations:
 
 
 def _believed(run: Run, agent: CheckedAgent, query: Query) -> str:
-    mind = run.minds[agent.name]
+    interpreter = run.interpreters[agent.name]
     lines = []
     for name in dict.fromkeys(atom.relation for atom in atoms(query.cond)):
-        shown = mind.qualified(name)
-        facts = listed(show_term(shown, row) for row in sorted(mind.rows(name)))
+        shown = interpreter.qualified(name)
+        facts = listed(show_term(shown, row) for row in sorted(interpreter.rows(name)))
         lines.append(f"believed: {facts}" if facts else f"nothing is believed of {shown}")
     return "\n    ".join(lines) or "it is false"
 

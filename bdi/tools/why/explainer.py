@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bdi.core.ledger import BeliefLedger
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
+from bdi.core.origins import BeliefOrigins
 from bdi.core.queries import solver as query_solver
 from bdi.core.run import Run
 from bdi.protocol.inputs import InputError
@@ -51,16 +51,16 @@ class Explainer:
 
     def why(self, text: str, agent: str | None = None) -> Explanation:
         """In a system, with no agent named, each member that knows the names answers."""
-        question, minds = self.addressed(text, agent)
+        question, interpreters = self.addressed(text, agent)
         answers, refusals = [], []
-        for mind in minds:
+        for interpreter in interpreters:
             try:
-                answers.append((mind, self._answer(mind, _SIGN.sub("", question))))
+                answers.append((interpreter, self._answer(interpreter, _SIGN.sub("", question))))
             except InputError as error:
                 refusals.append(error)
         if not answers:
             raise refusals[0]
-        if len(minds) == 1:
+        if len(interpreters) == 1:
             return self._explanation(text, answers[0][1])
         nodes = [
             ProofNode("agent", f"{m.label}:", holds=a.holds, parts={"agent": m.label}, children=[a])
@@ -70,8 +70,8 @@ class Explainer:
         return self._explanation(text, root)
 
     def fact(self, relation: str, row: Row, agent: str | None = None) -> Explanation:
-        (mind,) = self._minds(agent or None)
-        root = self.grounds(mind).facts(relation, tuple(row))
+        (interpreter,) = self._interpreters(agent or None)
+        root = self.grounds(interpreter).facts(relation, tuple(row))
         return self._explanation(root.text, root)
 
     def watch(self, watcher: Watcher, kinds: Collection[str] = COMMANDS) -> None:
@@ -80,46 +80,50 @@ class Explainer:
         The function must be called before `watcher` returns: later, the grounds may be gone.
         """
 
-        def log(mind: Mind, inner: Callable[[Record], None], record: Record) -> None:
+        def log(interpreter: Interpreter, inner: Callable[[Record], None], record: Record) -> None:
             inner(record)
             if record.kind in kinds:
-                watcher(record, partial(self._record, mind, record))
+                watcher(record, partial(self._record, interpreter, record))
 
-        for mind in self.run.minds.values():
-            mind.log = partial(log, mind, mind.log)
+        for interpreter in self.run.interpreters.values():
+            interpreter.log = partial(log, interpreter, interpreter.log)
 
-    def addressed(self, text: str, agent: str | None) -> tuple[str, list[Mind]]:
+    def addressed(self, text: str, agent: str | None) -> tuple[str, list[Interpreter]]:
         """The question with `north.level` as `level`, and whom it is put to."""
         if not isinstance(text, str) or not text.strip():
             raise InputError('ask about a fact or a goal, such as level("north", _) or Filled')
         named = members_in(text) | ({agent} if agent else set())
         if len(named) > 1:
             raise InputError(f"ask one agent at a time, not {' and '.join(sorted(named))}")
-        return unqualified(text).strip().removesuffix("?"), self._minds(min(named, default=None))
+        return unqualified(text).strip().removesuffix("?"), self._interpreters(
+            min(named, default=None)
+        )
 
-    def _minds(self, agent: str | None) -> list[Mind]:
-        minds = self.run.minds
-        if agent is not None and agent not in minds:
-            raise InputError(f"there is no agent {agent}; there are: {', '.join(minds)}")
-        return list(minds.values()) if agent is None else [minds[agent]]
+    def _interpreters(self, agent: str | None) -> list[Interpreter]:
+        interpreters = self.run.interpreters
+        if agent is not None and agent not in interpreters:
+            raise InputError(f"there is no agent {agent}; there are: {', '.join(interpreters)}")
+        return list(interpreters.values()) if agent is None else [interpreters[agent]]
 
-    def solver(self, mind: Mind) -> Solver:
-        if mind.label not in self._solvers:
-            ledger = BeliefLedger(mind.beliefs, format_time)
-            self._solvers[mind.label] = Solver(mind.agent, mind.engine, ledger)
-        return self._solvers[mind.label]
+    def solver(self, interpreter: Interpreter) -> Solver:
+        if interpreter.label not in self._solvers:
+            origins = BeliefOrigins(interpreter.beliefs, format_time)
+            self._solvers[interpreter.label] = Solver(
+                interpreter.agent, interpreter.engine, origins
+            )
+        return self._solvers[interpreter.label]
 
-    def grounds(self, mind: Mind) -> Grounds:
-        return Grounds(mind, self.solver(mind))
+    def grounds(self, interpreter: Interpreter) -> Grounds:
+        return Grounds(interpreter, self.solver(interpreter))
 
     def _explanation(self, question: str, root: ProofNode) -> Explanation:
         return Explanation(question, self.run.now / SECOND, root)
 
-    def _record(self, mind: Mind, record: Record) -> Explanation:
-        return self._explanation(record.text, explain_record(self.grounds(mind), record))
+    def _record(self, interpreter: Interpreter, record: Record) -> Explanation:
+        return self._explanation(record.text, explain_record(self.grounds(interpreter), record))
 
-    def _answer(self, mind: Mind, text: str) -> ProofNode:
-        agent, grounds = mind.agent, self.grounds(mind)
+    def _answer(self, interpreter: Interpreter, text: str) -> ProofNode:
+        agent, grounds = interpreter.agent, self.grounds(interpreter)
         term, name = title.groups() if (title := _TITLE.fullmatch(text)) else ("", "")
         if name in agent.goals:
             return explain_goals(grounds, name, _arguments(term, agent.goals[name].params))
@@ -128,7 +132,7 @@ class Explainer:
         if text in agent.relations:
             return grounds.facts(text, (None,) * len(agent.relations[text].columns))
         if law := next((law for law in agent.laws if law.name == text), None):
-            return self._answer(mind, law.head.relation)
+            return self._answer(interpreter, law.head.relation)
         if name[:1].isupper() and not term.startswith("B("):
             similar = partial(Reporter().similar, name)
             hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)
@@ -138,7 +142,7 @@ class Explainer:
             query = check_query(agent, text)
         except ProgramError as error:
             raise InputError(str(error)) from None
-        query_solver(mind, query)  # refuses a `held` whose age the run does not keep
+        query_solver(interpreter, query)  # refuses a `held` whose age the run does not keep
         return grounds.query(query.cond)
 
 
@@ -155,15 +159,15 @@ def _arguments(term: str, params: tuple[Column, ...]) -> Row:
 
 def _plan(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """A plan runs, or does not, for the sake of the goals that it can serve."""
-    mind = grounds.mind
+    interpreter = grounds.interpreter
     serving = [
-        pursuit.goal
-        for pursuit in mind.goals.pursuits.values()
-        if pursuit.plan.name == name and matches(pattern, pursuit.args)
+        instance.goal
+        for instance in interpreter.goals.instances.values()
+        if instance.plan.name == name and matches(pattern, instance.args)
     ]
     goals = [(goal.kind.name, goal.args) for goal in serving] or [
         (goal.name, (None,) * len(goal.params))
-        for goal in mind.agent.goals.values()
+        for goal in interpreter.agent.goals.values()
         if any(intend.plan == name for intend in goal.intends)
     ]
     if not goals:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bdi.core import listing
 from bdi.core.conclusions import part
-from bdi.core.deliberation.table import Goal, Option, Pursuit
+from bdi.core.deliberation.table import Goal, Option, PlanInstance
 from bdi.storage.events.times import format_time
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
 from experts.proofs.nodes import ProofNode, place
@@ -20,7 +20,7 @@ def matches(pattern: Row, row: Row) -> bool:
 
 def explain_goals(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """Every desired or intended goal that matches the pattern, or why there is none."""
-    kind = grounds.mind.goals.kinds[name]
+    kind = grounds.interpreter.goals.kinds[name]
     desires = grounds.solver.matches(part(name, "desired"), (*pattern, None, None))
     known = {row[: len(pattern)] for row in desires} | kind.goals.keys()
     found = sorted(args for args in known if matches(pattern, args))
@@ -31,7 +31,7 @@ def explain_goals(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
 
 
 def _explain(grounds: Grounds, declared: agents.GoalSchema, args: Row) -> ProofNode:
-    goal = grounds.mind.goals.kinds[declared.name].goals.get(args)
+    goal = grounds.interpreter.goals.kinds[declared.name].goals.get(args)
     children = grounds.desire(declared, args)
     if None not in args:
         for clauses in (grounds.achieved, grounds.impossible, grounds.held):
@@ -63,18 +63,18 @@ def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[ProofN
         return (goal.impossible if status == "impossible" else goal.held) or "", []
     nodes = options(grounds, goal)
     obstacles = [node.parts["because"] for node in nodes if node.kind == "option"]
-    if grounds.mind.run.ending is not None:
+    if grounds.interpreter.run.ending is not None:
         return _not_deliberated(grounds), nodes
     return obstacles[0] if obstacles else "no option is licensed", nodes
 
 
-def _pursued(grounds: Grounds, goal: Goal, plan: Pursuit) -> tuple[str, list[ProofNode]]:
+def _pursued(grounds: Grounds, goal: Goal, plan: PlanInstance) -> tuple[str, list[ProofNode]]:
     declared = goal.kind.declared
     nodes = [grounds.licence(goal, plan.key, plan.rule)]
     if not goal.achieved:
         nodes += grounds.nearest("achieved", "it is not achieved", declared.achieved, goal.args)
     if plan.running:
-        tasks = listing.describe_intention(grounds.mind, plan)["tasks"]
+        tasks = listing.describe_intention(grounds.interpreter, plan)["tasks"]
         places = dict.fromkeys(place(task["span"]) for task in tasks)
         return f"{show_term(*plan.key)} stands at {', '.join(places)}", nodes
     if goal.held is not None:
@@ -120,7 +120,7 @@ def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
 
 
 def _not_deliberated(grounds: Grounds) -> str:
-    run = grounds.mind.run
+    run = grounds.interpreter.run
     if run.ending is not None:
         return f"the run {'has ended' if run.ended else 'is ending'} ({run.ending.because})"
     return "the agent has not deliberated since" if run.started else "the run has not started"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bdi.core.deliberation.table import Goal, Key
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.proving import ProofBuilder
@@ -29,8 +29,8 @@ def some_of(text: str, nodes: list[ProofNode], total: int) -> ProofNode:
 class Grounds:
     """It reads the agent as it is now, so make a new one after any change."""
 
-    def __init__(self, mind: Mind, solver: Solver) -> None:
-        self.mind = mind
+    def __init__(self, interpreter: Interpreter, solver: Solver) -> None:
+        self.interpreter = interpreter
         self.solver = solver
         self.prover = ProofBuilder(solver)
         self.why_not = WhyNot(self.prover)
@@ -110,10 +110,10 @@ class Grounds:
     # Goals
 
     def desire(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
-        goal = self.mind.goals.kinds[declared.name].goals.get(args)
+        goal = self.interpreter.goals.kinds[declared.name].goals.get(args)
         nodes = self.first_holding("desire", "it is desired", declared.desires, args)
         for want in goal.askers[:MOST_SHOWN] if goal else ():
-            asker = f"{show_term(*want.pursuit.key)} for {want.pursuit.goal}"
+            asker = f"{show_term(*want.instance.key)} for {want.instance.goal}"
             nodes.append(ProofNode("rule", f"it is wanted by {asker}", parts={"rule": "achieve"}))
         if nodes := nodes or self.nearest("desire", "it is not desired", declared.desires, args):
             return nodes
@@ -160,7 +160,7 @@ class Grounds:
 
     def rival(self, goal: Goal, wanted: tuple[Key, ...]) -> ProofNode | None:
         """Who has, or is about to have, a resource that the goal needs."""
-        resources = self.mind.goals.resources
+        resources = self.interpreter.goals.resources
         if holder := resources.rival_holder(goal, wanted):
             resource, other = holder[0], holder[1].goal
             verb = f"is held by {show_term(*holder[1].key)} for"

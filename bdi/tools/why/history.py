@@ -50,16 +50,18 @@ def why_in_journal(
     """As `why`, at `at` seconds or after the last step. `text` may also name a record."""
     run, checked, _ = state_at(path, at)
     explainer = Explainer(run, checked)
-    question, minds = explainer.addressed(text, agent)
+    question, interpreters = explainer.addressed(text, agent)
     with Journal(path) as journal:
-        if asked := _records_asked(question, [mind.agent for mind in minds]):
-            root = _records(journal, run, *asked, {mind.label for mind in minds})
+        if asked := _records_asked(question, [interpreter.agent for interpreter in interpreters]):
+            root = _records(
+                journal, run, *asked, {interpreter.label for interpreter in interpreters}
+            )
             if not root.holds:
                 with suppress(InputError):  # what did not start has a goal that can say why
                     root.children.append(explainer.why(asked[1].partition(" for ")[0], agent).root)
             return Explanation(text, run.now / SECOND, root)
         explanation = explainer.why(text, agent)
-        _add_past(journal, run, explanation.root, minds[0].label)
+        _add_past(journal, run, explanation.root, interpreters[0].label)
         return explanation
 
 
@@ -111,7 +113,9 @@ def _names(record: Record, name: str, pattern: Row) -> bool:
 def _add_past(journal: Journal, run: Run, root: ProofNode, label: str) -> None:
     """What happened to each goal, and how each missing belief was lost or refused."""
     members = [node for node in (root, *root.children) if node.kind == "agent"]
-    stores = {mind.label: mind.beliefs.stores for mind in run.minds.values()}
+    stores = {
+        interpreter.label: interpreter.beliefs.stores for interpreter in run.interpreters.values()
+    }
     topics = []
     for top, member in [(node, node.parts["agent"]) for node in members] or [(root, label)]:
         for node in breadth_first(top):

@@ -44,7 +44,7 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
         case NeverRecord():
             broken = [
                 rule
-                for rule in grounds.mind.agent.nevers
+                for rule in grounds.interpreter.agent.nevers
                 for env in grounds.solutions(rule, ())
                 if grounds.solver.value(rule.because, env) == record.because
             ]
@@ -54,7 +54,7 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
         case RefuseRecord() if record.what.startswith("call "):
             node.children = _gates(grounds, *parse_facts(record.what.removeprefix("call "))[0])
         case CommandRecord() | ReleaseRecord() | StuckRecord() if record.kind in COMMANDS:
-            goal = grounds.mind.goals.kinds[record.goal].goals[record.goal_args]
+            goal = grounds.interpreter.goals.kinds[record.goal].goals[record.goal_args]
             node.children = _command(grounds, record, goal)
     return node
 
@@ -67,7 +67,7 @@ def _command(
         return options(grounds, goal)
     if isinstance(record, ReleaseRecord):
         return _release(grounds, goal, record.reason)
-    plan = grounds.mind.goals.pursuits[record.id]
+    plan = grounds.interpreter.goals.instances[record.id]
     match record.reason:
         case "adopted" | "Free":
             return [*grounds.desire(declared, args), grounds.licence(goal, plan.key, plan.rule)]
@@ -95,7 +95,7 @@ def _release(grounds: Grounds, goal: Goal, reason: str) -> list[ProofNode]:
 
 
 def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
-    for rule in grounds.mind.agent.attends:
+    for rule in grounds.interpreter.agent.attends:
         if rule.focus == focus and (found := grounds.solver.solve(rule.when, {})):
             text = "it is the first attend rule that holds"
             return [grounds.holding("attend", text, rule.when, found[0], rule.span)]
@@ -105,7 +105,7 @@ def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
 
 
 def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
-    action, nodes = grounds.mind.agent.actions[name], []
+    action, nodes = grounds.interpreter.agent.actions[name], []
     env = {param.name: value for param, value in zip(action.params, args, strict=True)}
     if action.requires is not None:
         if found := grounds.solver.solve(action.requires, env):

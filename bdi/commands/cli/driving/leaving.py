@@ -46,7 +46,7 @@ class Vigil:
             if agent.journal:
                 place = place_of(agent)
                 way = f"`bdi tell {place} FACT` brings one, "
-                if run.door.inputs.items:
+                if run.validator.inputs.items:
                     way += f"as does `bdi send {place} INPUT VALUE`; "
             warn(f"waiting for an input: {way}Ctrl-C ends the run")
         return False

@@ -66,8 +66,12 @@ class Recorder:
         self._proofs = Proofs(run, Explainer(run, journal.checked), proofs, steps)
         self._trace = Trace(run, self._proofs)
         self._agents = {
-            mind.label: (Facts(mind, self._proofs), Pursuits(mind), Traffic(mind))
-            for mind in run.minds.values()
+            interpreter.label: (
+                Facts(interpreter, self._proofs),
+                Pursuits(interpreter),
+                Traffic(interpreter),
+            )
+            for interpreter in run.interpreters.values()
         }
         self._frame((), afresh=True)
         run.after_cycle = self._after_cycle
@@ -92,11 +96,11 @@ class Recorder:
         for record in records:
             self._trace.add(record, frame)
             if record.agent in self._agents:
-                facts, pursuits, traffic = self._agents[record.agent]
+                facts, instances, traffic = self._agents[record.agent]
                 if isinstance(record, (BelieveRecord, ForgetRecord)):
                     facts.touch(record.belief, record.args)
                 else:
-                    pursuits.note(record)
+                    instances.note(record)
                     traffic.note(record)
         for parts in self._agents.values():
             for part in parts:
@@ -124,8 +128,8 @@ class Recorder:
                 "step": differences(self._steps),
             },
             "agents": [
-                {"name": name} | facts.result() | pursuits.result() | traffic.result()
-                for name, (facts, pursuits, traffic) in self._agents.items()
+                {"name": name} | facts.result() | instances.result() | traffic.result()
+                for name, (facts, instances, traffic) in self._agents.items()
             ],
             "trace": self._trace.result(),
             "exchanges": self._trace.exchanges,

@@ -6,7 +6,7 @@ from collections.abc import Set
 from functools import lru_cache, partial
 from typing import Any
 
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.stores import Provenance
 from bdi.tools.view.recording.proofs import Proofs
 from bdi.tools.view.recording.tracks import Track, tap
@@ -19,18 +19,20 @@ _show = lru_cache(maxsize=4096, typed=True)(show)
 
 
 class Facts:
-    def __init__(self, mind: Mind, proofs: Proofs) -> None:
-        self._mind, self._proofs = mind, proofs
-        self._relations = {name: _Facts(mind, each) for name, each in mind.agent.relations.items()}
+    def __init__(self, interpreter: Interpreter, proofs: Proofs) -> None:
+        self._interpreter, self._proofs = interpreter, proofs
+        self._relations = {
+            name: _Facts(interpreter, each) for name, each in interpreter.agent.relations.items()
+        }
         self._touched: set[Fact] = set()
         self._resting_on: dict[Fact, set[Fact]] = {}
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
         self._trusts: dict[str, float] = {}
-        for name, store in mind.beliefs.stores.items():
+        for name, store in interpreter.beliefs.stores.items():
             # A reading that repeats has a new provenance, but leaves no record.
             tap(store, "_refresh", partial(self.touch, name))
-        for name in {law.head.relation for law in mind.agent.laws}:
-            mind.engine.observe_changes(name, self._derived)
+        for name in {law.head.relation for law in interpreter.agent.laws}:
+            interpreter.engine.observe_changes(name, self._derived)
 
     def touch(self, name: str, row: Row, *_: object) -> None:
         self._touched.add((name, row))
@@ -49,7 +51,7 @@ class Facts:
         for fact in touched:
             for name, row in self._resting_on.pop(fact, ()):
                 self._unproved.setdefault(name, {})[row] = None
-        run = self._mind.run
+        run = self._interpreter.run
         for name, row in sorted(touched):
             each = self._relations[name]
             provenance = each.asserted.get(row)
@@ -61,7 +63,7 @@ class Facts:
                 each.track.set(row, (source.text, earlier, None, *map(_show, row)), frame)
             elif row not in each.rows:
                 each.track.set(row, None, frame)
-            elif self._proofs.afford((self._mind.label, name)):
+            elif self._proofs.afford((self._interpreter.label, name)):
                 self._prove(name, row, frame)
             else:
                 each.track.set(row, ("", 0, None, *map(_show, row)), frame)
@@ -78,7 +80,7 @@ class Facts:
             while rows and (name, row := next(iter(rows))) not in done:
                 if row not in each.rows or row in each.asserted:
                     del rows[row]
-                elif self._proofs.afford((self._mind.label, name), reserve):
+                elif self._proofs.afford((self._interpreter.label, name), reserve):
                     self._prove(name, row, frame)
                 else:
                     break
@@ -86,9 +88,9 @@ class Facts:
                 del self._unproved[name]
 
     def _prove(self, name: str, row: Row, frame: int) -> None:
-        label = self._mind.label
+        label = self._interpreter.label
         explain = partial(self._proofs.explainer.fact, name, row, label or None)
-        number, grounds = self._proofs.keep((label, name), self._mind, explain)
+        number, grounds = self._proofs.keep((label, name), self._interpreter, explain)
         self._relations[name].track.set(row, ("", 0, number, *map(_show, row)), frame)
         self._unproved.get(name, {}).pop(row, None)
         for ground in grounds[1:]:
@@ -104,10 +106,10 @@ class Facts:
 class _Facts:
     """Those of one relation. `earlier` has the time and cycle of a write before the span began."""
 
-    def __init__(self, mind: Mind, declared: agents.RelationSchema) -> None:
+    def __init__(self, interpreter: Interpreter, declared: agents.RelationSchema) -> None:
         self._declared = declared
-        self.rows = mind.engine.rows(declared.name)
-        store = mind.beliefs.stores.get(declared.name)
+        self.rows = interpreter.engine.rows(declared.name)
+        store = interpreter.beliefs.stores.get(declared.name)
         self.asserted: dict[Row, Provenance] = store.shown() if store else {}
         values = map(str, range(len(declared.columns)))
         self.track: Track[Row] = Track(["source", "earlier", "proof", *values])

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from bdi.core import listing
-from bdi.core.deliberation.kind import Kind
-from bdi.core.deliberation.table import Pursuit
-from bdi.core.mind import Mind
+from bdi.core.deliberation.kind import GoalKind
+from bdi.core.deliberation.table import PlanInstance
+from bdi.core.interpreter import Interpreter
 from bdi.protocol.record import Record
 from bdi.protocol.records import IntentionRecord, ReleaseRecord, StuckRecord
 from bdi.tools.view.recording.tracks import Track
 from lang.values import Row
 from plans.running.tasks import Task
 
-GoalKey = tuple[Kind, Row]
+GoalKey = tuple[GoalKind, Row]
 
 ABOUT_A_PLAN = frozenset({"start", "done", "fail", "abort", "suspend", "resume", "interrupt"})
 _GOAL = ("name", "text", "status", "intended", "because")
@@ -34,8 +34,8 @@ class _Remembering(set[GoalKey]):
 
 
 class Pursuits:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
         self._focus: Track[None] = Track(["name"])
         self._goals: Track[GoalKey] = Track(_GOAL)
         self._plans: Track[int] = Track(_PLAN)
@@ -43,44 +43,44 @@ class Pursuits:
         self._touched_goals: set[GoalKey] = set()
         self._touched_plans: set[int] = set()
         self._obeying: set[int] = set()
-        mind.goals.dirty = _Remembering(mind.goals.dirty, self._touched_goals)
-        mind.scheduler.before_react.append(self._touch_ready)
+        interpreter.goals.dirty = _Remembering(interpreter.goals.dirty, self._touched_goals)
+        interpreter.scheduler.before_react.append(self._touch_ready)
 
     def _touch_ready(self, ready: list[Task]) -> None:
         for task in ready:
-            assert isinstance(task.intention, Pursuit)
+            assert isinstance(task.intention, PlanInstance)
             self._touched_plans.add(task.intention.id)
 
     def note(self, record: Record) -> None:
         if isinstance(record, IntentionRecord):
             self._touched_plans.add(record.id)
         if isinstance(record, (IntentionRecord, ReleaseRecord, StuckRecord)):
-            self._touched_goals.add((self._mind.goals.kinds[record.goal], record.goal_args))
+            self._touched_goals.add((self._interpreter.goals.kinds[record.goal], record.goal_args))
 
     def touch_all(self) -> None:
-        goals = self._mind.goals
+        goals = self._interpreter.goals
         self._touched_goals.update(self._goals.open, ((goal.kind, goal.args) for goal in goals))
-        self._touched_plans.update(self._plans.open, goals.pursuits)
+        self._touched_plans.update(self._plans.open, goals.instances)
 
     def update(self, frame: int) -> None:
-        mind = self._mind
-        if focus := mind.deliberator.focus:
+        interpreter = self._interpreter
+        if focus := interpreter.deliberator.focus:
             self._focus.set(None, (focus,), frame)
         elif self._focus.open:
             self._focus.set(None, None, frame)
-        self._touch_ready(self._mind.scheduler.ready)
-        if self._touched_goals or mind.goals.dirty:
+        self._touch_ready(self._interpreter.scheduler.ready)
+        if self._touched_goals or interpreter.goals.dirty:
             self._update_goals(frame)
         if self._touched_plans:
             self._update_plans(frame)
 
     def _update_goals(self, frame: int) -> None:
-        touched = self._touched_goals | self._mind.goals.dirty
+        touched = self._touched_goals | self._interpreter.goals.dirty
         self._touched_goals.clear()
         for kind, args in sorted(touched, key=lambda key: (key[0].name, key[1])):
             goal, value = kind.goals.get(args), None
             if goal is not None and (goal.desired or goal.adopted):
-                item = listing.describe_goal(self._mind, goal)
+                item = listing.describe_goal(self._interpreter, goal)
                 value = tuple(item[field] for field in _GOAL)
             self._goals.set((kind, args), value, frame)
 
@@ -88,10 +88,10 @@ class Pursuits:
         # A plan that obeys a command may go on in the turn of a subgoal's plan, which it waits for.
         touched, self._obeying = self._touched_plans | self._obeying, set()
         for id in sorted(touched):
-            if pursuit := self._mind.goals.pursuits.get(id):
-                if pursuit.supervisor is not None:
+            if instance := self._interpreter.goals.instances.get(id):
+                if instance.supervisor is not None:
                     self._obeying.add(id)
-                item = listing.describe_intention(self._mind, pursuit)
+                item = listing.describe_intention(self._interpreter, instance)
                 self._plans.set(id, tuple(item[field] for field in _PLAN), frame)
                 self._places.set(id, (id, item["tasks"]), frame)
             else:

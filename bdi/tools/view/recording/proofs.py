@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
 from bdi.tools.why.explainer import Explainer
 from bdi.tools.why.explanation import Explanation
@@ -41,10 +41,10 @@ class Proofs:
         return True
 
     def keep(
-        self, subject: Hashable, mind: Mind, explain: Callable[[], Explanation]
+        self, subject: Hashable, interpreter: Interpreter, explain: Callable[[], Explanation]
     ) -> tuple[int, list[tuple[str, Row]]]:
         """The number of a proof that the subject has just afforded, and the facts in it."""
-        solver = self.explainer.solver(mind)
+        solver = self.explainer.solver(interpreter)
         before, explanation = solver.work, explain()
         left, then = self._left[subject]
         dearer = max(solver.work - before - WORK, 0) / WORK

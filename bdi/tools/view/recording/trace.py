@@ -25,15 +25,17 @@ class Trace:
     def __init__(self, run: Run, proofs: Proofs) -> None:
         self.exchanges: list[dict[str, Any]] = []
         self._proofs = proofs
-        self._minds = {mind.label: mind for mind in run.minds.values()}
+        self._interpreters = {
+            interpreter.label: interpreter for interpreter in run.interpreters.values()
+        }
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
         self._proved: dict[int, int] = {}  # by the identity of a record of this cycle
         self._exchange_of: dict[int, int] = {}  # by the id of a request
         self._gauges = {
-            (mind.label, name)
-            for mind in run.minds.values()
-            for name, relation in mind.agent.relations.items()
+            (interpreter.label, name)
+            for interpreter in run.interpreters.values()
+            for name, relation in interpreter.agent.relations.items()
             if any(c.latest and c.type.base in (INT, FLOAT) for c in relation.columns)
         }
         proofs.explainer.watch(self._commanded, COMMANDS | GATES)
@@ -48,7 +50,7 @@ class Trace:
         )
         if self._proofs.afford(subject):
             self._proved[id(record)], _ = self._proofs.keep(
-                subject, self._minds[record.agent], explain
+                subject, self._interpreters[record.agent], explain
             )
 
     def add(self, record: Record, frame: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bdi.core.mind import Mind
+from bdi.core.interpreter import Interpreter
 from bdi.protocol.record import Record
 from bdi.protocol.records import ActionRecord, CancelRecord, OutputRecord
 from bdi.tools.view.recording.tracks import Track
@@ -12,14 +12,14 @@ from lang.values import Value, show, show_term
 
 
 class Traffic:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
-        self._ports = {name: output.port for name, output in mind.outputs.items()}
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
+        self._ports = {name: output.port for name, output in interpreter.outputs.items()}
         self._outputs: dict[str, Track[None]] = {
             name: Track(["source", "0"]) for name in self._ports
         }
         self._calls: Track[int] = Track(["id", "text", "pending", "deadline"])
-        self._spent: Track[None] = Track(list(mind.budget.spent))
+        self._spent: Track[None] = Track(list(interpreter.budget.spent))
         self._written: dict[str, tuple[str, Value]] = {}
         self._touched_calls: set[int] = set()
 
@@ -30,21 +30,25 @@ class Traffic:
             self._touched_calls.add(record.id)
 
     def touch_all(self) -> None:
-        mind = self._mind
-        own = (id for id, call in mind.run.calls.items() if call.calls is mind.calls)
+        interpreter = self._interpreter
+        own = (id for id, call in interpreter.run.calls.items() if call.calls is interpreter.calls)
         self._touched_calls.update(self._calls.open, own)
         for name, track in self._outputs.items():
-            if not track.open and mind.qualified(name) in mind.run.outputs:  # sent before frame 0
-                self._written.setdefault(name, ("", mind.run.outputs[mind.qualified(name)]))
+            if (
+                not track.open and interpreter.qualified(name) in interpreter.run.outputs
+            ):  # sent before frame 0
+                self._written.setdefault(
+                    name, ("", interpreter.run.outputs[interpreter.qualified(name)])
+                )
 
     def update(self, frame: int) -> None:
-        self._spent.set(None, tuple(self._mind.budget.spent.values()), frame)
+        self._spent.set(None, tuple(self._interpreter.budget.spent.values()), frame)
         while self._written:
             name, (source, value) = self._written.popitem()
             self._outputs[name].set(None, (source, show(value)), frame)
         if self._touched_calls:
             for id in sorted(self._touched_calls):
-                if call := self._mind.run.calls.get(id):
+                if call := self._interpreter.run.calls.get(id):
                     text = show_term(call.action.name, call.args)
                     self._calls.set(id, (id, text, call.pending, call.deadline), frame)
                 else:
@@ -52,7 +56,7 @@ class Traffic:
             self._touched_calls.clear()
 
     def result(self) -> dict[str, Any]:
-        agent = self._mind.agent
+        agent = self._interpreter.agent
         return {
             "outputs": [
                 {
@@ -65,5 +69,5 @@ class Traffic:
             ],
             "calls": self._calls.result(),
             "spent": self._spent.result(),
-            "budget": self._mind.budget.limits if agent.prompts else agent.budget,
+            "budget": self._interpreter.budget.limits if agent.prompts else agent.budget,
         }

@@ -22,7 +22,7 @@ ROUNDS = 20_000_000  # of all `for` loops in one cycle
 _WEIGHINGS = 10  # the records are weighed whenever this part of the limit has been made
 
 
-class Load:
+class StepMeter:
     def __init__(self, run: Run) -> None:
         self._run = run
         limits, usual = run.limits, type(run.limits)()

@@ -7,15 +7,15 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from bdi.core.active_members import WakingList
 from bdi.core.beliefs import Beliefs
 from bdi.core.budget import Budget
 from bdi.core.calls import Calls
 from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import NEVER, part
-from bdi.core.crowd import Rousing
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
-from bdi.core.deliberation.table import Pursuit
+from bdi.core.deliberation.table import PlanInstance
 from bdi.core.edition import edition
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
@@ -25,20 +25,20 @@ from bdi.protocol.records import DropRecord, ErrorRecord, InterruptRecord, Never
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
 from lang.values import Fault, Row, Value, micros
-from plans.running.guards import Lookout
+from plans.running.guards import AwaitIndex
 from plans.running.ports import Channel, Queue
 from plans.running.scheduler import Scheduler
 from plans.running.tasks import STOPPED, Intention, Task, Waiting
 
 if TYPE_CHECKING:
-    from bdi.core.consulting import Desk
+    from bdi.core.consulting import Consultations
     from bdi.core.run import Run
 
 
-class Mind:
+class Interpreter:
     def __init__(self, run: Run, compiled: CompiledAgent, place: int) -> None:
         self.run = run
-        self.rouse = partial(run.awake.add, place)
+        self.wake = partial(run.awake.add, place)
         self.compiled = compiled
         self.agent = agent = compiled.agent
         self.label = agent.name if run.compiled.unit.system else ""
@@ -46,13 +46,13 @@ class Mind:
         self.changes = 0  # counts changes of belief, and messages
         self.budget = Budget(agent.budget)
 
-        changes: list[Relation] | None = Rousing(self.rouse) if run.crowded else None
+        changes: list[Relation] | None = WakingList(self.wake) if run.many_members else None
         self.engine = Engine(
             compiled.rules, run.clock, run.limits.derivations, changes, edition(run.limits) < 2
         )
         self._meter = self.engine.plan_meter(self._limit_passed)
-        self._meter.on_text = self.engine.meter.on_text = run.load.text
-        self._meter.on_rounds = run.load.rounds
+        self._meter.on_text = self.engine.meter.on_text = run.meter.text
+        self._meter.on_rounds = run.meter.rounds
         self._unsettled = self.engine.changed
         self._broken = self.engine.relations[NEVER].rows
         self._met: dict[int, None] = {}  # the awaits at which some task can go on
@@ -66,18 +66,18 @@ class Mind:
         self.goals: Goals = Goals(self)
         self.deliberator = Deliberator(self)
         self.calls = Calls(self)
-        ready: list[Task] | None = Rousing(self.rouse) if run.crowded else None
+        ready: list[Task] | None = WakingList(self.wake) if run.many_members else None
         self.scheduler = Scheduler(
             compiled.plans, self, run.clock, self.label, micros(agent.grace), ready
         )
         self.outputs = Outputs()
         self._open_ports()
         self.scheduler.link()
-        self.desk: Desk | None = None
+        self.consultations: Consultations | None = None
         if agent.prompts:
             from bdi.core import consulting
 
-            self.desk = consulting.Desk(self)
+            self.consultations = consulting.Consultations(self)
 
     def _open_ports(self) -> None:
         inlets, wake = self.scheduler.inlets, self.scheduler.wake
@@ -125,11 +125,11 @@ class Mind:
         """Draws the conclusions of what has changed, and wakes the plans that await them."""
         self.settle()
         for watch in tuple(self._met):
-            lookout = self.scheduler.lookouts[watch]
-            if not lookout.met.rows:
+            await_index = self.scheduler.await_indexes[watch]
+            if not await_index.met.rows:
                 del self._met[watch]
-            for key in lookout.met.rows:
-                for guard in lookout.guards[key]:
+            for key in await_index.met.rows:
+                for guard in await_index.guards[key]:
                     self.scheduler.wake(guard.task)
 
     def learn(self) -> None:
@@ -169,9 +169,9 @@ class Mind:
         self.engine.faults.clear()
 
     @cached_property
-    def _awaits(self) -> dict[str, Lookout]:
+    def _awaits(self) -> dict[str, AwaitIndex]:
         places = (watch.place for watch in self.compiled.plans.watches)
-        return dict(zip(places, self.scheduler.lookouts, strict=True))
+        return dict(zip(places, self.scheduler.await_indexes, strict=True))
 
     def _report_faults(self) -> None:
         """An error in a rule is journaled; one in an `await` is its plan's to meet."""
@@ -183,8 +183,8 @@ class Mind:
                 self.record(ErrorRecord, place, because)
         self.engine.faults.clear()
 
-    def _doubt(self, lookout: Lookout) -> None:
-        for guards in lookout.guards.values():
+    def _doubt(self, await_index: AwaitIndex) -> None:
+        for guards in await_index.guards.values():
             for guard in guards:
                 guard.trusts_rules = False
                 self.scheduler.wake(guard.task)
@@ -213,9 +213,9 @@ class Mind:
             task.blocked = wait
 
     def ask(self, task: Task, prompt: str, args: Row) -> None:
-        assert self.desk is not None
+        assert self.consultations is not None
         task.blocked = STOPPED
-        consultation = self.desk.ask(task, prompt, args)
+        consultation = self.consultations.ask(task, prompt, args)
         if task.blocked is STOPPED:  # else it had its verdict at once
             task.blocked = AskWait(consultation)
 
@@ -223,7 +223,7 @@ class Mind:
         self.goals.achieve(task, goal, args)
 
     def tell(self, receiver: str, belief: str, row: Row, retract: bool) -> None:
-        self.run.mail.post(self, receiver, belief, row, retract)
+        self.run.tells.post(self, receiver, belief, row, retract)
 
     # The scheduler's `World`
 
@@ -253,13 +253,13 @@ class Mind:
         return relations[part(watch, "awaited")], relations[part(watch, "met")]
 
     def finished(self, intention: Intention, failure: str | None) -> None:
-        self.goals.finished(_pursuit(intention), failure)
+        self.goals.finished(_instance(intention), failure)
 
     def obeyed(self, intention: Intention) -> None:
-        self.goals.obeyed(_pursuit(intention))
+        self.goals.obeyed(_instance(intention))
 
     def interrupted(self, intention: Intention, event: str) -> None:
-        self.record(InterruptRecord, *_pursuit(intention).parts, event)
+        self.record(InterruptRecord, *_instance(intention).parts, event)
 
     def handler_failed(self, place: str, reason: str) -> None:
         self.record(ErrorRecord, place, reason)
@@ -269,15 +269,15 @@ class Mind:
 
     def restore_wait(self, task: Task, data: Value) -> Waiting:
         if data[0] == "achieve":
-            return self.goals.want(task, self.goals.kinds[data[1]].goals[data[2]])
+            return self.goals.subgoal_wait(task, self.goals.kinds[data[1]].goals[data[2]])
         if data[0] == "ask":
-            assert self.desk is not None
-            return AskWait(self.desk.restore_consultation(task, data[1]))
+            assert self.consultations is not None
+            return AskWait(self.consultations.restore_consultation(task, data[1]))
         wait = CallWait(self.scheduler, task)
         wait.call = self.calls.restore(data[1], wait)
         return wait
 
 
-def _pursuit(intention: Intention) -> Pursuit:
-    assert isinstance(intention, Pursuit)
+def _instance(intention: Intention) -> PlanInstance:
+    assert isinstance(intention, PlanInstance)
     return intention

@@ -50,7 +50,7 @@ class Names(Generic[T]):
         )
 
 
-class Door:
+class InputValidator:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.beliefs = Names(
@@ -193,13 +193,15 @@ def _with_texts(given: Input, *fields: str) -> Input:
     return replace(given, **{field: _text(getattr(given, field)) for field in fields})
 
 
-_RECENT: dict[int, Door] = {}  # a unit cannot be hashed; its door keeps it, and so its id, alive
+_RECENT: dict[
+    int, InputValidator
+] = {}  # a unit cannot be hashed; its validator keeps it, and so its id, alive
 
 
-def door_of(unit: Unit) -> Door:
-    door = _RECENT.get(id(unit))
-    if door is None:
+def validator_of(unit: Unit) -> InputValidator:
+    validator = _RECENT.get(id(unit))
+    if validator is None:
         if len(_RECENT) >= 8:
             _RECENT.clear()
-        door = _RECENT[id(unit)] = Door(unit)
-    return door
+        validator = _RECENT[id(unit)] = InputValidator(unit)
+    return validator

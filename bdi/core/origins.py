@@ -9,7 +9,7 @@ from experts.proofs.solving import Origin
 from lang.values import Row
 
 
-class BeliefLedger:
+class BeliefOrigins:
     def __init__(self, beliefs: Beliefs, format_time: Callable[[int], str] = str) -> None:
         self._stores, self._format_time = beliefs.stores, format_time
 

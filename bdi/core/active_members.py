@@ -10,33 +10,33 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 T = TypeVar("T")
 
-CROWD = 8  # with fewer members, visiting each costs less than keeping track
+MANY_MEMBERS = 8  # with fewer members, visiting each costs less than keeping track
 
 
-class Crowd:
-    def __init__(self, minds: Sequence[Mind], awake: set[int]) -> None:
-        self._minds = minds
+class ActiveMembers:
+    def __init__(self, interpreters: Sequence[Interpreter], awake: set[int]) -> None:
+        self._interpreters = interpreters
         self._awake = awake
 
-    def __iter__(self) -> Iterator[Mind]:
+    def __iter__(self) -> Iterator[Interpreter]:
         """In the order of the system. The caller runs each one's cycle before taking the next."""
         for place in sorted(self._awake):
-            mind = self._minds[place]
-            yield mind
-            if mind.at_rest:
+            interpreter = self._interpreters[place]
+            yield interpreter
+            if interpreter.at_rest:
                 self._awake.remove(place)
 
 
-class Rousing(list[T]):
+class WakingList(list[T]):
     """A member's list of things to do, which wakes it."""
 
-    def __init__(self, rouse: Callable[[], None]) -> None:
-        self._rouse = rouse
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
 
     def append(self, item: T) -> None:
         super().append(item)
-        self._rouse()
+        self._wake()

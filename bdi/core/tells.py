@@ -11,12 +11,12 @@ from lang.emit.fitting import fit
 from lang.values import Fault, Row, show
 
 if TYPE_CHECKING:
-    from bdi.core.mind import Mind
+    from bdi.core.interpreter import Interpreter
 
 
-class Mail(list[Callable[[], None]]):
-    def post(self, sender: Mind, to: str, belief: str, row: Row, retract: bool) -> None:
-        receiver = sender.run.minds.get(to)
+class PendingTells(list[Callable[[], None]]):
+    def post(self, sender: Interpreter, to: str, belief: str, row: Row, retract: bool) -> None:
+        receiver = sender.run.interpreters.get(to)
         if receiver is None:
             row = _for_absent(sender, to, belief, row, retract)
             sender.record(TellRecord, to, belief, row, retract)
@@ -36,7 +36,7 @@ class Mail(list[Callable[[], None]]):
         self.clear()
 
 
-def _for_absent(sender: Mind, to: str, belief: str, row: Row, retract: bool) -> Row:
+def _for_absent(sender: Interpreter, to: str, belief: str, row: Row, retract: bool) -> Row:
     """The row as a member that is not being run would take it."""
     agent = next((each for each in sender.run.compiled.unit.absent if each.name == to), None)
     if agent is None:

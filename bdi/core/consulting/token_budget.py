@@ -20,14 +20,14 @@ SHORTEST_ANSWER, SHORT_ANSWER, LONG_ANSWER = 16, 512, 4096
 ASSUMED_PRICE = 20 / 1_000_000
 
 
-class Spent(Exception):
+class BudgetSpent(Exception):
     """A budget does not cover another request."""
 
     def __init__(self, budget: str) -> None:
         super().__init__(f"the budget of {budget} is spent")
 
 
-class Purse:
+class TokenBudget:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self.held = 0
@@ -59,15 +59,15 @@ class Purse:
         self._budget.spend("asks", 1)
 
     def _room(self, needed: int) -> float:
-        """The tokens that the budgets still pay for. Raises Spent."""
+        """The tokens that the budgets still pay for. Raises BudgetSpent."""
         tokens, cost = self._budget.left("tokens"), self._budget.left("cost")
         affordable = cost / self._price if self._price else math.inf
         if self._budget.left("asks") < 1:
-            raise Spent("asks")
+            raise BudgetSpent("asks")
         if tokens < needed + SHORTEST_ANSWER:
-            raise Spent("tokens")
+            raise BudgetSpent("tokens")
         if cost <= 0 or affordable < needed + SHORTEST_ANSWER:
-            raise Spent("cost")
+            raise BudgetSpent("cost")
         return min(tokens, affordable)
 
     def pay(self, answer: Answer, needed: int) -> tuple[int, int]:
