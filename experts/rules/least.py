@@ -24,13 +24,15 @@ from lang.emit.source import Linker
 from lang.values import Fault, Row
 
 SEARCHES = 8  # with one key, before it gets a heap
+_PENALTY = 7  # times as many more, after a heap that did not pay for itself
 _SPARE = 100_000  # keys and candidates kept, beyond four times the largest search
 
 
 class Candidates:
-    __slots__ = ("heap", "members", "read", "size")
+    __slots__ = ("answers", "heap", "members", "read", "size")
 
     def __init__(self, solutions: list[Row], read: list[int], size: int) -> None:
+        self.answers = 0
         self.members = set(solutions)
         self.heap = list(self.members)
         heapify(self.heap)
@@ -59,8 +61,9 @@ class KeptLeast:
                 kept = kept + 1 if kept < SEARCHES else self._build(key, tried)
                 self._added += 1
             elif not self._catch_up(kept, key, max(tried, kept.size)):
-                kept = 0
+                kept = 0 if kept.answers >= SEARCHES else -_PENALTY * SEARCHES
             if isinstance(kept, Candidates):
+                kept.answers += 1
                 least = self._top(kept, key)
                 self._kept[key] = kept
                 return least

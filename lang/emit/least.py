@@ -18,6 +18,7 @@ from lang.ir.logic import And, Apply, Atom, Cond, Not, Now, Var
 from lang.ir.walk import atoms, conjuncts, descendants, free
 
 FEW = 64  # rows that plain loops go over
+_UNMETERED = 10_000  # rows, past which a search reports to the meter
 _MOST_CONJUNCTS = 16  # Python allows 20 loops inside each other
 _UNREPEATABLE = ("elapsed", "outside", "text")  # they read the clock, or their use is counted
 
@@ -99,16 +100,23 @@ class LeastEmitter(Emitter):
         return f"({tuple_of(places[b.name] for b in binds)} if {' and '.join(tests)} else None)"
 
     def _short_search(self, query: LeastQuery) -> str:
+        source = self.source
+        key = self._names(query.key)
+        return self._loops(
+            query, FEW, f"{source.need('least', query)}({key}, tried, {source.need('meter')})"
+        )
+
+    def _loops(self, query: LeastQuery, most: int, otherwise: str) -> str:
+        """A search by plain loops, which are the fastest, unless they meet over `most` rows."""
         source, known = self.source, set(query.key)
         params, row = source.variables(query.key), self._names(query.binds)
-        kept = f"{source.need('least', query)}({tuple_of(params)}, tried, {source.need('meter')})"
         lines, indent = ["least = None", "tried = 0"], ""
         for step in plan(query.cond, known):
             if isinstance(step, Generate):
                 rows, clauses_over = self._generate(step.cond, step.names, known)
                 name = source.fresh("t")
                 lines.append(f"{indent}{name} = {rows}; tried += len({name})")
-                lines.append(f"{indent}if tried > {FEW}: return {kept}")
+                lines.append(f"{indent}if tried > {most}: return {otherwise}")
                 clauses = clauses_over(name)
                 known.update(step.names)
             else:
@@ -123,7 +131,8 @@ class LeastEmitter(Emitter):
     def kept(self, query: LeastQuery) -> LeastCode:
         cond, bound = query.cond, set(query.key)
         steps = plan(cond, bound)
-        search = self._define(query, [], self._drawn("least", query, steps, bound))
+        metered = self._drawn("least", query, steps, bound)
+        search = self._define(query, [], self._loops(query, _UNMETERED, metered))
         solutions = self._define(query, [], self._drawn("some", query, steps, bound))
         holds = self._define(query, query.binds, self.truth(cond, bound | {*query.binds}))
         gains = [
