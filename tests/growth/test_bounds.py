@@ -2,7 +2,7 @@
 
 import pytest
 
-from bdi.core import load
+from bdi.core import step_meter
 from experts.rules import engine
 from tests.cli.shell import play, write
 from tests.core.driver import main
@@ -14,9 +14,9 @@ TRIPLES = "item(a) and item(b) and item(c)"
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
     monkeypatch.setattr(engine, "SOLUTIONS", 2_000)
-    monkeypatch.setattr(load, "RECORDS", 5_000)
-    monkeypatch.setattr(load, "ROUNDS", 10_000)
-    monkeypatch.setattr(load, "TEXT", 1_000_000)
+    monkeypatch.setattr(step_meter, "RECORDS", 5_000)
+    monkeypatch.setattr(step_meter, "ROUNDS", 10_000)
+    monkeypatch.setattr(step_meter, "TEXT", 1_000_000)
 
 
 @pytest.mark.parametrize(
