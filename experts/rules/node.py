@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation
-from lang.emit.planning import DIVISIONS
+from lang.emit.planning import PARTIAL
 from lang.ir.logic import And, Apply, Atom, Cond
 from lang.ir.walk import atoms, conjuncts, descendants, free
 
@@ -64,7 +64,7 @@ def _common_variables(rule: Rule) -> list[str] | None:
     read = atoms(rule.body)
     if len(read) <= _LONG:
         return None
-    if any(isinstance(e, Apply) and e.op in DIVISIONS for e in descendants(rule.body)):
+    if any(isinstance(e, Apply) and e.op in PARTIAL for e in descendants(rule.body)):
         return None
     names = free(*conjuncts(rule.body))
     uses = Counter(name for atom in read for name in free(atom) if name in names)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from lang.emit.expressions import aggregated
 from lang.emit.lowering import Lowering
-from lang.emit.planning import DIVISIONS, binds_itself
+from lang.emit.planning import PARTIAL, binds_itself
 from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Exists, Expr, Not, Or, Test, Var
 from lang.ir.walk import atoms, conjuncts, descendants, free
 from lang.types import Type
@@ -104,6 +104,6 @@ class Normalizer:
 
 def _stands_alone(cond: Cond, shared: dict[str, Var]) -> bool:
     # A division may rely on the rest of its rule to keep a zero away.
-    if shared and any(isinstance(e, Apply) and e.op in DIVISIONS for e in descendants(cond)):
+    if shared and any(isinstance(e, Apply) and e.op in PARTIAL for e in descendants(cond)):
         return False
     return binds_itself(cond, set(), shared.keys())

@@ -7,6 +7,7 @@ from collections.abc import Sequence, Set
 from lang.check.binding import Conjunction, PartChecker, conjuncts, equated, mentions
 from lang.check.context import WRONG, Binding, Columns, Context, Scope
 from lang.check.expressions import FUNCTIONS
+from lang.check.library import in_library
 from lang.check.rewriting import exists, identify, refutation, substitute
 from lang.check.typing_rules import convert, describe, fits, widest
 from lang.diagnostics import either, quote
@@ -283,6 +284,8 @@ class Conditions(PartChecker):
         return self._named[-1]
 
     def _is_function(self, term: Node) -> bool:
+        if in_library(term.name, self.context):
+            return True
         relation = self.context.relations.get(term.name)
         return term.name in FUNCTIONS and not (relation and len(relation.columns) == len(term.args))
 

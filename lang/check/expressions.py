@@ -7,9 +7,11 @@ from collections import Counter
 from itertools import groupby, pairwise
 
 from lang.check.context import WRONG, Binding, Columns, Context, Origin, Scope
+from lang.check.library import in_library, library_call
 from lang.check.typing_rules import convert, describe, widened, widest
 from lang.diagnostics import counted, quote
 from lang.ir.logic import Apply, Const, Expr, Now, Var
+from lang.library.table import LIBRARY
 from lang.syntax.literals import report_overflow
 from lang.syntax.tree import Node
 from lang.types import (
@@ -51,6 +53,12 @@ class Expressions(ABC):
     @abstractmethod
     def truth(self, node: Node, scope: Scope) -> Expr:
         """Whether a condition has a solution, as a Bool."""
+
+    def draw(self, node: Node) -> Expr:
+        """The bits from which a call of `random` makes its number."""
+        advice = "draw the number in a plan, and `believe` it"
+        self.report.error(node.span, "`random` can only be used in a plan", advice)
+        return WRONG
 
     def fresh(self, name: str, base: Type) -> Var:
         self._taken[name] += 1
@@ -256,11 +264,14 @@ class Expressions(ABC):
 
     def _function(self, node: Node, scope: Scope) -> Expr:
         name, args = node.name, node.args
+        if in_library(name, self.context):
+            return library_call(self, node, scope)
         if name not in FUNCTIONS:
-            advice = f"the functions are {', '.join(FUNCTIONS)}"
+            advice = f"the functions are {', '.join([*FUNCTIONS, *LIBRARY])}"
             if name in ("count", "sum"):
                 advice = f"write `{name}(x | condition)`"
-            self.context.unknown(node, "function", {**FUNCTIONS, **self.context.relations}, advice)
+            known = {**FUNCTIONS, **LIBRARY, **self.context.relations}
+            self.context.unknown(node, "function", known, advice)
             return WRONG
         least, most = FUNCTIONS[name]
         if not least <= len(args) <= (most or len(args)):

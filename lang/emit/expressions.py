@@ -14,7 +14,8 @@ from lang.emit.planning import Bind, Filter, Generate, Risk, Step, plan, risk
 from lang.emit.source import ModuleSource, key_of, tuple_of
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Not, Now, Or, Test, Var
 from lang.ir.walk import free
-from lang.types import INT
+from lang.library.table import LIBRARY
+from lang.types import INT, STRING
 from lang.values import SECOND, Value
 
 _MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
@@ -190,6 +191,9 @@ class Emitter:
             return f"{args[0]}({', '.join(args[1:])})"
         if op == "text":
             return f"{self.source.need('meter')}.text({', '.join(args)})"
+        if op in LIBRARY:
+            call = f"{self.source.value(LIBRARY[op].run)}({', '.join(args)})"
+            return f"{self.source.need('meter')}.text({call})" if expr.base == STRING else call
         if op in ("min", "max"):
             return f"{op}({tuple_of(args)})"
         if op == "round" and len(args) == 2:

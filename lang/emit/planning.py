@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Or, Test, Var
 from lang.ir.walk import Logic, conjuncts, descendants, free
+from lang.library.table import LIBRARY
 from lang.types import INT, IntType
 
 
@@ -19,9 +20,11 @@ class Risk(IntEnum):
     LIKELY = 2  # a division, which another conjunct may guard; or a `held`, which sets a timer
 
 
-DIVISIONS = ("/", "//", "%")
+# Operations that have no value for some operands.
+PARTIAL = ("/", "//", "%", *(name for name, function in LIBRARY.items() if function.partial))
 _RISKS = dict.fromkeys(("+", "-", "*", "neg", "abs", "round", "text", "outside"), Risk.RARE)
-_RISKS |= dict.fromkeys((*DIVISIONS, "elapsed"), Risk.LIKELY)
+_RISKS |= dict.fromkeys(LIBRARY, Risk.RARE)
+_RISKS |= dict.fromkeys((*PARTIAL, "elapsed"), Risk.LIKELY)
 
 
 def risk(node: Logic) -> Risk:

@@ -18,8 +18,8 @@ _NUMBER = re.compile(r"([0-9_.]+(?:[eE][-+]?[0-9]+)?)(.*)")
 _PIECE = re.compile(
     r"""(?P<escapes>(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+)
       | (?P<brace>\{\{|\}\}?)
+      | (?P<plain>[^\\{}]+|\{(?![01]\})[0-9]+(?:,[0-9]*)?\})  # a pattern's count is no name
       | \{[ ]*(?P<name>[^\s{}]+)[ ]*\}
-      | (?P<plain>[^\\{}]+)
       | (?P<wrong>\\.?|\{)""",
     re.VERBOSE,
 )

@@ -37,7 +37,7 @@ _COMMENTS, _QUOTES = "a comment starts with `--`", 'strings go in straight doubl
 _INSTEAD = {
     "==": "equality is `=`", "&&": "write `and`", "&": "write `and`", "!": "write `not`",
     "~": "write `not`", "<>": "write `!=`", "=<": "write `<=`", "/*": _COMMENTS, "#": _COMMENTS,
-    "**": "there is no power operator: multiply", "^": "there is no power operator: multiply",
+    "**": "write `pow(x, y)`", "^": "write `pow(x, y)`",
     ":-": "a law reads `law name = condition => conclusion`", "−": "write `-`", "×": "write `*`",
     "–": "write `-`, or `--` for a comment", "—": _COMMENTS, "Δ": "write `△`", "∆": "write `△`",
     "'": _QUOTES, "“": _QUOTES, "”": _QUOTES, "„": _QUOTES, "‘": _QUOTES, "‖": "write `||`",

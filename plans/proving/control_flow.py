@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 
-from lang.emit.planning import DIVISIONS
+from lang.emit.planning import PARTIAL
 from lang.graphs import components
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema
@@ -192,7 +192,7 @@ def _may_fail(step: p.Process, agent: CheckedAgent) -> bool:
 def _is_risky(node: object) -> bool:
     if isinstance(node, Aggregate):
         return node.op in ("min", "max")
-    return isinstance(node, Apply) and (node.op in DIVISIONS or any(map(_is_risky, node.args)))
+    return isinstance(node, Apply) and (node.op in PARTIAL or any(map(_is_risky, node.args)))
 
 
 def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:

@@ -68,7 +68,7 @@ NAMES = [
     (plan("«G»"), "is a goal, not a plan"),
     (plan("x <- «part»"), "did you mean `parts`?"),
     (plan("v <- ask «Q»"), "unknown prompt"),
-    (plan("let x = «sqrt»(2)"), "unknown function"),
+    (plan("let x = «cbrt»(2)"), "unknown function"),
     (plan("if «parts» > 1 { SKIP }"), "x <- parts"),
     (agent(GOAL + "achieved «H» when hot"), "unknown goal `H`"),
     (plan("achieve «Nowhere»"), "unknown goal `Nowhere`"),

@@ -8,6 +8,7 @@ from bdi.commands.lsp.meaning import PORTS, RELATIONS, variables
 from bdi.commands.lsp.outline import BLOCKS, Outline, Point, Symbol
 from bdi.commands.lsp.project import Project
 from lang.diagnostics import Reporter
+from lang.library.table import LIBRARY
 from lang.syntax.states import Stack, States
 from lang.syntax.table import table
 from lang.syntax.tokens import END, SPOILED, scan
@@ -15,7 +16,7 @@ from lang.syntax.tree import Node
 
 _BUILT_IN = {
     "type": "Int Float Bool String",
-    "function": "abs min max round length contains lower count sum now",
+    "function": "abs min max round length contains lower count sum now " + " ".join(LIBRARY),
     "commitment": "blind single_minded open_minded",
     "policy": "change cautious bold",
     "choice": "best softmax",

@@ -9,6 +9,7 @@ from bdi.commands.lsp.keywords import MEANINGS
 from bdi.commands.lsp.meaning import definitions
 from bdi.commands.lsp.outline import BLOCKS, Outline, Point, Symbol
 from bdi.commands.lsp.project import Project
+from lang.library.table import LIBRARY
 from lang.syntax.roles import words_of
 
 MAX_LINES = 15
@@ -52,6 +53,9 @@ def _keyword(outline: Outline, point: Point) -> str | None:
     for word in words_of(outline.parsed):
         token, span = word.token, word.token.span
         if (span.line, span.column) <= point < (span.end_line, span.end_column):
+            function = LIBRARY.get(token.text)
+            if function and word.owner.kind == "term" and word.owner.head is word.leaf:
+                return f"`{function.form(token.text)}`: {function.meaning}"
             is_mode = word.owner.kind in ("commit", "reconsider", "choose")
             key = token.text if token.kind == "NAME" else token.kind
             return MEANINGS.get(key) if word.leaf is None or is_mode else None

@@ -26,6 +26,7 @@ from bdi.tools.prove.watchdog import Exhausted, Settings, Watchdog
 from bdi.tools.prove.world import TooMany
 from lang.ir.agents import Unit
 from plans.proving.cross_reference import CrossReference
+from plans.proving.unfollowed import unfollowed
 
 TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
 FOLLOWER_SHARE = 5
@@ -60,6 +61,9 @@ class Prover:
 
     def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
         wanted = [each for each in properties_of(self._unit) if not kinds or each.kind in kinds]
+        if reason := next(filter(None, map(unfollowed, self._xrefs)), None):
+            unknown = tuple(Finding(each, "unknown", reason) for each in wanted)
+            return Report(self._unit.name, unknown, (), 0, self._watchdog.seconds)
         found = {each.property: each for each in by_control_flow(wanted, self._xrefs)}
         assumptions = list(always_assumed(self._xrefs))
         if rest := [each for each in wanted if each not in found]:

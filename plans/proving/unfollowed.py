@@ -1,0 +1,34 @@
+"""What a program may use that no proof follows yet. Nothing is then claimed of it."""
+
+from __future__ import annotations
+
+from lang.ir.agents import Clause, GoalSchema, Intend
+from lang.ir.logic import Apply, Atom
+from lang.ir.walk import descendants
+from lang.library.table import LIBRARY
+from plans.proving.cross_reference import CrossReference, logic_of
+
+
+def unfollowed(xref: CrossReference) -> str | None:
+    """The reason to answer `unknown`, if there is one."""
+    agent = xref.agent
+    experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]
+    laws = (*agent.laws, *(law for expert in experts for law in expert.laws))
+    clauses = (*agent.nevers, *(each for found in agent.refutes.values() for each in found))
+    logic = [
+        *xref.logic(),
+        *(part for steps in xref.steps.values() for step in steps for part in logic_of(step)),
+        *(Atom("", each.args) for goal in agent.goals.values() for each in _rules_of(goal)),
+        *(part for prompt in agent.prompts.values() for part in (prompt.text, *prompt.given)),
+        *(slot.atom for prompt in agent.prompts.values() for slot in prompt.slots),
+        *(part for law in laws for part in (law.head, law.body)),
+        *(part for each in clauses for part in (Atom("", each.args), each.when, each.because)),
+    ]
+    for node in (inner for part in logic for inner in descendants(part)):
+        if isinstance(node, Apply) and node.op in LIBRARY and node.op != "text":
+            return f"the prover does not follow `{node.op}`"
+    return None
+
+
+def _rules_of(goal: GoalSchema) -> tuple[Intend | Clause, ...]:
+    return (*goal.intends, *goal.achieved, *goal.impossible, *goal.suspends)
