@@ -7,6 +7,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from bdi.core.edition import edition
 from experts.rules.engine import DERIVATIONS
 from lang.emit.metering import LONG, UNLIMITED, weight
@@ -80,4 +83,6 @@ class StepMeter:
 def _text_in(part: Any) -> int:
     if type(part) is str:
         return weight(part) if len(part) > LONG else 0
+    if isinstance(part, Struct):
+        part = astuple(part)
     return sum(map(_text_in, part)) if type(part) is tuple else 0
