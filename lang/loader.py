@@ -206,9 +206,9 @@ class _Reader:
             self.nodes += nodes
 
     def _import(self, string: Node, chain: list[str]) -> None:
-        written = "".join(part.value for part in string.parts).replace("\\", "/")
+        written = "".join(part.value for part in string.all("TEXT")).replace("\\", "/")
         file = posixpath.normpath(posixpath.join(posixpath.dirname(chain[-1]), written))
-        if string.find("NAME"):
+        if string.all("NAME", "select"):
             self._fail(string.span, "a path cannot name a value", "write `{{` for a brace")
         elif file in chain:
             circle = " -> ".join([*chain[chain.index(file) :], file])

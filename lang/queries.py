@@ -25,6 +25,7 @@ def check_query(agent: CheckedAgent, text: str) -> Query:
         context = Context(report)
         context.relations, context.refutes = agent.relations, agent.refutes
         context.constants, context.ports = agent.constants, agent.ports
+        context.types, context.functions = agent.types, agent.functions
         context.actions, context.foci = agent.actions, dict.fromkeys(agent.foci, agent.span)
         context.advice = f"the agent `{agent.name}` has nothing of that name"
         query = Conditions(context).query(tree.parts[0], Scope())

@@ -89,6 +89,8 @@ class Normalizer:
         group = tuple(free(expr).values())
         members = self._helper(*group, *aggregated(expr))
         self._add(members, expr.where, label)
+        if expr.op == "list":  # making it costs its length anyway
+            return replace(expr, where=members)
         value = self._lowering.variable(expr.base)
         result = self._helper(*group, value)
         self.aggregations.append(

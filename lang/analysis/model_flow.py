@@ -117,7 +117,7 @@ class _Flow:
         return places
 
     def _bind(self, owner: Place, cond: Cond, new: Set[str]) -> None:
-        """Each new variable gets its value from the atom or equation that binds it."""
+        """Each new variable gets its value from the atom, equation or `in` that binds it."""
         match cond:
             case logic.And() | logic.Or() | logic.Exists():
                 own = {var.name for var in cond.locals} if isinstance(cond, logic.Exists) else None
@@ -127,6 +127,11 @@ class _Flow:
                 for side, other in ((left, right), (right, left)):
                     if isinstance(side, Var) and side.name in new:
                         self._link(self._values(owner, other), (*owner, side.name))
+            case logic.Test(logic.Apply("in", args)):
+                for side in args[:-1]:
+                    if isinstance(side, Var) and side.name in new:
+                        others = (arg for arg in args if arg is not side)
+                        self._link(self._values(owner, *others), (*owner, side.name))
             case Atom() | logic.Sourced() | logic.Held() | logic.Proposed():
                 sources = self._values(owner, cond)
                 sources += [_MODEL] * isinstance(cond, logic.Proposed)

@@ -140,6 +140,8 @@ class AgentChecker:
             grace=settings.grace(context, declarations),
             sensed=settings.sensed(context, declarations),
             constants={**self.program.context.constants, **self._own_constants},
+            types=dict(context.types),
+            functions=dict(context.functions),
             span=declarations.block.span,
         )
         check_strata(laws, context.refutes, report)

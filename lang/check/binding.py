@@ -1,7 +1,7 @@
 """Which variables a conjunction binds, and their types, whatever the order of its parts.
 
 Atoms bind first, all at once. Then each `x = e` binds as soon as the variables of `e` are known.
-An `or` or a `refuted` binds only what is still open after that.
+An `in`, an `or` or a `refuted` binds only what is still open after that.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from collections.abc import Iterator, Set
 from msgspec import Struct
 
 from lang.check.context import Binding, Columns, Scope
-from lang.check.expressions import Expressions
+from lang.check.expressions import Expressions, sought
+from lang.check.narrowing import is_none
 from lang.check.typing_rules import narrowest
 from lang.diagnostics import quote
 from lang.ir.logic import Cond, Expr, Test, Var
@@ -43,6 +44,13 @@ class PartChecker(Expressions):
     ) -> tuple[Cond, dict[str, Type]]: ...
 
     @abstractmethod
+    def unpacked(self, node: Node, scope: Scope) -> tuple[Expr, tuple[Type, ...]]:
+        """What follows an `in`, and the type of each thing before it."""
+
+    @abstractmethod
+    def member_of(self, node: Node, whole: Expr, scope: Scope, new: Set[str]) -> Cond: ...
+
+    @abstractmethod
     def refuted(self, term: Node, scope: Scope, new: Set[str]) -> Cond: ...
 
     @abstractmethod
@@ -62,8 +70,9 @@ def mentions(*nodes: Node) -> Iterator[Node]:
         node = pending.pop()
         if node.kind == "NAME":
             yield node
-        is_named = node.kind in ("term", "aggregate", "source")
-        pending += reversed(node.args if is_named else node.parts)
+        is_named = node.kind in ("term", "aggregate", "source", "assignment")
+        parts = node.parts[:1] if node.kind == "select" else node.args if is_named else node.parts
+        pending += reversed(parts)
 
 
 def equated(node: Node) -> list[tuple[Node, Node]]:
@@ -71,6 +80,9 @@ def equated(node: Node) -> list[tuple[Node, Node]]:
     if node.kind != "comparison" or len(node.parts) != 3 or node.parts[1].kind != "=":
         return []
     left, _, right = node.parts
+    if is_none(right) or (is_none(left) and right.kind in ("NAME", "select", "index")):
+        other = left if is_none(right) else right
+        return [(other, right if other is left else left)] if other.kind == "NAME" else []
     return [(a, b) for a, b in ((left, right), (right, left)) if a.kind == "NAME"]
 
 
@@ -146,8 +158,11 @@ class Conjunction:
         for index, part in enumerate(self.parts):
             for name, value in equated(part):
                 offers.append(_Offer(index, [name], self._needs(value), value))
-            if part.kind in ("or", "refuted"):
-                names = self.offered[index]
+            names = self.offered[index]
+            if part.kind == "in":
+                given = [side for side in sought(part) if side.kind != "NAME"]
+                offers.append(_Offer(index, [*names.values()], self._needs(part.parts[1], *given)))
+            elif part.kind in ("or", "refuted"):
                 offers.append(_Offer(index, [*names.values()], self._needs(part) - names.keys()))
         # An `or` with `x = y` in it may need either name, so it comes after the rest.
         offers.sort(key=lambda o: any(len(equated(n)) == 2 for n in self.parts[o.index].walk()))
@@ -157,8 +172,8 @@ class Conjunction:
             if not offer.needs:
                 self._ready(offer)
 
-    def _needs(self, node: Node) -> set[str]:
-        return {name.name for name in mentions(node) if name.name in self.open}
+    def _needs(self, *nodes: Node) -> set[str]:
+        return {name.name for name in mentions(*nodes) if name.name in self.open}
 
     def _bind_by_equations(self) -> None:
         values: defaultdict[str, list[tuple[_Offer, Expr]]] = defaultdict(list)
@@ -194,6 +209,16 @@ class Conjunction:
                 self._close(name.name)
             return
         atom, new = part.parts[0], set()
+        if part.kind == "in":
+            whole, types = self.rule.unpacked(part, self.scope)
+            for side, kind in zip(sought(part), types, strict=True):
+                if side.kind == "NAME" and side.name in new:
+                    self.rule.report.error(side.span, "one new name is given twice", "rename one")
+                elif side.kind == "NAME" and side.name in self.open:
+                    self._declare(side, kind)
+                    new.add(side.name)
+            self.lowered[offer.index] = self.rule.member_of(part, whole, self.scope, new)
+            return
         for arg, column in zip(atom.args, self.rule.columns_of(atom), strict=True):
             if arg.kind == "NAME" and arg.name in self.open:
                 new.add(self._declare(arg, column.type.base).name)

@@ -4,33 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Sequence, Set
 
-from lang.check.binding import Conjunction, PartChecker, conjuncts, equated, mentions
+from lang.check.binding import Conjunction, conjuncts, equated, mentions
+from lang.check.calls import FUNCTIONS
 from lang.check.context import WRONG, Binding, Columns, Context, Scope
-from lang.check.expressions import FUNCTIONS
+from lang.check.expressions import sought
 from lang.check.library import in_library
+from lang.check.memberships import Memberships
+from lang.check.narrowing import is_none, present_if
 from lang.check.rewriting import exists, identify, refutation, substitute
-from lang.check.typing_rules import convert, describe, fits, widest
+from lang.check.structures import within_levels
+from lang.check.typing_rules import MAY_BE_NONE, convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
 from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
 from lang.ir.processes import Column
 from lang.ir.walk import descendants
 from lang.syntax.tree import Node
-from lang.types import BOOL, CHANNEL, FLOAT, INT, NUMBERS, STRING, UNKNOWN, Type
+from lang.types import (
+    BOOL,
+    CHANNEL,
+    FLOAT,
+    INT,
+    NOTHING,
+    NUMBERS,
+    STRING,
+    UNKNOWN,
+    ListType,
+    OptionalType,
+    Type,
+)
 
 SOURCES = ("fact", "sensor", "human", "plan", "agent", "model")
-_AGGREGATES = ("count", "sum", "min", "max")
+_AGGREGATES = ("count", "sum", "min", "max", "list")
 
 
-class Conditions(PartChecker):
+class Conditions(Memberships):
     def __init__(self, context: Context, *, in_plan: bool = False) -> None:
         super().__init__(context, in_plan=in_plan)
         self.option: tuple[Node, Node] | None = None  # the goal and the plan of an intend rule
         self._expected: list[tuple[str, Binding]] = []
-        self._named: list[Var] | None = None  # where each `_` counts as a match, their variables
 
     def solve(self, node: Node, scope: Scope, shared: dict[str, str] | None = None) -> Cond:
         """The condition; what it binds is added to `scope`."""
+        scope.present |= present_if(node, True)
         parts = Conjunction(self, node, scope, shared or {}).lower()
         return parts[0] if len(parts) == 1 else And(parts)
 
@@ -38,7 +54,15 @@ class Conditions(PartChecker):
         """Like `solve`, for a `scope` that is still empty."""
         cond = self.solve(node, scope)
         order = dict.fromkeys(name.name for name in mentions(node))
-        return logic.Query(cond, tuple(scope.own[name].var for name in order if name in scope.own))
+        binds = [scope.own[name].var for name in order if name in scope.own]
+        return logic.Query(cond, tuple(binds))
+
+    def loop(self, node: Node, scope: Scope) -> logic.Query:
+        """Like `query`, for a `for`: it goes through a list in the list's order."""
+        self._looped = {id(part) for part in conjuncts(node)}
+        query = self.query(node, scope)
+        binds = (each for var in query.binds for each in (self._positions.pop(var, None), var))
+        return logic.Query(query.cond, tuple(var for var in binds if var))
 
     def expect_use(self, name: str, binding: Binding) -> None:
         self._expected.append((name, binding))
@@ -92,10 +116,12 @@ class Conditions(PartChecker):
             if node.kind == "or":
                 return {name: at for name, at in first.items() if all(name in r for r in rest)}
             return {name: at for names in (*rest, first) for name, at in names.items()}
-        names = [arg for arg, column in self.matched(node, scope) if column.type.base != CHANNEL]
+        names = [arg for arg, column in self.matched(node, scope) if _binds(arg, column)]
         names += [name for name, _ in equated(node) if not self._is_implicit(name.name)]
         if node.kind == "refuted":
-            names += node.parts[0].args
+            names += [arg for arg in node.parts[0].args if not is_none(arg)]
+        if node.kind == "in":
+            names += [side for side in sought(node) if not is_none(side)]
         new = (n for n in reversed(names) if n.kind == "NAME" and not self.is_bound(n.name, scope))
         return {name.name: name for name in new}
 
@@ -108,6 +134,8 @@ class Conditions(PartChecker):
                 return self.disjunction(node, scope, {})[0]
             case "not":
                 return Not(self._private(node.parts[0], scope, "under `not`"))
+            case "in":
+                return self.member_of(node, self.unpacked(node, scope)[0], scope, set())
             case "refuted":
                 return self.refuted(node.parts[0], scope, set())
             case "unknown":
@@ -131,8 +159,10 @@ class Conditions(PartChecker):
     ) -> tuple[Cond, dict[str, Type]]:
         """An `or` that binds the `shared` names, and their types."""
         sides, outer_named = [], self._named
+        excluded = [(side, found) for side in node.parts if (found := present_if(side, False))]
         for side in node.parts:
             inner, self._named = Scope(scope), None if outer_named is None else []
+            inner.present = set().union(*(found for other, found in excluded if other is not side))
             sides.append((self.solve(side, inner, shared), inner.own, self._named or []))
         self._named = outer_named
         bases = {name: widest(own[name].var.base for _, own, _ in sides) for name in shared}
@@ -150,8 +180,8 @@ class Conditions(PartChecker):
                     message = f"{quote(name)} is {describe(var.base)} here, but {describe(base)}"
                     advice = "give it one type, or use two names"
                     self.report.error(own[name].span, f"{message} on another side", advice)
-                elif (var.base, base) == NUMBERS:
-                    private.append(whole := self.fresh(name, INT))
+                elif var.base != base and UNKNOWN not in (var.base, base):
+                    private.append(whole := self.fresh(name, var.base))
                     same = Test(self.compare("=", Var(var.name, base), whole, node), node.span)
                     cond = And((substitute(cond, {var.name: whole}), same))
             parts.append((cond, private, marks))
@@ -220,7 +250,8 @@ class Conditions(PartChecker):
     def bind_head(self, head: Node, columns: Columns, scope: Scope) -> None:
         """Binds the new names among the arguments of a goal or a refuted belief."""
         for arg, column in zip(head.args, columns, strict=True):
-            if arg.kind == "NAME" and not self.is_bound(arg.name, scope):
+            is_literal = is_none(arg) and isinstance(column.type, OptionalType)
+            if arg.kind == "NAME" and not is_literal and not self.is_bound(arg.name, scope):
                 self.bind(arg, column.type, scope, "parameter")
 
     def head(self, head: Node, columns: Columns, scope: Scope) -> Pattern:
@@ -240,7 +271,7 @@ class Conditions(PartChecker):
         counts_matches = op == "count" and [term.kind for term in terms] == ["WILD"]
         inner, outer_named = Scope(scope), self._named
         named: list[Var] = []
-        self._named = named if op == "sum" or counts_matches else None
+        self._named = named if op in ("sum", "list") or counts_matches else None
         cond = self.solve(where, inner)
         self._named = outer_named
         own = (*inner.variables(), *named)
@@ -257,7 +288,15 @@ class Conditions(PartChecker):
         base = values[0].base
         if len(values) > 1:
             self.report.error(node.span, f"`{op}` takes one value", f"write `{op}(x | condition)`")
-        elif base == BOOL or (op, base) == ("sum", STRING):
+        elif op == "list":
+            gathered = Aggregate(op, (values[0],), own, cond, ListType(base))
+            return WRONG if base == UNKNOWN else within_levels(self, gathered, node)
+        elif isinstance(base, OptionalType):
+            self.report.error(terms[0].span, f"`{op}` cannot take what may be `none`", MAY_BE_NONE)
+            base = UNKNOWN
+        elif (op, base) == ("sum", NOTHING):
+            base = INT
+        elif base == BOOL or (op == "sum" and not fits(base, FLOAT)):
             message = f"`{op}` needs a number, but this is {describe(base)}"
             self.report.error(terms[0].span, message, "to count the matches, use `count`")
             base = UNKNOWN
@@ -277,17 +316,13 @@ class Conditions(PartChecker):
         self.lapsed |= dict.fromkeys(inner.own, reason)
         return exists(inner.variables(), cond)
 
-    def _wildcard(self, base: Type) -> Var | None:
-        if self._named is None:
-            return None
-        self._named.append(self.fresh("_", base))
-        return self._named[-1]
-
     def _is_function(self, term: Node) -> bool:
         if in_library(term.name, self.context):
             return True
         relation = self.context.relations.get(term.name)
-        return term.name in FUNCTIONS and not (relation and len(relation.columns) == len(term.args))
+        if relation and len(relation.columns) == len(term.args):
+            return False
+        return term.name in FUNCTIONS or term.name in self.context.functions
 
     def _is_implicit(self, name: str) -> bool:
         """Whether a name has a value, or is a mistake, unless an atom binds it."""
@@ -366,3 +401,10 @@ class Conditions(PartChecker):
             advice = f"the kinds are {either(SOURCES, 'and')}"
             self.report.unknown(node.span, "kind of source", node.name, SOURCES, advice)
         return node.name
+
+
+def _binds(arg: Node, column: Column) -> bool:
+    """Where there can be no `none`, that word is a name like any other."""
+    return column.type.base != CHANNEL and not (
+        is_none(arg) and isinstance(column.type, OptionalType)
+    )

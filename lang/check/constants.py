@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from lang.check.binding import mentions
 from lang.check.conditions import Conditions
 from lang.check.context import WRONG, Columns, Context, Scope, report_twice
 from lang.check.typing_rules import convert
-from lang.diagnostics import either, quote
+from lang.diagnostics import quote
 from lang.emit.expressions import function
-from lang.graphs import components
-from lang.ir.logic import Aggregate, Const, Expr
+from lang.ir.logic import Atom, Attending, Const, Expr
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
 from lang.syntax.tree import Node
@@ -22,11 +20,15 @@ from lang.types import (
     ChannelType,
     FloatType,
     IntType,
+    ListType,
+    MapType,
     StringType,
     Type,
+    optional,
 )
-from lang.values import MAX_SECONDS, SECOND, Fault, Value
+from lang.values import MAX_LEVELS, MAX_SECONDS, SECOND, Fault, Value
 
+MAX_EXTENT = 10_000
 TYPES = {"Int": INT, "Float": FLOAT, "Bool": BOOL, "String": STRING, "Word": STRING}
 _OTHER_NAMES = {"Str": "String", "Text": "String", "Double": "Float", "Real": "Float",
                 "Number": "Float", "Integer": "Int", "Boolean": "Bool"}  # fmt: skip
@@ -35,10 +37,11 @@ _OTHER_NAMES = {"Str": "String", "Text": "String", "Double": "Float", "Real": "F
 def constant(context: Context, node: Node, expected: Type = UNKNOWN, what: str = "") -> Expr:
     """A Const; or, if it rests on the parameter of an agent that is checked alone, a Var's term."""
     errors, expr = context.report.errors, None
-    if not any(part.kind == "aggregate" for part in node.walk()):
+    aggregates = (part for part in node.walk() if part.kind == "aggregate")
+    if all(any(inner.kind == "in" for inner in each.walk()) for each in aggregates):
         expr = Conditions(context).value(node, Scope())
     inner = [] if expr is None or isinstance(expr, Const) else list(descendants(expr))
-    if expr is None or any(isinstance(part, Aggregate) for part in inner):
+    if expr is None or any(isinstance(part, (Atom, Attending)) for part in inner):
         advice = "use numbers, strings and constants; what rests on beliefs is derived by a law"
         context.report.error(node.span, f"{what} must be known before the run", advice)
         return WRONG
@@ -80,35 +83,6 @@ def duration(context: Context, clause: Node | None, *, may_be_zero: bool = False
     return seconds
 
 
-def define_constants(context: Context, nodes: dict[str, Node]) -> None:
-    """Works out constants, which may use each other in any order."""
-    needs = {
-        name: {used.name for used in mentions(node.parts[1]) if used.name in nodes}
-        for name, node in nodes.items()
-    }
-    for group in components(needs):
-        node = nodes[group[0]]
-        if len(group) > 1 or node.name in needs[node.name]:
-            message = f"the constant {quote(node.name)} is defined by itself"
-            advice = f"give {either(map(quote, group[:5]))} a value of its own"
-            context.report.error(node.head.span, message, advice)
-            context.constants.update(dict.fromkeys(group, WRONG))
-        else:
-            what = f"the constant {quote(node.name)}"
-            context.constants[node.name] = constant(context, node.parts[1], what=what)
-
-
-def define_types(context: Context, nodes: dict[str, Node]) -> None:
-    needs = {
-        name: {used.name for used in node.parts[1].walk() if used.kind == "CAP"} & nodes.keys()
-        for name, node in nodes.items()
-    }
-    for name in (name for group in components(needs) for name in group):
-        if name in TYPES:
-            context.report.error(nodes[name].head.span, f"`{name}` is built in", "rename this type")
-        context.types[name] = type_of(context, nodes[name].parts[1])
-
-
 def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Type:
     report = context.report
     if node.kind == "chan":
@@ -116,12 +90,14 @@ def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Ty
             return ChannelType(type_of(context, node.parts[0]))
         report.error(node.span, "only a plan's parameter can be a `chan`", "remove `chan`")
         return UNKNOWN
+    if node.kind in ("list_type", "map_type", "optional_type"):
+        return _container(context, node)
     if node.kind == "words":
         words = [known(context, word, STRING, "a word of a type") for word in node.parts]
         return STRING if None in words else StringType(tuple(dict.fromkeys(map(str, words))))
     found = TYPES.get(node.name) or context.types.get(node.name)
     if found is None:
-        advice = "the types are Int, Float, Bool and String"
+        advice = "the types are Int, Float, Bool and String, `[T]`, `{String: T}`, `T?` and records"
         if node.name in _OTHER_NAMES:
             advice = f"write `{_OTHER_NAMES[node.name]}`"
         report.unknown(node.head.span, "type", node.name, [*TYPES, *context.types], advice)
@@ -139,6 +115,27 @@ def type_of(context: Context, node: Node, *, may_be_channel: bool = False) -> Ty
         report.error(node.span, "this range is empty", "write the lower end first")
         return found
     return (IntType if found == INT else FloatType)((low, high))
+
+
+def _container(context: Context, node: Node) -> Type:
+    item = type_of(context, node.parts[-1])
+    if node.kind == "optional_type" or item == UNKNOWN:
+        return optional(item)
+    if node.kind == "map_type" and type_of(context, node.parts[0]) not in (STRING, UNKNOWN):
+        advice = f"write `{{String: {item}}}`, or use a list of records"
+        context.report.error(node.parts[0].span, "the keys of a map are Strings", advice)
+    return within_limits(context, (ListType if node.kind == "list_type" else MapType)(item), node)
+
+
+def within_limits(context: Context, kind: Type, node: Node) -> Type:
+    if kind.levels > MAX_LEVELS:
+        message = f"this type is nested deeper than the limit of {MAX_LEVELS} levels"
+    elif kind.extent > MAX_EXTENT:
+        message = f"written out, this type has more parts than the limit of {MAX_EXTENT:,}"
+    else:
+        return kind
+    context.report.error(node.span, message, "keep the inner part in a belief of its own")
+    return UNKNOWN
 
 
 def column_name(column: Node) -> Node:

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from lang.diagnostics import Reporter, counted, place, quote
 from lang.ir.agents import Action, Clause, Port, RelationSchema
-from lang.ir.logic import Const, Expr, Span, Var
+from lang.ir.logic import Const, DefinedFunction, Expr, Span, Var
 from lang.ir.processes import Column
 from lang.syntax.tree import Node
-from lang.types import UNKNOWN, Type
+from lang.types import UNKNOWN, OptionalType, Type
 
 WRONG = Const(None, UNKNOWN)
 
@@ -28,6 +28,7 @@ class Context:
         self.report = report
         self.constants: MutableMapping[str, Expr] = {}
         self.types: MutableMapping[str, Type] = {}
+        self.functions: MutableMapping[str, DefinedFunction] = {}
         self.relations: dict[str, RelationSchema] = {}
         self.refutes: dict[str, tuple[Clause, ...]] = {}
         self.unsettled_refutes: set[str] = set()
@@ -69,6 +70,7 @@ class Context:
             "belief": self.relations,
             "action": self.actions,
             "constant": self.constants,
+            "function": self.functions,
             "plan": self.plans,
             "goal": self.goals,
             "prompt": self.prompts,
@@ -126,6 +128,7 @@ _USES = {
     "output": "send a value to it with `x -> {}`",
     "channel": "use it with `x <- {0}` and `x -> {0}`",
     "action": "call it with `do {}(…)`",
+    "function": "call it, as in `{}(…)`",
     "constant": "a constant is a value: compare it, or pass it on",
     "plan": "a plan is called by its name alone, and serves a goal by `intend {} for Goal`",
     "goal": "a plan wants a goal with `achieve {}`, and `intend` names the plan first",
@@ -144,10 +147,26 @@ class Binding(Struct):
     is_used: bool = False
 
 
+Path = tuple[tuple[str, object, int], ...]  # the shape of a name, or of a part of one
+
+
 class Scope:
     def __init__(self, parent: Scope | None = None) -> None:
         self.parent = parent
         self.own: dict[str, Binding] = {}
+        self.present: set[Path] = set()  # what is known here not to be `none`
+
+    def is_present(self, path: Path) -> bool:
+        scope: Scope | None = self
+        while scope is not None and path not in scope.present:
+            if any(kind == "NAME" and name in scope.own for kind, name, _ in path):
+                return False  # further out, the name means another variable
+            scope = scope.parent
+        return scope is not None
+
+    def rebind(self, name: str, binding: Binding) -> None:
+        self.own[name] = binding
+        self.present = {path for path in self.present if ("NAME", name, 0) not in path}
 
     def get(self, name: str) -> Binding | None:
         scope: Scope | None = self
@@ -164,6 +183,15 @@ class Scope:
 
     def variables(self) -> tuple[Var, ...]:
         return tuple(binding.var for binding in self.own.values())
+
+
+def filled(call: Node, columns: Columns | None) -> Node:
+    """The call with `none` for each optional argument that is left out of its end."""
+    lacking = (columns or ())[len(call.args) :]
+    if not lacking or not all(isinstance(column.type, OptionalType) for column in lacking):
+        return call
+    nones = [Node("none", call.span)] * len(lacking)
+    return Node("call", call.span, (call.head, *call.args, *nones))
 
 
 def article(noun: str) -> str:

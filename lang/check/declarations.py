@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Mapping
 
-from lang.check.constants import column_name, columns_of, constant, define_constants, define_types
+from lang.check.constants import column_name, columns_of, constant
 from lang.check.context import Context, report_twice, unique
+from lang.check.definitions import define
 from lang.diagnostics import Reporter, place, quote
 from lang.syntax.tree import Node
 
 MAX_BASES = 50  # how deep blocks may take each other in
 
 _TOP_LEVEL = ("import", "agent", "theory", "system")
-_IN_THEORY = ("const", "alias", "def", "belief", "fact", "law", "refute", "never")
+_IN_THEORY = ("const", "alias", "record", "fn", "def", "belief", "fact", "law", "refute", "never")
 _HEADER = ("CAP", "params", "bases")
 
 
@@ -94,11 +95,12 @@ class Declarations:
         context = Context(self.report)
         context.constants = ChainMap({}, outer.constants)
         context.types = ChainMap({}, outer.types)
+        context.functions = ChainMap({}, outer.functions)
         context.plans = ChainMap({}, outer.plans)
         return context
 
     def define(self, context: Context, given: Collection[str]) -> None:
-        """Adds the constants and types, among them the parameters of the agents taken in."""
+        """Adds constants, types and functions, and the parameters of the agents taken in."""
         nodes = self.settings("const", lambda node: [node.name])
         nodes = {name: node for name, node in nodes.items() if name not in given}
         for base, use in self.uses:
@@ -109,8 +111,12 @@ class Declarations:
                 context.columns_for(use, columns)
             for param, arg in zip(params, use.args, strict=False):
                 self._pass(column_name(param), arg, nodes)
-        define_constants(context, nodes)
-        define_types(context, self.settings("alias", lambda node: [node.name]))
+        types, records, functions = (
+            self.settings(kind, lambda node: [node.name]) for kind in ("alias", "record", "fn")
+        )
+        for name in types.keys() & records.keys():
+            report_twice(records[name].head.span, f"type {quote(name)}", types[name], self.report)
+        define(context, [*nodes.values(), *(types | records).values(), *functions.values()])
         for base, use in self.uses:
             for column in columns_of(context, base):
                 if column.name in context.constants:

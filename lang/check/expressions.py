@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from itertools import groupby, pairwise
 
+from lang.check.calls import FUNCTIONS, call
 from lang.check.context import WRONG, Binding, Columns, Context, Origin, Scope
-from lang.check.library import in_library, library_call
-from lang.check.typing_rules import convert, describe, widened, widest
-from lang.diagnostics import counted, quote
+from lang.check.narrowing import is_none, is_plain, path_of, present_if
+from lang.check.operands import OperandChecker
+from lang.check.structures import NO_VALUE, STRUCTURES, concatenation
+from lang.check.typing_rules import MAY_BE_NONE, common, convert, describe, widened, widest
+from lang.diagnostics import quote
 from lang.ir.logic import Apply, Const, Expr, Now, Var
-from lang.library.table import LIBRARY
 from lang.syntax.literals import report_overflow
 from lang.syntax.tree import Node
 from lang.types import (
@@ -19,29 +21,32 @@ from lang.types import (
     CHANNEL,
     FLOAT,
     INT,
-    NUMBERS,
     STRING,
     UNKNOWN,
     ChannelType,
+    ListType,
+    MapType,
+    OptionalType,
+    RecordType,
     StringType,
     Type,
+    required,
 )
-from lang.values import INT_MAX, show
+from lang.values import INT_MAX, MAX_TEXT, show
 
-# The least and the most arguments.
-FUNCTIONS = {
-    "abs": (1, 1), "round": (1, 2), "min": (2, None), "max": (2, None),
-    "length": (1, 1), "lower": (1, 1), "contains": (2, 2),
-}  # fmt: skip
-_ON_STRINGS: dict[str, Type] = {"length": INT, "lower": STRING, "contains": BOOL}
 _RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending")
 
 
-class Expressions(ABC):
+def sought(node: Node) -> tuple[Node, ...]:
+    """What stands before an `in`: one thing, or the two of a pair."""
+    return node.parts[0].parts if node.parts[0].kind == "pair" else node.parts[:1]
+
+
+class Expressions(OperandChecker):
     """Lowers the expressions of one rule or plan, in which each variable has a name of its own."""
 
     def __init__(self, context: Context, *, in_plan: bool = False) -> None:
-        self.context, self.report = context, context.report
+        super().__init__(context)
         self.in_plan, self.in_await = in_plan, False
         self.shadowed: set[str] = set()  # constants that `forall` or a parameter hides
         self.lapsed: dict[str, str] = {}  # why a name that was bound is out of scope
@@ -60,6 +65,10 @@ class Expressions(ABC):
         self.report.error(node.span, "`random` can only be used in a plan", advice)
         return WRONG
 
+    @abstractmethod
+    def membership(self, node: Node, scope: Scope) -> Expr:
+        """An `in` of which every name is bound."""
+
     def fresh(self, name: str, base: Type) -> Var:
         self._taken[name] += 1
         number = self._taken[name]
@@ -67,7 +76,7 @@ class Expressions(ABC):
 
     def bind(self, node: Node, kind: Type, scope: Scope, origin: Origin) -> Var:
         var = self.fresh(node.name, kind.base)
-        scope.own[node.name] = Binding(var, origin, node.span, kind)
+        scope.rebind(node.name, Binding(var, origin, node.span, kind))
         return var
 
     def is_bound(self, name: str, scope: Scope) -> bool:
@@ -104,10 +113,20 @@ class Expressions(ABC):
         return WRONG, UNKNOWN
 
     def value(self, node: Node, scope: Scope) -> Expr:
+        expr = self._value(node, scope)
+        if isinstance(expr.base, OptionalType) and scope.is_present(path_of(node)):
+            return Apply("present", (expr,), expr.base.item)
+        return expr
+
+    def _value(self, node: Node, scope: Scope) -> Expr:
         kind = node.kind
-        if kind in _RELATIONAL or (kind in ("and", "or", "not", "term") and self._reads(node)):
+        if self._reads(node, scope):
             return self.truth(node, scope)
+        if kind in STRUCTURES:
+            return STRUCTURES[kind](self, node, scope)
         match kind:
+            case "in":
+                return self.membership(node, scope)
             case "NAME":
                 return self._name(node, scope)
             case "NUMBER":
@@ -125,11 +144,9 @@ class Expressions(ABC):
             case "comparison":
                 return self._comparisons(node, scope)
             case "and" | "or" | "not":
-                what = f"an operand of `{kind}`"
-                parts = [self.typed(part, scope, BOOL, what) for part in node.parts]
-                return Apply(kind, tuple(parts), BOOL)
+                return self._logic(node, scope)
             case "term":
-                return self._function(node, scope)
+                return call(self, node, scope)
             case "aggregate":
                 return self.aggregate(node, scope)
             case "column":
@@ -141,30 +158,59 @@ class Expressions(ABC):
         return WRONG
 
     def compare(self, op: str, left: Expr, right: Expr, node: Node) -> Expr:
-        bases = {left.base, right.base} - {UNKNOWN}
-        if len(bases) > 1 and bases != set(NUMBERS):
+        base = common(left.base, right.base)
+        if base is None:
             message = f"cannot compare {describe(left.base)} with {describe(right.base)}"
             self.report.error(node.span, message, "both sides must have the same type")
-        elif bases == {BOOL} and op not in ("=", "!="):
+        elif isinstance(base, OptionalType) and op not in ("=", "!="):
+            self.report.error(node.span, f"`{op}` cannot compare what may be `none`", MAY_BE_NONE)
+        elif base == BOOL and op not in ("=", "!="):
             self.report.error(node.span, f"`{op}` cannot compare Bools", "use `=` or `!=`")
-        base = widest((left.base, right.base))
+        base = base or left.base
         return Apply(op, (widened(left, base), widened(right, base)), BOOL)
 
     def check_word(self, name: Node, value: Expr, at: Node, scope: Scope) -> None:
         """Warns where a variable is compared with a word that its type does not have."""
         binding = scope.get(name.name) if name.kind == "NAME" else None
-        words = binding and binding.type and binding.type.words
+        kind = binding and binding.type
+        if name.kind == "select" and not any(part.kind == "aggregate" for part in name.walk()):
+            record = self.value(name.parts[0], scope).base
+            field = record.field(name.parts[1].name) if isinstance(record, RecordType) else None
+            kind, name = field and field.type, name.parts[1]
+        words = kind and required(kind).words
         word = value.value if isinstance(value, Const) else None
         if words and isinstance(word, str) and word not in words:
             message = f"{quote(name.name)} is never {quote(show(word))}"
             self.report.warn(at.span, message, f"it is one of {StringType(words)}")
 
-    def _reads(self, node: Node) -> bool:
-        """Whether the node is a condition on beliefs rather than a computation."""
+    def _logic(self, node: Node, scope: Scope) -> Expr:
+        """Tests for `none` go first, so that the order of the operands does not matter."""
+        holds, inner, parts = node.kind == "and", Scope(scope), []
+        tests = [
+            (part, present_if(part, holds) if node.kind != "not" else set()) for part in node.parts
+        ]
+        if any(found and not is_plain(part) for part, found in tests):
+            order = tests  # a test of `xs[0]` may itself need what comes before it
+        else:
+            order = sorted(tests, key=lambda test: min(map(len, test[1]), default=MAX_TEXT))
+        for part, found in order:
+            parts.append(self.typed(part, inner, BOOL, f"an operand of `{node.kind}`"))
+            inner.present |= found
+        return Apply(node.kind, tuple(parts), BOOL)
+
+    def is_new(self, node: Node, scope: Scope) -> bool:
+        """Whether it is a name that an `in` would bind."""
+        return node.kind == "NAME" and not is_none(node) and not self.is_bound(node.name, scope)
+
+    def _reads(self, node: Node, scope: Scope) -> bool:
+        """Whether the node is a condition to be solved rather than a computation."""
         if node.kind in ("and", "or", "not"):
-            return any(map(self._reads, node.parts))
+            return any(self._reads(part, scope) for part in node.parts)
         if node.kind == "term":
-            return node.name in self.context.relations and node.name not in FUNCTIONS
+            is_function = node.name in FUNCTIONS or node.name in self.context.functions
+            return node.name in self.context.relations and not is_function
+        if node.kind == "in":
+            return any(side.kind == "WILD" or self.is_new(side, scope) for side in sought(node))
         return node.kind in _RELATIONAL
 
     def _constant(self, name: str) -> Expr | None:
@@ -186,6 +232,8 @@ class Expressions(ABC):
             return Const(name, STRING)
         elif name in context.relations and not context.relations[name].columns:
             return self.truth(node, scope)
+        elif name == "none":
+            return NO_VALUE
         else:
             self.report_unbound(node, scope)
         return WRONG
@@ -206,26 +254,18 @@ class Expressions(ABC):
             self.report.error(node.span, f"unbound variable {quote(name)}", advice)
 
     def _string(self, node: Node, scope: Scope) -> Expr:
-        if not node.find("NAME"):
+        if all(part.kind == "TEXT" for part in node.parts):
             return Const("".join(part.value for part in node.parts), STRING)
         parts = [
-            Const(part.value, STRING) if part.kind == "TEXT" else self._name(part, scope)
+            Const(part.value, STRING) if part.kind == "TEXT" else self.value(part, scope)
             for part in node.parts
         ]
         return Apply("text", tuple(parts), STRING)
 
-    def _number(self, expr: Expr, op: str, node: Node) -> Expr:
-        if expr.base in NUMBERS or expr.base == UNKNOWN:
-            return expr
-        advice = 'to join text and a value, write "text {name}"' if op == "+" else "give a number"
-        message = f"`{op}` needs a number, but this is {describe(expr.base)}"
-        self.report.error(node.span, message, advice)
-        return WRONG
-
     def _negative(self, node: Node, scope: Scope) -> Expr:
         if node.kind == "NUMBER":
             return Const(0 - node.value, INT if type(node.value) is int else FLOAT)
-        operand = self._number(self.value(node, scope), "-", node)
+        operand = self.number(self.value(node, scope), "-", node)
         return Apply("neg", (operand,), operand.base)
 
     def _chain(self, node: Node, scope: Scope) -> Expr:
@@ -234,7 +274,15 @@ class Expressions(ABC):
         values = [self.value(part, scope) for part in nodes]
         if set(ops) == {"+"} and {value.base for value in values} - {UNKNOWN} == {STRING}:
             return Apply("text", tuple(values), STRING)
-        values = list(map(self._number, values, [ops[0], *ops], nodes))
+        if set(ops) == {"+"} and any(
+            isinstance(required(v.base), (ListType, MapType)) for v in values
+        ):
+            return concatenation(self, values, nodes)
+        if set(ops) == {"+"} and {required(value.base) for value in values} == {STRING}:
+            for value, part in zip(values, nodes, strict=True):
+                convert(value, STRING, "a side of `+`", part.span, self.report)
+            return WRONG
+        values = list(map(self.number, values, [ops[0], *ops], nodes))
         if any(value.base == UNKNOWN for value in values):
             return WRONG
         is_long = node.kind == "sum" and len(ops) > 3 and len(set(ops)) > 1
@@ -261,34 +309,3 @@ class Expressions(ABC):
                 self.check_word(name, right, at, scope)
             tests.append(self.compare(op.kind, left, right, node))
         return tests[0] if len(tests) == 1 else Apply("and", tuple(tests), BOOL)
-
-    def _function(self, node: Node, scope: Scope) -> Expr:
-        name, args = node.name, node.args
-        if in_library(name, self.context):
-            return library_call(self, node, scope)
-        if name not in FUNCTIONS:
-            advice = f"the functions are {', '.join([*FUNCTIONS, *LIBRARY])}"
-            if name in ("count", "sum"):
-                advice = f"write `{name}(x | condition)`"
-            known = {**FUNCTIONS, **LIBRARY, **self.context.relations}
-            self.context.unknown(node, "function", known, advice)
-            return WRONG
-        least, most = FUNCTIONS[name]
-        if not least <= len(args) <= (most or len(args)):
-            wanted = counted(least, "argument") + {least: "", None: " or more"}.get(most, " or 2")
-            advice = f"for beliefs, write `{name}(x | condition)`" if most is None else "count them"
-            self.report.error(node.span, f"`{name}` takes {wanted}, not {len(args)}", advice)
-            return WRONG
-        what = f"an argument of `{name}`"
-        if name in _ON_STRINGS:
-            strings = [self.typed(arg, scope, STRING, what) for arg in args]
-            return Apply(name, tuple(strings), _ON_STRINGS[name])
-        if name == "round" and len(args) == 2:
-            number = self.typed(args[0], scope, FLOAT, what)
-            return Apply(name, (number, self.typed(args[1], scope, INT, "the digits")), FLOAT)
-        values = [self.value(arg, scope) for arg in args]
-        if most is not None or any(value.base != STRING for value in values):
-            values = [self._number(v, name, arg) for v, arg in zip(values, args, strict=True)]
-        base = widest(value.base for value in values)
-        operands = tuple(widened(value, base) for value in values)
-        return Apply(name, operands, INT if name == "round" else base)

@@ -9,7 +9,7 @@ from lang.check.beliefs import lower_clause
 from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
 from lang.check.constants import at_least, column_name, column_of, duration
-from lang.check.context import Context, Scope
+from lang.check.context import Context, Scope, filled
 from lang.check.declarations import Declarations
 from lang.check.plans import lower_plan
 from lang.check.typing_rules import widest
@@ -162,6 +162,7 @@ class GoalChecker:
 
     def _intend(self, node: Node, reachable: dict[str, dict[str, None]]) -> Intend:
         context, (plan, goal) = self.context, node.parts[:2]
+        plan = filled(plan, context.plans.get(plan.name))
         clauses = clauses_of(context, node, ["when", "worth", "uses", "retry", "after"])
         rule, scope = Conditions(context), Scope()
         columns = context.signature(goal, "goal")

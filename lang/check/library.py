@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Protocol
-
 from lang.check.context import WRONG, Context, Scope
-from lang.check.typing_rules import describe, widened, widest
-from lang.diagnostics import Reporter, counted
+from lang.check.operands import OperandChecker
+from lang.check.typing_rules import MAY_BE_NONE, is_a, widened, widest
+from lang.diagnostics import counted
 from lang.ir.logic import Apply, Const, Expr
 from lang.ir.walk import descendants, free
 from lang.library import patterns
 from lang.library.table import LIBRARY
 from lang.syntax.tree import Node
-from lang.types import NUMBERS, UNKNOWN, Type
+from lang.types import FLOAT, NUMBERS, UNKNOWN, Type, required
 from lang.values import Fault
 
 _PATTERN_ADVICE = {
@@ -24,24 +23,11 @@ _PATTERN_ADVICE = {
 }
 
 
-class Caller(Protocol):
-    """The checker of the rule or plan in which a call stands."""
-
-    context: Context
-    report: Reporter
-
-    def value(self, node: Node, scope: Scope) -> Expr: ...
-
-    def typed(self, node: Node, scope: Scope, expected: Type, what: str) -> Expr: ...
-
-    def draw(self, node: Node) -> Expr: ...
-
-
 def in_library(name: str, context: Context) -> bool:
-    return name in LIBRARY and name not in context.relations
+    return name in LIBRARY and name not in context.relations and name not in context.functions
 
 
-def library_call(caller: Caller, node: Node, scope: Scope) -> Expr:
+def library_call(caller: OperandChecker, node: Node, scope: Scope) -> Expr:
     name, function = node.name, LIBRARY[node.name]
     if len(node.args) != len(function.params):
         wanted = counted(len(function.params), "argument")
@@ -64,18 +50,21 @@ def library_call(caller: Caller, node: Node, scope: Scope) -> Expr:
     return Apply(name, tuple(args), function.result or base)
 
 
-def _argument(caller: Caller, node: Node, scope: Scope, kind: Type | None, what: str) -> Expr:
+def _argument(
+    caller: OperandChecker, node: Node, scope: Scope, kind: Type | None, what: str
+) -> Expr:
     if kind is not None and kind != UNKNOWN:
         return caller.typed(node, scope, kind, what)
     value = caller.value(node, scope)
     if kind is None and value.base not in (*NUMBERS, UNKNOWN):
-        message = f"{what} must be a number, but this is {describe(value.base)}"
-        caller.report.error(node.span, message, "give an Int or a Float")
+        message = f"{what} must be a number, but this {is_a(value.base, FLOAT)}"
+        advice = MAY_BE_NONE if required(value.base) in NUMBERS else "give an Int or a Float"
+        caller.report.error(node.span, message, advice)
         return WRONG
     return value
 
 
-def _check_pattern(caller: Caller, pattern: Expr, node: Node) -> None:
+def _check_pattern(caller: OperandChecker, pattern: Expr, node: Node) -> None:
     """An agent's parameter is a constant too, but has no value while the agent is checked alone."""
     constants = list(caller.context.constants.values()) if free(pattern) else []
     parts = pattern.args if isinstance(pattern, Apply) and pattern.op == "text" else (pattern,)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from lang.check.binding import conjuncts
 from lang.check.conditions import Conditions
 from lang.check.constants import column_name
-from lang.check.context import WRONG, Columns, Context, Scope
+from lang.check.context import WRONG, Columns, Context, Scope, filled
+from lang.check.narrowing import narrowed
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
@@ -132,7 +133,8 @@ class _Steps(Conditions):
         self.in_await = False
         for name, binding in inner.own.items():
             binding.origin = "await"
-            scope.own[name] = binding
+            scope.rebind(name, binding)
+        scope.present |= inner.present
         return p.Await(query, span=node.span)
 
     def _check_readings(self, node: Node, scope: Scope) -> None:
@@ -170,6 +172,7 @@ class _Steps(Conditions):
         elif action.result is None and node.parts[0].kind == "NAME" and targets:
             advice = f"write `do {term.name}…`, or declare the result: `action {term.name}… : Type`"
             self.report.error(node.span, f"the action {quote(term.name)} gives no result", advice)
+        term = filled(term, action.params if action else None)
         columns = self.context.columns_for(term, action.params if action else None)
         args = self.arguments(term, columns, scope)
         kind = action.result if action and action.result else UNKNOWN
@@ -178,6 +181,7 @@ class _Steps(Conditions):
 
     def _step_ask(self, node: Node, scope: Scope) -> p.Process:
         *targets, call = node.parts
+        call = filled(call, self.context.prompts.get(call.name))
         args = self.arguments(call, self.context.signature(call, "prompt"), scope)
         verdict = self._target(targets[0], VERDICT, scope) if targets else None
         why = self._target(targets[1], STRING, scope) if len(targets) > 1 else None
@@ -186,30 +190,34 @@ class _Steps(Conditions):
         return p.Ask(verdict, why, call.name, args, span=node.span)
 
     def _step_call(self, node: Node, scope: Scope) -> p.Process:
-        args = self.arguments(node, self.context.signature(node, "plan"), scope)
+        call = filled(node, self.context.plans.get(node.name))
+        args = self.arguments(call, self.context.signature(call, "plan"), scope)
         return p.PlanCall(node.name, args, span=node.span)
 
     _step_cap = _step_call
 
     def _step_achieve(self, node: Node, scope: Scope) -> p.Process:
-        call = node.parts[0]
+        call = filled(node.parts[0], self.context.goals.get(node.name))
         args = self.arguments(call, self.context.signature(call, "goal"), scope)
         return p.Achieve(call.name, args, span=node.span)
 
     def _step_if(self, node: Node, scope: Scope) -> p.Process:
         arms = []
         for cond, body in zip(node.parts[::2], node.parts[1::2], strict=False):
-            arms.append(self._guarded(cond, body, scope))
+            arms.append(self._guarded(self.query, cond, body, scope))
+            scope = narrowed(scope, cond, False)
         if len(node.parts) % 2:
             return p.If(tuple(arms), self.block(node.parts[-1], scope), span=node.span)
         return p.If(tuple(arms), p.Skip(span=node.span), span=node.span)
 
     def _step_for(self, node: Node, scope: Scope) -> p.Process:
-        return p.For(*self._guarded(node.parts[0], node.parts[1], scope), span=node.span)
+        return p.For(*self._guarded(self.loop, node.parts[0], node.parts[1], scope), span=node.span)
 
-    def _guarded(self, cond: Node, body: Node, scope: Scope) -> tuple[Query, p.Process]:
+    def _guarded(
+        self, solve: Callable[[Node, Scope], Query], cond: Node, body: Node, scope: Scope
+    ) -> tuple[Query, p.Process]:
         inner = Scope(scope)
-        result = self.query(cond, inner), self.block(body, inner)
+        result = solve(cond, inner), self.block(body, inner)
         self._lapse(inner)
         return result
 

@@ -12,11 +12,20 @@ from lang.emit.planning import binds_itself
 from lang.ir.agents import Clause
 from lang.ir.logic import FALSE, And, Apply, Atom, Cond, Const, Exists, Expr, Or, Span, Var
 from lang.ir.walk import descendants, free
-from lang.types import BOOL, FLOAT, INT, STRING, Type
+from lang.types import BOOL, FLOAT, INT, STRING, ListType, MapType, RecordType, Type
+from lang.values import NONE, ListValue, MapValue, RecordValue, Value
 
 Item = TypeVar("Item")
 
 _ANY_VALUE = {INT: 0, FLOAT: 0.0, BOOL: False, STRING: ""}
+
+
+def _any_value(kind: Type) -> Value:
+    if isinstance(kind, RecordType):
+        return RecordValue(kind.names, tuple(_any_value(field.type.base) for field in kind.fields))
+    if isinstance(kind, (ListType, MapType)):
+        return ListValue(()) if isinstance(kind, ListType) else MapValue((), ())
+    return _ANY_VALUE.get(kind, NONE)
 
 
 def exists(own: Sequence[Var], cond: Cond) -> Cond:
@@ -71,5 +80,5 @@ def refutation(
         cases.append(exists([v for name, v in free(case).items() if name not in given], case))
     if not cases:  # false, but the rest of the condition still needs its variables bound
         unbound = [var for name, var in free(atom).items() if name in new]
-        return And((FALSE, *(equal(v, Const(_ANY_VALUE.get(v.base), v.base)) for v in unbound)))
+        return And((FALSE, *(equal(v, Const(_any_value(v.base), v.base)) for v in unbound)))
     return Or(tuple(cases))

@@ -6,16 +6,17 @@ from collections import defaultdict
 
 from lang.analysis.guards import check_first_events
 from lang.analysis.reach import reach
-from lang.check.constants import columns_of, define_constants, define_types
+from lang.check.constants import columns_of
 from lang.check.context import Context, unique
 from lang.check.declarations import Declarations, check_placement
+from lang.check.definitions import define
 from lang.check.plans import lower_plan
 from lang.diagnostics import Reporter, quote
 from lang.ir.processes import Plan
 from lang.syntax.tree import Node
 
 _BLOCKS = ("agent", "theory", "system")
-_OUTSIDE = (*_BLOCKS, "import", "const", "alias", "plan")
+_OUTSIDE = (*_BLOCKS, "import", "const", "alias", "record", "fn", "plan")
 
 
 class TopLevel:
@@ -33,8 +34,9 @@ class TopLevel:
         self.blocks = unique([n for n in nodes if n.kind in _BLOCKS], report, "the name")
         for block in by_kind["agent"] + by_kind["theory"]:
             check_placement(block, report)
-        define_constants(self.context, unique(by_kind["const"], report))
-        define_types(self.context, unique(by_kind["alias"], report, "type"))
+        types = [node for node in nodes if node.kind in ("alias", "record")]
+        sorts = ((by_kind["const"], ""), (types, "type"), (by_kind["fn"], "function"))
+        define(self.context, [n for of, what in sorts for n in unique(of, report, what).values()])
         self._outer_plans: dict[str, list[Node]] = {}
         for node in by_kind["plan"]:
             if (owner := node.find("owner")) and self.agent(owner.head):

@@ -9,10 +9,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence, Set
 
+from lang.emit.lowering import Lowering
 from lang.emit.metering import COMPUTING, SOLUTIONS, Meter
-from lang.emit.planning import Bind, Filter, Generate, Risk, Step, plan, risk
+from lang.emit.planning import Bind, Filter, Generate, Risk, Step, Unpack, plan, risk
 from lang.emit.source import ModuleSource, key_of, tuple_of
-from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Not, Now, Or, Test, Var
+from lang.emit.structured_forms import FORMS, fitted
+from lang.ir.logic import (
+    Aggregate,
+    Apply,
+    Atom,
+    Cond,
+    Const,
+    DefinedFunction,
+    Expr,
+    Not,
+    Now,
+    Or,
+    Test,
+    Var,
+)
 from lang.ir.walk import free
 from lang.library.table import LIBRARY
 from lang.types import INT, STRING
@@ -26,9 +41,15 @@ _INFIX = {"=": "==", **{op: op for op in ("!=", "<", "<=", ">", ">=", "and", "or
 _FORMS = {
     "not": "(not {})",
     "float": "float({})",
-    "length": "len({})",
     "lower": "{}.lower()",
     "contains": "({1} in {0})",
+    "if": "({1} if {0} else {2})",
+    "index": "part_at({}, {})",
+    "optional": "{}",
+    "widen": "{}",
+    "parts_of": "{}.parts",
+    **{op: f"{op}({{}})" for op in ("present", "keys_of", "entries_of")},
+    **{op: f"{op}({{}}, {{}})" for op in ("parts_at", "keys_with")},
 }
 _CHECKED_FORMS = {
     "neg": "-{}",
@@ -43,9 +64,13 @@ class Emitter:
     """An error inside a condition makes that solution false and is noted under `label`.
 
     With no label the emitter is strict: the error is raised once the condition is through.
+    In the body of a `fn` it is raised at once, since lists are gone over in a fixed order.
     """
 
-    def __init__(self, source: ModuleSource, label: str | None = None) -> None:
+    def __init__(
+        self, source: ModuleSource, label: str | None = None, *, in_function: bool = False
+    ) -> None:
+        self._in_function = in_function
         self.source = source
         self._label = label
         self._depth = 0
@@ -99,7 +124,7 @@ class Emitter:
         room: int = 1,
         repeats: bool = False,
     ) -> str:
-        if bool(outer) + sum(isinstance(step, Generate) for step in steps) < 2:
+        if bool(outer) + _loops(steps) < 2:
             code = f"{item} {self._comprehension([*outer, *self._clauses(steps, bound)])}"
             return f"[{code}]" if repeats else f"{{{code}}}"
         clauses = [*outer, *self._clauses(steps, bound, price_of(cond), int(bool(outer)))]
@@ -116,7 +141,7 @@ class Emitter:
         self, method: str, item: str, cond: Cond, steps: list[Step], bound: Set[str]
     ) -> str | None:
         """A search keeps no solutions, so only loops that are three deep are worth metering."""
-        if sum(isinstance(step, Generate) for step in steps) < 3:
+        if _loops(steps) < 3:
             return None
         clauses = self._clauses(steps, bound, price_of(cond))
         return f"{self.source.need('meter')}.{method}({item} {self._comprehension(clauses)})"
@@ -139,7 +164,12 @@ class Emitter:
                 clauses.append(f"for {self.source.variable(step.target.name)} in {value}")
                 known.add(step.target.name)
             else:
-                rows, clauses_over = self._generate(step.cond, step.names, known)
+                if isinstance(step, Unpack):
+                    names = [target.name for target in step.targets]
+                    rows, clauses_over = self._unpack(step.found, names)
+                else:
+                    names = step.names
+                    rows, clauses_over = self._generate(step.cond, names, known)
                 if price and loops:
                     name = self.source.fresh("t")
                     few = f"len({name}) < {_FEW} or " if loops == 1 else ""
@@ -148,7 +178,7 @@ class Emitter:
                     rows = name
                 clauses += clauses_over(rows)
                 loops += 1
-                known.update(step.names)
+                known.update(names)
         return clauses
 
     def match(self, atom: Atom, rows: str, indexed: Set[int] = frozenset()) -> list[str]:
@@ -177,6 +207,10 @@ class Emitter:
         return code
 
     def _apply(self, expr: Apply) -> str:
+        if expr.op in ("call", "partial_call"):
+            return self._call(expr)
+        if expr.op in FORMS:
+            return FORMS[expr.op](self.source, expr, self.expression)
         op, args = expr.op, [self.expression(arg) for arg in expr.args]
         check = "integer" if expr.base == INT else "finite"
         if op == "elapsed":
@@ -187,12 +221,16 @@ class Emitter:
             return "(" + f" {_INFIX[op]} ".join(args) + ")"
         if op in _FORMS:
             return _FORMS[op].format(*args)
+        if op == "length":
+            return f"len({args[0]}{'.parts' if expr.args[0].base.structured else ''})"
         if op == "outside":
             return f"{args[0]}({', '.join(args[1:])})"
         if op == "text":
             return f"{self.source.need('meter')}.text({', '.join(args)})"
         if op in LIBRARY:
             call = f"{self.source.value(LIBRARY[op].run)}({', '.join(args)})"
+            if expr.base.structured:
+                return self._made(call)
             return f"{self.source.need('meter')}.text({call})" if expr.base == STRING else call
         if op in ("min", "max"):
             return f"{op}({tuple_of(args)})"
@@ -202,10 +240,34 @@ class Emitter:
             return f"fold({check}, {self.source.value(op)}, {', '.join(args)})"
         return f"{check}({_CHECKED_FORMS[op].format(*args)})"
 
+    def _made(self, code: str) -> str:
+        return f"{self.source.need('meter')}.made({code})"
+
+    def _call(self, expr: Apply) -> str:
+        called, *args = expr.args
+        assert isinstance(called, Const)
+        defined: DefinedFunction = called.value
+        if defined not in self.source.defined:
+            assert defined.body is not None
+            body = Emitter(self.source, in_function=True).expression(
+                Lowering().expression(defined.body)
+            )
+            params = self.source.variables(name for name, _ in defined.params)
+            checks = [
+                fitted(self.source, param, kind, f"{name} of {defined.name}")
+                for param, (name, kind) in zip(params, defined.params, strict=True)
+                if kind.narrowed
+            ]
+            result = fitted(self.source, body, defined.result, f"the result of {defined.name}")
+            self.source.defined[defined] = self.source.define(params, [*checks, f"return {result}"])
+        return f"{self.source.defined[defined]}({', '.join(map(self.expression, args))})"
+
     def _aggregate(self, expr: Aggregate) -> str:
         where, values, bound = expr.where, aggregated(expr), free(expr).keys()
         if expr.op == "count":
             return f"len({self.solutions(self.row(values), where, bound)})"
+        if expr.op == "list":
+            return self._made(f"gathered({self.solutions(self.row(values), where, bound)})")
         if expr.op != "sum":
             return f"extreme({expr.op}, {self.solutions(self.expression(values[0]), where, bound)})"
         terms = f"[match[-1] for match in {self.solutions(self.row(values), where, bound)}]"
@@ -249,13 +311,20 @@ class Emitter:
         if isinstance(cond, Or):
             item = tuple_of(self.source.variables(names))
             parts = ", ".join(self.solutions(item, part, known) for part in cond.parts)
-            return f"set().union({parts})", lambda rows: [f"for {item} in {rows}"]
+            union = f"set().union({parts})"
+            return f"sorted({union})" if self._in_function else union, lambda rows: [
+                f"for {item} in {rows}"
+            ]
         if key := self._key(cond, known):
             index = self.source.need("index", cond.relation, tuple(key))
             found = f"{index}.get({key_of(list(key.values()))}, ())"
         else:
             found = self.source.need("rows", cond.relation)
         return found, lambda rows: self.match(cond, rows, key.keys())
+
+    def _unpack(self, found: Expr, names: list[str]) -> tuple[str, Callable[[str], list[str]]]:
+        targets = ", ".join(self.source.variables(names))
+        return self._attempt(found, "{}", "()"), lambda rows: [f"for {targets} in {rows}"]
 
     def _key(self, atom: Atom, known: Set[str]) -> dict[int, str]:
         return {
@@ -278,10 +347,12 @@ class Emitter:
             f"except Fault as fault: why, = fault.args; {note}",
             f"return {failure}",
         ]
+        if self._in_function:
+            del body[2:4]
         return f"{self.source.define(params, body)}({', '.join(params)})"
 
     def _checked(self, code: str, cond: Cond) -> str:
-        if self._label is None and risk(cond) is not Risk.NONE:
+        if self._label is None and not self._in_function and risk(cond) is not Risk.NONE:
             return f"strictly({code}, {self.source.need('faults')})"
         return code
 
@@ -291,19 +362,23 @@ class Emitter:
         return " ".join(clauses if starts else ["for _ in (0,)", *clauses])
 
 
+def _loops(steps: list[Step]) -> int:
+    return sum(isinstance(step, (Generate, Unpack)) for step in steps)
+
+
 def price_of(cond: Cond) -> int:
     return 1 if risk(cond) is Risk.NONE else COMPUTING
 
 
 def aggregated(expr: Aggregate) -> tuple[Expr, ...]:
     """What tells the aggregate's matches apart; the last of these is the one folded."""
-    return (*expr.locals, *expr.terms) if expr.op == "sum" else expr.terms
+    return (*expr.locals, *expr.terms) if expr.op in ("sum", "list") else expr.terms
 
 
 def function(expr: Expr, params: Sequence[Var]) -> Callable[..., Value]:
     """A Python function for an expression that reads neither beliefs nor the clock."""
     source = ModuleSource()
-    code = Emitter(source).expression(expr)
+    code = Emitter(source).expression(Lowering().expression(expr))
     name = source.define(source.variables(param.name for param in params), ["return " + code])
     supplies = {"faults": set(), "meter": Meter(SOLUTIONS, lambda _: None)}
     result: Callable[..., Value] = source.compile().link(supplies.get)[name]

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from lang.coercion import coerce
 from lang.emit.source import ModuleSource, tuple_of
 from lang.ir.processes import Column
-from lang.types import BOOL, FLOAT, INT, STRING
-from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault, Row
+from lang.types import BOOL, FLOAT, INT, STRING, OptionalType
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, NONE, Fault, Row
 
 _CLASSES = {INT: int, FLOAT: float, BOOL: bool, STRING: str}
 
 
 def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) -> Row:
-    """The row as the columns hold it, or a Fault. With `blanks`, None stands for any value."""
+    """The row as the columns hold it, or a Fault. With `blanks`, None stands for any value.
+
+    Optional values may be left out of its end.
+    """
+    if len(row) < len(columns) and all(
+        isinstance(c.type, OptionalType) for c in columns[len(row) :]
+    ):
+        row = (*row, *[NONE] * (len(columns) - len(row)))
     if len(row) != len(columns):
         wanted = ", ".join(column.name for column in columns)
         count = f"{len(columns)} value{'s' * (len(columns) != 1)} ({wanted})"
@@ -29,6 +36,8 @@ def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) 
 @lru_cache(maxsize=4096)
 def fitter(name: str, columns: tuple[Column, ...]) -> Callable[[Row], Row]:
     """`fit` for one relation, with the usual case compiled."""
+    if any(column.type.structured for column in columns):
+        return partial(fit, name, columns)
     source = ModuleSource()
     names = [source.fresh("v") for _ in columns]
     tests, values = ["True"], []

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lang.emit.expressions import Emitter, price_of
-from lang.emit.planning import Filter, Generate, Risk, Step, plan, risk
+from lang.emit.planning import Filter, Generate, Risk, Step, Unpack, plan, risk
 from lang.emit.source import Module, ModuleSource, tuple_of
 from lang.ir.logic import And, Apply, Atom, Cond, Not, Now, Var
 from lang.ir.walk import atoms, conjuncts, descendants, free
@@ -24,9 +24,9 @@ _UNREPEATABLE = ("elapsed", "outside", "text")  # they read the clock, or their 
 
 
 def can_be_kept(cond: Cond) -> bool:
-    """Whether its solutions change only when rows do."""
+    """Whether its solutions change only when rows do, and all its loops are over rows."""
     return len(conjuncts(cond)) <= _MOST_CONJUNCTS and not any(
-        isinstance(node, Now) or (isinstance(node, Apply) and node.op in _UNREPEATABLE)
+        isinstance(node, Now) or (isinstance(node, Apply) and node.op in (*_UNREPEATABLE, "in"))
         for node in descendants(cond)
     )
 
@@ -120,6 +120,7 @@ class LeastEmitter(Emitter):
                 clauses = clauses_over(name)
                 known.update(step.names)
             else:
+                assert not isinstance(step, Unpack)
                 clauses = self._clauses([step], known)
                 known.update(() if isinstance(step, Filter) else (step.target.name,))
             for clause in clauses:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from lang.emit.operations import Excess, text
-from lang.values import Value
+from lang.values import Structured, Value
 
 LONG = 200  # characters; the limits on rows and records bound what shorter strings take
 SOLUTIONS = 2_000_000  # of one join
@@ -18,6 +18,7 @@ COMPUTING = 5  # what a combination counts for in a join that computes values
 SOME = 2_000_000  # solutions, at which `some` stops
 
 _BATCH = 50_000
+_POINTER = 8  # bytes
 
 
 def weight(string: str) -> int:
@@ -89,6 +90,12 @@ class Meter:
         if len(joined) > LONG and self.on_text is not None:
             self._count(self.on_text, weight(joined))
         return joined
+
+    def made(self, value: Value) -> Value:
+        """Counts a list or a map that may be long, as so much text."""
+        if self.on_text is not None and isinstance(value, Structured) and value.size > LONG:
+            self._count(self.on_text, value.size + _POINTER * len(value.parts))
+        return value
 
     def rounds(self, rows: Collection[Value]) -> Collection[Value]:
         if self.on_rounds is not None:

@@ -8,7 +8,30 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from lang.coercion import coerce
-from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault, Value, micros, plain
+from lang.emit.structures import (
+    changed,
+    entries_of,
+    gathered,
+    joined,
+    keys_of,
+    keys_with,
+    part_at,
+    parts_at,
+)
+from lang.values import (
+    FLOAT_MAX,
+    INT_MAX,
+    INT_MIN,
+    MAX_TEXT,
+    NONE,
+    Fault,
+    ListValue,
+    RecordValue,
+    Value,
+    map_of,
+    micros,
+    plain,
+)
 
 Faults = set[tuple[str, str]]  # where, and why
 
@@ -85,6 +108,13 @@ def extreme(pick: Callable[[Collection[Value]], Value], values: Collection[Value
     raise NoValue(f"{pick.__name__} found no match")
 
 
+def present(value: Value) -> Value:
+    """A narrowed value. Whatever order a join takes, another conjunct rules `none` out."""
+    if value is NONE:
+        raise NoValue("the value is none")
+    return value
+
+
 def strictly(result: Value, faults: Faults) -> Value:
     """The result, unless working it out met an error. The least is raised, whatever the order."""
     if faults:
@@ -97,7 +127,9 @@ def strictly(result: Value, faults: Faults) -> Value:
 _BUILTINS = (abs, any, bool, float, len, max, min, round, set, sorted, sum)
 _OURS = (
     *(Excess, Fault, NoValue, coerce, divisor, exact_sum, extreme, finite),
-    *(fold, integer, micros, rounded, strictly),
+    *(fold, integer, micros, present, rounded, strictly),
+    *(ListValue, RecordValue, changed, entries_of, gathered, joined, keys_of, keys_with, map_of),
+    *(part_at, parts_at),
 )
 OPERATIONS: dict[str, Any] = {item.__name__: item for item in (*_BUILTINS, *_OURS)}
-OPERATIONS["__builtins__"] = {}
+OPERATIONS |= {"NONE": NONE, "__builtins__": {}}

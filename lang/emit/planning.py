@@ -11,7 +11,7 @@ from msgspec import Struct
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Or, Test, Var
 from lang.ir.walk import Logic, conjuncts, descendants, free
 from lang.library.table import LIBRARY
-from lang.types import INT, IntType
+from lang.types import INT, UNKNOWN, IntType, MapType
 
 
 class Risk(IntEnum):
@@ -21,9 +21,10 @@ class Risk(IntEnum):
 
 
 # Operations that have no value for some operands.
-PARTIAL = ("/", "//", "%", *(name for name, function in LIBRARY.items() if function.partial))
+PARTIAL = ("/", "//", "%", "index", "partial_call", *(n for n, f in LIBRARY.items() if f.partial))
+_MAKING = ("list", "map", "record", "with", "concatenate", "convert", "present", "call")
 _RISKS = dict.fromkeys(("+", "-", "*", "neg", "abs", "round", "text", "outside"), Risk.RARE)
-_RISKS |= dict.fromkeys(LIBRARY, Risk.RARE)
+_RISKS |= dict.fromkeys((*LIBRARY, *_MAKING), Risk.RARE)
 _RISKS |= dict.fromkeys((*PARTIAL, "elapsed"), Risk.LIKELY)
 
 
@@ -53,7 +54,14 @@ class Generate(Struct):
     names: list[str]
 
 
-Step = Filter | Bind | Generate
+class Unpack(Struct):
+    """An `in` that yields values for `targets`, from the Python sequence that `found` gives."""
+
+    targets: tuple[Var, ...]
+    found: Expr
+
+
+Step = Filter | Bind | Generate | Unpack
 Cost = tuple[int, int]
 
 
@@ -132,9 +140,28 @@ def _offer(
         return ((1, -joined) if joined else (5, -fixed)), Generate(part, [*unbound])
     if isinstance(part, Test) and len(unbound) == 1 and (bind := _solve(part.expr, *unbound)):
         return (0 if danger is Risk.NONE else 3 if keys >= {*unbound} else 6, 0), bind
+    if isinstance(part, Test) and (unpack := _unpack(part.expr, unbound)):
+        return (6 if danger is Risk.LIKELY else 1, 1), unpack
     if isinstance(part, Or) and all(binds_itself(p, known, unbound) for p in part.parts):
         return (4 if len(unbound) < len(free(part)) else 5, 1), Generate(part, [*unbound])
     return None
+
+
+def _unpack(expr: Expr, unbound: Collection[str]) -> Unpack | None:
+    if not (isinstance(expr, Apply) and expr.op == "in"):
+        return None
+    *sides, whole = expr.args
+    targets = tuple(side for side in sides if isinstance(side, Var) and side.name in unbound)
+    given = [side for side in sides if side not in targets]
+    if len(targets) != len(unbound) or any(name in unbound for name in free(whole, *given)):
+        return None
+    if given:
+        op = "parts_at" if given[0] is sides[0] else "keys_with"
+    elif len(sides) == 2:
+        op = "entries_of"
+    else:
+        op = "keys_of" if isinstance(whole.base, MapType) else "parts_of"
+    return Unpack(targets, Apply(op, (whole, *given), UNKNOWN))
 
 
 def _solve(expr: Expr, name: str) -> Bind | None:
@@ -146,6 +173,10 @@ def _solve(expr: Expr, name: str) -> Bind | None:
         match side:
             case Var():
                 return Bind(side, other)
+            case Apply("optional", (Var() as target,)):
+                return Bind(target, Apply("present", (other,), target.base))
+            case Apply("present", (Var() as target,)):
+                return Bind(target, other)
             # Solving `x + 1 = y` for x turns a scan into a lookup.
             case Apply("+" | "-" as op, (Var() as target, Const() as offset), IntType()):
                 return Bind(target, Apply("-" if op == "+" else "+", (other, offset), INT))

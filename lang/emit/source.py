@@ -39,6 +39,7 @@ class ModuleSource:
         self._values: dict[str, Any] = {}
         self._variables: dict[str, str] = {}
         self._needs: dict[Need, str] = {}
+        self.defined: dict[object, str] = {}  # the name here of each `fn` that has been called
 
     def fresh(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from lang.ir.logic import Atom, Cond, Expr, Pattern, Span
+from lang.ir.logic import Atom, Cond, DefinedFunction, Expr, Pattern, Span
 from lang.ir.processes import Column, Plan
 from lang.types import Type
-from lang.values import Row
+from lang.values import Row, Value
 
 Commitment = Literal["blind", "single_minded", "open_minded"]
 
@@ -105,7 +105,7 @@ class Port(Struct, frozen=True):
     name: str
     kind: Literal["input", "output", "channel"]
     type: Type
-    safe: int | float | bool | str | None
+    safe: Value | None
     expires: float | None
     span: Span
 
@@ -186,7 +186,9 @@ class CheckedAgent(Struct, frozen=True):
     budget: dict[str, float]  # as declared: asks, tokens, cost, calls, cycles, time
     grace: float
     sensed: tuple[str, ...] | None
-    constants: dict[str, Expr]  # so that queries can name them
+    constants: dict[str, Expr]  # these three, so that queries can name them
+    types: dict[str, Type]
+    functions: dict[str, DefinedFunction]
     span: Span
 
 

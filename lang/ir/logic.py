@@ -44,6 +44,15 @@ class Apply(Struct, frozen=True):
     `round` gives an Int, or with an Int of digits a Float; `float` converts an Int.
     Strings: `length contains lower`, and `text`, which joins values of any type.
     Bool: `= != < <= > >= and or not`.
+    Any other name in `lang.library.table.LIBRARY` calls that function.
+    Making: `list`, `map` of keys and values in turn, `record` of every field, `concatenate`,
+    and `with` of a record, then names and values in turn.
+    Reading: `field` of a record and a name, `index`, `??`, and `if` of a Bool and two values.
+    `in` has a key and a map, an element and a list, or a key, an element and either.
+    `optional` makes a T a T?; `present` undoes that, and has no value for `none`. `widen` and
+    `convert` give a structured value a wider type; `convert` turns Ints in it into Floats.
+    `call` calls the `DefinedFunction` in its first Const; `partial_call` one that divides
+    or indexes.
     The checker never makes `outside`, which calls the Python function in its first Const.
     """
 
@@ -53,10 +62,10 @@ class Apply(Struct, frozen=True):
 
 
 class Aggregate(Struct, frozen=True):
-    """`count` of distinct `terms`, or `sum`, `min` or `max` of the one term.
+    """`count` of distinct `terms`, or `sum`, `list`, `min` or `max` of the one term.
 
-    `locals` are its own variables. A sum runs over their distinct assignments, so each `_`
-    that counts as a match has been given a name among them.
+    `locals` are its own variables. A sum or a list runs over their distinct assignments, so each
+    `_` that counts as a match has been given a name among them.
     """
 
     op: str
@@ -68,6 +77,21 @@ class Aggregate(Struct, frozen=True):
 
 Expr = Const | Var | Now | Apply | Aggregate
 Pattern = tuple[Expr | None, ...]  # None is `_`
+
+
+class DefinedFunction:
+    """A `fn`. It is no Struct, so that nothing that walks an expression goes into each call."""
+
+    def __init__(
+        self, name: str, params: tuple[tuple[str, Type], ...], result: Type, body: Expr | None
+    ) -> None:
+        self.name, self.params, self.result = name, params, result
+        self.body = body  # None if it cannot run: it is wrong, or its agent is only being checked
+        self.depth = 1  # of the calls that it makes
+        self.cost = 1  # its operations, with those of all that it calls
+
+    def __repr__(self) -> str:
+        return f"<fn {self.name}>"
 
 
 class Atom(Struct, frozen=True):
@@ -105,7 +129,7 @@ class Proposed(Struct, frozen=True):
 
 
 class Test(Struct, frozen=True):
-    """A Bool expression. An `=` with a lone unbound variable on one side binds it."""
+    """A Bool expression. An `=` or an `in` binds a lone unbound variable that it has."""
 
     expr: Expr
     span: Span = NOWHERE

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from lang.ir import logic
 from lang.ir import processes as p
+from lang.ir.agents import CheckedAgent
 from lang.ir.logic import Cond, Expr, Var
+from lang.types import ChannelType, Type
 
 Logic = Expr | Cond
 
@@ -91,3 +93,15 @@ def steps(process: p.Process) -> Iterator[p.Process]:
         process = pending.pop()
         yield process
         pending.extend(reversed(subprocesses(process)))
+
+
+def declared_types(agent: CheckedAgent) -> Iterator[Type]:
+    """The type of each column, parameter, port and result; of a channel, what it carries."""
+    experts = (expert for prompt in agent.prompts.values() for expert in prompt.experts)
+    relations = [*agent.relations.values(), *(r for e in experts for r in e.relations.values())]
+    columns = [column for relation in relations for column in relation.columns]
+    for named in (agent.actions, agent.plans, agent.goals, agent.prompts):
+        columns += [column for each in named.values() for column in each.params]
+    yield from (c.type.carries if isinstance(c.type, ChannelType) else c.type for c in columns)
+    yield from (port.type for port in agent.ports.values())
+    yield from (action.result for action in agent.actions.values() if action.result)

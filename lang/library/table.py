@@ -7,8 +7,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from lang.emit.operations import text
-from lang.library import numbers, patterns, strings
-from lang.types import BOOL, FLOAT, INT, STRING, UNKNOWN, Type
+from lang.library import lists, numbers, patterns, strings
+from lang.types import BOOL, FLOAT, INT, STRING, UNKNOWN, ListType, Type
 from lang.values import Value
 
 
@@ -57,6 +57,11 @@ LIBRARY: dict[str, LibraryFunction] = {
         *(STRING, strings.replace, "s with each `old` replaced by `new`.", True),
     ),
     "text": _F({"x": UNKNOWN}, STRING, text, 'Any value as it reads in "{x}".'),
+    "sorted": _F({"xs": ListType(UNKNOWN)}, None, lists.ascending, "The list in ascending order."),
+    "join": _F(
+        {"xs": ListType(UNKNOWN), "between": STRING},
+        *(STRING, lists.join, "The elements as one string, with that text between them."),
+    ),
     "matches": _F(
         {"s": STRING, "pattern": STRING},
         *(BOOL, patterns.matches, "Whether all of s fits a constant regular expression."),

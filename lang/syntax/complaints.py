@@ -9,6 +9,8 @@ from lang.syntax.tokens import END, RESERVED
 from lang.syntax.tree import Node
 
 _OPERATORS = {"+", "-", "*", "/", "//", "%", "=", "!=", "<", "<=", ">", ">=", "and", "or"}
+_POSTFIXES = {".", "[", "with", "in", "??"}
+_SECOND_USES = {"_EMPTY", "_MAP", "_IF_OPERAND", "_PAIR", "RECORD_NAME"}
 _VALUES = {"NAME", "NUMBER", "STRING", "WILD", "true", "false", "(", "-", "+"}
 _CONDITIONS = _VALUES | {"not", "held", "refuted", "unknown", "attending", "B"}
 _DESCRIBED = {
@@ -32,6 +34,8 @@ _FORMS = {
     "import": 'import "other.bdi"',
     "const": "const limit = 5",
     "type": "type Percent = Float in 0..100",
+    "record": "record Item { name: String, price: Float, note: String? }",
+    "fn": "fn double(x: Int): Int = 2 * x",
     "agent": "agent Name { … }",
     "theory": "theory Name { … }",
     "system": 'system Line { north = Station("n") }',
@@ -69,6 +73,9 @@ _FORMS = {
 def complain(states: States, stack: Stack, index: int, report: Reporter) -> None:
     token, before = states.tokens[index], states.tokens[index - 1]
     expected = states.expected(stack)
+    if before.value == "then" and token.kind in ("SKIP", "STOP", "CAP"):
+        advice = f"the form is `{_STEP_FORMS['if']}`"
+        return report.error(before.span, "`then` is followed by a value, not by a step", advice)
     if _is_reserved_as_name(token, states.tokens[min(index + 1, len(states.tokens) - 1)], expected):
         return _reserved(token, report)
     is_name = token.kind == "<-" or (token.kind in ("->", ",", ")") and "NAME" in expected)
@@ -119,9 +126,9 @@ def _describe(expected: set[str]) -> str:
         return "`;` or a new declaration" if "||" in expected else "a declaration"
     if "judged" in expected:
         return "a clause of the prompt or `}`"
-    rest = expected - {"_TRUST_OF", "from", "B", "latest"}
+    rest = expected - {"_TRUST_OF", "from", "B", "latest", "?"} - _SECOND_USES
     if "*" in expected:
-        rest -= _OPERATORS | {"("}
+        rest -= _OPERATORS | _POSTFIXES | {"("}
     if "||" in expected:
         rest -= {"||", "[]", "interrupt"}
     if "=" in rest:
@@ -136,6 +143,12 @@ def _slip(
     word = token.value if token.kind in ("NAME", "CAP") else None
     if before.kind == "NUMBER" and word in UNITS:
         return f"a duration has no space: `{before.text}{word}`"
+    if (before.kind == "(" and states.tokens[index - 2].value in states.records) or (
+        token.kind in (":", ",", ")") and expected == {"="}
+    ):
+        return 'each field is given by its name, as in `Item(name = "a", price = 2.5)`'
+    if token.kind == "not" and states.tokens[index + 1].value == "in":
+        return "write `not x in xs`"
     if token.kind == "//":
         return "a comment starts with `--`"
     after = states.advance(stack, ";") if "||" in expected else None
@@ -160,7 +173,10 @@ def _slip(
     if token.kind in ("}", ")") and END in expected:
         return f"this `{token.kind}` closes nothing: remove it"
     if "chan" in expected:
-        return 'the types are Int, Float, Bool and String, `Int in 0..9` and `"open" | "shut"`'
+        return (
+            'the types are Int, Float, Bool and String, `Int in 0..9` and `"open" | "shut"`; '
+            "also `[T]`, `{String: T}`, `T?` and records"
+        )
     return None
 
 

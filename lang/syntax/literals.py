@@ -10,7 +10,7 @@ import unicodedata
 from lang.diagnostics import Reporter, quote
 from lang.ir.logic import Span
 from lang.syntax.tree import Node
-from lang.values import INT_MIN, SECOND, clean_text
+from lang.values import INT_MIN, MAX_LEVELS, SECOND, clean_text
 
 UNITS = {"ms": 0.001, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 
@@ -55,7 +55,7 @@ def report_overflow(span: Span, report: Reporter) -> None:
 
 
 def string_parts(text: str, span: Span, report: Reporter) -> tuple[Node, ...]:
-    """The TEXT pieces and interpolated NAMEs of a string, given with its quotes."""
+    """The TEXT pieces and the interpolated names and fields of a string, given with its quotes."""
     quotes = 3 if text.startswith('"""') else 1
     parts: list[Node] = []
     pieces: list[str] = []
@@ -70,9 +70,10 @@ def string_parts(text: str, span: Span, report: Reporter) -> tuple[Node, ...]:
         group = match.lastgroup or ""
         written, (start, end) = match[group], match.span(group)
         here = Span(span.file, line, start - line_start, line, end - line_start)
-        if group == "name" and written.isidentifier():
+        names = written.split(".") if group == "name" else [""]
+        if all(map(str.isidentifier, names)) and len(names) <= MAX_LEVELS + 1:
             end_text()
-            parts.append(Node("NAME", here, (), written, unicodedata.normalize("NFC", written)))
+            parts.append(_path(names, here))
         elif group == "brace":
             pieces.append(written[0])
         elif group in ("plain", "escapes"):
@@ -90,3 +91,16 @@ def string_parts(text: str, span: Span, report: Reporter) -> tuple[Node, ...]:
             report.error(here, "only a name can stand between `{` and `}` in a string", advice)
     end_text()
     return tuple(parts)
+
+
+def _path(names: list[str], span: Span) -> Node:
+    """A name, or a field as in `order.total`."""
+    column, found = span.column, None
+    for name in names:
+        here = Span(span.file, span.line, column, span.line, column + len(name))
+        token = Node("NAME", here, (), name, unicodedata.normalize("NFC", name))
+        whole = Span(span.file, span.line, span.column, span.line, here.end_column)
+        found = token if found is None else Node("select", whole, (found, token))
+        column += len(name) + 1
+    assert found
+    return found

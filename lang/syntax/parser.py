@@ -15,7 +15,7 @@ from lang.syntax.tree import Node, Parsed
 MAX_BRACKETS = 50
 MAX_DEPTH = 128  # of the tree, so that whatever reads it may recurse
 
-_BRACKETS = {"(": 1, "{": 1, ")": -1, "}": -1}
+_BRACKETS = {"(": 1, "{": 1, "[": 1, ")": -1, "}": -1, "]": -1}
 
 
 class _TooDeep(Exception):

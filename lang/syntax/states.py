@@ -13,13 +13,16 @@ Stack: TypeAlias = "tuple[int, Stack]"
 
 _LOOKAHEAD = 40
 _MAX_READINGS = 8
+_OPENINGS = ("NAME", "CAP", "NUMBER", "STRING", "not", "true", "false", "(", "-", "[", "if")
+_AFTER_OPERAND = ("->", ".", "=", "!=")
+_IN_VALUES = {"[]": "_EMPTY", "{": "_MAP", "if": "_IF_OPERAND"}
 
 
 def _may_open_a_condition(before: Node, following: Node) -> bool:
     """Whether a `when` between these tokens can be the keyword."""
     if before.kind in ("and", "or", "not", "(") or before.value == "when":
         return False
-    return following.kind in ("NAME", "CAP", "NUMBER", "STRING", "not", "true", "false", "(", "-")
+    return following.kind in _OPENINGS
 
 
 class States:
@@ -29,11 +32,19 @@ class States:
         self.table, self.tokens = table, tokens
         self.beliefs: set[str] = set()
         self.attends: set[int] = set()  # each `when` that opens an attend rule
-        last_when = None
+        self.records: set[str] = set()
+        self.after: dict[int, Node] = {}  # for each `(`, what follows its `)`
+        last_when, opened = None, []
         for index, token in enumerate(tokens[:-1]):
             following = tokens[index + 1]
-            if token.value in ("belief", "def") or token.kind == "=>":
+            if token.kind == "(":
+                opened.append(index)
+            elif token.kind == ")" and opened:
+                self.after[opened.pop()] = following
+            elif token.value in ("belief", "def") or token.kind == "=>":
                 self.beliefs.add(following.value)
+            elif token.value == "record" and following.kind == "CAP":
+                self.records.add(following.value)
             elif token.value == "when" and _may_open_a_condition(tokens[index - 1], following):
                 last_when = index
             elif token.value == "attend" and following.kind == "CAP" and last_when is not None:
@@ -43,6 +54,12 @@ class States:
         """The terminals that a token can be, the likeliest first."""
         token = self.tokens[index]
         word = token.value
+        if token.kind in _IN_VALUES and token.text != "□":
+            return (token.kind, _IN_VALUES[token.kind])
+        if token.kind == "(" and index in self.after and self.after[index].value == "in":
+            return ("(", "_PAIR")
+        if token.kind == "CAP" and self._may_make_a_record(index):
+            return ("RECORD_NAME", "CAP") if self._is_operand(index) else ("CAP", "RECORD_NAME")
         if token.kind not in ("NAME", "CAP") or word not in self.table.keywords:
             return (token.kind,)
         if word == "trust":
@@ -53,6 +70,20 @@ class States:
             return (token.kind, word)
         return (word, token.kind)
 
+    def _may_make_a_record(self, index: int) -> bool:
+        kinds = [token.kind for token in self.tokens[index + 1 : index + 4]]
+        is_declared = self.tokens[index].value in self.records
+        return (
+            kinds[:2] == ["(", ")"]
+            or kinds == ["(", "NAME", "="]
+            or (is_declared and kinds[0] == "(")
+        )
+
+    def _is_operand(self, index: int) -> bool:
+        """Whether what follows `Name(…)` shows it to be no call of a plan, however long it is."""
+        following = self.after.get(index + 1)
+        return bool(following and (following.kind in _AFTER_OPERAND or following.value == "with"))
+
     def terminal(self, stack: Stack, index: int) -> str:
         """The reading of a token that parses furthest from here."""
         readings = self.readings(index)
@@ -60,7 +91,7 @@ class States:
             return readings[0]
         alive = [(r, [after]) for r in readings if (after := self.advance(stack, r))]
         for ahead in range(index + 1, min(index + _LOOKAHEAD, len(self.tokens))):
-            if len(alive) < 2 or alive[0][1] == alive[-1][1]:
+            if len(alive) < 2 or alive[0][1] == alive[-1][1] or readings[0] == "if":
                 break
             further = [(r, left) for r, stacks in alive if (left := self._step(stacks, ahead))]
             if not further:
@@ -95,4 +126,6 @@ class States:
     def _step(self, stacks: list[Stack], index: int) -> list[Stack]:
         readings = self.readings(index)
         after = (self.advance(stack, reading) for stack in stacks for reading in readings)
+        if readings[0] == "if":  # it is an operand only where nothing else can be
+            after = (self.advance(s, "if") or self.advance(s, readings[1]) for s in stacks)
         return [stack for stack in after if stack][:_MAX_READINGS]

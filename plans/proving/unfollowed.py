@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from lang.ir.agents import Clause, GoalSchema, Intend
-from lang.ir.logic import Apply, Atom
-from lang.ir.walk import descendants
+from lang.ir.logic import Aggregate, Apply, Atom, Const, Var
+from lang.ir.walk import declared_types, descendants
 from lang.library.table import LIBRARY
 from plans.proving.cross_reference import CrossReference, logic_of
+
+_STRUCTURED = "the prover does not follow records, lists, maps or optional values"
 
 
 def unfollowed(xref: CrossReference) -> str | None:
@@ -27,7 +29,11 @@ def unfollowed(xref: CrossReference) -> str | None:
     for node in (inner for part in logic for inner in descendants(part)):
         if isinstance(node, Apply) and node.op in LIBRARY and node.op != "text":
             return f"the prover does not follow `{node.op}`"
-    return None
+        if isinstance(node, Apply) and node.op in ("call", "partial_call", "if"):
+            return "the prover does not follow `fn`, or `if` in a value"
+        if isinstance(node, (Apply, Aggregate, Const, Var)) and node.base.structured:
+            return _STRUCTURED
+    return _STRUCTURED if any(kind.structured for kind in declared_types(agent)) else None
 
 
 def _rules_of(goal: GoalSchema) -> tuple[Intend | Clause, ...]:
