@@ -66,7 +66,7 @@ class Witness:
             if self.batch > 1 and type(first) is type(second) is Observe:
                 first = replace(first, sense=first.sense or second.sense)
                 if not (first.sense and first.retract):
-                    first.send = first.send or second.send
+                    first = replace(first, send=first.send or second.send)
             given.append(replace(first, at=at))
             run.step(given[-1])
             if run.ending is not None:
