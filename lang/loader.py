@@ -83,9 +83,9 @@ class Checked:
     def _members(self) -> dict[str, tuple[str, str]]:
         """Each member's own name and its agent's, by `System.member`."""
         return {
-            f"{system.name}.{member.name}": (member.name, member.parts[1].name)
-            for system in self._program.blocks.values()
-            for member in system.all("member")
+            f"{system}.{member}": (member, kind)
+            for system, kinds in self._program.kinds.items()
+            for member, kind in kinds.items()
         }
 
     def _member(self, full: str) -> Unit:

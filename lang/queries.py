@@ -27,6 +27,8 @@ def check_query(agent: CheckedAgent, text: str) -> Query:
         context.constants, context.ports = agent.constants, agent.ports
         context.types, context.functions = agent.types, agent.functions
         context.actions, context.foci = agent.actions, dict.fromkeys(agent.foci, agent.span)
+        context.goals = {name: goal.params for name, goal in agent.goals.items()}
+        context.plans = {name: plan.params for name, plan in agent.plans.items()}
         context.advice = f"the agent `{agent.name}` has nothing of that name"
         query = Conditions(context).query(tree.parts[0], Scope())
     report.finish({FILE: text})

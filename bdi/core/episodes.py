@@ -28,6 +28,7 @@ def abort_all(run: Run, because: str) -> None:
         for goal in sorted(interpreter.goals, key=lambda goal: goal.adopted):
             if goal.plan is not None:
                 interpreter.goals.abort(goal, "Cancelled", because)
+        interpreter.introspection.update()
 
 
 def cut_short(run: Run) -> None:
@@ -70,6 +71,7 @@ def forget(run: Run) -> None:
         interpreter.engine.clear()
         interpreter.beliefs.clear()
         interpreter.goals.clear()
+        interpreter.introspection.clear()
         interpreter.learning.given = frozenset()
         interpreter.deliberator.inputs = 0
         plans.clear(interpreter.scheduler)

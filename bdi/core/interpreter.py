@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property, partial
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from bdi.core.active_members import WakingList
@@ -15,16 +16,18 @@ from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import NEVER, part
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
+from bdi.core.deliberation.introspection import Introspection
 from bdi.core.deliberation.table import PlanInstance
 from bdi.core.edition import edition
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
 from bdi.core.waits import AskWait, CallWait
 from bdi.protocol.record import Maker, Parts
-from bdi.protocol.records import DropRecord, ErrorRecord, InterruptRecord, NeverRecord
+from bdi.protocol.records import DropRecord, ErrorRecord, InterruptRecord, LogRecord, NeverRecord
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
-from lang.values import Fault, Row, Value, micros
+from lang.library.numbers import DRAW_BITS
+from lang.values import Fault, Row, Value, micros, show
 from plans.running.guards import AwaitIndex
 from plans.running.ports import Channel, Queue
 from plans.running.scheduler import Scheduler
@@ -44,6 +47,7 @@ class Interpreter:
         self.label = agent.name if run.compiled.unit.system else ""
         self.log = run.records.append
         self.changes = 0  # counts changes of belief, and messages
+        self.draws = 0  # by `random`
         self.budget = Budget(agent.budget)
 
         changes: list[Relation] | None = WakingList(self.wake) if run.many_members else None
@@ -73,6 +77,7 @@ class Interpreter:
         self.outputs = Outputs()
         self._open_ports()
         self.scheduler.link()
+        self.introspection = Introspection(self.goals, self.engine.relations)
         self.consultations: Consultations | None = None
         if agent.prompts:
             from bdi.core import consulting
@@ -222,8 +227,20 @@ class Interpreter:
     def achieve(self, task: Task, goal: str, args: Row) -> None:
         self.goals.achieve(task, goal, args)
 
-    def tell(self, receiver: str, belief: str, row: Row, retract: bool) -> None:
-        self.run.tells.post(self, receiver, belief, row, retract)
+    def tell(self, receiver: str | None, belief: str, row: Row, retract: bool) -> None:
+        if receiver is None:
+            self.run.tells.post_to_all(self, belief, row, retract)
+        else:
+            self.run.tells.post(self, receiver, belief, row, retract)
+
+    def note(self, plan: str, message: str) -> None:
+        self.record(LogRecord, plan, message)
+
+    def draw(self) -> int:
+        """Fixed by the seed, the member and a count, so a snapshot needs only the count."""
+        self.draws += 1
+        key = show((self.run.seed, self.agent.name, self.draws)).encode()
+        return int.from_bytes(blake2b(key, digest_size=8).digest(), "big") >> (64 - DRAW_BITS)
 
     # The scheduler's `World`
 

@@ -41,7 +41,14 @@ def solver(interpreter: Interpreter, query: Query, any_will_do: bool = False) ->
                 f"the program has no such `held` of {relation}, so its age is not kept"
             )
     function: Callable[..., Any] = module.link(interpreter.engine.link_query)[name]
-    return function
+    if not (unkept := interpreter.introspection.unkept(query.cond)):
+        return function
+
+    def filled(*given: Value) -> Any:
+        interpreter.introspection.fill(unkept)
+        return function(*given)
+
+    return filled
 
 
 class Queries:

@@ -27,6 +27,7 @@ class AgentSnapshot(NamedTuple):
     rewards: Row  # whose conditions hold
     credit: Row
     spent: Row
+    draws: int = 0  # an older snapshot has none
 
 
 class RunSnapshot(NamedTuple):
@@ -71,6 +72,7 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
         tuple(sorted(interpreter.learning.given)),
         tuple(sorted(interpreter.credit.items())),
         tuple(interpreter.budget.spent.items()),
+        interpreter.draws,
     )
 
 
@@ -119,6 +121,8 @@ def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None
     interpreter.credit.clear()
     interpreter.credit.update(state.credit)
     interpreter.budget.spent.update(state.spent)
+    interpreter.draws = state.draws
+    interpreter.introspection.update()
     interpreter.rederive()
     interpreter.engine.restore_timers(state.ages)
     interpreter.goals.changed = goals.GoalsSnapshot(*state.goals).changed

@@ -30,6 +30,17 @@ class PendingTells(list[Callable[[], None]]):
         receiver.changes += 1
         sender.record(TellRecord, to, belief, row, retract)
 
+    def post_to_all(self, sender: Interpreter, belief: str, row: Row, retract: bool) -> None:
+        """If one receiver cannot take the values, none is told."""
+        unit, receivers = sender.run.compiled.unit, []
+        for agent in (*unit.agents, *unit.absent):
+            relation = agent.relations.get(belief)
+            if agent is not sender.agent and relation is not None and relation.declared:
+                fit(belief, relation.columns, row, blanks=retract)
+                receivers.append(agent.name)
+        for name in receivers:
+            self.post(sender, name, belief, row, retract)
+
     def deliver(self) -> None:
         for write in self:
             write()

@@ -208,6 +208,17 @@ class OutputRecord(Stamped, tag="output", frozen=True):
         return f"output {self.output} {show(self.value)}"
 
 
+class LogRecord(Stamped, tag="log", frozen=True):
+    """A plan says something to whoever reads the trace."""
+
+    plan: str
+    message: str
+
+    @property
+    def text(self) -> str:
+        return f"log {show(self.message)}"
+
+
 class DropRecord(Stamped, tag="drop", frozen=True):
     """A value has waited too long at an input."""
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from experts.proofs.solving import Env, Origin, Solver, head_env, head_name
 from lang.emit.lowering import ages_of, sources_of
 from lang.ir.agents import Law
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Expr, Held, Or, Sourced
 from lang.ir.walk import free
 from lang.values import Row
@@ -129,7 +130,9 @@ class Derivations:
             yield row, since, seconds is not None and engine.has_held(name, key, seconds)
 
     def _of_fact(self, fact: Fact) -> Iterator[Derivation]:
-        if origin := self._solver.assertions.origin(fact.relation, fact.row):
+        if state_read_by(fact.relation):
+            yield Derivation([])
+        elif origin := self._solver.assertions.origin(fact.relation, fact.row):
             yield Derivation([], origin=origin)
         for law in () if fact.asserted else self.laws.get(fact.relation, ()):
             for env in self._solutions(law, fact.row):

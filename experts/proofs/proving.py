@@ -13,6 +13,7 @@ from experts.proofs.search import ProofSearch
 from experts.proofs.solving import Env, Origin, Solver
 from lang.ir import logic
 from lang.ir.agents import Law
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Atom, Cond
 from lang.values import SECOND, Row, show, show_term
 
@@ -86,7 +87,9 @@ class ProofBuilder:
             assert isinstance(claim.logic, logic.Held)
             return self._held(claim.logic, claim.env, derivation), derivation.premises
         text = show_term(claim.relation, claim.row)
-        if derivation.law is not None:
+        if read := state_read_by(claim.relation):
+            node = ProofNode(read[0], text, "as last deliberated")
+        elif derivation.law is not None:
             node = law_node(
                 derivation.law, text, derivation.env or {}, f"by law {derivation.law.name}, "
             )

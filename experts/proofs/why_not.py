@@ -12,6 +12,7 @@ from experts.proofs.solving import Env, head_env
 from lang.emit.lowering import FOCUS
 from lang.ir import logic
 from lang.ir.agents import Law
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Cond, Pattern
 from lang.values import Row, show_term
 
@@ -104,7 +105,9 @@ class WhyNot:
             return self._absent[key]
         text, parts = show_term(relation, pattern), {"relation": relation, "args": list(pattern)}
         node = ProofNode("absent", f"{text} does not hold", holds=False, parts=parts)
-        if key in self._open:
+        if state_read_by(relation):
+            node.note = "as last deliberated"
+        elif key in self._open:
             node.note = "it cannot support itself"
         elif len(self._open) >= _DEPTH or len(self._absent) >= _EXPANSIONS:
             node.note = "ask about it to see why"

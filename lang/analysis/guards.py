@@ -7,6 +7,8 @@ from collections.abc import Mapping, Set
 from lang.analysis.reach import all_steps, plans_where
 from lang.diagnostics import Reporter, quote
 from lang.ir import processes as p
+from lang.ir.logic import DRAW
+from lang.ir.walk import descendants
 
 MAX_FIRST_EVENTS = 5000  # choices among plans that begin with choices multiply
 
@@ -34,6 +36,7 @@ def check_first_events(plans: Mapping[str, p.Plan], report: Reporter) -> None:
         return all(found)
 
     plans_where(plans, begins)
+    _check_draws([side for side, _ in sides], plans, report)
     for side, what in sides:
         first = _firsts(side)[0]  # any other is the first of a side of its own
         if count(first) > MAX_FIRST_EVENTS:
@@ -44,6 +47,19 @@ def check_first_events(plans: Mapping[str, p.Plan], report: Reporter) -> None:
             if isinstance(first, p.PlanCall):
                 advice = f"make {quote(first.plan)} begin with one, or put one before the call"
             report.error(first.span, f"{what} must begin with a receive, `await` or `wait`", advice)
+
+
+def _check_draws(sides: list[p.Process], plans: Mapping[str, p.Plan], report: Reporter) -> None:
+    """The arguments of a call on the way to a first event are worked out again when it comes."""
+    entered: set[str] = set()
+    while sides:
+        for call in (first for first in _firsts(sides.pop()) if isinstance(first, p.PlanCall)):
+            if any(part is DRAW for arg in call.args for part in descendants(arg)):
+                message = "`random` cannot be an argument of a call that waits for a first event"
+                report.error(call.span, message, "name the number earlier, with `let`")
+            if call.plan in plans and call.plan not in entered:
+                entered.add(call.plan)
+                sides.append(plans[call.plan].body)
 
 
 def _firsts(process: p.Process) -> list[p.Process]:

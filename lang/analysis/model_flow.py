@@ -15,6 +15,7 @@ from lang.diagnostics import Reporter, quote
 from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import Attend, CheckedAgent, GoalSchema, Unit
+from lang.ir.introspection import INTENDING, RUNNING, state_read_by, state_relation
 from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
 from lang.ir.walk import Logic, children, descendants, free, steps
 from lang.types import CHANNEL
@@ -29,7 +30,7 @@ def influenced(unit: Unit) -> dict[str, set[str]]:
     """For each agent, the relations that a model's values can reach."""
     found: dict[str, set[str]] = {agent.name: set() for agent in unit.agents}
     for place in _Flow(unit, {}).reached:
-        if place[1] == "relation":
+        if place[1] == "relation" and not state_read_by(str(place[2])):
             found[str(place[0])].add(str(place[2]))
     return found
 
@@ -67,10 +68,13 @@ def _report(word: str, atom: Atom, way: list[Place], report: Reporter) -> None:
     through = ""
     if len(way) > 2:
         through = f" (through {' -> '.join(names[-6:]) if len(names) > 1 else 'a plan'})"
+    accepted = next((name for name in reversed(names) if not state_read_by(name)), None)
     report.error(
         atom.span,
         f"this `{word}` guard reads {quote(atom.relation)}, which a model can influence{through}",
-        f"read what it rests on `from sensor`, or say `accept {atom.relation} from model`",
+        f"read what it rests on `from sensor`, or say `accept {accepted} from model`"
+        if accepted
+        else "guard with a belief that no proposal can change",
     )
 
 
@@ -169,8 +173,11 @@ class _Flow:
                 self._step(agent, (name, "plan", plan.name), step)
 
     def _goal(self, agent: CheckedAgent, goal: GoalSchema) -> None:
+        intending = (agent.name, "relation", state_relation(INTENDING, goal.name), "law")
+        self._link([(agent.name, "goal", goal.name, i) for i in range(len(goal.params))], intending)
         for number, desire in enumerate(goal.desires):
             owner: Place = (agent.name, "desire", goal.name, number)
+            self._link(self._values(owner, desire.when), intending)
             self._bind(owner, desire.when, free(desire.when).keys())
             for index, value in enumerate(desire.args):
                 self._link(self._values(owner, value), (agent.name, "goal", goal.name, index))
@@ -183,6 +190,9 @@ class _Flow:
                     self._link([(agent.name, "goal", goal.name, index)], (*owner, arg.name))
             self._bind(owner, intend.when, free(intend.when).keys() - given)
             self._pass(owner, intend.plan_args, intend.plan, agent)
+            running = (agent.name, "relation", state_relation(RUNNING, intend.plan), "law")
+            self._link(self._values(owner, intend.when, *intend.plan_args), intending)
+            self._link([intending], running)
 
     def _step(self, agent: CheckedAgent, owner: Place, step: p.Process) -> None:
         name = agent.name

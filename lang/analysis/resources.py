@@ -129,7 +129,9 @@ def _brief_preemption(agent: CheckedAgent, options: list[Option], report: Report
                 return plan in quick
             case p.Send(_, Const(port, ChannelType())):
                 return agent.ports[port].kind == "output"
-        return isinstance(process, (p.Skip, p.Believe, p.Forget, p.Let, p.Tell, p.For, p.Send))
+        return isinstance(
+            process, (p.Log, p.Skip, p.Believe, p.Forget, p.Let, p.Tell, p.For, p.Send)
+        )
 
     quick = plans_where(agent.plans, may_end_at_once) if lowest else set()
     for goal, intend in options:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from lang.analysis.channels import Channels
 from lang.analysis.guards import check_first_events
+from lang.analysis.introspection import check_introspection
 from lang.analysis.lint import lint
 from lang.analysis.strata import check_attending, check_strata
 from lang.check import beliefs, host, settings
@@ -14,6 +15,7 @@ from lang.check.constants import columns_of
 from lang.check.context import Context, report_twice
 from lang.check.declarations import Declarations
 from lang.check.goals import GoalChecker
+from lang.check.members import declare_member_facts
 from lang.check.plans import lower_plan
 from lang.check.prompts import lower_prompt, supplied_by_asking
 from lang.check.top_level import TopLevel
@@ -25,7 +27,10 @@ from lang.types import STRING
 
 
 class AgentChecker:
-    """`args` are the agent's parameters; `assumed` are relations that it need not declare."""
+    """`args` are the agent's parameters; `assumed` are relations that it need not declare.
+
+    `kinds` names the agent of each member of its system.
+    """
 
     def __init__(
         self,
@@ -37,6 +42,7 @@ class AgentChecker:
         assumed: Mapping[str, RelationSchema] | None = None,
         *,
         is_run: bool = True,
+        kinds: Mapping[str, str] | None = None,
     ) -> None:
         self.program, self.name = program, name
         self.declarations = declarations = program.declarations(block)
@@ -63,6 +69,9 @@ class AgentChecker:
         context.prompts = {key: columns_of(context, node) for key, node in self.prompts.items()}
         context.relations = {**(assumed or {}), **context.relations}
         self._declare_experts_relations()
+        self._member_facts = declare_member_facts(
+            context, declarations, kinds or {name: block.name}
+        )
         beliefs.infer_relations(context, declarations)
         self.accepted: set[str] = set()
 
@@ -109,18 +118,19 @@ class AgentChecker:
 
     def lower(self) -> CheckedAgent:
         context, declarations, report = self.context, self.declarations, self.context.report
+        goal_checker = GoalChecker(context, declarations, list(self.plans.values()))
         beliefs.define_refutes(context, declarations)
         facts, axioms = beliefs.lower_facts(context, declarations)
         laws = beliefs.lower_laws(context, declarations) + axioms
         host.guard_actions(context, declarations)
-        goals = GoalChecker(context, declarations, list(self.plans.values())).lower()
+        goals = goal_checker.lower()
         plans = {name: lower_plan(context, node) for name, node in self.plans.items()}
         plans |= self.program.free_plans_for(declarations)
         self.accepted = settings.accepted(context, declarations)
         agent = CheckedAgent(
             name=self.name,
             relations=context.relations,
-            facts=facts,
+            facts=self._member_facts + facts,
             laws=laws,
             trusts=settings.trusts(context, declarations),
             refutes=context.refutes,
@@ -146,6 +156,7 @@ class AgentChecker:
         )
         check_strata(laws, context.refutes, report)
         check_attending(agent, report)
+        check_introspection(agent, report, is_whole=not (context.is_library or report.unparsed))
         check_first_events(plans, report)
         channels = Channels(agent)
         channels.check(report)

@@ -16,6 +16,7 @@ from lang.check.structures import within_levels
 from lang.check.typing_rules import MAY_BE_NONE, convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
+from lang.ir.introspection import INTENDING, WORDS, state_relation
 from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
 from lang.ir.processes import Column
 from lang.ir.walk import descendants
@@ -91,6 +92,9 @@ class Conditions(Memberships):
         """The places in an atom, of any form, where a new name would be bound."""
         if node.kind == "term" and not self._is_function(node):
             return list(zip(node.args, self.columns_of(node), strict=True))
+        if node.kind in WORDS:
+            with self.context.quietly():
+                return list(zip(node.parts[0].args, self._state_columns(node), strict=True))
         if node.kind == "held":
             return [pair for part in conjuncts(node.parts[1]) for pair in self.matched(part, scope)]
         if node.kind == "sourced":
@@ -144,6 +148,8 @@ class Conditions(Memberships):
                 return And(tuple(map(Not, cases)))
             case "attending":
                 return logic.Attending(self.focus(node.parts[0]))
+            case "intending" | "running":
+                return self._state(node, scope)
             case "held" | "sourced":
                 return self._atomic(node, scope)
             case "NAME" if self._is_proposed(node, scope):
@@ -208,6 +214,16 @@ class Conditions(Memberships):
                 "give each argument a value, or bind it by another atom",
             )
         return cond or logic.FALSE
+
+    def _state(self, node: Node, scope: Scope) -> Cond:
+        extra: list[tuple[Var, Cond]] = []
+        args = self.pattern(node.parts[0], self._state_columns(node), scope, extra)
+        atom = Atom(state_relation(node.kind, node.name), args, node.span)
+        tests = (test for _, test in extra)
+        return exists([var for var, _ in extra], And((atom, *tests))) if extra else atom
+
+    def _state_columns(self, node: Node) -> Columns:
+        return self.context.signature(node.parts[0], "goal" if node.kind == INTENDING else "plan")
 
     def focus(self, node: Node) -> str:
         if node.name not in self.context.foci:

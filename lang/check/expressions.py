@@ -34,7 +34,7 @@ from lang.types import (
 )
 from lang.values import INT_MAX, MAX_TEXT, show
 
-_RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending")
+_RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending", "intending", "running")
 
 
 def sought(node: Node) -> tuple[Node, ...]:
@@ -63,7 +63,7 @@ class Expressions(OperandChecker):
         """The bits from which a call of `random` makes its number."""
         advice = "draw the number in a plan, and `believe` it"
         self.report.error(node.span, "`random` can only be used in a plan", advice)
-        return WRONG
+        return Const(0, INT)
 
     @abstractmethod
     def membership(self, node: Node, scope: Scope) -> Expr:

@@ -53,9 +53,17 @@ class GoalChecker:
             if any((c.name, i) not in self._typed for c in calls for i in range(len(c.args))):
                 self._askers.append(plan)
         self._set_signatures({})
-        with context.quietly():
-            bases = self._infer()
-        self._set_signatures(bases)
+        typed: dict[tuple[str, int], list[Type]] = {}
+        while True:  # with `intending`, one goal's types may come from another's
+            with context.quietly():
+                found = {
+                    key: each for key, each in self._infer().items() if widest(each) != UNKNOWN
+                }
+            is_settled = found.keys() <= typed.keys()
+            typed |= {key: typed.get(key, []) + each for key, each in found.items()}
+            self._set_signatures(typed)
+            if is_settled or all(c.type != UNKNOWN for cs in context.goals.values() for c in cs):
+                break
 
     def _declare_parameter(self, goal: str, index: int, node: Node) -> None:
         column = column_of(self.context, node, "desire")

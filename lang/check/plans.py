@@ -12,9 +12,9 @@ from lang.check.narrowing import narrowed
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
-from lang.ir.logic import Apply, Atom, Const, Expr, Query, Test, Var
+from lang.ir.logic import DRAW, Apply, Atom, Cond, Const, Expr, Query, Test, Var
 from lang.syntax.tree import Node
-from lang.types import BOOL, STRING, UNKNOWN, StringType, Type
+from lang.types import BOOL, INT, STRING, UNKNOWN, StringType, Type
 
 HANDLERS = ("abort", "exit", "suspend", "resume")
 VERDICT = StringType(("sound", "gaps", "unavailable"))
@@ -29,6 +29,32 @@ class _Steps(Conditions):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, in_plan=True)
+        self._open_conditions = 0
+        self._draws: list[p.Let] | None = None  # to be made before the `if` that is being checked
+
+    def solve(self, node: Node, scope: Scope, shared: dict[str, str] | None = None) -> Cond:
+        self._open_conditions += 1
+        cond = super().solve(node, scope, shared)
+        self._open_conditions -= 1
+        return cond
+
+    def draw(self, node: Node) -> Expr:
+        """A condition is tried on facts in no fixed order, so it cannot draw as it goes."""
+        if self._draws is not None:
+            self._draws.append(p.Let(self.fresh("_", INT), DRAW, span=node.span))
+            return self._draws[-1].target
+        if self._open_conditions:
+            message = "`random` cannot be used in an aggregate, nor in a condition but an `if`'s"
+            self.report.error(node.span, message, "name the number first, with `let`")
+        return DRAW
+
+    def aggregate(self, node: Node, scope: Scope) -> Expr:
+        draws, self._draws = self._draws, None
+        self._open_conditions += 1
+        result = super().aggregate(node, scope)
+        self._open_conditions -= 1
+        self._draws = draws
+        return result
 
     def plan(self, node: Node, params: Columns) -> p.Plan:
         scope = Scope()
@@ -60,7 +86,10 @@ class _Steps(Conditions):
         steps = []
         for step in node.parts if node.kind == "sequence" else (node,):
             lower: Callable[[Node, Scope], p.Process] = getattr(self, f"_step_{step.kind.lower()}")
-            steps.append(lower(step, scope))
+            outer_draws, self._draws = self._draws, [] if step.kind == "if" else None
+            lowered = lower(step, scope)
+            steps += [*(self._draws or ()), lowered]
+            self._draws = outer_draws
         self._lapse(scope)
         return steps[0] if len(steps) == 1 else p.Sequence(tuple(steps), span=node.span)
 
@@ -122,6 +151,13 @@ class _Steps(Conditions):
         value = self.value(node.parts[1], scope)
         target = self._target(node.parts[0], value.base, scope)
         return p.Let(target or self.fresh("_", value.base), value, span=node.span)
+
+    def _step_log(self, node: Node, scope: Scope) -> p.Process:
+        message, span = self.value(node.parts[0], scope), node.span
+        if isinstance(message, (Const, Var)) and message.base == STRING:
+            return p.Log(message, span=span)
+        named = p.Let(self.fresh("_", STRING), Apply("text", (message,), STRING), span=span)
+        return p.Sequence((named, p.Log(named.target, span=span)), span=span)
 
     def _step_wait(self, node: Node, scope: Scope) -> p.Process:
         return p.Wait(self.seconds(node.parts[0], scope, "`wait`"), span=node.span)
@@ -271,7 +307,8 @@ class _Steps(Conditions):
                 for c, base in zip(columns, bases, strict=True)
             )
         args = (self.pattern if retract else self.arguments)(term, columns, scope)
-        return p.Tell(receiver, Atom(term.name, args, term.span), retract, span=node.span)
+        atom = Atom(term.name, args, term.span)
+        return p.Tell(receiver, atom, retract, receiver is p.EVERYONE, span=node.span)
 
     _step_untell = _step_tell
 
@@ -283,6 +320,8 @@ class _Steps(Conditions):
             self.report.error(node.span, f"`{node.kind}` needs other agents to write to", advice)
         if is_new and not members:
             return WRONG
+        if is_new and to.name == "all" and to.name not in members:
+            return p.EVERYONE
         receiver = Const(to.name, STRING) if is_new else self.typed(to, scope, STRING, "a receiver")
         is_checked = members and receiver != WRONG
         if is_checked and isinstance(receiver, Const) and receiver.value not in members:

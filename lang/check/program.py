@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
+from copy import copy
 
 from lang.analysis.model_flow import check_guards
 from lang.check.agents import AgentChecker
 from lang.check.constants import columns_of, constant
-from lang.check.context import Columns, Context, unique
+from lang.check.context import Columns, Context
+from lang.check.members import SystemMember, member_nodes, system_members
 from lang.check.top_level import TopLevel
 from lang.diagnostics import Reporter, quote
 from lang.ir.agents import RelationSchema, Unit
@@ -24,9 +26,10 @@ class ProgramChecker:
         self.top = top = TopLevel(nodes, entry, report)
         self.entry, self.report, self.blocks, self.context = entry, report, top.blocks, top.context
         self.units: dict[str, Unit] = {}
+        self.kinds: dict[str, dict[str, str]] = {}  # of each system: each member's agent
         blocks = self.blocks.values()
         self._taken = {use.name for block in blocks for use in block.inside("bases")}
-        self._members = {m.parts[1].name for block in blocks for m in block.all("member")}
+        self._members = {m.parts[1].name for block in blocks for m in member_nodes(block)}
         self._judges = {n.name for b in blocks for p in b.all("prompt") for n in p.inside("judged")}
         self._actions = {action.name for block in blocks for action in block.all("action")}
         self.runnable = self._runnable()
@@ -79,22 +82,21 @@ class ProgramChecker:
         ]
 
     def _members_of(self, system: Node) -> list[AgentChecker]:
-        nodes = unique(system.all("member"), self.report)
-        if not nodes:
+        errors, nodes = self.report.errors, system_members(self.context, system)
+        kinds = self.kinds[system.name] = {name: each.call.name for name, each in nodes.items()}
+        if not nodes and self.report.errors == errors:
             message = f"the system {quote(system.name)} has no members"
             self.report.error(system.head.span, message, "add one, as in `north = Station`")
         context = self.context
         members = context.members = {name: Context(self.report) for name in nodes}
         checkers = []
         for name, node in nodes.items():
-            call = node.parts[1]
-            if block := self.top.agent(call):
-                args = {
-                    c.name: constant(context, arg, c.type, f"`{c.name}` of {quote(call.name)}")
-                    for arg, c in zip(call.args, self._parameters(call, block), strict=True)
-                }
+            if block := self.top.agent(node.call):
+                args = self._arguments(node, block)
                 lacking = {c.name: Var(c.name, c.type.base) for c in columns_of(context, block)}
-                checkers.append(AgentChecker(self.top, block, name, lacking | args, members))
+                checkers.append(
+                    AgentChecker(self.top, block, name, lacking | args, members, kinds=kinds)
+                )
                 members[name] = checkers[-1].context
         context.members = {}
         heard: defaultdict[str, dict[Columns, None]] = defaultdict(dict)
@@ -105,8 +107,14 @@ class ProgramChecker:
                     heard[relation.name][relation.columns] = None
         return checkers
 
-    def _parameters(self, call: Node, block: Node) -> Columns:
-        return self.context.columns_for(call, columns_of(self.context, block))
+    def _arguments(self, member: SystemMember, block: Node) -> dict[str, Expr]:
+        context, call = copy(self.context), member.call
+        columns = context.columns_for(call, columns_of(context, block))
+        context.constants = ChainMap(member.number, context.constants)
+        return {
+            c.name: constant(context, arg, c.type, f"`{c.name}` of {quote(call.name)}")
+            for arg, c in zip(call.args, columns, strict=True)
+        }
 
     def _check_theory(self, block: Node) -> None:
         """A theory that nothing uses. It may read a subject or a tool, of any types."""

@@ -15,6 +15,7 @@ from lang.emit.planning import Bind, Filter, Generate, Risk, Step, Unpack, plan,
 from lang.emit.source import ModuleSource, key_of, tuple_of
 from lang.emit.structured_forms import FORMS, fitted
 from lang.ir.logic import (
+    DRAW,
     Aggregate,
     Apply,
     Atom,
@@ -227,6 +228,8 @@ class Emitter:
             return f"{args[0]}({', '.join(args[1:])})"
         if op == "text":
             return f"{self.source.need('meter')}.text({', '.join(args)})"
+        if op == DRAW.op:
+            return f"{self.source.need('world', 'draw')}()"
         if op in LIBRARY:
             call = f"{self.source.value(LIBRARY[op].run)}({', '.join(args)})"
             if expr.base.structured:

@@ -11,7 +11,7 @@ _COLON_JOINS = frozenset({"trust", "source"})
 # Nothing but a gap divides the parts of these, so it is a wide one.
 _ITEMS = frozenset(
     {"handler", "arm", "member", "text", "given", "answer", "judged", "attempts"}
-    | {"proposes", "tools", "steps", "recall", "revise", "example"}
+    | {"numbered", "proposes", "tools", "steps", "recall", "revise", "example"}
 )
 
 

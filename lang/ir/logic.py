@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from lang.types import FLOAT, Type
+from lang.types import FLOAT, INT, Type
 from lang.values import Value
 
 
@@ -43,6 +43,7 @@ class Apply(Struct, frozen=True):
     Arithmetic: `+ - * / // % neg abs min max round float`. `/` takes and gives Floats;
     `round` gives an Int, or with an Int of digits a Float; `float` converts an Int.
     Strings: `length contains lower`, and `text`, which joins values of any type.
+    `lang.library.table` has the other functions.
     Bool: `= != < <= > >= and or not`.
     Any other name in `lang.library.table.LIBRARY` calls that function.
     Making: `list`, `map` of keys and values in turn, `record` of every field, `concatenate`,
@@ -77,6 +78,8 @@ class Aggregate(Struct, frozen=True):
 
 Expr = Const | Var | Now | Apply | Aggregate
 Pattern = tuple[Expr | None, ...]  # None is `_`
+
+DRAW = Apply("draw", (Const(0, INT),), INT)  # new random bits each time; only a plan has it
 
 
 class DefinedFunction:

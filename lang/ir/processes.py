@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from lang.ir.logic import Atom, Expr, Query, Span, Var
-from lang.types import Type
+from lang.ir.logic import Apply, Atom, Const, Expr, Query, Span, Var
+from lang.types import STRING, Type
 
 
 class Statement(Struct, frozen=True, kw_only=True):
@@ -47,6 +47,12 @@ class Forget(Statement, frozen=True):
 class Let(Statement, frozen=True):
     target: Var
     value: Expr
+
+
+class Log(Statement, frozen=True):
+    """`message` is a constant or a variable, so the step cannot fail."""
+
+    message: Expr
 
 
 class Wait(Statement, frozen=True):
@@ -104,6 +110,11 @@ class Tell(Statement, frozen=True):
     receiver: Expr
     atom: Atom
     retract: bool
+    everyone: bool = False
+
+
+# The receiver of `tell all`. Being no constant, it may be any member to whatever reads a `Tell`.
+EVERYONE = Apply("text", (Const("all", STRING),), STRING)
 
 
 class Sequence(Statement, frozen=True):
@@ -125,7 +136,7 @@ class Parallel(Statement, frozen=True):
 
 Process = (
     Skip | Stop | Fail | Receive | Send | Believe | Forget | Let | Wait | Await | Do | If | For
-    | Try | PlanCall | Achieve | Ask | Tell | Sequence | Interrupt | Choice | Parallel
+    | Try | PlanCall | Achieve | Ask | Tell | Sequence | Interrupt | Choice | Parallel | Log
 )  # fmt: skip
 
 

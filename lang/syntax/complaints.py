@@ -12,7 +12,16 @@ _OPERATORS = {"+", "-", "*", "/", "//", "%", "=", "!=", "<", "<=", ">", ">=", "a
 _POSTFIXES = {".", "[", "with", "in", "??"}
 _SECOND_USES = {"_EMPTY", "_MAP", "_IF_OPERAND", "_PAIR", "RECORD_NAME"}
 _VALUES = {"NAME", "NUMBER", "STRING", "WILD", "true", "false", "(", "-", "+"}
-_CONDITIONS = _VALUES | {"not", "held", "refuted", "unknown", "attending", "B"}
+_CONDITIONS = _VALUES | {
+    "not",
+    "held",
+    "refuted",
+    "unknown",
+    "attending",
+    "intending",
+    "running",
+    "B",
+}
 _DESCRIBED = {
     "NAME": "a lower_case name",
     "CAP": "a Capitalised name",
@@ -25,6 +34,7 @@ _STEP_FORMS = {
     "for": "for condition { … }",
     "try": "try { … } else why { … }",
     "match": "match value { when 1 => …  other => … }",
+    "log": 'log "level is {m}"',
     "let": "let name = value",
     "tell": "tell receiver belief(…)",
     "untell": "untell receiver belief(…)",

@@ -65,8 +65,14 @@ class PlanCompiler(PlanWriter):
         out.add(f"{write}({row}, {self._source.need('source', 'plan:' + self.plan.name)})")
         return out
 
+    def _log(self, node: p.Log, context: Surroundings, out: Lines) -> Lines:
+        note, plan = self._source.need("world", "note"), self._source.value(self.plan.name)
+        out.add(f"{note}({plan}, {self.expression(out, node.message)})")
+        return out
+
     def _tell(self, node: p.Tell, context: Surroundings, out: Lines) -> Lines:
-        receiver, row = self.expression(out, node.receiver), self.row(out, node.atom.args)
+        receiver = "None" if node.everyone else self.expression(out, node.receiver)
+        row = self.row(out, node.atom.args)
         tell, name = self._source.need("world", "tell"), self._source.value(node.atom.relation)
         out.add(f"{tell}({receiver}, {name}, {row}, {node.retract})")
         return out

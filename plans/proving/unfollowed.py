@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lang.ir.agents import Clause, GoalSchema, Intend
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Const, Var
 from lang.ir.walk import declared_types, descendants
 from lang.library.table import LIBRARY
@@ -29,6 +30,8 @@ def unfollowed(xref: CrossReference) -> str | None:
     for node in (inner for part in logic for inner in descendants(part)):
         if isinstance(node, Apply) and node.op in LIBRARY and node.op != "text":
             return f"the prover does not follow `{node.op}`"
+        if isinstance(node, Atom) and (read := state_read_by(node.relation)):
+            return f"the prover does not follow `{read[0]}`"
         if isinstance(node, Apply) and node.op in ("call", "partial_call", "if"):
             return "the prover does not follow `fn`, or `if` in a value"
         if isinstance(node, (Apply, Aggregate, Const, Var)) and node.base.structured:

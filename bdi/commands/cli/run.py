@@ -38,7 +38,9 @@ def run(
         typer.Option(metavar="PATH", help="A new journal; without --events, one under .bdi/."),
     ] = None,
     no_journal: Annotated[bool, typer.Option("--no-journal", help="Keep no journal.")] = False,
-    seed: Annotated[int, typer.Option(metavar="N", help="The seed of `choose softmax`.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed of `random` and `choose softmax`.")
+    ] = 0,
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose memory and feedback.")] = "",
     inputs: InputOptions,
     hosting: HostOptions,

@@ -31,6 +31,7 @@ _KINDS_AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("given", "accept", "sensed"), RELATIONS),
     **dict.fromkeys(("intend", "reward", "proposes"), ("plan",)),
     **dict.fromkeys(("attend", "attending"), ("focus",)),
+    **{"intending": ("goal",), "running": ("plan",)},
     **dict.fromkeys(("do", "tools"), ("action",)),
     **dict.fromkeys(("from", "trust"), ("source",)),
     **dict.fromkeys(("agent", "theory", "system", "plan", "prompt", "belief", "def"), ()),

@@ -25,6 +25,7 @@ _KINDS_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(PORTS, (*PORTS, "type")),
     **{"commit": ("goal",), "law": ("law",), "uses": ("output",), "system": ("system",)},
     "member": ("member", "agent"),
+    **{"intending": ("goal",), "running": ("plan",)},
 }
 # In these a bare name is first of all an atom with no columns.
 _CONDITIONS = frozenset(

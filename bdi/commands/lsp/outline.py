@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lang.check.members import member_nodes
 from lang.diagnostics import Reporter
 from lang.ir.logic import Span
 from lang.syntax.parser import parse
@@ -81,7 +82,7 @@ class Outline:
         elif node.kind == "attention":
             yield from (symbol("focus", name) for name in node.all("CAP"))
         elif node.kind == "system":
-            yield from (symbol("member", member) for member in node.all("member"))
+            yield from (symbol("member", member) for member in member_nodes(node))
         elif node.kind == "intend":
             yield symbol("goal", node.parts[1], implied=True)
         elif node.kind in _ABOUT_A_GOAL:

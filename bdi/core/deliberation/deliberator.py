@@ -69,7 +69,7 @@ class Deliberator:
             self._chosen = []
 
     def act(self) -> bool:
-        """Whether this deliberation gave any command."""
+        """Whether this deliberation gave any command, or changed what a condition sees of it."""
         goals = self._goals
         for goal, option in self._chosen:
             if goal.leaving is not None or self._resources.rival_holder(goal, goal.claims):
@@ -79,8 +79,10 @@ class Deliberator:
             elif goal.plan is not None and goal.plan.state is PlanState.SUSPENDED:
                 goals.resume(goal.plan)
         self._chosen = []
-        goals.urgent |= goals.commands > 0
-        return goals.commands > 0
+        introspection = self._interpreter.introspection
+        moved = (bool(introspection.kept) and introspection.update()) or goals.commands > 0
+        goals.urgent |= moved
+        return moved
 
     # Attention
 
@@ -109,6 +111,8 @@ class Deliberator:
                 goals.entry(kind, args)
         settle()
         changed = {kind.goals[args] for kind, args in goals.dirty if args in kind.goals}
+        if self._interpreter.introspection.kept:
+            self._interpreter.introspection.note_dirty()
         goals.dirty.clear()
         goals.changed = False
         for goal in changed:

@@ -11,6 +11,7 @@ from lang.analysis.reach import all_steps, reach
 from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema, Prompt, Unit
+from lang.ir.introspection import INTENDING, state_read_by
 from lang.ir.walk import Logic, children
 from lang.types import CHANNEL
 
@@ -69,6 +70,8 @@ class _Sketch:
         return box
 
     def _relation(self, name: str) -> Box:
+        if read := state_read_by(name):
+            return self._box("goal" if read[0] == INTENDING else "plan", read[1])
         return self._box("belief" if self._agent.relations[name].declared else "conclusion", name)
 
     def _port(self, name: str) -> Box:

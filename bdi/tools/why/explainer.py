@@ -140,6 +140,7 @@ class Explainer:
             raise InputError(f"there is no goal or plan {name[:60]}; {hint}")
         try:
             query = check_query(agent, text)
+            interpreter.introspection.fill(interpreter.introspection.unkept(query.cond))
         except ProgramError as error:
             raise InputError(str(error)) from None
         query_solver(interpreter, query)  # refuses a `held` whose age the run does not keep
