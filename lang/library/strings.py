@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from unicodedata import ucd_3_2_0
 
-from lang.values import MAX_TEXT, Fault
+from lang.values import MAX_BYTES, MAX_TEXT, NONE, TOO_LARGE, Fault, ListValue, Value
 
 # Unicode's White_Space, and the byte order mark.
 _SPACES = (
@@ -50,9 +50,17 @@ def replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-def number(text: str) -> float | None:
+def split(text: str, between: str) -> ListValue:
+    if not between:
+        raise Fault("split cannot look for an empty string")
+    if text.count(between) > MAX_BYTES:  # before making so many parts
+        raise Fault(TOO_LARGE)
+    return ListValue(tuple(text.split(between)))
+
+
+def number(text: str) -> Value:
     """Python's own `float` would also take `nan`, `1_0` and the digits of every script."""
     if not _NUMBER.fullmatch(text := trim(text)):
-        return None
+        return NONE
     value = float(text)
-    return value + 0.0 if math.isfinite(value) else None
+    return value + 0.0 if math.isfinite(value) else NONE

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from lang.emit.operations import text
 from lang.library import lists, numbers, patterns, strings
-from lang.types import BOOL, FLOAT, INT, STRING, UNKNOWN, ListType, Type
+from lang.types import BOOL, FLOAT, INT, STRING, UNKNOWN, ListType, OptionalType, Type
 from lang.values import Value
 
 
@@ -55,6 +55,13 @@ LIBRARY: dict[str, LibraryFunction] = {
     "replace": _F(
         {"s": STRING, "old": STRING, "new": STRING},
         *(STRING, strings.replace, "s with each `old` replaced by `new`.", True),
+    ),
+    "split": _F(
+        {"s": STRING, "between": STRING},
+        *(ListType(STRING), strings.split, "The parts of s, with that text between them.", True),
+    ),
+    "number": _F(
+        {"s": STRING}, OptionalType(FLOAT), strings.number, "The number that s spells, or `none`."
     ),
     "text": _F({"x": UNKNOWN}, STRING, text, 'Any value as it reads in "{x}".'),
     "sorted": _F({"xs": ListType(UNKNOWN)}, None, lists.ascending, "The list in ascending order."),

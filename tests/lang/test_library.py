@@ -52,6 +52,13 @@ def result(expression):
         ('matches("#W1234567", "#W\\\\d{7}")', "true"),
         ('matches("ab", "a|ab") and not matches("ab\\n", "ab") and not matches("xa", "a")', "true"),
         ('matches("é😀", ".{1,2}") and matches("é", "\\\\p{{L}}")', "true"),
+        ('split("a,,b", ",")', '["a", "", "b"]'),
+        ('split("", ", ")', '[""]'),
+        ('split("a", "")', "split cannot look for an empty string"),
+        ('number(" -1.5e2\\n") ?? 0', "-150.0"),
+        ('number("-0") ?? 1', "0.0"),
+        ('list(s | s in ["x", "", "nan", "1e999", "1_0", "٣", "1,5"] and number(s) != none)', "[]"),
+        ('sum(number(s) ?? 0 | s in split("1 x 2.5", " "))', "3.5"),
         ("sqrt(-1)", "sqrt(-1.0) has no value: the number is negative"),
         ("log(0)", "log(0.0) has no value: the number is not above zero"),
         ("pow(-8, 0.5)", "pow(-8.0, 0.5) has no value: a negative number has only whole powers"),
@@ -102,6 +109,13 @@ def test_a_string_past_the_limit_is_refused_before_it_is_made():
     assert "at most 4,000,000" in driver.send("s", "ß" * (MAX_TEXT // 2 + 1))[-2]
 
 
+@pytest.mark.parametrize("size", [400_000, MAX_TEXT])
+def test_a_list_past_the_limit_fails_the_plan(size):
+    driver = main('input s: String  plan Main := x <- s ; log length(split(x, ","))')
+    driver.send("s", "," * size)
+    assert "at most 1,000,000 bytes" in driver.texts("fail")[0]
+
+
 def test_a_pattern_that_makes_backtracking_explode_is_matched():
     driver = main('input s: String  plan Main := x <- s ; text(matches(x, "(a+)+b")) -> say')
     driver.send("s", "a" * 1_000_000)
@@ -133,6 +147,7 @@ def test_constants_and_parameters_may_be_worked_out_and_be_patterns():
         ("let x = «pow(2)»", "it is `pow(x, y)`"),
         ('let x = sqrt(«"4"»)', "`x` of `sqrt` must be a Float"),
         ("let x = floor(«true»)", "must be a number"),
+        ('let x = sqrt(«number("4")»)', "none"),
         ("let x = «sqr»(4)", "did you mean `sqrt`"),
         ('let x = matches("a", «"a("»)', "missing )"),
         ('let x = matches("a", «"(?=a)a"»)', "look ahead"),
@@ -163,6 +178,7 @@ WORDS = [*LIBRARY, "intending", "running", "all", "member"]
         'const W = 4 output o: Int plan Main := W -> o ; W - 1 -> o ; "{W}" -> say',
         'channel W: Int plan Main := 4 -> W || { W <- W ; "{W}" -> say }',
         'plan Main := P(3) plan P(W: Int) := let W = W + 1 ; match W { when 4 => "4" -> say }',
+        'fn W(a: Int, b: Int): Int = a + b plan Main := let x = W(1, 3) ; "{x}" -> say',
         'action W(n: Int) plan Main := do W(1) || "4" -> say',
         'plan Main := try { fail "4" } else W { W -> say }',
         'belief W desire H while W intend Main for H when W uses W plan Main := "4" -> say',
