@@ -66,7 +66,7 @@ class States:
             return ("trust", "_TRUST_OF", "NAME")
         if index in self.attends:
             return ("_WHEN_ATTEND", "when", "NAME")
-        if word == "log" and self.tokens[index + 1].kind not in ("STRING", "NAME"):
+        if word == "log" and self.tokens[index + 1].kind in ("(", "[", "-", "+"):
             return (token.kind, word)  # `log(…) -> c` may be longer than the lookahead
         if word in self.beliefs or self.tokens[index - 1].kind == ",":
             return (token.kind, word)
