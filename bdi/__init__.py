@@ -16,9 +16,9 @@ from bdi.support.lazy import exports
 
 if TYPE_CHECKING:
     from bdi.core.run import Limits
-    from bdi.hosts.agent import Agent
+    from bdi.hosts.agent import Agent, Program
     from bdi.hosts.mail import Receipt, approve, cancel, feedback, reject, tell
-    from bdi.hosts.program import Program, load, loads, resume
+    from bdi.hosts.program import load, loads, resume
     from bdi.hosts.sending import send
     from bdi.hosts.step import Step
     from bdi.protocol.inputs import InputError
@@ -38,8 +38,8 @@ else:
         {
             "bdi.adapters": "",
             "bdi.services.actions": "CallInfo current_call",
-            "bdi.hosts.agent": "Agent",
-            "bdi.hosts.program": "Program load loads resume",
+            "bdi.hosts.agent": "Agent Program",
+            "bdi.hosts.program": "load loads resume",
             "bdi.hosts.step": "Step",
             "bdi.protocol.inputs": "InputError",
             "bdi.protocol.record": "Record",

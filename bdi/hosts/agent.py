@@ -1,51 +1,100 @@
-"""A running agent, as a Python host sees it."""
+"""The synchronous face of the driver: a program, and a running agent as a Python host sees it."""
 
 from __future__ import annotations
 
+import math
+import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from bdi.core import listing
 from bdi.core.admission import admit, observe
-from bdi.core.run import Ending, Run
-from bdi.hosts.host import Host
+from bdi.core.compiled import Compiled
+from bdi.core.run import Ending, Limits, Run
+from bdi.hosts.driver import BUSY, Driver
+from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
-from bdi.hosts.session import BUSY, DETACHED, Session
 from bdi.hosts.step import Step
-from bdi.protocol.inputs import Answer, Feedback, Input, InputError, Reply, Reset, plain
+from bdi.protocol.inputs import Answer, Credit, Feedback, Input, InputError, Reply, Reset, plain
 from bdi.storage.journal import letters
 from bdi.storage.journal.errors import PathArg
-from bdi.storage.journal.format import Header
+from bdi.storage.journal.format import new_header
 from bdi.storage.journal.letters import Address, Letter, to_micros
 from bdi.support.redaction import reason_for, redact
+from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND
 
 if TYPE_CHECKING:
-    from bdi.hosts.program import Program
     from bdi.tools.status import OpenCall, RunState
     from bdi.tools.why.explanation import Explanation
 
 _NOTHING: tuple[Any, ...] = ()
-_LISTENING_PAUSE = 0.02
 
 
-class Agent(Session):
+class Program:
+    """A checked agent or system. It is compiled once, however many runs it starts."""
+
+    def __init__(self, checked: Checked, agent: str | None = None, path: str | None = None) -> None:
+        self.checked = checked
+        self.unit = checked.unit(agent)
+        self.warnings = checked.warnings
+        self.path = path
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        return Compiled(self.unit)
+
+    def start(
+        self,
+        journal: PathArg | None = None,
+        *,
+        seed: int = 0,
+        limits: Limits | None = None,
+        tenant: str = "",
+        **options: Unpack[RunOptions],
+    ) -> Agent:
+        """A new run, which waits for its first input. docs/python.md describes the options."""
+        host = Host.of(options)
+        header = new_header(
+            self.checked, self.unit.name, seed=seed, limits=limits, tenant=tenant, file=self.path
+        )
+        run = Run(self.compiled, seed=header.seed, limits=header.run_limits())
+        credit = _earlier_credit(run, host)
+        driver = Driver(run, header, host)
+        if journal is not None:
+            from bdi.storage.journal.writer import Writer
+
+            driver.work(lambda: driver.attach(Writer.create(journal, header, run, host.durability)))
+        if credit is not None:
+            driver.work(driver.releaser.take, credit)
+        return Agent(self, driver, journal)
+
+    def __repr__(self) -> str:
+        return f"<Program {self.unit.name}>"
+
+
+class Agent:
     """One run of a program, for one thread at a time. `Program.start` and `bdi.resume` make it.
 
     Every method that brings an input returns the Step it led to. Bad input raises InputError
     and changes nothing.
     """
 
-    def __init__(
-        self, program: Program, run: Run, header: Header, host: Host, journal: PathArg | None
-    ) -> None:
-        super().__init__(run, header, host)
+    def __init__(self, program: Program, driver: Driver, journal: PathArg | None) -> None:
+        self.driver = driver
+        run = self.run = driver.run
+        self.header, self.actions = driver.header, driver.actions
         self.program = program
         self.journal = None if journal is None else Path(journal).absolute()
         self.query, self.holds, self.truth = run.query, run.holds, run.truth
+
+    def present(self) -> int:
+        """The time in microseconds: by the real clock if the run has one, else the run's own."""
+        return self.driver.clock.present()
 
     # Inputs
 
@@ -61,76 +110,53 @@ class Agent(Session):
 
         Actions are called and answered before it returns; a model or a person is never waited for.
         """
-        run = self.run
-        if self._barred:
-            raise InputError(self._barred)
+        run, driver = self.run, self.driver
+        if driver.refusal:
+            raise InputError(driver.refusal)
         if at is None:
             bare = sense is _NOTHING and retract is _NOTHING and send is _NOTHING
             if bare and (run.started or run.ended):
                 return self.poll()
-            now = self.present() if self._real else run.clock.now
+            now = driver.clock.present() if driver.clock.real else run.clock.now
         elif type(at) in (float, int) and 0 <= at <= MAX_SECONDS:
             now = round(at * SECOND)
         else:
             now = to_micros(at)
-        input = observe(run, now, sense, retract, send, source)
-        if not self._bare:
-            return self._turn(self._feed, input)
-        # With no journal, callback or action, the path is only the core's step.
-        self._barred = BUSY
-        try:
-            records = run.step(input)
-        except BaseException as error:
-            self._cut_short(error)
-            raise
-        self._barred = None
-        if run.ending is None and self._interrupts.held is None and not self._taken:
-            return Step(records, now, run.next_wake, run.deliberated, False)
-        return self._turn(self._note, records)
+        return driver.step(observe(run, now, sense, retract, send, source))
 
     def feed(self, input: Input) -> Step:
         """As `step`, for any input of the core."""
-        if self._barred:
-            raise InputError(self._barred)
-        if isinstance(input, Feedback) and self._shut and self.journal is not None:
+        driver = self.driver
+        if driver.refusal:
+            raise InputError(driver.refusal)
+        if isinstance(input, Feedback) and driver.closed and self.journal is not None:
             from bdi.hosts.mail import send
 
-            records = send(self.journal, input).records
-            return self._turn(self._note, records)
-        return self._turn(self._feed, admit(self.run, input))
+            return driver.turn(driver.releaser.add, send(self.journal, input).records)
+        return driver.step(admit(self.run, input))
 
     def poll(self) -> Step:
         """Take the mail, model answers and real timers that are due. With none, write nothing."""
-        return self._turn(self._poll)
+        return self.driver.turn(self.driver.poll)
 
     def wait(self, timeout: float | None = None) -> Step:
         """Block until the model has answered every open ask, or for `timeout` seconds."""
-        deadline = _deadline(timeout)
-        self._work(self._poll)
-        while self._consultant is not None and self._consultant.busy and self._pause(deadline):
-            self._work(self._poll)
-        return self.poll()
+        dispatcher = self.driver.dispatcher
+        return self._wait_while(lambda: bool(dispatcher.models and dispatcher.models.busy), timeout)
 
     def listen(self, timeout: float | None = None) -> Step:
         """Block until mail, a model's answer or a real timer has moved the run on."""
-        deadline, steps = _deadline(timeout), self.run.steps
-        self._work(self._poll)
-        while self.run.steps == steps and not self.run.ended and self._pause(deadline):
-            self._work(self._poll)
-        return self.poll()
+        run, steps = self.run, self.run.steps
+        return self._wait_while(lambda: run.steps == steps and not run.ended, timeout)
 
-    def _pause(self, deadline: float) -> bool:
-        left = deadline - time.monotonic()
-        if left <= 0:
-            return False
-        pause = min(left, _LISTENING_PAUSE)
-        if self._real and (wake := self.run.next_wake) is not None:
-            pause = min(pause, max(wake - self.present(), 0) / SECOND)
-        if self._consultant is not None and self._consultant.busy:
-            self._consultant.collect(pause)
-        else:
-            time.sleep(pause)
-        return True
+    def _wait_while(self, waiting: Callable[[], bool], timeout: float | None) -> Step:
+        driver = self.driver
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        driver.work(driver.poll)
+        while waiting() and (left := deadline - time.monotonic()) > 0:
+            driver.sleep(left)
+            driver.work(driver.poll)
+        return self.poll()
 
     def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         """Give the result of a call whose action has no function, or with `error` fail it."""
@@ -205,7 +231,7 @@ class Agent(Session):
     def state(self) -> RunState:
         from bdi.tools.status import describe
 
-        return describe(self.run, self.header, self._host.clock, live=not self._shut)
+        return describe(self.run, self.header, self.driver.host.clock, live=not self.driver.closed)
 
     def why(self, text: str, agent: str | None = None) -> Explanation:
         """The proof of a fact or goal down to its sources, or else what is lacking."""
@@ -224,38 +250,38 @@ class Agent(Session):
         """Replace the journal's past by a snapshot, and return how many steps were dropped."""
         from bdi.storage.journal.rewriting import compact_open
 
-        if (writer := self._writer) is None:
+        if (writer := self.driver.releaser.writer) is None:
             raise InputError("this agent has no open journal to compact")
         base = writer.head.base
-        self._work(compact_open, writer, self.program.compiled, keep_steps)
+        self.driver.work(compact_open, writer, self.program.compiled, keep_steps)
         return writer.head.base - base
 
     def close(self, reason: str = "closed", fault: bool = False) -> Step:
         """End the run in order, and return that last step, safe outputs included."""
         run = self.run
-        if self._shut:
+        if self.driver.closed:
             return Step([], run.now, None, False, run.ended)
         try:
-            return self._turn(self._end, reason, fault)
+            return self.driver.turn(self.driver.end, reason, fault)
         except (KeyboardInterrupt, SystemExit):
             self.detach()
             raise
 
     def detach(self) -> None:
         """Let go of the run without ending it, so that `bdi.resume` can go on with it."""
-        if not self._shut:
-            self._work(self._let_go)
-            self._barred = DETACHED
+        self.driver.detach()
 
     def __enter__(self) -> Agent:
-        self._interrupts.install(self._holds_signals, lambda: self._closing)
+        releaser = self.driver.releaser
+        releaser.interrupts.install(self._holds_signals, lambda: releaser.closing)
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        interrupts = self.driver.releaser.interrupts
         try:
-            if self._interrupts.insisted:
+            if interrupts.insisted:
                 self.detach()
             elif isinstance(error, KeyboardInterrupt):
                 self.close("interrupted")
@@ -266,14 +292,23 @@ class Agent(Session):
             else:
                 self.close()
         finally:
-            self._interrupts.remove()
+            interrupts.remove()
 
     def _holds_signals(self) -> bool:
-        return self._barred is BUSY and (self._closing or not self._in_action)
+        driver = self.driver
+        in_action = driver.dispatcher.in_action and not driver.releaser.closing
+        return driver.refusal is BUSY and not in_action
 
     def __repr__(self) -> str:
         return f"<Agent {self.header.agent} at {self.now:g}: {self.status}>"
 
 
-def _deadline(timeout: float | None) -> float:
-    return float("inf") if timeout is None else time.monotonic() + timeout
+def _earlier_credit(run: Run, host: Host) -> Input | None:
+    credit = host.credit
+    if isinstance(credit, (str, os.PathLike)):
+        from bdi.hosts.credit import load_credit
+
+        credit = load_credit(credit) if os.path.exists(credit) else None
+    if not (credit is None or isinstance(credit, Mapping)):
+        raise InputError("credit is a path, or the `credit` of an earlier agent")
+    return admit(run, Credit(0, dict(credit))) if credit else None

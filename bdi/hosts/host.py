@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from bdi.protocol.inputs import InputError, plain
 from bdi.protocol.record import Record
@@ -14,6 +14,26 @@ from bdi.support.callbacks import check, notifier, output_notifier
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
+    from bdi.services.memory import Memory
+
+
+class CommonOptions(TypedDict, total=False):
+    """The options that every way to start or resume a run takes."""
+
+    actions: Mapping[str, Callable[..., Any]] | None
+    model: object
+    memory: Memory | PathArg | None
+    on_output: Callable[..., object] | None
+    on_record: Callable[[Record], object] | None
+    durability: Durability
+    wait_for_answers: bool
+    credit: PathArg | Mapping[str, tuple[float, int]] | None
+    keep_steps: int | None
+
+
+class RunOptions(CommonOptions, total=False):
+    clock: Clock
+    dispatch: Callable[[list[Call], list[Record]], object] | None
 
 
 @dataclass(frozen=True)
@@ -22,7 +42,7 @@ class Host:
 
     actions: Mapping[str, Callable[..., Any]] | None = None
     model: Any = None
-    memory: Any = None
+    memory: Memory | PathArg | None = None
     on_output: Callable[..., object] | None = None
     on_record: Callable[[Record], object] | None = None
     durability: Durability = "step"
@@ -35,7 +55,7 @@ class Host:
     dispatch: Callable[[list[Call], list[Record]], object] | None = None
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> Host:
+    def of(cls, options: RunOptions) -> Host:
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in names]:
             raise TypeError(f"no option is named {unknown[0]!r}; there are {', '.join(names)}")

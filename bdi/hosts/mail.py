@@ -1,9 +1,9 @@
 """Steering a run from another process: approve, reject, tell, cancel and rate.
 
-A live run finds the letter in its journal's `mail` table, and answers it in the commit that
-takes it. For a stopped run the sender takes the lock and steps the letter itself; since it is
-no host, the outputs and calls that follow wait in the journal for the next resume. On the real
-clock the run is down meanwhile, so its plans wait for that resume too.
+A live run is woken, finds the input in its journal's `mail` table, and answers it in the commit
+that takes it. For a stopped run the sender takes the lock and steps the input itself; since it
+is no host, it releases nothing, and the outputs and calls that follow wait in the journal for the
+next resume. On the real clock the run is down meanwhile, so its plans wait for that resume too.
 """
 
 from __future__ import annotations
@@ -17,19 +17,23 @@ from typing import Any, Literal
 import msgspec
 
 from bdi.core.run import Run
+from bdi.hosts.host import Host
+from bdi.hosts.release import Releaser
 from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord
 from bdi.storage.journal import database, letters, lock
-from bdi.storage.journal.elapsed import elapsed, uptime
+from bdi.storage.journal.elapsed import elapsed
 from bdi.storage.journal.errors import JournalError, PathArg, unwritable
 from bdi.storage.journal.letters import Address, Letter
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, Claim, Rebuild
+from bdi.storage.journal.waking import wake_owner
 from lang.values import SECOND
 
 PATIENCE = 3.0
-_PAUSE = 0.01
+_PAUSE = 0.01  # between looks at an owner that never sleeps, and so sends no word
+_WAKE_AGAIN = 0.25  # in case a datagram was lost, or the owner has died
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -76,20 +80,23 @@ def send(path: PathArg, input: Letter, timeout: float = PATIENCE) -> Receipt:
 
 def _send(path: PathArg, write: Callable[[Run], Letter], timeout: float) -> Receipt:
     if claim := _claim(path):
-        with closing(_Visit(claim)) as visit:
-            records = visit.take(letters.signed(write(claim.run)))
-            visit.save()
+        with closing(_StoppedRun(claim)) as stopped:
+            records = stopped.take(letters.signed(write(claim.run)))
+            stopped.save()
         return Receipt("taken", False, records)
     body = msgspec.msgpack.encode(_tried_out(path, write))
     (id,) = _execute(path, "INSERT INTO mail(body) VALUES (?)", body)
     deadline = time.monotonic() + timeout
     while (refusal := _execute(path, "SELECT refusal FROM mail WHERE id = ?", id)[0]) is None:
         if not lock.is_held(path) and (claim := _claim(path)):  # it stopped without looking
-            with closing(_Visit(claim)) as visit:
-                visit.save()
-        elif time.monotonic() >= deadline:
+            with closing(_StoppedRun(claim)) as stopped:
+                stopped.save()
+            continue
+        left = deadline - time.monotonic()
+        waited = wake_owner(lock.address(path), min(max(left, 0.001), _WAKE_AGAIN))
+        if left <= 0:
             return Receipt("queued", True)
-        else:
+        if not waited:
             time.sleep(_PAUSE)
     _execute(path, "DELETE FROM mail WHERE id = ?", id)
     if refusal:
@@ -128,21 +135,23 @@ def _execute(path: PathArg, sql: str, *values: object) -> tuple[Any, ...]:
         raise unwritable(path, error) from None
 
 
-class _Visit:
-    """Steps letters into a stopped run. Nothing is written before `save`."""
+class _StoppedRun:
+    """Steps a person's inputs into a stopped run. Nothing is written before `save`."""
 
     def __init__(self, claim: Claim) -> None:
         self._claim, self._run = claim, claim.run
-        self._steps: list[tuple[Input, list[Record]]] = []
-        self._answers: list[tuple[int, str]] = []
+        self._releaser = Releaser(claim.run, Host())
+        writer = self._writer = self._releaser.writer = claim.writer()
+        self._step = self._releaser.take
+        self._needs_host = bool(claim.head.undelivered)
         self._real = claim.head.clock == "real"
         for id, body in claim.journal.mail:
             try:
                 # It was posted to a live run, so it came before any deadline of the downtime.
                 self._deliver(letters.addressed(self._run, letters.opened(body), self._run.now))
-                self._answers.append((id, ""))
+                writer.answer(id, "")
             except InputError as error:
-                self._answers.append((id, str(error)))
+                writer.answer(id, str(error))
 
     def take(self, letter: Letter) -> list[Record]:
         run = self._run
@@ -153,37 +162,31 @@ class _Visit:
             if call and call.deadline is not None and call.deadline < present:
                 raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
             input = letters.addressed(run, input, present)
-        first = len(self._steps)
+        steps = self._releaser.unreleased
+        first = len(steps)
         self._deliver(input)
+        taken = len(steps)
         if run.ending and run.clock.down and not _has_outputs(run):
             self._step(Downtime(run.now, over=True))  # its end has nothing for a host to deliver
         # Handlers that act, or that wait on the real clock, need a host to finish them.
         while run.ending and not (run.ended or run.calls or self._real or run.clock.down):
             self._step(Tick(run.next_wake or run.now))
-        return [record for _, records in self._steps[first:] for record in records]
+        self._needs_host |= len(steps) > taken
+        return [record for records in steps[first:] for record in records]
 
     def _deliver(self, input: Input) -> None:
         if self._real and not (self._run.clock.down or isinstance(input, Feedback)):
             self._step(Downtime(self._run.now))
         self._step(input)
-
-    def _step(self, input: Input) -> None:
-        self._steps.append((input, self._run.step(input)))
+        self._needs_host |= not isinstance(input, Feedback)
 
     def save(self) -> None:
-        head = self._claim.head
-        # A rating needs no host's attention, unless it lies among steps that do.
-        if head.undelivered or any(not isinstance(input, Feedback) for input, _ in self._steps):
-            head.undelivered += len(self._steps)
-        head.unsent += tuple(
-            r.id for _, records in self._steps for r in records if type(r) is CallRecord
-        )
-        with closing(self._claim.writer()) as writer:
-            writer.zero = uptime() - max(elapsed(head), self._run.now / SECOND)
-            for input, records in self._steps:
-                writer.add(input, records)
-            for id, refusal in self._answers:
-                writer.answer(id, refusal)
+        head, steps = self._claim.head, self._releaser.unreleased
+        if self._needs_host:  # a rating does not, unless it lies among steps that do
+            head.undelivered += len(steps)
+        head.unsent += tuple(r.id for records in steps for r in records if type(r) is CallRecord)
+        self._writer.reading = lambda: max(elapsed(head), self._run.now / SECOND)
+        self._writer.close()
 
     def close(self) -> None:
         self._claim.lock.release()

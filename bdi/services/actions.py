@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 
+IN_DOUBT = "in doubt"  # the error of a call that may have been made before a stop
+
 
 class CallInfo(NamedTuple):
     """`key` is the same each time this call is sent, and differs from every other call's."""

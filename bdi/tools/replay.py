@@ -24,7 +24,7 @@ from lang import loader
 from lang.loader import Checked
 
 if TYPE_CHECKING:
-    from bdi.hosts.program import Program
+    from bdi.hosts.agent import Program
 
 
 class Divergence(Struct, frozen=True):

@@ -2,7 +2,6 @@ import time
 
 import pytest
 
-from bdi.hosts import mail, session
 from bdi.storage.journal import elapsed, writer
 
 
@@ -22,8 +21,7 @@ def let_pass(monkeypatch):
 
     def move(seconds):
         uptime, calendar = elapsed.uptime, time.time
-        for module in (elapsed, mail, writer, session):
-            monkeypatch.setattr(module, "uptime", lambda: uptime() + seconds)
+        monkeypatch.setattr(elapsed, "uptime", lambda: uptime() + seconds)
         monkeypatch.setattr(time, "time", lambda: calendar() + seconds)
 
     return move

@@ -18,9 +18,9 @@ from bdi.commands.cli.driving.host_file import load_host
 from bdi.commands.cli.errors import RunFault, Status, UsageError
 from bdi.commands.cli.options import AsJson
 from bdi.commands.cli.terminal import counted, one_line, quoted, say, say_json, takes_colour
-from bdi.hosts.agent import Agent
+from bdi.hosts.agent import Agent, Program
 from bdi.hosts.player import Player
-from bdi.hosts.program import Program, load
+from bdi.hosts.program import load
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import Expect, ExpectFailed
 from bdi.storage.events.reader import EventsFile

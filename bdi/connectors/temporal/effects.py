@@ -27,12 +27,12 @@ from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.messages import Job, Order, Outcome, encode, unpack
 from bdi.connectors.temporal.sizes import Outbox
 from bdi.connectors.temporal.stage import Stage
-from bdi.hosts.session import IN_DOUBT
 from bdi.hosts.step import output_of
 from bdi.protocol.inputs import Answer, Input, InputError, Recall, Reply
 from bdi.protocol.model_records import AskRecord, RecallRecord, RememberRecord, RetryRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord, CancelRecord, OutputRecord
+from bdi.services.actions import IN_DOUBT
 
 MOST_FLYING = 200  # Temporal allows 2,000 pending activities
 _LEGACY_BYTES_FLYING = 1_500_000

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from bdi.connectors.temporal.messages import Carried, Job, Page, Report, Standing, Start, clipped
 from bdi.core import listing, state
 from bdi.core.run import Run
+from bdi.hosts.agent import Program
 from bdi.hosts.player import Script
-from bdi.hosts.program import Program
 from bdi.protocol.inputs import Input
 from bdi.protocol.record import Record, as_tuples, from_array
 from bdi.storage.journal.format import Header

@@ -66,7 +66,7 @@ class LiveAgent:
         # Copied, since the sender may fill its lists again before the input is taken.
         sense, retract, send = ([*p] if type(p) is list else p for p in (sense, retract, send))
         job = partial(self._agent.step, None, sense, retract, send, source)
-        return self._host.inbox.put(job, timeout)
+        return self._host.jobs.put(job, timeout)
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         return await self._take(self._agent.reply, to, value, error)
@@ -81,7 +81,7 @@ class LiveAgent:
         return await self._take(self._agent.reject, to, why, who)
 
     async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Step:
-        return await self._take(self._agent.tell, *facts, retract=retract, who=who)
+        return await self._take(partial(self._agent.tell, *facts, retract=retract, who=who))
 
     async def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None
@@ -91,10 +91,10 @@ class LiveAgent:
     async def reset(self) -> Step:
         return await self._take(self._agent.reset)
 
-    async def _take(self, method: Callable[..., Step], *args: Any, **named: Any) -> Step:
+    async def _take(self, method: Callable[..., Step], *args: Any) -> Step:
         """If this is cancelled, the input was not taken."""
         await anyio.lowlevel.checkpoint_if_cancelled()
-        step = self._host.do(partial(method, *args, **named))
+        step = await self._host.do(partial(method, *args))
         await anyio.lowlevel.cancel_shielded_checkpoint()
         return step
 
@@ -157,7 +157,7 @@ class LiveAgent:
     async def close(self, reason: str = "closed", fault: bool = False) -> None:
         """End the run in order. Its handlers get their grace, even if this task is cancelled."""
         with anyio.CancelScope(shield=True):
-            self._host.end(reason, fault)
+            await self._host.end(reason, fault)
             await self.wait()
 
     def detach(self) -> None:

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 
 class Caller:
-    """`ring` is called, from any thread, whenever there is something for `take`."""
+    """`wake` is called, from any thread, whenever there is something for `take`."""
 
     def __init__(
-        self, actions: Actions, tasks: TaskGroup, threads: int, ring: Callable[[], None]
+        self, actions: Actions, tasks: TaskGroup, threads: int, wake: Callable[[], None]
     ) -> None:
-        self._actions, self._tasks, self._ring = actions, tasks, ring
+        self._actions, self._tasks, self._wake = actions, tasks, wake
         self._threads = anyio.CapacityLimiter(threads)
         self._running: dict[int, anyio.CancelScope] = {}
         self._replies: deque[Callable[[int], Reply]] = deque()  # each lacks only its time
@@ -56,11 +56,11 @@ class Caller:
 
     def _succeed(self, call: Call, value: object) -> None:
         self._replies.append(partial(self._actions.reply, call, value=value))
-        self._ring()
+        self._wake()
 
     def _fail(self, call: Call, error: BaseException) -> None:
         self._replies.append(partial(self._actions.failure, call, error=error))
-        self._ring()
+        self._wake()
 
     async def _carry_out(self, call: Call, scope: anyio.CancelScope) -> None:
         function = self._actions.function(call)
@@ -97,7 +97,7 @@ class Caller:
             except BaseException as error:
                 self._fail(call, error)
             self._thread_ends.append(end)
-            self._ring()
+            self._wake()
 
         async with self._threads:
             threading.Thread(target=work, name=f"bdi call {call.name}", daemon=True).start()

@@ -1,8 +1,9 @@
-"""The live host: one task that keeps time for an agent and brings it what comes from outside.
+"""The anyio face of the driver: one task that sleeps until a timer is due or it is woken.
 
-Every input goes through the synchronous Agent, on the event loop's thread, so a live run is
-journaled and replayed like any other. A step never awaits: actions and models work elsewhere,
-and their outcomes come back as later inputs.
+Every input goes through the driver on the event loop's thread, so a live run is journaled and
+replayed like any other. A step never awaits: actions and models work elsewhere, and their
+outcomes come back as later inputs. With a `GroupCommit`, the disk is waited for in a thread too;
+the run takes no other input meanwhile, though questions already see the step.
 
     serving -> ending (handlers still act) -> stopped
             -> stopped (detached, or the journal failed)
@@ -10,7 +11,6 @@ and their outcomes come back as later inputs.
 
 from __future__ import annotations
 
-import math
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,8 +18,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from bdi.hosts.dispatch import model_service
 from bdi.hosts.live.calls import Caller
-from bdi.hosts.live.inbox import Inbox
+from bdi.hosts.live.commits import GroupCommit
+from bdi.hosts.live.jobs import JobQueue
 from bdi.hosts.live.late import LateCallbacks
 from bdi.hosts.live.streams import RecordStream
 from bdi.protocol.inputs import Cancel, InputError
@@ -27,7 +29,6 @@ from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import CancelRecord
 from bdi.support.callbacks import notifier, output_notifier
-from lang.values import SECOND
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -36,11 +37,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-MAIL_SECONDS = 0.05
-
 
 class LiveHost:
-    """`open_agent` starts or resumes the Agent with the options that it is given."""
+    """`open_agent` starts or resumes the Agent with the other options, which it checks."""
 
     def __init__(
         self,
@@ -48,6 +47,7 @@ class LiveHost:
         *,
         threads: int = 64,
         queue: int = 1_000,
+        commits: GroupCommit | None = None,
         **options: Any,
     ) -> None:
         for name, number in (("threads", threads), ("queue", queue)):
@@ -58,7 +58,8 @@ class LiveHost:
         self.on_stop: Callable[[], None] = lambda: None
         self.stopped = False
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
-        self._threads, self._options = threads, options
+        self._threads, self._commits = threads, commits
+        self._turn = anyio.Lock(fast_acquire=True)  # held from a step until its commit
         self._late = LateCallbacks(self._fail)
         self._on_record = None
         if (on_record := options.pop("on_record", None)) is not None:
@@ -66,12 +67,11 @@ class LiveHost:
             self._on_record = self._guarded(checked)
         self._owed: list[tuple[list[Call], list[Record]]] = []  # effects from before `attach`
         self._caller: Caller | None = None
-        self._consultant: Consultant | None = None
-        self._nap: anyio.CancelScope | None = None
-        self._nap_until: int | None = None
+        self._models: Consultant | None = None
+        self._sleep: anyio.CancelScope | None = None
         self._change: anyio.Event | None = None
         self._end_request: str | None = None
-        self._stop_request = False
+        self._stop_request = self._writing = False
         if options.get("model") is not None:
             from bdi.services.models.choosing import resolve
 
@@ -81,7 +81,8 @@ class LiveHost:
         self.agent = open_agent(
             **options, clock="real", dispatch=self._dispatch, on_record=self._publish
         )
-        self.inbox = Inbox(queue)
+        self._driver = self.agent.driver
+        self.jobs = JobQueue(queue)
 
     # Effects
 
@@ -108,21 +109,16 @@ class LiveHost:
             stream.offer(record)
 
     def attach(self, tasks: TaskGroup) -> None:
-        run, options = self.agent.run, self._options
+        driver, run, wake = self._driver, self.agent.run, self.jobs.wake
         self._late.attach(tasks)
-        self._caller = Caller(self.agent.actions, tasks, self._threads, self.inbox.ring)
-        if any(interpreter.agent.prompts for interpreter in run.interpreters.values()):
-            from bdi.services.models.choosing import resolve
-            from bdi.services.models.consultant import Consultant
-
-            by_hand = options.get("model") is None and options.get("wait_for_answers")
-            model = None if by_hand else resolve(options.get("model"))
-            memory, tenant = options.get("memory"), self.agent.header.tenant
-            self._consultant = Consultant(model, memory, self.inbox.ring, tenant)
+        self._caller = Caller(driver.actions, tasks, self._threads, wake)
+        self._models = model_service(run, driver.host, driver.header.tenant, wake)
+        driver.releaser.deferred = self._commits is not None
+        driver.wake_with(wake)
         # What a resume owes: its calls first, and only the asks that were open before it.
         fresh = {r.id for _, records in self._owed for r in records if type(r) is AskRecord}
-        if self._consultant is not None and run.asks.keys() - fresh:
-            self._consultant.resume(run)
+        if self._models is not None and run.asks.keys() - fresh:
+            self._models.resume(run)
             self._owed = [(calls, []) for calls, _ in self._owed]
         for calls, records in self._owed:
             self._dispatch([call for call in calls if call.id in run.calls], records)
@@ -137,18 +133,44 @@ class LiveHost:
             self._caller.cancel(id)
         for call in calls:
             self._caller.start(call)
-        if self._consultant is not None:
-            self._consultant.serve(run, records)
-            if self._consultant.busy:
-                self.inbox.ring()
-        if self._nap is not None and (run.ended or run.next_wake != self._nap_until):
-            self._nap.cancel()
+        if self._models is not None:
+            self._models.serve(run, records)
+            if self._models.busy:
+                self.jobs.wake()
+        if self._sleep is not None:
+            seconds = 0.0 if run.ended else self._driver.seconds_until_due()
+            if (deadline := anyio.current_time() + seconds) < self._sleep.deadline:
+                self._sleep.deadline = deadline
         self._announce()
 
     # Inputs
 
-    def do(self, work: Callable[[], T]) -> T:
-        """Use the agent. Any error but a refusal means that it can take no further step."""
+    async def do(self, work: Callable[[], T]) -> T:
+        """Use the agent, and return once what it did is committed and released."""
+        if self._commits is None:
+            return self._do(work)
+        try:
+            async with self._turn:
+                try:
+                    return self._do(work)
+                finally:
+                    await self._commit(self._commits)
+        finally:
+            if self._stop_request:
+                self.stop()
+
+    async def _commit(self, commits: GroupCommit) -> None:
+        driver, failure = self._driver, None
+        if driver.closed:
+            return
+        if (writer := driver.releaser.writer) and (commit := self._do(driver.seal)):
+            self._writing = True
+            failure = await commits.commit(writer.store, commit)
+            self._writing = False
+        self._do(lambda: driver.written(failure))
+
+    def _do(self, work: Callable[[], T]) -> T:
+        """Any error but a refusal means that it can take no further step."""
         try:
             return work()
         except InputError:
@@ -163,7 +185,7 @@ class LiveHost:
         with anyio.CancelScope(shield=True):
             try:
                 while not (self.stopped or self._stop_request):
-                    self.do(self._attend)
+                    await self._attend()
                     if self.agent.ended:
                         break
                     await self._rest()
@@ -171,36 +193,37 @@ class LiveHost:
                 self._fail(error)
             finally:
                 self.stop()
-                self.inbox.close()
+                self.jobs.close()
 
-    def _attend(self) -> None:
+    async def _attend(self) -> None:
         """One of each kind of input, so that none can crowd out the others, or the loop."""
-        agent = self.agent
         if self._end_request is not None:
-            self.end(self._end_request, False)
-        if len(self.inbox):
-            self.inbox.work()
+            await self.end(self._end_request, False)
+        if len(self.jobs):
+            await self.jobs.work(self.do)
+        await self.do(self._take_outcomes)
+
+    def _take_outcomes(self) -> None:
+        agent = self.agent
+        if self.stopped:
+            return
         if self._caller and not agent.ended and (reply := self._caller.take(agent.present)):
             agent.feed(reply)
-        if self._consultant is not None and not agent.ended:
-            self._consultant.collect()
-            if self._consultant.busy and (response := self._consultant.take(agent.present())):
+        if self._models is not None and not agent.ended:
+            self._models.collect()
+            if self._models.busy and (response := self._models.take(agent.present())):
                 agent.feed(response)
-                self.inbox.ring()
+                self.jobs.wake()
         if not agent.ended:
             agent.poll()
 
     async def _rest(self) -> None:
-        if len(self.inbox) or (self._caller is not None and self._caller.ready):
+        if len(self.jobs) or (self._caller is not None and self._caller.ready):
             await anyio.lowlevel.checkpoint()
             return
-        wake = self._nap_until = self.agent.run.next_wake
-        seconds = math.inf if self.agent.journal is None else MAIL_SECONDS
-        if wake is not None:
-            seconds = min(seconds, (wake - self.agent.present()) / SECOND)
-        with anyio.move_on_after(seconds) as self._nap:
-            await self.inbox.rung()
-        self._nap = None
+        with anyio.move_on_after(self._driver.seconds_until_due()) as self._sleep:
+            await self.jobs.woken()
+        self._sleep = None
 
     async def settle_resent(self) -> None:
         """After a resume, wait for the calls that it sent and that have a timeout."""
@@ -226,23 +249,28 @@ class LiveHost:
             await self._change.wait()
         return True
 
-    def end(self, reason: str, fault: bool) -> None:
+    async def end(self, reason: str, fault: bool) -> None:
         """Begin the end, unless it has begun."""
-        if not self.stopped and self.agent.ending is None:
-            self.do(lambda: self.agent.feed(Cancel(self.agent.present(), reason, fault)))
+
+        def cancel() -> None:
+            if not self.stopped and self.agent.ending is None:
+                self.agent.feed(Cancel(self.agent.present(), reason, fault))
+
+        await self.do(cancel)
 
     def request_end(self, reason: str) -> None:
         """As `end`, from a signal handler or any thread."""
         self._end_request = self._end_request or reason
-        self.inbox.ring()
+        self.jobs.wake()
 
     def request_stop(self) -> None:
         self._stop_request = True
-        self.inbox.ring()
+        self.jobs.wake()
 
     def stop(self) -> None:
-        """Let go of the run as it stands."""
-        if self.stopped:
+        """Let go of the run as it stands, once a commit that is under way has been written."""
+        self._stop_request = True
+        if self.stopped or self._writing:
             return
         self.stopped = True
         try:
@@ -251,10 +279,10 @@ class LiveHost:
             self._fail(error)
         if self._caller is not None:
             self._caller.cancel_all()
-        if self._consultant is not None:
-            self._consultant.close()
+        if self._models is not None:
+            self._models.close()
         for stream in self.streams:
             stream.close()
-        self.inbox.ring()
+        self.jobs.wake()
         self._announce()
         self.on_stop()

@@ -6,23 +6,42 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import anyio
 
+from bdi.core.run import Limits
 from bdi.hosts import program as programs
-from bdi.hosts.agent import Agent
+from bdi.hosts.agent import Agent, Program
+from bdi.hosts.host import CommonOptions
 from bdi.hosts.live.agent import LiveAgent
 from bdi.hosts.live.host import LiveHost
 from bdi.hosts.live.signals import ending_on_signals
-from bdi.hosts.program import Program
 from bdi.protocol.inputs import InputError
 from bdi.storage.journal.errors import PathArg
 from bdi.support.redaction import reason_for
 
 
+class LiveOptions(CommonOptions, total=False):
+    threads: int
+    queue: int
+    signals: bool
+
+
+class LiveStartOptions(LiveOptions, total=False):
+    seed: int
+    limits: Limits | None
+    tenant: str
+
+
+class LiveResumeOptions(LiveOptions, total=False):
+    program: Program | PathArg | None
+    on_warning: Callable[[str], object] | None
+    seed: int | None
+
+
 def start(
-    program: Program, journal: PathArg | None = None, **options: Any
+    program: Program, journal: PathArg | None = None, **options: Unpack[LiveStartOptions]
 ) -> AbstractAsyncContextManager[LiveAgent]:
     """A new run on the real clock. Leaving the block, in any way, ends it in order.
 
@@ -32,7 +51,9 @@ def start(
     return _opened(partial(program.start, journal), **options)
 
 
-def resume(journal: PathArg, **options: Any) -> AbstractAsyncContextManager[LiveAgent]:
+def resume(
+    journal: PathArg, **options: Unpack[LiveResumeOptions]
+) -> AbstractAsyncContextManager[LiveAgent]:
     """As `start`, for a stopped run. What fell due while it was down happens now."""
     return _opened(partial(programs.resume, journal), **options)
 

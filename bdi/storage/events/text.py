@@ -5,25 +5,23 @@ from __future__ import annotations
 import codecs
 import io
 import os
-import select
 from collections.abc import Callable, Iterator
 
 from lang.text import encoding_of
 
 MAX_LINE = 16_000_000
 _CHUNK = 1 << 16
-_PATIENCE = 0.05
 
 
-def read_lines(descriptor: int, idle: Callable[[], bool] | None = None) -> Iterator[str]:
+def read_lines(descriptor: int, wait: Callable[[], bool] | None = None) -> Iterator[str]:
     """Lines without their ends. One that is too long is cut a little past MAX_LINE.
 
-    Bytes that are not UTF-8 come as lone surrogates. While a pipe is silent, `idle` is
-    called now and then; if it gives False, the reading stops.
+    Bytes that are not UTF-8 come as lone surrogates. `wait` is called before each read, to do
+    other work until there is something to read; if it gives False, the reading stops.
     """
     line = ""
     skipping = False
-    for text in _decoded(_chunks(descriptor, idle)):
+    for text in _decoded(_chunks(descriptor, wait)):
         first, *rest = text.split("\n")
         if not skipping:
             line += first
@@ -39,14 +37,8 @@ def read_lines(descriptor: int, idle: Callable[[], bool] | None = None) -> Itera
         yield line
 
 
-def _chunks(descriptor: int, idle: Callable[[], bool] | None) -> Iterator[bytes]:
-    while True:
-        # Windows cannot wait for a pipe with a timeout.
-        while idle and os.name == "posix" and not select.select([descriptor], [], [], _PATIENCE)[0]:
-            if not idle():
-                return
-        if not (chunk := os.read(descriptor, _CHUNK)):
-            return
+def _chunks(descriptor: int, wait: Callable[[], bool] | None) -> Iterator[bytes]:
+    while (wait is None or wait()) and (chunk := os.read(descriptor, _CHUNK)):
         yield chunk
 
 

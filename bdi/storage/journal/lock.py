@@ -17,7 +17,7 @@ from bdi.storage.journal.errors import JournalError, PathArg, unwritable
 
 _BRIEF = b"brief"
 _WAIT_FOR_A_LOOK = 0.05  # `is_held` takes the lock for an instant
-_WAIT_FOR_A_VISIT = 30.0
+_WAIT_FOR_BRIEF = 30.0
 
 if sys.platform == "win32":
     import msvcrt
@@ -42,17 +42,17 @@ _held: weakref.WeakSet[BinaryIO] = weakref.WeakSet()
 
 
 class Lock:
-    """Held from construction. A `brief` holder only visits the run, so others wait for it."""
+    """Held from construction. A `brief` holder does not run the agent, so others wait for it."""
 
     def __init__(self, journal: PathArg, *, brief: bool = False) -> None:
         self._path = _lock_path(journal)
-        began = visited = time.monotonic()
+        began = last_brief = time.monotonic()
         try:
             while (file := self._try(brief)) is None:
                 holder, now = _holder(self._path), time.monotonic()
-                if holder == _BRIEF and now - began < _WAIT_FOR_A_VISIT:
-                    visited = now
-                elif now - visited > _WAIT_FOR_A_LOOK:
+                if holder == _BRIEF and now - began < _WAIT_FOR_BRIEF:
+                    last_brief = now
+                elif now - last_brief > _WAIT_FOR_A_LOOK:
                     raise JournalError(journal, "busy", _busy(holder))
                 time.sleep(0.005)
         except OSError as error:
@@ -75,6 +75,10 @@ class Lock:
             file.truncate(0)
             file.write(_BRIEF if brief else b"%d" % os.getpid())
         return file
+
+    def announce(self, address: bytes) -> None:
+        """Say where the holder can be woken."""
+        self._file.write(b" " + address)
 
     @property
     def held(self) -> bool:
@@ -101,8 +105,13 @@ def is_held(journal: PathArg) -> bool:
     return False
 
 
+def address(journal: PathArg) -> bytes:
+    """What the holder has announced, if anything."""
+    return _holder(_lock_path(journal)).partition(b" ")[2]
+
+
 def is_there(journal: PathArg) -> bool:
-    """Whether anyone may hold the lock, if only for a visit."""
+    """Whether anyone may hold the lock, if only briefly."""
     return os.path.exists(_lock_path(journal))
 
 
@@ -113,11 +122,12 @@ def _lock_path(journal: PathArg) -> str:
 def _holder(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read(20)
+            return file.read(64)
     except OSError:
         return b""
 
 
 def _busy(holder: bytes) -> str:
-    who = f"process {holder.decode()}" if holder.isdigit() else "another process"
+    pid = holder.partition(b" ")[0]
+    who = f"process {pid.decode()}" if pid.isdigit() else "another process"
     return f"the journal is in use: {who} is running it and holds its lock"

@@ -152,7 +152,7 @@ class Journal:
     def snapshot(self, step: int) -> Snapshot:
         _, link, body, texts = self._snapshot_row(step)
         place = f"the snapshot after step {step}"
-        if link != self._link(step):
+        if link != self.link(step):
             raise altered(self.path, f"{place} does not belong to that step")
         size, (version, state) = self._unpack(body, texts, _decode_snapshot, place)
         return Snapshot(step, link, version, state, size)
@@ -172,7 +172,7 @@ class Journal:
             raise altered(self.path, f"{place} does not match its hash")
         return at, link, body, texts
 
-    def _link(self, step: int) -> bytes:
+    def link(self, step: int) -> bytes:
         """The hash that the step after this one is chained to."""
         if step == self.head.base:
             return self._snapshot_row(step)[1] if step else self.root
@@ -182,7 +182,7 @@ class Journal:
         return bytes(rows[0][0])
 
     def _rows(self, done: int) -> Iterator[tuple[int, bytes, bytes]]:
-        link = self._link(done)
+        link = self.link(done)
         while done < self.head.steps:
             rows = self._query(
                 f"SELECT step, {_blobs('body', 'texts', 'hash')} FROM steps "

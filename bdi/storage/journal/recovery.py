@@ -15,6 +15,7 @@ from bdi.core.run import Run
 from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.record import Record, as_tuples
 from bdi.storage.journal.errors import JournalError, PathArg, altered
+from bdi.storage.journal.file_store import FileStore
 from bdi.storage.journal.format import Durability, Head, Header
 from bdi.storage.journal.letters import to_micros
 from bdi.storage.journal.lock import Lock
@@ -136,7 +137,7 @@ def state_at(path: PathArg, at: float | None = None) -> Moment:
 
 @dataclass
 class Claim:
-    """A stopped run, locked and rebuilt. Its journal is untouched until `writer` is called."""
+    """A stopped run, locked and rebuilt. Its journal is untouched until its `writer` commits."""
 
     path: PathArg
     lock: Lock
@@ -169,6 +170,7 @@ class Claim:
         return self.journal.head
 
     def writer(self, durability: Durability = "step") -> Writer:
-        writer = Writer(self.path, self.lock, self.journal.root, self.head, self.run, durability)
+        store = FileStore(self.path, self.lock, durability)
+        writer = Writer(store, self.journal.root, self.head, self.run, durability)
         writer.expect_snapshot(self.rebuild.snapshot_size, self.rebuild.work)
         return writer

@@ -105,7 +105,7 @@ def compact_open(writer: Writer, compiled: Compiled, keep_steps: int) -> int:
     check_keep_steps(keep_steps)
     writer.flush()
     head = writer.head
-    with Journal(writer.path) as journal:
+    with Journal(writer.store.path) as journal:
         step = journal.boundary(head.steps - max(keep_steps, head.undelivered))
         while step > head.base:
             run = Rebuild(journal, compiled, step=step).advance(step=step)
@@ -114,6 +114,7 @@ def compact_open(writer: Writer, compiled: Compiled, keep_steps: int) -> int:
             step = journal.boundary(step - 1)
         else:
             return 0
+        link = journal.link(step)
     dropped = step - head.base
-    writer.compact(run, step)
+    writer.compact(run, step, link)
     return dropped

@@ -1,6 +1,6 @@
-"""Which driver a run gets, and the exit status that it leaves.
+"""What feeds a run, and the exit status that it leaves.
 
-| given                            | clock     | driver                        |
+| given                            | clock     | fed by                        |
 |----------------------------------|-----------|-------------------------------|
 | --interactive                    | virtual   | `stepping.converse`           |
 | --events FILE                    | virtual   | `stepping.play_file`          |
@@ -31,11 +31,11 @@ def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: Se
     _hear_signals()
     with ExitStack() as cleanup:
         setup = Setup(open_agent, unit, start, settings, cleanup)
-        _driver(setup)(setup)
+        _feeder(setup)(setup)
     raise typer.Exit(final_status(setup))
 
 
-def _driver(setup: Setup) -> Callable[[Setup], None]:
+def _feeder(setup: Setup) -> Callable[[Setup], None]:
     host = setup.host
     if setup.inputs.interactive:
         return stepping.converse

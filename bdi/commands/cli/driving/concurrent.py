@@ -1,9 +1,10 @@
-"""The driver for the real clock when things happen side by side: actions, a pipe, an async main."""
+"""Feeding a live run, for when things happen side by side: actions, a pipe, an async main."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 
 import anyio
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from bdi.commands.cli.driving.host_file import unserved
 from bdi.commands.cli.driving.leaving import ENDING, Vigil, stopped_at_once
-from bdi.commands.cli.driving.piping import PipeReader
+from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status
 from bdi.commands.cli.terminal import one_line, warn
@@ -22,7 +23,6 @@ from bdi.hosts.live.opening import hosting
 from bdi.hosts.live.signals import ending_on_signals
 from bdi.hosts.player import Player
 from bdi.storage.events.entries import Entry, Expect
-from bdi.storage.events.text import read_lines
 from lang.values import SECOND
 
 
@@ -94,7 +94,7 @@ async def _follow_pipe(
 ) -> None:
     assert setup.pipe is not None
     reader = PipeReader(setup, lambda: host.agent.run)
-    lines = read_lines(setup.pipe.descriptor, lambda: not host.stopped)
-    read = partial(next, lines, None)
-    while (line := await anyio.to_thread.run_sync(read, abandon_on_cancel=True)) is not None:
-        reader.take(line, play)
+    with closing(PipeLines(setup.pipe.descriptor)) as lines:
+        read = partial(next, lines.read(lambda: True), None)
+        while (line := await anyio.to_thread.run_sync(read, abandon_on_cancel=True)) is not None:
+            reader.take(line, play)

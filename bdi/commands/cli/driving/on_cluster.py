@@ -19,7 +19,7 @@ from bdi.commands.cli.options import ClusterOptions, FleetRunOptions, HostOption
 from bdi.commands.cli.terminal import say, say_json, warn
 from bdi.connectors.temporal.messages import Standing
 from bdi.connectors.temporal.remote import RemoteRun
-from bdi.hosts.program import Program
+from bdi.hosts.agent import Program
 from bdi.protocol.inputs import Tick
 from bdi.storage.events.entries import Entry
 from bdi.storage.events.text import read_lines

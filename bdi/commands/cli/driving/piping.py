@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+import os
+import select
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bdi.commands.cli.driving.setup import Setup
@@ -10,11 +15,46 @@ from bdi.commands.cli.terminal import warn
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import Entry
 from bdi.storage.events.reader import LineReader, looks_like_a_row
+from bdi.storage.events.text import read_lines
 from lang.values import SECOND
 
 if TYPE_CHECKING:
     from bdi.connectors.temporal.messages import Standing
     from bdi.core.run import Run
+
+
+class PipeLines:
+    """The lines of a pipe. While it is silent, any thread can `wake` the one that reads it."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._waker, self._woken = socket.socketpair()
+        self._waker.setblocking(False)
+
+    def wake(self) -> None:
+        with suppress(OSError):  # full, so it will wake anyway; or closed
+            self._waker.send(b"\0")
+
+    def read(
+        self, attend: Callable[[], bool], patience: Callable[[], float] = lambda: math.inf
+    ) -> Iterator[str]:
+        """On a wake, or after `patience` seconds, this calls `attend`; False stops the reading."""
+
+        def wait() -> bool:
+            while True:
+                seconds = None if (left := patience()) == math.inf else left
+                ready = select.select([self._descriptor, self._woken], [], [], seconds)[0]
+                if self._descriptor in ready:
+                    return True
+                if (ready and not self._woken.recv(4096)) or not attend():
+                    return False
+
+        with self._woken:  # Windows cannot wait for a pipe and a socket at once
+            yield from read_lines(self._descriptor, wait if os.name == "posix" else None)
+
+    def close(self) -> None:
+        """Stop the reading."""
+        self._waker.close()
 
 
 class PipeReader:

@@ -1,17 +1,17 @@
-"""The drivers that need no event loop."""
+"""The ways to feed a run that need no event loop."""
 
 from __future__ import annotations
 
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import typer
 
 from bdi.commands.cli.driving.leaving import ENDING, Vigil, stopped_at_once
-from bdi.commands.cli.driving.piping import PipeReader
+from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.terminal import counted, warn
@@ -20,7 +20,6 @@ from bdi.hosts.interrupts import Terminated
 from bdi.hosts.player import Player
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import ExpectFailed
-from bdi.storage.events.text import read_lines
 
 
 def play_file(setup: Setup) -> None:
@@ -43,10 +42,15 @@ def play_pipe(setup: Setup) -> None:
                 agent.wait()
             return not agent.ended
 
-        for line in read_lines(setup.pipe.descriptor, take_mail):
-            reader.take(line, player.play)
-            if agent.ended:
-                break
+        with closing(PipeLines(setup.pipe.descriptor)) as lines:
+            agent.driver.wake_with(lines.wake)
+            for line in lines.read(take_mail, agent.driver.seconds_until_due):
+                started = agent.run.started
+                reader.take(line, player.play)
+                if agent.ended:
+                    break
+                if not started:
+                    lines.wake()  # for mail that came before the run could take it
         player.start()
 
 

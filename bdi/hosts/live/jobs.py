@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import socket
+import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Full
@@ -18,8 +18,17 @@ from bdi.protocol.inputs import InputError
 T = TypeVar("T")
 
 
-class Inbox:
-    """A bounded queue of jobs, with a bell that any thread can ring without blocking."""
+def _call_soon() -> Callable[[Callable[[], None]], object]:
+    """The running loop's own way in. That of anyio blocks, so no signal handler could use it."""
+    if anyio.get_cancelled_exc_class() is asyncio.CancelledError:
+        return asyncio.get_running_loop().call_soon_threadsafe
+    import trio
+
+    return trio.lowlevel.current_trio_token().run_sync_soon
+
+
+class JobQueue:
+    """A bounded queue of jobs. Any thread can wake the task that waits on it, without blocking."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -27,18 +36,18 @@ class Inbox:
         self._room = threading.Condition()
         self._closed = False
         self._loop_thread = threading.get_ident()
-        self._bell, self._ear = socket.socketpair()
-        self._bell.setblocking(False)
-        self._ear.setblocking(False)
+        self._soon = _call_soon()
+        self._waking, self._woken = False, anyio.Event()
 
-    def ring(self) -> None:
-        with suppress(OSError):  # full, so already ringing; or closed
-            self._bell.send(b"\0")
+    def wake(self) -> None:
+        if not self._waking:
+            self._waking = True
+            with suppress(RuntimeError):  # the loop has ended
+                self._soon(lambda: self._woken.set())
 
-    async def rung(self) -> None:
-        await anyio.wait_readable(self._ear)
-        with suppress(BlockingIOError):
-            self._ear.recv(4096)
+    async def woken(self) -> None:
+        await self._woken.wait()
+        self._waking, self._woken = False, anyio.Event()
 
     def put(self, job: Callable[[], T], timeout: float | None = None) -> Future[T]:
         """Queue the job, waiting for room. The loop's own thread cannot wait, so never does."""
@@ -51,20 +60,20 @@ class Inbox:
             if self._closed:
                 raise InputError("the run has stopped")
             self._jobs.append((job, future))
-        self.ring()
+        self.wake()
         return future
 
     def __len__(self) -> int:
         return len(self._jobs)
 
-    def work(self) -> None:
-        """Do the oldest job. A refusal goes to its sender alone."""
+    async def work(self, do: Callable[[Callable[[], Any]], Awaitable[Any]]) -> None:
+        """Have the oldest job done. A refusal goes to its sender alone."""
         with self._room:
             job, future = self._jobs.popleft()
             self._room.notify()
         if future.set_running_or_notify_cancel():
             try:
-                future.set_result(job())
+                future.set_result(await do(job))
             except InputError as error:
                 future.set_exception(error)
             except BaseException as error:
@@ -79,5 +88,3 @@ class Inbox:
         for _, future in left:
             if future.set_running_or_notify_cancel():
                 future.set_exception(InputError("the run has stopped"))
-        self._bell.close()
-        self._ear.close()
