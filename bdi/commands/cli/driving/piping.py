@@ -43,7 +43,7 @@ class PipeLines:
         def wait() -> bool:
             while True:
                 seconds = None if (left := patience()) == math.inf else left
-                ready = select.select([self._descriptor, self._woken], [], [], seconds)[0]
+                ready = select.select([self._descriptor, self._woken.fileno()], [], [], seconds)[0]
                 if self._descriptor in ready:
                     return True
                 if (ready and not self._woken.recv(4096)) or not attend():
