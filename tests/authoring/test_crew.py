@@ -1,13 +1,15 @@
 """One program with numbered members, draws, functions and introspection, through every tool."""
 
 import json
-from pathlib import Path
 
+import msgspec
 import pytest
 
 from bdi.commands.lsp.completion import completions
 from bdi.commands.lsp.hover import hover
 from bdi.commands.lsp.meaning import definitions
+from bdi.storage.journal.reader import Journal
+from bdi.tools.view.recording import record
 from lang.formatting import format_text
 from lang.highlight import BdiLexer
 from tests.cli.shell import bdi, write
@@ -69,8 +71,9 @@ def test_why(first):
 
 
 def test_the_viewer_and_the_graph(first):
-    assert bdi("view", "run.db", "-o", "run.html").status == 0
-    assert Path("run.html").stat().st_size
+    with Journal("run.db") as journal:
+        page = msgspec.json.encode(record(journal)).decode()
+    assert "WORKER1 IS BUSY" in page and "running Work(2)" in page
     assert "desire not" in bdi("graph", "crew.bdi").out
 
 
@@ -122,5 +125,5 @@ def test_the_prover_claims_only_what_it_follows(tmp_path, steps, rules, verdict)
       agent B {{ belief hit  belief x  sensed x  never hit and self = "b2" because "hit" }}
       system S {{ a = A  for n in 1..2 {{ b = B }} }}"""
     report = json.loads(bdi("prove", write(tmp_path / "a.bdi", text), "--json").out)
-    verdicts = {each["verdict"] for each in report["findings"] if each["kind"] == "never"}
+    verdicts = {each["verdict"] for each in report["properties"] if each["property"] == "never"}
     assert verdicts - {"proved"} == {verdict} - {"proved"}
