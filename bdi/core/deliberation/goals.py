@@ -9,10 +9,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bdi.core.deliberation.introspection import GoalKey, StateFacts
 from bdi.core.deliberation.kind import GoalKind
 from bdi.core.deliberation.resources import Resources
 from bdi.core.deliberation.table import Goal, Key, Option, PlanInstance, SubgoalWait
@@ -29,6 +30,7 @@ from bdi.protocol.records import (
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
+from lang.ir.introspection import INTENDING, RUNNING, state_relation
 from lang.values import Fault, Row, micros
 from plans.running.life_cycle import PlanEvent, PlanState
 from plans.running.tasks import Task
@@ -124,6 +126,18 @@ class Goals:
         self.unmet.discard(goal)
         goal.kind.known.remove(goal.args)
         del goal.kind.goals[goal.args]
+
+    def state_facts(self, keys: Iterable[GoalKey] | None = None) -> dict[GoalKey, StateFacts]:
+        """The `intending` and `running` facts of those goals, or of all."""
+        goals = self if keys is None else (kind.goals.get(args) for kind, args in keys)
+        found: dict[GoalKey, StateFacts] = {}
+        for goal in goals:
+            if goal is not None and goal.adopted:
+                facts = [(state_relation(INTENDING, goal.kind.name), goal.args)]
+                if goal.plan is not None and goal.plan.running:
+                    facts.append((state_relation(RUNNING, goal.plan.key[0]), goal.plan.args))
+                found[goal.kind, goal.args] = facts
+        return found
 
     # Commands
 

@@ -8,29 +8,32 @@ follow from the table of goals, and a snapshot needs nothing of them.
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import Any, Protocol
 
-from bdi.core.deliberation.table import Goal
-from lang.ir.introspection import INTENDING, RUNNING, state_read_by, state_relation
+from experts.rules.relation import Relations
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Cond
 from lang.ir.walk import atoms
 from lang.values import Row
 
-if TYPE_CHECKING:
-    from bdi.core.deliberation.goals import Goals
-    from bdi.core.deliberation.kind import GoalKind
-    from experts.rules.relation import Relations
-
 StateFacts = list[tuple[str, Row]]
+GoalKey = tuple[Any, Row]  # a goal's kind and arguments
+
+
+class GoalStates(Protocol):
+    dirty: set[GoalKey]
+
+    def state_facts(self, keys: Iterable[GoalKey] | None = None) -> dict[GoalKey, StateFacts]: ...
 
 
 class Introspection:
-    def __init__(self, goals: Goals, relations: Relations) -> None:
+    def __init__(self, goals: GoalStates, relations: Relations) -> None:
         """Made once all the program's code is linked, when each relation that it reads exists."""
         self._goals, self._relations = goals, relations
         self.kept = frozenset(filter(state_read_by, relations))
-        self._stale: set[tuple[GoalKind, Row]] = set()
-        self._shown: dict[tuple[GoalKind, Row], StateFacts] = {}
+        self._stale: set[GoalKey] = set()
+        self._shown: dict[GoalKey, StateFacts] = {}
         self._support: Counter[tuple[str, Row]] = Counter()  # two goals may run equal plans
 
     def note_dirty(self) -> None:
@@ -42,8 +45,8 @@ class Introspection:
         change: Counter[tuple[str, Row]] = Counter()
         for key in self._stale:
             change.subtract(self._shown.pop(key, ()))
-            goal = key[0].goals.get(key[1])
-            if goal and (facts := [fact for fact in _facts(goal) if fact[0] in self.kept]):
+        for key, found in self._goals.state_facts(self._stale).items():
+            if facts := [fact for fact in found if fact[0] in self.kept]:
                 self._shown[key] = facts
                 change.update(facts)
         self._stale.clear()
@@ -70,14 +73,7 @@ class Introspection:
         """Makes relations that are not kept right for now. No rule reads them."""
         for name in names:
             self._relations[name].empty()
-        for goal in self._goals if names else ():
-            for name, row in _facts(goal):
+        for facts in self._goals.state_facts().values() if names else ():
+            for name, row in facts:
                 if name in names:
                     self._relations[name].add(row)
-
-
-def _facts(goal: Goal) -> StateFacts:
-    facts = [(state_relation(INTENDING, goal.kind.name), goal.args)] if goal.adopted else []
-    if goal.plan is not None and goal.plan.running:
-        facts.append((state_relation(RUNNING, goal.plan.key[0]), goal.plan.args))
-    return facts
