@@ -1,3 +1,3 @@
-from bdi.commands.cli import main
+from bdi.cli import main
 
 main()

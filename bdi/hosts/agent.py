@@ -20,10 +20,10 @@ from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import Answer, Credit, Feedback, Input, InputError, Reply, Reset, plain
-from bdi.storage.journal import letters
+from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import new_header
-from bdi.storage.journal.letters import Address, Letter, to_micros
+from bdi.storage.journal.steering import Address, PersonInput, to_micros
 from bdi.support.redaction import reason_for, redact
 from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND
@@ -161,29 +161,29 @@ class Agent:
     def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         """Give the result of a call whose action has no function, or with `error` fail it."""
         because = None if error is None else redact(str(plain(error)))
-        return self.feed(Reply(self.present(), letters.target(to), value, because))
+        return self.feed(Reply(self.present(), steering.target(to), value, because))
 
     def answer(self, to: Address, text: str | None) -> Step:
         """Give a model's raw text to an open ask; None means that it is unavailable."""
-        return self.feed(Answer(self.present(), letters.target(to), text))
+        return self.feed(Answer(self.present(), steering.target(to), text))
 
     def approve(self, to: Address, args: Iterable[Any] | None = None, who: str = "") -> Step:
-        return self._post(letters.approval(to, args, who))
+        return self._steer(steering.approval(to, args, who))
 
     def reject(self, to: Address, why: str = "", who: str = "") -> Step:
-        return self._post(letters.rejection(to, why, who))
+        return self._steer(steering.rejection(to, why, who))
 
     def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Step:
         """Believe facts on a named person's word."""
-        return self._post(letters.telling(self.run, facts, retract, who))
+        return self._steer(steering.telling(self.run, facts, retract, who))
 
     def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None
     ) -> Step:
-        return self._post(Feedback(0, rating, comment, who, about=about))
+        return self._steer(Feedback(0, rating, comment, who, about=about))
 
-    def _post(self, letter: Letter) -> Step:
-        return self.feed(letters.addressed(self.run, letters.signed(letter), self.present()))
+    def _steer(self, given: PersonInput) -> Step:
+        return self.feed(steering.addressed(self.run, steering.signed(given), self.present()))
 
     def reset(self) -> Step:
         """Begin a new episode: only credit, the budget spent and the clock are kept."""

@@ -18,20 +18,22 @@ from bdi.services.actions import IN_DOUBT, Actions
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
-    from bdi.services.models.consultant import Consultant
+    from bdi.hosts.asks import ModelService
 
 _TICKS_A_COMMIT = 1_000
 
 
-def model_service(run: Run, host: Host, tenant: str, wake: Callable[[], None]) -> Consultant | None:
+def model_service(
+    run: Run, host: Host, tenant: str, wake: Callable[[], None]
+) -> ModelService | None:
     """What serves the run's asks, if it can make any."""
     if not any(agent.prompts for agent in run.compiled.unit.agents):
         return None
+    from bdi.hosts.asks import ModelService
     from bdi.services.models.choosing import resolve
-    from bdi.services.models.consultant import Consultant
 
     by_hand = host.model is None and host.wait_for_answers
-    return Consultant(None if by_hand else resolve(host.model), host.memory, wake, tenant)
+    return ModelService(None if by_hand else resolve(host.model), host.memory, wake, tenant)
 
 
 class Dispatcher:
@@ -44,7 +46,7 @@ class Dispatcher:
         clock: RunClock,
         releaser: Releaser,
         actions: Actions,
-        models: Consultant | None,
+        models: ModelService | None,
     ) -> None:
         self.models = models
         self.serves = host.dispatch is None and bool(actions.functions or models)

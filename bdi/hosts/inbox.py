@@ -7,7 +7,7 @@ from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher
 from bdi.hosts.release import Releaser
 from bdi.protocol.inputs import InputError
-from bdi.storage.journal import letters
+from bdi.storage.journal import steering
 
 
 def take_mail(run: Run, clock: RunClock, releaser: Releaser, dispatcher: Dispatcher) -> None:
@@ -19,7 +19,7 @@ def take_mail(run: Run, clock: RunClock, releaser: Releaser, dispatcher: Dispatc
         now = clock.present()
         dispatcher.tick_until(now)
         try:
-            input = letters.addressed(run, letters.opened(body), max(now, run.now))
+            input = steering.addressed(run, steering.opened(body), max(now, run.now))
         except InputError as error:
             writer.answer(id, str(error))
         else:

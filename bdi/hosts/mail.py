@@ -22,12 +22,12 @@ from bdi.hosts.release import Releaser
 from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord
-from bdi.storage.journal import database, letters, lock
+from bdi.storage.journal import database, lock, steering
 from bdi.storage.journal.elapsed import elapsed
 from bdi.storage.journal.errors import JournalError, PathArg, unwritable
-from bdi.storage.journal.letters import Address, Letter
 from bdi.storage.journal.reader import Journal
-from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, Claim, Rebuild
+from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, LockedRun, Rebuild
+from bdi.storage.journal.steering import Address, PersonInput
 from bdi.storage.journal.waking import wake_owner
 from lang.values import SECOND
 
@@ -37,9 +37,9 @@ _WAKE_AGAIN = 0.25  # in case a datagram was lost, or the owner has died
 
 
 class Receipt(msgspec.Struct, frozen=True):
-    """ "queued" means that a live run has not looked at its mail yet; the letter is safe on disk.
+    """ "queued" means that a live run has not looked at its mail yet; the input is safe on disk.
 
-    `records` are what the letter led to, if the run was stopped.
+    `records` are what the input led to, if the run was stopped.
     """
 
     outcome: Literal["taken", "queued"]
@@ -51,16 +51,16 @@ def approve(
     path: PathArg, to: Address, args: Iterable[Any] | None = None, who: str = ""
 ) -> Receipt:
     """Approve a pending call, perhaps with other arguments."""
-    return send(path, letters.approval(to, args, who))
+    return send(path, steering.approval(to, args, who))
 
 
 def reject(path: PathArg, to: Address, why: str = "", who: str = "") -> Receipt:
-    return send(path, letters.rejection(to, why, who))
+    return send(path, steering.rejection(to, why, who))
 
 
 def tell(path: PathArg, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Receipt:
     """Give the run beliefs on a named person's word."""
-    return _send(path, lambda run: letters.telling(run, facts, retract, who), PATIENCE)
+    return _send(path, lambda run: steering.telling(run, facts, retract, who), PATIENCE)
 
 
 def cancel(path: PathArg, reason: str = "cancelled", who: str = "") -> Receipt:
@@ -73,23 +73,23 @@ def feedback(
     return send(path, Feedback(0, rating, comment, who, about=about))
 
 
-def send(path: PathArg, input: Letter, timeout: float = PATIENCE) -> Receipt:
+def send(path: PathArg, input: PersonInput, timeout: float = PATIENCE) -> Receipt:
     """Bring a person's input to a run, which sets its time. Raises InputError if it is refused."""
     return _send(path, lambda _: input, timeout)
 
 
-def _send(path: PathArg, write: Callable[[Run], Letter], timeout: float) -> Receipt:
-    if claim := _claim(path):
-        with closing(_StoppedRun(claim)) as stopped:
-            records = stopped.take(letters.signed(write(claim.run)))
+def _send(path: PathArg, write: Callable[[Run], PersonInput], timeout: float) -> Receipt:
+    if locked := _try_lock(path):
+        with closing(_StoppedRun(locked)) as stopped:
+            records = stopped.take(steering.signed(write(locked.run)))
             stopped.save()
         return Receipt("taken", False, records)
     body = msgspec.msgpack.encode(_tried_out(path, write))
     (id,) = _execute(path, "INSERT INTO mail(body) VALUES (?)", body)
     deadline = time.monotonic() + timeout
     while (refusal := _execute(path, "SELECT refusal FROM mail WHERE id = ?", id)[0]) is None:
-        if not lock.is_held(path) and (claim := _claim(path)):  # it stopped without looking
-            with closing(_StoppedRun(claim)) as stopped:
+        if not lock.is_held(path) and (locked := _try_lock(path)):  # it stopped without looking
+            with closing(_StoppedRun(locked)) as stopped:
                 stopped.save()
             continue
         left = deadline - time.monotonic()
@@ -104,24 +104,24 @@ def _send(path: PathArg, write: Callable[[Run], Letter], timeout: float) -> Rece
     return Receipt("taken", lock.is_held(path))
 
 
-def _claim(path: PathArg) -> Claim | None:
+def _try_lock(path: PathArg) -> LockedRun | None:
     try:
-        return Claim.take(path, brief=True)
+        return LockedRun.take(path, brief=True)
     except JournalError as error:
         if error.problem == "busy":
             return None
         raise
 
 
-def _tried_out(path: PathArg, write: Callable[[Run], Letter]) -> Input:
-    """Try the letter on a copy of a live run, so that a mistake is refused at once."""
+def _tried_out(path: PathArg, write: Callable[[Run], PersonInput]) -> Input:
+    """Try the input on a copy of a live run, so that a mistake is refused at once."""
     with Journal(path) as journal:
         journal.verify(VERIFIED_ON_RESUME)
         run = Rebuild(journal).advance()
     for _, body in journal.mail:
         with suppress(InputError):
-            run.step(letters.addressed(run, letters.opened(body), run.now))
-    input: Input = letters.addressed(run, letters.signed(write(run)), run.now)
+            run.step(steering.addressed(run, steering.opened(body), run.now))
+    input: Input = steering.addressed(run, steering.signed(write(run)), run.now)
     return input
 
 
@@ -138,30 +138,30 @@ def _execute(path: PathArg, sql: str, *values: object) -> tuple[Any, ...]:
 class _StoppedRun:
     """Steps a person's inputs into a stopped run. Nothing is written before `save`."""
 
-    def __init__(self, claim: Claim) -> None:
-        self._claim, self._run = claim, claim.run
-        self._releaser = Releaser(claim.run, Host())
-        writer = self._writer = self._releaser.writer = claim.writer()
+    def __init__(self, locked: LockedRun) -> None:
+        self._locked, self._run = locked, locked.run
+        self._releaser = Releaser(locked.run, Host())
+        writer = self._writer = self._releaser.writer = locked.writer()
         self._step = self._releaser.take
-        self._needs_host = bool(claim.head.undelivered)
-        self._real = claim.head.clock == "real"
-        for id, body in claim.journal.mail:
+        self._needs_host = bool(locked.head.undelivered)
+        self._real = locked.head.clock == "real"
+        for id, body in locked.journal.mail:
             try:
-                # It was posted to a live run, so it came before any deadline of the downtime.
-                self._deliver(letters.addressed(self._run, letters.opened(body), self._run.now))
+                # It was sent to a live run, so it came before any deadline of the downtime.
+                self._deliver(steering.addressed(self._run, steering.opened(body), self._run.now))
                 writer.answer(id, "")
             except InputError as error:
                 writer.answer(id, str(error))
 
-    def take(self, letter: Letter) -> list[Record]:
+    def take(self, given: PersonInput) -> list[Record]:
         run = self._run
-        input = letters.addressed(run, letter, run.now)
+        input = steering.addressed(run, given, run.now)
         if self._real and not isinstance(input, Feedback):
-            present = max(run.now, round(elapsed(self._claim.head) * SECOND))
-            call = run.calls[input.to] if isinstance(letter, Decide) else None
+            present = max(run.now, round(elapsed(self._locked.head) * SECOND))
+            call = run.calls[input.to] if isinstance(given, Decide) else None
             if call and call.deadline is not None and call.deadline < present:
                 raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
-            input = letters.addressed(run, input, present)
+            input = steering.addressed(run, input, present)
         steps = self._releaser.unreleased
         first = len(steps)
         self._deliver(input)
@@ -181,7 +181,7 @@ class _StoppedRun:
         self._needs_host |= not isinstance(input, Feedback)
 
     def save(self) -> None:
-        head, steps = self._claim.head, self._releaser.unreleased
+        head, steps = self._locked.head, self._releaser.unreleased
         if self._needs_host:  # a rating does not, unless it lies among steps that do
             head.undelivered += len(steps)
         head.unsent += tuple(r.id for records in steps for r in records if type(r) is CallRecord)
@@ -189,7 +189,7 @@ class _StoppedRun:
         self._writer.close()
 
     def close(self) -> None:
-        self._claim.lock.release()
+        self._locked.lock.release()
 
 
 def _has_outputs(run: Run) -> bool:

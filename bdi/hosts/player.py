@@ -13,7 +13,7 @@ from bdi.protocol.inputs import Answer, Decide, Feedback, Input, InputError, Obs
 from bdi.protocol.record import Record
 from bdi.protocol.records import UnmatchedRecord
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
-from bdi.tools.testing.expectations import Expectations
+from bdi.storage.events.expectations import Expectations
 from lang.values import Row
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from lang import loader
 from lang.diagnostics import ProgramError
 
 if TYPE_CHECKING:
-    from bdi.storage.journal.recovery import Claim
+    from bdi.storage.journal.recovery import LockedRun
 
 
 def load(path: PathArg, agent: str | None = None) -> Program:
@@ -45,12 +45,12 @@ def resume(
     Give `program` to insist that this is still the same one, comments and layout apart. A `seed`
     must likewise be the run's own.
     """
-    from bdi.storage.journal.recovery import Claim, state_at
+    from bdi.storage.journal.recovery import LockedRun, state_at
 
     host = Host.of(options)
     warn = _warn if on_warning is None else notifier("on_warning", on_warning, "text")
     try:
-        claim = Claim.take(journal)
+        locked = LockedRun.take(journal)
     except JournalError as error:
         if error.problem == "unwritable":
             run, _, header = state_at(journal)
@@ -58,22 +58,24 @@ def resume(
         raise
     try:
         if program is not None:
-            _require_same(claim, program)
-        elif _file_has_changed(claim):
+            _require_same(locked, program)
+        elif _file_has_changed(locked):
             warning = (
-                f"{claim.journal.header.file} has changed since this run began; it goes on with "
+                f"{locked.journal.header.file} has changed since this run began; it goes on with "
                 "the program in its journal (`bdi replay --against` compares the two)"
             )
             warn(warning)
-        header = claim.journal.header
+        header = locked.journal.header
         if seed not in (None, header.seed):
             raise InputError(f"a run keeps its seed, and this one's is {header.seed}")
-        own = Program(claim.journal.checked, header.agent, header.file)
-        own.compiled = claim.rebuild.compiled
-        driver = Driver(claim.run, header, host)
-        take_up(driver, claim.writer(host.durability), claim.undelivered, bool(claim.journal.mail))
+        own = Program(locked.journal.checked, header.agent, header.file)
+        own.compiled = locked.rebuild.compiled
+        driver = Driver(locked.run, header, host)
+        take_up(
+            driver, locked.writer(host.durability), locked.undelivered, bool(locked.journal.mail)
+        )
     except BaseException:
-        claim.lock.release()
+        locked.lock.release()
         raise
     return Agent(own, driver, journal)
 
@@ -82,19 +84,19 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=3)
 
 
-def _require_same(claim: Claim, program: Program | PathArg) -> None:
+def _require_same(locked: LockedRun, program: Program | PathArg) -> None:
     given = program.checked if isinstance(program, Program) else loader.load(program)
-    other_agent = isinstance(program, Program) and program.unit.name != claim.journal.header.agent
-    if other_agent or given.fingerprint != claim.journal.checked.fingerprint:
+    other_agent = isinstance(program, Program) and program.unit.name != locked.journal.header.agent
+    if other_agent or given.fingerprint != locked.journal.checked.fingerprint:
         message = "the program has changed since this run began; `bdi replay --against` shows how"
-        raise JournalError(claim.path, "changed", message)
+        raise JournalError(locked.path, "changed", message)
 
 
-def _file_has_changed(claim: Claim) -> bool:
-    file = claim.journal.header.file
+def _file_has_changed(locked: LockedRun) -> bool:
+    file = locked.journal.header.file
     if file is None or not os.path.isfile(file):
         return False
     try:
-        return loader.load(file).fingerprint != claim.journal.checked.fingerprint
+        return loader.load(file).fingerprint != locked.journal.checked.fingerprint
     except ProgramError:
         return True

@@ -15,7 +15,7 @@ from bdi.protocol.inputs import Feedback, InputError
 from bdi.protocol.model_records import VerdictRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import DecideRecord, EndingRecord, PendingRecord, ResultRecord
-from bdi.storage.journal import letters
+from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild
@@ -77,8 +77,8 @@ def _signals(journal: Journal) -> Iterator[dict[str, Any]]:
 def _queued_ratings(journal: Journal, run: Run) -> Iterator[dict[str, Any]]:
     for _, body in journal.mail:
         with suppress(InputError):
-            if isinstance(letter := letters.opened(body), Feedback):
-                for record in run.step(letters.addressed(run, letter, run.now)):
+            if isinstance(given := steering.opened(body), Feedback):
+                for record in run.step(steering.addressed(run, given, run.now)):
                     if record.kind == "feedback":
                         yield _line("rating", record)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import zip_longest
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -16,15 +16,20 @@ from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record
 from bdi.storage.journal.errors import JournalError, PathArg
-from bdi.storage.journal.letters import to_micros
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild, same_records
+from bdi.storage.journal.steering import to_micros
 from bdi.support.callbacks import notifier
 from lang import loader
+from lang.ir.agents import Unit
 from lang.loader import Checked
 
-if TYPE_CHECKING:
-    from bdi.hosts.agent import Program
+
+class LoadedProgram(Protocol):
+    """What a replay needs of a `bdi.Program`."""
+
+    checked: Checked
+    unit: Unit
 
 
 class Divergence(Struct, frozen=True):
@@ -79,7 +84,7 @@ class Replay(Struct):
 def replay(
     path: PathArg,
     until: float | None = None,
-    against: Program | PathArg | None = None,
+    against: LoadedProgram | PathArg | None = None,
     on_record: Callable[[Record], object] | None = None,
 ) -> Replay:
     """Verify the journal's hashes and run it again, up to `until` seconds.
@@ -104,7 +109,7 @@ def replay(
 
 
 def _program(
-    journal: Journal, against: Program | PathArg | None
+    journal: Journal, against: LoadedProgram | PathArg | None
 ) -> tuple[Checked, Compiled | None]:
     """The program to replay; it is compiled here only if it is not the journal's own."""
     if against is None:

@@ -52,7 +52,7 @@ class RunState(Struct, frozen=True, kw_only=True):
     calls: list[OpenCall]
     asks: list[OpenCall]
     spent: dict[str, Any]
-    queued: int  # letters that the run has not looked at yet
+    queued: int  # mail that the run has not looked at yet
 
     def as_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self)

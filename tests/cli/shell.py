@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from bdi.commands.cli import main
+from bdi.cli import main
 
 PATIENCE = 60
 

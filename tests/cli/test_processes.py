@@ -127,7 +127,8 @@ def test_a_reader_that_leaves_stops_the_run_quietly():
 def test_a_long_run_reports_its_progress():
     write("busy.bdi", agent("", "wait 1s ; Work"))
     with Process("run", "busy.bdi", "--events", write("e", "at 1000d"), "--progress") as run:
-        assert "of 1000d 00:00:00 (0%)" in run.stderr.readline()
+        progress = next(line for line in run.stderr if "warning" not in line)
+        assert "of 1000d 00:00:00 (0%)" in progress
         run.terminate()
         assert run.finish().status == 143
 

@@ -176,7 +176,7 @@ def test_the_otel_flag_sends_spans_to_a_collector(collector, tmp_path, monkeypat
     [("opentelemetry", "--otel", "otel"), ("temporalio", "--temporal 127.0.0.1:1", "temporal")],
 )
 def test_a_missing_extra_says_what_to_install(tmp_path, package, flags, extra):
-    code = f"import sys; sys.modules['{package}'] = None; from bdi.commands.cli import main; main()"
+    code = f"import sys; sys.modules['{package}'] = None; from bdi.cli import main; main()"
     program = shell.write(tmp_path / "desk.bdi", DESK % ("1h", ""))
     command = [sys.executable, "-c", code, "run", program, "--no-journal", *flags.split()]
     done = subprocess.run(command, capture_output=True, text=True)

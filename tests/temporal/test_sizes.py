@@ -131,7 +131,7 @@ async def test_outputs_that_would_fill_a_history_give_way_to_the_safe_ones(fleet
     async with fleet.worker(on_output=outputs.__setitem__):
         run = await fleet.start(program, failover=120)
         handle = fleet.client.get_workflow_handle(run.name)
-        post = messages.Post([run.observation(send=[("jobs", noise(1_400_000))])])
+        post = messages.InputBatch([run.observation(send=[("jobs", noise(1_400_000))])])
         await handle.signal(messages.POST, messages.pack(post, ""))  # `step` would fetch 75 MB
         ending = await asyncio.wait_for(handle.result(), PATIENCE)
     assert "state is too large" in ending["because"]

@@ -8,7 +8,7 @@ import pytest
 from temporalio.client import WorkflowHistory
 
 import bdi
-from bdi.connectors.temporal.messages import VERSION, Post, pack, unpack
+from bdi.connectors.temporal.messages import VERSION, InputBatch, pack, unpack
 from bdi.connectors.temporal.worker import replay
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -31,8 +31,8 @@ async def test_the_histories_of_each_version_replay(version):
 
 
 def test_a_newer_or_damaged_message_is_refused_in_words():
-    message = pack(Post([]), "the input")
+    message = pack(InputBatch([]), "the input")
     with pytest.raises(bdi.InputError, match=f"has format {VERSION + 1}"):
-        unpack(bytes([VERSION + 1]) + message[1:], Post)
+        unpack(bytes([VERSION + 1]) + message[1:], InputBatch)
     with pytest.raises(bdi.InputError, match="cannot be read"):
-        unpack(message[:-3], Post)
+        unpack(message[:-3], InputBatch)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import sys
 import warnings
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -53,11 +53,15 @@ _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 _SETTINGS = {name: {"ignore_unknown_options": True} for name in ("feedback", "send")}
 
 
-def main() -> NoReturn:
+Elsewhere = Mapping[str, Callable[[], Callable[..., None]]]
+
+
+def main(elsewhere: Elsewhere) -> NoReturn:
+    """`elsewhere` loads each command that is not a module of this package."""
     terminal.prepare()
     _show_warnings()
     try:
-        status = _dispatch(sys.argv[1:])
+        status = _dispatch(sys.argv[1:], elsewhere)
         sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:
         status = report(error)
@@ -68,16 +72,19 @@ def _show_warnings() -> None:
     """Each is one line, said once. What may be wrong with a journal is said under any filter."""
     once = cache(terminal.warn)
     warnings.showwarning = lambda message, *rest, **named: once(f"warning: {message}")
-    warnings.filterwarnings("always", module=r"bdi\.journal\.")
+    warnings.filterwarnings("always", module=r"bdi\.storage\.journal\.")
 
 
-def _dispatch(arguments: list[str]) -> int:
+def _dispatch(arguments: list[str], elsewhere: Elsewhere) -> int:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=_HELP)
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
     name = arguments[0] if arguments else ""
-    if any(name in group for group in COMMANDS.values()) and _exists(name):
-        command = getattr(import_module(f"bdi.commands.cli.{name}"), name)
+    if any(name in group for group in COMMANDS.values()):
+        if name in elsewhere:
+            command = elsewhere[name]()
+        else:
+            command = getattr(import_module(f"bdi.commands.cli.{name}"), name)
         app.command(name, cls=Command, context_settings=_HELP | _SETTINGS.get(name, {}))(command)
         program, arguments = f"bdi {name}", arguments[1:]
     else:
@@ -97,17 +104,12 @@ def _dispatch(arguments: list[str]) -> int:
     return status if isinstance(status, int) else Status.FINE
 
 
-def _exists(name: str) -> bool:
-    return find_spec(f"bdi.commands.cli.{name}") is not None
-
-
 def _add_overview(app: typer.Typer) -> None:
     """List every command without importing it."""
     app.callback(invoke_without_command=True)(_overview)
     for panel, commands in COMMANDS.items():
         for name, summary in commands.items():
-            if _exists(name):
-                app.command(name, help=summary, rich_help_panel=panel)(_misplaced)
+            app.command(name, help=summary, rich_help_panel=panel)(_misplaced)
 
 
 def _misplaced() -> None:

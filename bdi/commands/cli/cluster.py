@@ -10,14 +10,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from bdi import temporal
 from bdi.commands.cli.options import ClusterOptions
 from bdi.commands.cli.terminal import counted, quoted
+from bdi.connectors.temporal.fleet import connect
+from bdi.connectors.temporal.remote import RemoteRun
 
 T = TypeVar("T")
 
 
-class Session:
+class ClusterSession:
     def __init__(self, options: ClusterOptions) -> None:
         self._options = options
         self._runner = asyncio.Runner()
@@ -25,7 +26,7 @@ class Session:
         if options.api_key:
             os.environ["TEMPORAL_API_KEY"] = options.api_key  # so that errors are rid of it
         settings = asdict(options)
-        self.fleet = self.do(temporal.connect(settings.pop("temporal"), **settings))
+        self.fleet = self.do(connect(settings.pop("temporal"), **settings))
 
     def do(self, request: Awaitable[T]) -> T:
         async def wait() -> T:
@@ -33,7 +34,7 @@ class Session:
 
         return self._runner.run(wait())
 
-    def find(self, name: Path) -> temporal.RemoteRun:
+    def find(self, name: Path) -> RemoteRun:
         return self.do(self.fleet.run(name.as_posix()))
 
     def place_of(self, name: object) -> str:
@@ -43,7 +44,7 @@ class Session:
             place += f" --namespace {quoted(self._options.namespace)}"
         return f"{place} {quoted(name)}"
 
-    def export(self, run: temporal.RemoteRun, path: Path) -> str:
+    def export(self, run: RemoteRun, path: Path) -> str:
         """Write the journal, and say what it holds."""
         from bdi.storage.journal.reader import Journal
 

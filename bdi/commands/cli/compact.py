@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-import bdi
 from bdi.commands.cli.options import JournalPath
 from bdi.commands.cli.terminal import counted, say
+from bdi.storage.journal.rewriting import compact as compact_run
 
 
 def compact(
@@ -18,4 +18,4 @@ def compact(
     ] = 0,
 ) -> None:
     """Drop a stopped run's old steps for good. It still resumes, and replays from what is left."""
-    say(f"{counted(bdi.compact(journal, keep_steps), 'step')} dropped")
+    say(f"{counted(compact_run(journal, keep_steps), 'step')} dropped")

@@ -9,11 +9,12 @@ from typing import Annotated
 
 import typer
 
-import bdi
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import ClusterOptions, grouped
 from bdi.commands.cli.saving import refuse_journal
 from bdi.commands.cli.terminal import counted, json_line, say, warn
+from bdi.storage.journal.reader import Journal
+from bdi.tools.feedback import export_feedback
 
 _OUTPUT_SUFFIXES = (".jsonl", ".json", ".events")
 
@@ -48,9 +49,9 @@ def export(
     if cluster.temporal is not None:
         if feedback or events or exchanges is not None or len(journals) > 1:
             raise UsageError("--temporal writes one run's journal; export the rest from that")
-        from bdi.commands.cli.cluster import Session
+        from bdi.commands.cli.cluster import ClusterSession
 
-        session = Session(cluster)
+        session = ClusterSession(cluster)
         run = session.find(journals[0])
         say(session.export(run, output or Path(f"{journals[0].name}.db")))
         return
@@ -67,7 +68,7 @@ def export(
         (warn if json else say)(f"{counted(written, 'exchange')} written to {exchanges}")
         return
     for journal in journals:
-        bdi.Journal(journal).close()  # a bad one is refused before the output is touched
+        Journal(journal).close()  # a bad one is refused before the output is touched
     lines = _feedback(journals, tenant) if feedback else _events(journals[0], json)
     if output is None or str(output) == "-":
         sys.stdout.buffer.writelines(lines)
@@ -81,7 +82,7 @@ def export(
 
 def _feedback(journals: list[Path], tenant: str | None) -> Iterator[bytes]:
     for journal in journals:
-        yield from map(json_line, bdi.export_feedback(journal, tenant))
+        yield from map(json_line, export_feedback(journal, tenant))
 
 
 def _events(path: Path, as_json: bool) -> Iterator[bytes]:
@@ -89,7 +90,7 @@ def _events(path: Path, as_json: bool) -> Iterator[bytes]:
     from bdi.storage.events.writer import format_entry
 
     before = 0
-    with bdi.Journal(path) as journal:
+    with Journal(path) as journal:
         for entry in journal.inputs():
             line = format_json_line(entry) if as_json else format_entry(entry, before)
             yield f"{line}\n".encode()

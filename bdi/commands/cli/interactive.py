@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from bdi.commands.cli.terminal import is_terminal, one_line, warn
-from bdi.commands.cli.trace import Trace
+from bdi.commands.cli.trace import TracePrinter
 from bdi.core import listing
 from bdi.hosts.agent import Agent
 from bdi.hosts.player import Player
@@ -48,7 +48,7 @@ class _Signalled(Exception):
 class Screen:
     """Shows each record once, whether first seen in a pause or when its step is released."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: TracePrinter) -> None:
         self.trace, self.say = trace, trace.say
         self._early: dict[int, Record] = {}
 

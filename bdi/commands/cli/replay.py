@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-import bdi
 from bdi.commands.cli.errors import RunFault
 from bdi.commands.cli.options import JournalPath, TraceOptions, grouped
 from bdi.commands.cli.terminal import counted, warn
-from bdi.commands.cli.trace import Trace, progress_text
+from bdi.commands.cli.trace import TracePrinter, progress_text
 from bdi.protocol.record import Record
 from bdi.storage.events.times import parse_time
+from bdi.tools.replay import replay as replay_run
 from lang.values import SECOND
 
 
@@ -41,9 +41,9 @@ def replay(
         if trace.failure is not None:
             raise trace.failure
 
-    with Trace(shown) as trace:
+    with TracePrinter(shown) as trace:
         trace.progress = lambda: progress_text("replaying", latest)
-        result = bdi.replay(journal, until=end, against=against, on_record=show)
+        result = replay_run(journal, until=end, against=against, on_record=show)
     if result.divergence is not None:
         raise RunFault(f"{journal}: error: {result.divergence}")
     if trace.failure is not None:

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-import bdi
-from bdi.commands.cli.driving import Settings, drive
+from bdi.commands.cli.driving import RunSettings, drive
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import (
     HostOptions,
@@ -21,8 +20,10 @@ from bdi.commands.cli.options import (
 from bdi.commands.cli.places import new_journal
 from bdi.commands.cli.terminal import warn
 from bdi.hosts.agent import Agent
+from bdi.hosts.program import resume as resume_run
 from bdi.storage.events.times import parse_time
 from bdi.storage.journal.recovery import state_at
+from bdi.storage.journal.rewriting import fork
 from lang.values import SECOND
 
 
@@ -63,14 +64,14 @@ def resume(
         path = journal
         if at is not None:
             path = child or new_journal(run.compiled.unit.name)
-            bdi.fork(journal, path, at)
+            fork(journal, path, at)
             warn(f"journal: {path}")
-        agent = bdi.resume(path, program=program, on_warning=_warn, **options)
+        agent = resume_run(path, program=program, on_warning=_warn, **options)
         if run.ended and run.ending is not None:
             warn(f"the run has already ended ({run.ending.because})")
         return agent
 
-    drive(take_up, run.compiled.unit, run.now, Settings(inputs, hosting, shown, log))
+    drive(take_up, run.compiled.unit, run.now, RunSettings(inputs, hosting, shown, log))
 
 
 def _warn(text: str) -> None:

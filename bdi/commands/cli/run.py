@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bdi.commands.cli.driving import Settings, drive
+from bdi.commands.cli.driving import RunSettings, drive
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import (
     ClusterOptions,
@@ -56,7 +56,7 @@ def run(
     program = load(file, agent)
     for warning in program.warnings:
         warn(warning.render())
-    settings = Settings(inputs, hosting, shown, log)
+    settings = RunSettings(inputs, hosting, shown, log)
     if cluster.temporal is not None:
         from bdi.commands.cli.driving.on_cluster import drive_on_cluster
 

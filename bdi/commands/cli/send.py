@@ -14,7 +14,7 @@ from bdi.commands.cli.steering import Recipient, deliver
 from bdi.core.validation import validator_of
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import NAME, STRING, Scanner
-from bdi.storage.journal.letters import sending
+from bdi.storage.journal.steering import sending
 from lang.types import StringType
 
 _IN_ONE_WORD = re.compile(rf"({NAME})(?:\((.+)\)|\s+(.+))", re.DOTALL)

@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-import bdi
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.layout import clock
 from bdi.commands.cli.options import AsJson, ClusterOptions, grouped
@@ -18,6 +17,7 @@ from bdi.core import listing
 from bdi.core.listing import Item
 from bdi.storage.journal.errors import JournalError
 from bdi.tools.status import OpenCall, RunState, status_and_run
+from bdi.tools.status import status as status_of
 from lang.values import SECOND
 
 
@@ -44,9 +44,9 @@ def status(
 
 
 def _on_cluster(name: Path | None, beliefs: bool, as_json: bool, cluster: ClusterOptions) -> None:
-    from bdi.commands.cli.cluster import Session
+    from bdi.commands.cli.cluster import ClusterSession
 
-    session = Session(cluster)
+    session = ClusterSession(cluster)
     if name is not None:
         report = session.do(session.find(name).report(beliefs))
         held = report.beliefs if beliefs else None
@@ -79,7 +79,7 @@ def _list_runs(folder: Path, as_json: bool) -> None:
         raise UsageError(f"there are no runs in {folder}; name a journal")
     for path in journals:
         try:
-            state = bdi.status(path)
+            state = status_of(path)
         except JournalError as error:
             warn(f"warning: {error}")
             continue

@@ -17,8 +17,8 @@ from bdi.hosts.mail import Receipt, send
 from bdi.protocol.inputs import Feedback, Observe
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import Scanner
-from bdi.storage.journal.letters import Letter
 from bdi.storage.journal.reader import Journal
+from bdi.storage.journal.steering import PersonInput
 from bdi.tools.status import RunState, status
 from lang.ir.agents import Unit
 
@@ -72,13 +72,13 @@ class Recipient:
     def __init__(self, journal: Path, cluster: ClusterOptions) -> None:
         self.name, self.is_local = journal, cluster.temporal is None
         self.state: Callable[[], RunState] = partial(status, journal)
-        self.send: Callable[[Letter], Receipt] = partial(send, journal)
+        self.send: Callable[[PersonInput], Receipt] = partial(send, journal)
         self.unit: Callable[[], Unit] = partial(_unit_in, journal)
         if not self.is_local:
-            from bdi.commands.cli.cluster import Session
-            from bdi.connectors.temporal.stage import program_of
+            from bdi.commands.cli.cluster import ClusterSession
+            from bdi.connectors.temporal.workflow_state import program_of
 
-            session = Session(cluster)
+            session = ClusterSession(cluster)
             run = session.find(journal)
             self.state = lambda: session.do(run.state())
             self.send = lambda word: session.do(run.send(word))
@@ -121,7 +121,7 @@ def pending_call(
     raise UsageError("\n".join([f"{journal}: error: {problem}; these are pending:", *listed]))
 
 
-def deliver(run: Recipient, word: Letter, as_json: bool) -> None:
+def deliver(run: Recipient, word: PersonInput, as_json: bool) -> None:
     """Send a person's word to the run, and print what it did."""
     receipt = run.send(word)
     layout = Layout(colour=False, full=False)

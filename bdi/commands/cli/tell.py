@@ -13,7 +13,7 @@ from bdi.commands.cli.steering import Recipient, deliver, parse_arguments
 from bdi.protocol.inputs import Fact, InputError, Observe
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import STRING, parse_facts
-from bdi.storage.journal.letters import person
+from bdi.storage.journal.steering import person
 
 _SIGNED = re.compile(rf"(?P<facts>.*) from human (?P<who>{STRING})")
 

@@ -23,7 +23,7 @@ _BETWEEN_REPORTS = {True: 0.2, False: 5.0}  # on a terminal, and in a log
 _ERASE = "\r\x1b[K"
 
 
-class Trace:
+class TracePrinter:
     """Call it with each record. What it prints reaches the reader within a twentieth of a second.
 
     If standard output fails, `failure` is set and `on_failure` is called, once: the run must

@@ -37,9 +37,9 @@ def worker(
     """Serve the runs of a task queue on a Temporal cluster, until Ctrl-C or SIGTERM."""
     if cluster.temporal is None:
         raise UsageError("name the server: bdi worker --temporal HOST:PORT")
-    from bdi.commands.cli.cluster import Session
+    from bdi.commands.cli.cluster import ClusterSession
 
-    session = Session(cluster)
+    session = ClusterSession(cluster)
     logging.getLogger().addHandler(_Warnings(logging.WARNING))
     host = load_host(services.host, None)
     if host.main is not None:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from temporalio import workflow
 
 from bdi.connectors.temporal.effects import Effects
-from bdi.connectors.temporal.stage import Stage
+from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.core.admission import admit
 from bdi.protocol.inputs import Cancel, Input, InputError, Tick
 from lang.values import SECOND
@@ -30,9 +30,13 @@ class HostClock:
     """Time comes only from inputs, and stands still while calls and asks are served."""
 
     def __init__(
-        self, stage: Stage, effects: Effects, worn: Test, wait: Callable[[Test], Awaitable[None]]
+        self,
+        run_state: WorkflowState,
+        effects: Effects,
+        worn: Test,
+        wait: Callable[[Test], Awaitable[None]],
     ) -> None:
-        self._stage, self._run, self._effects = stage, stage.run, effects
+        self._run_state, self._run, self._effects = run_state, run_state.run, effects
         self._worn, self._wait = worn, wait
         self.rung = False
 
@@ -52,7 +56,7 @@ class HostClock:
         except InputError as error:  # the run has ended, or the worker is of another version
             workflow.logger.debug("an outcome was dropped: %s", error)
         else:
-            self._stage.step(admitted)
+            self._run_state.step(admitted)
 
     async def settle(self) -> bool:
         run, effects = self._run, self._effects
@@ -67,7 +71,7 @@ class HostClock:
             elif effects.waiting:
                 return False  # they are held for the next execution
             elif run.ending is not None and not run.ended:
-                self._stage.step(Tick(run.next_wake or run.now))
+                self._run_state.step(Tick(run.next_wake or run.now))
             else:
                 return True
         return False
@@ -86,17 +90,17 @@ class RealClock(HostClock):
     _alarm: tuple[int, asyncio.Task[None]] | None = None
 
     def present(self, sent: int | None = None) -> int:
-        """Also fires the timers before that time. `sent` is when a letter was posted."""
+        """Also fires the timers before that time. `sent` is when mail was sent."""
         run = self._run
         while True:
             unix = unix_time() if sent is None else min(sent, unix_time())
             short = [deadline - 1 for deadline, until in self._holds() if unix_time() < until]
-            now = max(run.now, min([unix - self._stage.origin, *short]))
+            now = max(run.now, min([unix - self._run_state.origin, *short]))
             if run.ended or (wake := run.next_wake) is None or wake >= now:
                 return now
             if self._worn():
                 return run.now
-            self._stage.step(Tick(wake))
+            self._run_state.step(Tick(wake))
             self._effects.launch()
 
     def _holds(self) -> list[tuple[int, float]]:
@@ -117,7 +121,7 @@ class RealClock(HostClock):
 
     async def settle(self) -> bool:
         if not self._run.started and not self._run.ended:
-            self._stage.step(Tick(self._run.now))
+            self._run_state.step(Tick(self._run.now))
         self._effects.launch()
         while self._effects.landed:
             self.take_outcome()
@@ -128,14 +132,14 @@ class RealClock(HostClock):
         run, self.rung = self._run, False
         now = self.present()
         if not run.ended and run.next_wake == now:
-            self._stage.step(Tick(now))
-        if run.idle and run.ending is None and not self._stage.start.stay:
+            self._run_state.step(Tick(now))
+        if run.idle and run.ending is None and not self._run_state.start.stay:
             self._step(Cancel(0, "no plan is left"), now)
         self._effects.launch()
         if (wake := run.next_wake) is None:
             return
         waits = [until for deadline, until in self._holds() if deadline <= wake]
-        due = max([self._stage.origin + wake, *waits])
+        due = max([self._run_state.origin + wake, *waits])
         # An alarm that is early only costs a look, and resetting it would cost two events.
         if due != math.inf and (self._alarm is None or due < self._alarm[0]):
             if self._alarm is not None:

@@ -26,7 +26,7 @@ from temporalio.exceptions import TimeoutError as Silence
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.messages import Job, Order, Outcome, encode, unpack
 from bdi.connectors.temporal.sizes import Outbox
-from bdi.connectors.temporal.stage import Stage
+from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.hosts.step import output_of
 from bdi.protocol.inputs import Answer, Input, InputError, Recall, Reply
 from bdi.protocol.model_records import AskRecord, RecallRecord, RememberRecord, RetryRecord
@@ -53,13 +53,13 @@ class Flight(NamedTuple):
 class Effects:
     """On a host's clock, jobs go one at a time in the order that a local run gives them."""
 
-    def __init__(self, stage: Stage, jobs: list[Job], outbox: Outbox) -> None:
+    def __init__(self, run_state: WorkflowState, jobs: list[Job], outbox: Outbox) -> None:
         self.outbox = outbox
-        self._run, self._run_id = stage.run, stage.header.run_id
-        self._summaries = stage.summaries
-        self._tenant = stage.header.tenant
-        self._real = stage.start.clock == "real"
-        self._failover = timedelta(seconds=stage.start.failover)
+        self._run, self._run_id = run_state.run, run_state.header.run_id
+        self._summaries = run_state.summaries
+        self._tenant = run_state.header.tenant
+        self._real = run_state.start.clock == "real"
+        self._failover = timedelta(seconds=run_state.start.failover)
         self._calls: deque[Job] = deque()
         self._asks: deque[Job] = deque()
         self._outputs: list[tuple[str, object]] = []

@@ -23,9 +23,9 @@ from bdi.connectors.temporal.connection import (
     patiently,
     tls_settings,
 )
-from bdi.connectors.temporal.link import Link
 from bdi.connectors.temporal.messages import Start, Turnover, pack
 from bdi.connectors.temporal.remote import RemoteRun
+from bdi.connectors.temporal.run_client import RunClient
 from bdi.connectors.temporal.worker import make_worker
 from bdi.core.run import Limits
 from bdi.hosts.agent import Program
@@ -118,13 +118,13 @@ class Fleet:
             return str(handle.first_execution_run_id)
 
         execution = await patiently(begin, self.patience, name)
-        return RemoteRun(Link(self.client, name, execution, self.patience), start)
+        return RemoteRun(RunClient(self.client, name, execution, self.patience), start)
 
     async def run(self, name: str) -> RemoteRun:
         """The run of that name, going or ended."""
-        link = Link(self.client, name, "", self.patience)
-        await link.find()
-        return RemoteRun(link, await link.histories.start_of(link.execution))
+        run_client = RunClient(self.client, name, "", self.patience)
+        await run_client.find()
+        return RemoteRun(run_client, await run_client.histories.start_of(run_client.execution))
 
     async def runs(self) -> AsyncIterator[Listed]:
         """The namespace's runs, from Temporal's index, which can lag by a moment."""

@@ -14,10 +14,10 @@ from temporalio.workflow import NondeterminismError
 
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import NotFound, TemporalError, patiently
-from bdi.connectors.temporal.messages import Post, Start, unpack
-from bdi.connectors.temporal.stage import Stage
+from bdi.connectors.temporal.messages import InputBatch, Start, unpack
 from bdi.connectors.temporal.worker import replay
 from bdi.connectors.temporal.workflow import RunWorkflow
+from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.protocol.inputs import Input, InputError
 from bdi.storage.journal import database
 from bdi.storage.journal.errors import PathArg
@@ -40,8 +40,8 @@ _NEWS = {
 class Copy(NamedTuple):
     """A run as its history leaves it, the signals that wait for it, and the actions under way."""
 
-    stage: Stage
-    queued: list[Post]
+    run_state: WorkflowState
+    queued: list[InputBatch]
     flying: set[str]
 
 
@@ -110,25 +110,25 @@ class Histories:
             signal = event.workflow_execution_signaled_event_attributes
             if signal.signal_name == messages.POST:
                 with suppress(InputError):
-                    queued.append(unpack(await self._bytes(signal.input), Post))
+                    queued.append(unpack(await self._bytes(signal.input), InputBatch))
         start = await self._start_in(history.events[0])  # refuses a newer format in plain words
         if not done:
-            stage = Stage(start, history.events[0].event_time.ToMicroseconds())
-            return Copy(stage, queued, set())
+            run_state = WorkflowState(start, history.events[0].event_time.ToMicroseconds())
+            return Copy(run_state, queued, set())
         seen: list[RunWorkflow] = []
 
         def begin(run: RunWorkflow) -> None:
             seen.append(run)
             if inputs is not None:
-                run.stage.listeners.append(lambda input, _: inputs.append(input))
+                run.run_state.listeners.append(lambda input, _: inputs.append(input))
 
         try:
             await replay(WorkflowHistory(self._name, done), begin, self._client.data_converter)
         except (NondeterminismError, RuntimeError) as error:
             raise TemporalError(f"{self._name}: its history does not replay: {error}") from None
-        calls = seen[-1].stage.run.calls
+        calls = seen[-1].run_state.run.calls
         flying = {calls[id].name for id in seen[-1].effects.flying if id in calls}
-        return Copy(seen[-1].stage, queued, flying)
+        return Copy(seen[-1].run_state, queued, flying)
 
     async def export(self, last: str, path: PathArg) -> Copy:
         """Write the journal. If older executions are gone, it begins with a snapshot."""
@@ -139,11 +139,13 @@ class Histories:
                 inputs: list[Input] = []
                 copy = await self.copy(execution, inputs)
                 if writer is None:
-                    run = Stage(await self.start_of(execution), 0).run
-                    writer = unfinished.enter_context(whole_journal(path, copy.stage.header, run))
-                    writer.head.clock = copy.stage.start.clock
+                    run = WorkflowState(await self.start_of(execution), 0).run
+                    writer = unfinished.enter_context(
+                        whole_journal(path, copy.run_state.header, run)
+                    )
+                    writer.head.clock = copy.run_state.start.clock
                     if writer.head.clock == "real":
-                        writer.origin = copy.stage.origin / SECOND
+                        writer.origin = copy.run_state.origin / SECOND
                     if run.steps:
                         writer.begin_after(run.steps)
                 for input in inputs:

@@ -76,7 +76,7 @@ class Carried(Struct):
     records: int
     jobs: list[Job]
     recent: Any
-    letters: list[str]
+    letters: list[str]  # the ids of the latest mail, under their stored name
     summaries: list[tuple[str, str]]
     spans: list[TrackedSpan]
 
@@ -92,11 +92,11 @@ class Start(Struct):
     carried: Carried | None = None
 
 
-class Post(Struct):
+class InputBatch(Struct):
     """Inputs; or, with `file` and `lines`, entries of an events file.
 
-    A person's letter has an `id`, and `sent` in Unix µs, since it may come again as a signal.
-    A post with `upload` stands for the one that was uploaded under that key.
+    A person's input has an `id`, and `sent` in Unix µs, since it may come again as a signal.
+    A batch with `upload` stands for the one that was uploaded under that key.
     """
 
     entries: list[Entry]
@@ -138,7 +138,7 @@ class Page(Struct):
     standing: Standing
 
 
-class Receipt(Struct):
+class BatchReceipt(Struct):
     """The entries after the first `taken` are to be posted again, unless one was at fault.
 
     If it is not `settled`, the calls of the last one are served in the next execution.
@@ -153,7 +153,7 @@ class Receipt(Struct):
     failed_expectation: str | None = None
 
 
-class Report(Struct):
+class StatusReport(Struct):
     state: RunState
     goals: list[dict[str, Any]]
     beliefs: list[dict[str, Any]]
@@ -261,7 +261,7 @@ def pack(message: object, what: str, most: int | None = None) -> bytes:
     return data
 
 
-def pack_receipt(receipt: Receipt) -> bytes:
+def pack_receipt(receipt: BatchReceipt) -> bytes:
     """A large one goes without its records, which the client then fetches."""
     with suppress(TooLarge):
         return pack(receipt, "the receipt", MAX_SMALL)

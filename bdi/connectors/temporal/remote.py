@@ -17,24 +17,31 @@ from msgspec.structs import replace
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import NoAnswer, TemporalError
 from bdi.connectors.temporal.history import Copy
-from bdi.connectors.temporal.link import Closed, Link, records_of
-from bdi.connectors.temporal.messages import PRESENT, Page, Post, Report, Standing, Start
-from bdi.connectors.temporal.stage import program_of
+from bdi.connectors.temporal.messages import (
+    PRESENT,
+    InputBatch,
+    Page,
+    Standing,
+    Start,
+    StatusReport,
+)
+from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
+from bdi.connectors.temporal.workflow_state import program_of
 from bdi.core.admission import observe
 from bdi.core.run import Run
-from bdi.hosts.mail import Receipt as Delivery
+from bdi.hosts.mail import Receipt
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import Entry, ExpectFailed, located
-from bdi.storage.journal import letters
+from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
-from bdi.storage.journal.letters import Address, Letter
+from bdi.storage.journal.steering import Address, PersonInput
 from bdi.support.redaction import redact
 from bdi.tools.status import RunState
 
 BATCH_ENTRIES, BATCH_BYTES = 1_000, 500_000
-WORKER_SECONDS = 4.0  # with no answer by then, the history is read, or the letter left in it
+WORKER_SECONDS = 4.0  # with no answer by then, the history is read, or the mail left in it
 _POLL_PAUSES = 0.05, 0.5
 _PAST_THE_END = 2**62
 
@@ -48,10 +55,10 @@ class RemoteRun:
     host's clock; on the real clock the run stamps each input itself.
     """
 
-    def __init__(self, link: Link, start: Start) -> None:
-        self.name, self.clock, self.header = link.name, start.clock, start.header
+    def __init__(self, run_client: RunClient, start: Start) -> None:
+        self.name, self.clock, self.header = run_client.name, start.clock, start.header
         self.standing: Standing | None = None  # as of the last answer
-        self._link = link
+        self._run_client = run_client
         self._shown = 0  # the records that `play` and `show_new` have dealt with
 
     @cached_property
@@ -73,29 +80,36 @@ class RemoteRun:
         if at is not None and self.clock == "real":
             raise InputError("this run is on the real clock, so an input cannot bring its time")
         given = observe(self._blank, 0, sense, retract, send, source)
-        return replace(given, at=PRESENT if at is None else letters.to_micros(at))
+        return replace(given, at=PRESENT if at is None else steering.to_micros(at))
 
-    async def step(self, at: float | None = None, **parts: Any) -> Step:
-        """As `Agent.step`, with `sense`, `retract`, `send` and `source`."""
-        return await self.feed([self.observation(at, **parts)])
+    async def step(
+        self,
+        at: float | None = None,
+        sense: Iterable[Any] = (),
+        retract: Iterable[Any] = (),
+        send: Iterable[Any] = (),
+        source: str = "sensor",
+    ) -> Step:
+        """As `Agent.step`."""
+        return await self.feed([self.observation(at, sense, retract, send, source)])
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         because = None if error is None else redact(str(error))
-        return await self.feed([Reply(PRESENT, letters.target(to), value, because)])
+        return await self.feed([Reply(PRESENT, steering.target(to), value, because)])
 
     async def answer(self, to: Address, text: str | None) -> Step:
-        return await self.feed([Answer(PRESENT, letters.target(to), text)])
+        return await self.feed([Answer(PRESENT, steering.target(to), text)])
 
     async def feed(self, inputs: Iterable[Input]) -> Step:
         """Many inputs in few round trips. If one is refused, those before it stay taken."""
         records: list[Record] = []
         deliberated = False
-        for post in _batches(enumerate(inputs), ""):
-            async for receipt in self._receipts(post):
+        for batch in _batches(enumerate(inputs), ""):
+            async for receipt in self._receipts(batch):
                 records += await self._whole(receipt.page)
                 deliberated |= receipt.deliberated
         if (now := self.standing) is None:
-            now = (await self._link.page(_PAST_THE_END)).standing
+            now = (await self._run_client.page(_PAST_THE_END)).standing
         return Step(records, now.now, now.next_wake, deliberated, now.ended)
 
     async def play(
@@ -109,44 +123,48 @@ class RemoteRun:
 
         Raises ExpectFailed or InputError, which name the line.
         """
-        posts = _batches(entries, file)
-        for post in posts:
+        batches = _batches(entries, file)
+        for batch in batches:
             try:
-                async for receipt in self._receipts(post):
+                async for receipt in self._receipts(batch):
                     await self._show(receipt.page, show)
                     for warning in receipt.warnings:
                         warn(warning)
             except Closed:
-                await self._play_after_the_end([post, *posts], warn)
+                await self._play_after_the_end([batch, *batches], warn)
                 await self.show_new(show)
 
-    async def _play_after_the_end(self, posts: list[Post], warn: Callable[[str], object]) -> None:
+    async def _play_after_the_end(
+        self, batches: list[InputBatch], warn: Callable[[str], object]
+    ) -> None:
         """Only `expect` lines still mean something, and a copy of the run can answer those."""
-        stage = (await self.copy()).stage
-        if not stage.run.ended:
+        run_state = (await self.copy()).run_state
+        if not run_state.run.ended:
             raise Closed(self.name)
-        for post in posts:
-            for number, entry in zip(post.lines, post.entries, strict=True):
+        for batch in batches:
+            for number, entry in zip(batch.lines, batch.entries, strict=True):
                 try:
-                    if any(stage.script.inputs(entry, post.file, number)):
-                        warn(f"{post.file}:{number}: warning: an ended run keeps no feedback")
+                    if any(run_state.script.inputs(entry, batch.file, number)):
+                        warn(f"{batch.file}:{number}: warning: an ended run keeps no feedback")
                 except InputError as error:
-                    raise located(error, post.file, number) from None
-                while stage.warnings:
-                    warn(stage.warnings.pop())
+                    raise located(error, batch.file, number) from None
+                while run_state.warnings:
+                    warn(run_state.warnings.pop())
 
     async def _receipts(
-        self, post: Post, patience: float | None = None
-    ) -> AsyncIterator[messages.Receipt]:
-        """Post until all is taken. What is taken is cut from `post` as it goes."""
+        self, batch: InputBatch, patience: float | None = None
+    ) -> AsyncIterator[messages.BatchReceipt]:
+        """Post until all is taken. What is taken is cut from `batch` as it goes."""
         unsettled: int | None = None  # where the records of the last input go on
-        while post.entries or unsettled is not None:
+        while batch.entries or unsettled is not None:
             try:
-                receipt = await self._link.post(post, patience)
+                receipt = await self._run_client.post(batch, patience)
             except Closed:
-                if unsettled is not None and not post.entries:
-                    receipt = messages.Receipt(await self._link.page(_PAST_THE_END), 0, True)
-                elif not post.file and (end := (await self.copy()).stage.run.ending):
+                if unsettled is not None and not batch.entries:
+                    receipt = messages.BatchReceipt(
+                        await self._run_client.page(_PAST_THE_END), 0, True
+                    )
+                elif not batch.file and (end := (await self.copy()).run_state.run.ending):
                     raise InputError(f"the run has ended ({end.because})") from None
                 else:
                     raise
@@ -154,7 +172,7 @@ class RemoteRun:
                 receipt.page = _from(unsettled, receipt.page)
             self.standing = receipt.page.standing
             unsettled = None if receipt.settled else self.standing.records
-            del post.entries[: receipt.taken], post.lines[: receipt.taken]
+            del batch.entries[: receipt.taken], batch.lines[: receipt.taken]
             yield receipt
             if receipt.refusal is not None:
                 raise InputError(receipt.refusal)
@@ -165,75 +183,81 @@ class RemoteRun:
 
     async def approve(
         self, to: Address, args: Iterable[Any] | None = None, who: str = ""
-    ) -> Delivery:
-        return await self.send(letters.approval(to, args, who))
+    ) -> Receipt:
+        return await self.send(steering.approval(to, args, who))
 
-    async def reject(self, to: Address, why: str = "", who: str = "") -> Delivery:
-        return await self.send(letters.rejection(to, why, who))
+    async def reject(self, to: Address, why: str = "", who: str = "") -> Receipt:
+        return await self.send(steering.rejection(to, why, who))
 
-    async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Delivery:
-        return await self.send(letters.telling(self._blank, facts, retract, who))
+    async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Receipt:
+        return await self.send(steering.telling(self._blank, facts, retract, who))
 
-    async def cancel(self, reason: str = "cancelled", who: str = "") -> Delivery:
+    async def cancel(self, reason: str = "cancelled", who: str = "") -> Receipt:
         return await self.send(Cancel(0, reason, who=who))
 
     async def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None
-    ) -> Delivery:
+    ) -> Receipt:
         return await self.send(Feedback(0, rating, comment, who, about=about))
 
-    async def send(self, letter: Letter | str, value: Any = None, who: str = "") -> Delivery:
+    async def send(self, letter: PersonInput | str, value: Any = None, who: str = "") -> Receipt:
         """A person's word, or the name of an input with a value for it.
 
         If no worker answers, it is checked here and queued in the history.
         """
         if isinstance(letter, str):
-            letter = self.observation(send=[(letter, value)], source=f"human:{letters.person(who)}")
-        letter = replace(letters.signed(letter), at=PRESENT)
+            letter = self.observation(
+                send=[(letter, value)], source=f"human:{steering.person(who)}"
+            )
+        letter = replace(steering.signed(letter), at=PRESENT)
         id, sent = os.urandom(8).hex(), time.time_ns() // 1000
         pages = []
         try:
-            async for receipt in self._receipts(Post([letter], id=id), WORKER_SECONDS):
+            async for receipt in self._receipts(InputBatch([letter], id=id), WORKER_SECONDS):
                 pages.append(receipt.page)
         except NoAnswer:
             copy = await self.copy()
-            if id not in copy.stage.letters:
-                await self._link.leave(Post([_tried_out(copy, letter, sent)], id=id, sent=sent))
-                return Delivery("queued", False)
+            if id not in copy.run_state.mail_ids:
+                await self._run_client.leave(
+                    InputBatch([_tried_out(copy, letter, sent)], id=id, sent=sent)
+                )
+                return Receipt("queued", False)
         records = [record for page in pages for record in await self._whole(page)]
-        return Delivery("taken", True, records)
+        return Receipt("taken", True, records)
 
     # Questions
 
-    async def report(self, beliefs: bool = False) -> Report:
+    async def report(self, beliefs: bool = False) -> StatusReport:
         """The state, goals and perhaps beliefs: from a worker, or failing that the history."""
-        link, live = self._link, False
-        if await link.find():
+        run_client, live = self._run_client, False
+        if await run_client.find():
             with suppress(TemporalError):
-                asked = link.execution, messages.STATUS, beliefs
-                report: Report | None = await link.query(*asked, Report | None, WORKER_SECONDS)
+                asked = run_client.execution, messages.STATUS, beliefs
+                report: StatusReport | None = await run_client.query(
+                    *asked, StatusReport | None, WORKER_SECONDS
+                )
                 if report is not None:
                     return report
                 live = True  # but it is too large for an answer
         copy = await self.copy()
-        return copy.stage.report(beliefs, live=live, queued=len(copy.queued))
+        return copy.run_state.report(beliefs, live=live, queued=len(copy.queued))
 
     async def state(self) -> RunState:
         return (await self.report()).state
 
     async def query(self, text: str, agent: str | None = None) -> list[dict[str, Any]]:
         """As `Agent.query`, on a copy of the run that is made from its history."""
-        return (await self.copy()).stage.run.query(text, agent)
+        return (await self.copy()).run_state.run.query(text, agent)
 
     async def copy(self) -> Copy:
-        await self._link.find()
-        return await self._link.histories.copy(self._link.execution)
+        await self._run_client.find()
+        return await self._run_client.histories.copy(self._run_client.execution)
 
     async def export(self, path: PathArg) -> RunState:
         """Write the run so far as an ordinary journal. No worker is needed."""
-        await self._link.find()
-        copy = await self._link.histories.export(self._link.execution, path)
-        return copy.stage.report(False, live=False, queued=len(copy.queued)).state
+        await self._run_client.find()
+        copy = await self._run_client.histories.export(self._run_client.execution, path)
+        return copy.run_state.report(False, live=False, queued=len(copy.queued)).state
 
     async def follow(
         self, show: Show = None, until: Callable[[Standing], bool] = lambda _: False
@@ -241,7 +265,7 @@ class RemoteRun:
         """Show the trace as it is made, until the run ends or the test passes."""
         pause = _POLL_PAUSES[0]
         while True:
-            before, going = self._shown, pause < _POLL_PAUSES[1] or await self._link.find()
+            before, going = self._shown, pause < _POLL_PAUSES[1] or await self._run_client.find()
             standing = await self.show_new(show)
             if standing.ended or until(standing):
                 return
@@ -253,7 +277,7 @@ class RemoteRun:
     async def show_new(self, show: Show) -> Standing:
         """Show the records that this object has not shown yet."""
         while True:
-            page = await self._link.page(self._shown)
+            page = await self._run_client.page(self._shown)
             await self._show(page, show)
             if not page.continued:
                 self.standing = page.standing
@@ -278,7 +302,7 @@ class RemoteRun:
             reached += len(records)
             if reached >= end:
                 return
-            records = await self._link.records(reached)
+            records = await self._run_client.records(reached)
 
     def __repr__(self) -> str:
         return f"<RemoteRun {self.name} of {self.header.agent}>"
@@ -289,33 +313,33 @@ def _from(first: int, page: Page) -> Page:
     return page if page.first == first else replace(page, first=first, raws=messages.NO_RECORDS)
 
 
-def _batches(entries: Iterable[tuple[int, Entry]], file: str) -> Iterator[Post]:
-    post, size = Post([], file), 0
+def _batches(entries: Iterable[tuple[int, Entry]], file: str) -> Iterator[InputBatch]:
+    batch, size = InputBatch([], file), 0
     for number, entry in entries:
         try:
             length = len(msgspec.msgpack.encode(entry))
         except (TypeError, OverflowError, UnicodeError) as error:
             raise InputError(f"the input cannot be sent: {error}") from None
-        if post.entries and (len(post.entries) == BATCH_ENTRIES or size + length > BATCH_BYTES):
-            yield post
-            post, size = Post([], file), 0
-        post.entries.append(entry)
-        post.lines += [number] if file else []
+        if batch.entries and (len(batch.entries) == BATCH_ENTRIES or size + length > BATCH_BYTES):
+            yield batch
+            batch, size = InputBatch([], file), 0
+        batch.entries.append(entry)
+        batch.lines += [number] if file else []
         size += length
-    if post.entries:
-        yield post
+    if batch.entries:
+        yield batch
 
 
-def _tried_out(copy: Copy, letter: Letter, sent: int) -> Letter:
-    """The letter, with a decision aimed at its call's id; or InputError if it would be refused."""
-    stage, run = copy.stage, copy.stage.run
-    for post in copy.queued:
+def _tried_out(copy: Copy, given: PersonInput, sent: int) -> PersonInput:
+    """The input, with a decision aimed at its call's id; or InputError if it would be refused."""
+    run_state, run = copy.run_state, copy.run_state.run
+    for batch in copy.queued:
         with suppress(InputError):
-            for earlier in post.entries:
-                run.step(letters.addressed(run, earlier, run.now))  # type: ignore[arg-type]
-    aimed: Letter = letters.addressed(run, letter, run.now)
-    if isinstance(aimed, Decide) and stage.start.clock == "real":
+            for earlier in batch.entries:
+                run.step(steering.addressed(run, earlier, run.now))  # type: ignore[arg-type]
+    aimed: PersonInput = steering.addressed(run, given, run.now)
+    if isinstance(aimed, Decide) and run_state.start.clock == "real":
         call = run.calls[aimed.to]  # type: ignore[index]
-        if call.deadline is not None and call.deadline < sent - stage.origin:
+        if call.deadline is not None and call.deadline < sent - run_state.origin:
             raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
     return replace(aimed, at=PRESENT)

@@ -4,7 +4,7 @@ The server terminates a workflow, with no further step, if one task's answer pas
 history 50 MB. A task's answer is shared out so that the parts cannot add up to that:
 
     1.9 MB   the activities that it starts, or the state that it carries on
-    0.8 MB   ten updates, each echoed with its receipt; a larger post comes as an upload
+    0.8 MB   ten updates, each echoed with its receipt; a larger batch comes as an upload
     1.1 MB   the answer to the one query that can wait for a task
 
 Two builds of zlib compress alike only by chance. So what a workflow decides from a size, it
@@ -85,7 +85,7 @@ class Outbox:
 class Uploads:
     """Posts too large for an update, which a task's answer would echo. A signal is not echoed.
 
-    A client reserves room, signals the post, and then names it in an update. Room is given to
+    A client reserves room, signals the batch, and then names it in an update. Room is given to
     a few at a time, so that no number of clients can fill the history.
     """
 

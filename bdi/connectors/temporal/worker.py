@@ -64,15 +64,15 @@ def make_worker(
     concurrency: int,
 ) -> Worker:
     def watch(execution: RunWorkflow) -> None:
-        stage = execution.stage
+        run_state = execution.run_state
 
         def trace(_: Input, records: list[Record]) -> None:
             # Every worker tracks spans, so that whichever closes one knows when it began.
-            finished = stage.spans.see(records, workflow.time_ns())
+            finished = run_state.spans.see(records, workflow.time_ns())
             if telemetry is not None and finished and not workflow.unsafe.is_replaying():
-                telemetry.send(stage.header, finished)
+                telemetry.send(run_state.header, finished)
 
-        stage.listeners.append(trace)
+        run_state.listeners.append(trace)
 
     return Worker(
         client,

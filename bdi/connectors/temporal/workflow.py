@@ -6,7 +6,7 @@ An activity cannot outlive its execution, so a history turns over by how worn it
     2.5    send no new ones; if some then wait longer than `failover`, continue anyway
     3.5    continue anyway; what is still flying counts as if its worker were lost
 
-A post that is not wholly taken says so in its receipt, and the client sends the rest to the
+A batch that is not wholly taken says so in its receipt, and the client sends the rest to the
 next execution. Signals have no sender to tell, so they are all taken first.
 """
 
@@ -25,13 +25,21 @@ from temporalio.exceptions import ApplicationError
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.clocks import HostClock, RealClock, Test, unix_time
 from bdi.connectors.temporal.effects import Effects
-from bdi.connectors.temporal.messages import PRESENT, Post, Receipt, Start, clipped, pack, unpack
+from bdi.connectors.temporal.messages import (
+    PRESENT,
+    BatchReceipt,
+    InputBatch,
+    Start,
+    clipped,
+    pack,
+    unpack,
+)
 from bdi.connectors.temporal.sizes import Outbox, Uploads
-from bdi.connectors.temporal.stage import Stage
+from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.core.admission import admit
 from bdi.protocol.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
-from bdi.storage.journal.letters import addressed
+from bdi.storage.journal.steering import addressed
 
 HOLD, LAST = 2.5, 3.5
 
@@ -42,13 +50,13 @@ class RunWorkflow:
     @workflow.init
     def __init__(self, payload: bytes) -> None:
         start = unpack(payload, Start)
-        self.stage = stage = Stage(start, unix_time())
+        self.run_state = run_state = WorkflowState(start, unix_time())
         self._outbox, self._uploads = Outbox(payload[0]), Uploads(start.failover)
-        self.effects = Effects(stage, start.carried.jobs if start.carried else [], self._outbox)
-        stage.listeners.append(self.effects.note)
+        self.effects = Effects(run_state, start.carried.jobs if start.carried else [], self._outbox)
+        run_state.listeners.append(self.effects.note)
         clock = RealClock if start.clock == "real" else HostClock
-        self._clock = clock(stage, self.effects, self._worn, self._wait)
-        self._inbox: deque[tuple[Post, asyncio.Future[Receipt] | None]] = deque()
+        self._clock = clock(run_state, self.effects, self._worn, self._wait)
+        self._inbox: deque[tuple[InputBatch, asyncio.Future[BatchReceipt] | None]] = deque()
         self._updates = 0
         self._work = max(start.turnover.work, len(payload))  # a large state is saved less often
         self._bar = 1.0  # raised while the state is too large to carry
@@ -56,7 +64,7 @@ class RunWorkflow:
 
     @workflow.run
     async def run(self, payload: bytes) -> dict[str, Any]:
-        run, effects, clock = self.stage.run, self.effects, self._clock
+        run, effects, clock = self.run_state.run, self.effects, self._clock
         while True:
             self._hold_if_due()
             await clock.settle()
@@ -86,7 +94,7 @@ class RunWorkflow:
         except asyncio.CancelledError:
             if workflow.cancellation_reason() is None:
                 raise  # the worker is only dropping the run from its cache
-            self._inbox.append((Post([Cancel(PRESENT, "cancelled in Temporal")]), None))
+            self._inbox.append((InputBatch([Cancel(PRESENT, "cancelled in Temporal")]), None))
 
     async def _see_handlers_out(self) -> None:
         while self._inbox or not workflow.all_handlers_finished():
@@ -98,29 +106,33 @@ class RunWorkflow:
 
     @workflow.update(name=messages.POST)
     async def post(self, payload: bytes) -> bytes:
-        receipt: asyncio.Future[Receipt] = asyncio.Future()
+        receipt: asyncio.Future[BatchReceipt] = asyncio.Future()
         self._inbox.append((self._read(payload), receipt))
         return messages.pack_receipt(await receipt)
 
-    def _read(self, payload: bytes) -> Post:
-        """If its upload has lapsed, a post is empty. None of it is taken, so it comes again."""
-        post = unpack(payload, Post)
-        uploaded = self._uploads.get(post.upload)
-        return post if uploaded is None else replace(unpack(uploaded, Post), upload=post.upload)
+    def _read(self, payload: bytes) -> InputBatch:
+        """If its upload has lapsed, a batch is empty. None of it is taken, so it comes again."""
+        batch = unpack(payload, InputBatch)
+        uploaded = self._uploads.get(batch.upload)
+        return (
+            batch
+            if uploaded is None
+            else replace(unpack(uploaded, InputBatch), upload=batch.upload)
+        )
 
     @post.validator
     def _check(self, payload: bytes) -> None:
         try:
-            post = self._read(payload)
+            batch = self._read(payload)
         except InputError as error:
             raise ApplicationError(str(error)) from None
-        if post.file and len(post.lines) != len(post.entries):
+        if batch.file and len(batch.lines) != len(batch.entries):
             raise ApplicationError("each entry of a file needs its line")
 
     @workflow.signal(name=messages.POST)
     def leave(self, payload: bytes) -> None:
         try:
-            self._inbox.append((replace(unpack(payload, Post), file=""), None))
+            self._inbox.append((replace(unpack(payload, InputBatch), file=""), None))
         except InputError as error:
             workflow.logger.warning("a signal was dropped: %s", error)
 
@@ -137,55 +149,55 @@ class RunWorkflow:
         self._uploads.put(key, payload)
 
     async def _take_next(self) -> None:
-        post, sender = self._inbox.popleft()
-        stage = self.stage
-        first, taken, refusal, failed = stage.records, 0, None, None
-        stage.deliberated = False
+        batch, sender = self._inbox.popleft()
+        run_state = self.run_state
+        first, taken, refusal, failed = run_state.records, 0, None, None
+        run_state.deliberated = False
         try:
-            if post.id and post.id in stage.letters:
-                taken = len(post.entries)
-            while taken < len(post.entries) and await self._take(post, taken, sender is None):
+            if batch.id and batch.id in run_state.mail_ids:
+                taken = len(batch.entries)
+            while taken < len(batch.entries) and await self._take(batch, taken, sender is None):
                 taken += 1
         except InputError as error:
-            placed = located(error, post.file, post.lines[taken]) if post.file else error
+            placed = located(error, batch.file, batch.lines[taken]) if batch.file else error
             refusal = clipped(str(placed))
         except ExpectFailed as error:
             failed = clipped(str(error))
         if sender is not None:
             settled = await self._clock.settle() or isinstance(self._clock, RealClock)
             self._updates += 1
-            page = stage.page(first, workflow.info().continued_run_id)
-            told = stage.deliberated, stage.warnings[:1000], refusal, failed
-            sender.set_result(Receipt(page, taken, settled, *told))
+            page = run_state.page(first, workflow.info().continued_run_id)
+            told = run_state.deliberated, run_state.warnings[:1000], refusal, failed
+            sender.set_result(BatchReceipt(page, taken, settled, *told))
         elif refusal:
             workflow.logger.warning("a signal was refused: %s", refusal)
-        stage.warnings.clear()
-        self._uploads.release(post.upload)
+        run_state.warnings.clear()
+        self._uploads.release(batch.upload)
 
-    async def _take(self, post: Post, index: int, insist: bool) -> bool:
+    async def _take(self, batch: InputBatch, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
-        stage, clock, entry = self.stage, self._clock, post.entries[index]
+        run_state, clock, entry = self.run_state, self._clock, batch.entries[index]
         if isinstance(entry, Downtime):
             raise InputError("a run on Temporal has no downtime")
         if entry.at == PRESENT or isinstance(clock, RealClock):
-            entry = replace(entry, at=clock.present(post.sent))
+            entry = replace(entry, at=clock.present(batch.sent))
         if self._worn() and not insist:
             return False
-        if post.file:
-            inputs = stage.script.inputs(entry, post.file, post.lines[index])
+        if batch.file:
+            inputs = run_state.script.inputs(entry, batch.file, batch.lines[index])
         else:
             inputs = self._inputs(entry)
         for input in inputs:
             early = isinstance(input, Tick) and input != entry
-            if post.id and not early:
-                stage.remember(post.id)
-            stage.step(admit(stage.run, input))
+            if batch.id and not early:
+                run_state.remember(batch.id)
+            run_state.step(admit(run_state.run, input))
             if not await clock.settle() and not insist and (early or isinstance(entry, Expect)):
                 return False
         return True
 
     def _inputs(self, entry: Entry) -> Iterator[Input]:
-        run = self.stage.run
+        run = self.run_state.run
         if isinstance(entry, Expect):
             raise InputError("`expect` belongs in an events file")
         admit(run, entry)  # bad input changes nothing, not even the time
@@ -196,7 +208,7 @@ class RunWorkflow:
 
     @workflow.query(name=messages.STATUS)
     def status(self, beliefs: bool = False) -> bytes:
-        report = self.stage.report(beliefs, live=True, queued=len(self._inbox))
+        report = self.run_state.report(beliefs, live=True, queued=len(self._inbox))
         try:
             return pack(report, "the status", messages.MAX_ANSWER)
         except messages.TooLarge:
@@ -204,28 +216,28 @@ class RunWorkflow:
 
     @workflow.query(name=messages.TRACE)
     def trace(self, first: int) -> bytes:
-        page = self.stage.page(first, workflow.info().continued_run_id)
+        page = self.run_state.page(first, workflow.info().continued_run_id)
         return pack(page, "the trace", messages.MAX_ANSWER)
 
     @workflow.query(name=messages.RECORD)
     def record(self, place: list[int]) -> bytes:
-        return pack(self.stage.piece(*place), "the record", messages.MAX_ANSWER)
+        return pack(self.run_state.piece(*place), "the record", messages.MAX_ANSWER)
 
     # Turning over
 
     def _wear(self) -> float:
-        info, most = workflow.info(), self.stage.start.turnover
+        info, most = workflow.info(), self.run_state.start.turnover
         return max(
             self._updates / most.updates,
             info.get_current_history_length() / most.events,
             info.get_current_history_size() / most.size,
-            self.stage.work / (10 * self._work),  # no limit of Temporal's, so it can wait longer
+            self.run_state.work / (10 * self._work),  # not a limit of Temporal, so it can wait
         )
 
     def _due(self) -> bool:
         wear = self._wear()
         last_try = wear >= LAST and self._bar != math.inf and not self._outbox.legacy
-        return last_try or max(wear, self.stage.work / self._work) >= self._bar
+        return last_try or max(wear, self.run_state.work / self._work) >= self._bar
 
     def _worn(self) -> bool:
         """Whether to continue as new now."""
@@ -239,10 +251,10 @@ class RunWorkflow:
         effects = self.effects
         effects.held = self._bar == 1 and self._wear() >= HOLD
         if effects.held and effects.waiting and self._patience is None:
-            self._patience = asyncio.create_task(workflow.sleep(self.stage.start.failover))
+            self._patience = asyncio.create_task(workflow.sleep(self.run_state.start.failover))
 
     async def _turn_over(self) -> None:
-        stage, effects, outbox = self.stage, self.effects, self._outbox
+        run_state, effects, outbox = self.run_state, self.effects, self._outbox
         effects.held = True
         await self._see_handlers_out()
         while not outbox.has_room(messages.MAX_PAYLOAD):
@@ -251,22 +263,22 @@ class RunWorkflow:
         while effects.landed or effects.abandon():
             self._clock.take_outcome()
         try:
-            successor, _ = outbox.pack(stage.successor(effects.unsent()), "the run's state")
+            successor, _ = outbox.pack(run_state.successor(effects.unsent()), "the run's state")
         except InputError as error:
             self._stay(str(error))
             return
-        stage.continued = True
+        run_state.continued = True
         workflow.continue_as_new(successor)
 
     def _stay(self, because: str) -> None:
         """Try again later, in case the state shrinks, or end while the history has room."""
-        stage = self.stage
+        run_state = self.run_state
         if self._wear() < HOLD:
-            self._bar = max(self._wear(), stage.work / self._work) + 0.25
+            self._bar = max(self._wear(), run_state.work / self._work) + 0.25
         else:
             if self._outbox.legacy:
-                self._inbox.append((Post([Cancel(PRESENT, because, True)]), None))
-            elif not stage.run.ended:  # at once, since the calls that wait could fill it
+                self._inbox.append((InputBatch([Cancel(PRESENT, because, True)]), None))
+            elif not run_state.run.ended:  # at once, since the calls that wait could fill it
                 self._clock.take(Cancel(0, because, True))
             self._bar = math.inf
         self.effects.held, self._patience = False, None

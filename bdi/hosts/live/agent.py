@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bdi.core.run import Ending
     from bdi.hosts.live.host import LiveHost
     from bdi.hosts.step import Step
-    from bdi.storage.journal.letters import Address
+    from bdi.storage.journal.steering import Address
     from bdi.tools.status import OpenCall
 
 

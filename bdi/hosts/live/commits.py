@@ -8,9 +8,9 @@ import anyio
 import anyio.to_thread
 
 from bdi.storage.journal.errors import JournalError
-from bdi.storage.journal.store import Commit, Store
+from bdi.storage.journal.store import Commit, JournalStore
 
-Group = Sequence[tuple[Store, Commit]]
+Group = Sequence[tuple[JournalStore, Commit]]
 Failures = Sequence[Exception | None]  # one for each commit; None if it is durable
 
 
@@ -38,7 +38,7 @@ class GroupCommit:
         self._turn = anyio.Lock()
         self._next: _OpenGroup | None = None
 
-    async def commit(self, store: Store, commit: Commit) -> Exception | None:
+    async def commit(self, store: JournalStore, commit: Commit) -> Exception | None:
         """Wait until it is durable, or give why it is not. This cannot be cancelled."""
         group = self._next = self._next or _OpenGroup()
         place = len(group.commits)
@@ -68,6 +68,6 @@ class GroupCommit:
 
 class _OpenGroup:
     def __init__(self) -> None:
-        self.commits: list[tuple[Store, Commit]] = []
+        self.commits: list[tuple[JournalStore, Commit]] = []
         self.failures: Failures = ()
         self.done = anyio.Event()

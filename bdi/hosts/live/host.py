@@ -33,7 +33,7 @@ from bdi.support.callbacks import notifier, output_notifier
 if TYPE_CHECKING:
     from bdi.core.calls import Call
     from bdi.hosts.agent import Agent
-    from bdi.services.models.consultant import Consultant
+    from bdi.hosts.asks import ModelService
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class LiveHost:
             self._on_record = self._guarded(checked)
         self._owed: list[tuple[list[Call], list[Record]]] = []  # effects from before `attach`
         self._caller: Caller | None = None
-        self._models: Consultant | None = None
+        self._models: ModelService | None = None
         self._sleep: anyio.CancelScope | None = None
         self._change: anyio.Event | None = None
         self._end_request: str | None = None

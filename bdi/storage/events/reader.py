@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from bdi.core.validation import validator_of
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import Entry, Expect, LineError, located
+from bdi.storage.events.expectations import Expectations
 from bdi.storage.events.lines import parse_line, starts_like_event
 from bdi.storage.events.text import MAX_LINE, read_lines
 from bdi.storage.events.times import format_time
-from bdi.tools.testing.expectations import Expectations
 from lang.ir.agents import Unit
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ from bdi.protocol.record import Record, as_tuples
 from bdi.storage.journal.errors import JournalError, PathArg, altered
 from bdi.storage.journal.file_store import FileStore
 from bdi.storage.journal.format import Durability, Head, Header
-from bdi.storage.journal.letters import to_micros
 from bdi.storage.journal.lock import Lock
 from bdi.storage.journal.reader import Journal
+from bdi.storage.journal.steering import to_micros
 from bdi.storage.journal.writer import Writer
 from lang.loader import Checked
 from lang.values import SECOND
@@ -136,7 +136,7 @@ def state_at(path: PathArg, at: float | None = None) -> Moment:
 
 
 @dataclass
-class Claim:
+class LockedRun:
     """A stopped run, locked and rebuilt. Its journal is untouched until its `writer` commits."""
 
     path: PathArg
@@ -146,7 +146,7 @@ class Claim:
     undelivered: list[Record]
 
     @classmethod
-    def take(cls, path: PathArg, *, brief: bool = False) -> Claim:
+    def take(cls, path: PathArg, *, brief: bool = False) -> LockedRun:
         Journal(path).close()  # no lock file goes beside what is not a journal
         lock = Lock(path, brief=brief)
         try:

@@ -20,9 +20,9 @@ from bdi.storage.journal.format import (
     new_header,
     new_run_id,
 )
-from bdi.storage.journal.letters import to_micros
 from bdi.storage.journal.reader import Journal
-from bdi.storage.journal.recovery import Claim, Rebuild
+from bdi.storage.journal.recovery import LockedRun, Rebuild
+from bdi.storage.journal.steering import to_micros
 from bdi.storage.journal.writer import Writer
 from lang.loader import Checked
 
@@ -91,14 +91,14 @@ def whole_journal(path: PathArg, header: Header, run: Run) -> Iterator[Writer]:
 
 def compact(path: PathArg, keep_steps: int = 0) -> int:
     """Replace a stopped run's past by a snapshot, and return how many steps were dropped."""
-    claim = Claim.take(path, brief=True)
+    locked = LockedRun.take(path, brief=True)
     try:
         with Journal(path) as journal:
             journal.verify()  # damage must not be compacted out of sight
-        with closing(claim.writer()) as writer:
-            return compact_open(writer, claim.rebuild.compiled, keep_steps)
+        with closing(locked.writer()) as writer:
+            return compact_open(writer, locked.rebuild.compiled, keep_steps)
     finally:
-        claim.lock.release()
+        locked.lock.release()
 
 
 def compact_open(writer: Writer, compiled: Compiled, keep_steps: int) -> int:

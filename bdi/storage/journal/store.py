@@ -1,6 +1,6 @@
 """What a run needs from the place where its journal is kept.
 
-`Writer` turns steps into a `Commit`, which is only bytes, and a `Store` makes that durable. So a
+`Writer` turns steps into a `Commit`, which is only bytes, and a `JournalStore` makes that durable. So a
 commit can be written on another thread, or in one transaction with those of other runs.
 """
 
@@ -32,7 +32,7 @@ class Commit(Struct, gc=False):
     shrink: bool = False
 
 
-class Store(Protocol):
+class JournalStore(Protocol):
     """One run's journal, which its owner alone may write, one commit at a time.
 
     Every failure is a JournalError whose problem is "unwritable".

@@ -25,7 +25,7 @@ from bdi.storage.journal.format import (
     snapshot_hash,
 )
 from bdi.storage.journal.lock import Lock
-from bdi.storage.journal.store import Commit, Store
+from bdi.storage.journal.store import Commit, JournalStore
 from lang.values import SECOND
 
 # Work is counted in inputs, cycles and records. A snapshot is due after this much, or after one
@@ -43,7 +43,7 @@ class Writer:
     """The one writer of a journal. Every failure is a JournalError."""
 
     def __init__(
-        self, store: Store, root: bytes, head: Head, run: Run, durability: Durability
+        self, store: JournalStore, root: bytes, head: Head, run: Run, durability: Durability
     ) -> None:
         self.store = store
         self.head = head

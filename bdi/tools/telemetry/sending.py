@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, ParamSpec, Protocol, Self, TypeVar
 
 from msgspec import msgpack
 
@@ -35,8 +35,17 @@ from bdi.tools.telemetry.backlog import Backlog  # noqa: E402
 from bdi.tools.telemetry.conventions import described  # noqa: E402
 
 if TYPE_CHECKING:
-    from bdi.hosts.agent import Agent
+    from bdi.core.run import Run
     from bdi.storage.journal.format import Header
+
+
+class _Traceable(Protocol):
+    run: Run
+    header: Header
+
+
+P = ParamSpec("P")
+A = TypeVar("A", bound=_Traceable)
 
 
 class _NextIds(IdGenerator, threading.local):
@@ -73,12 +82,12 @@ class Telemetry:
         self._provider.add_span_processor(self._backlog.processor)
         atexit.register(self.close)
 
-    def traced(self, open_agent: Callable[..., Agent]) -> Callable[..., Agent]:
+    def traced(self, open_agent: Callable[P, A]) -> Callable[P, A]:
         """`program.start` or `bdi.resume`, made to give an agent that sends its spans here."""
 
-        def opener(*args: Any, **options: Any) -> Agent:
-            if (on_record := options.pop("on_record", None)) is not None:
-                on_record = notifier("on_record", on_record, "record")
+        def opener(*args: P.args, **options: P.kwargs) -> A:
+            given = options.get("on_record")
+            on_record = None if given is None else notifier("on_record", given, "record")
             early: list[tuple[Record, int]] = []  # a resume gives records before it gives the agent
             tracker: Tracker | None = None
 
@@ -90,7 +99,8 @@ class Telemetry:
                 if on_record is not None:
                     on_record(record)
 
-            agent = open_agent(*args, on_record=see, **options)
+            options["on_record"] = see
+            agent = open_agent(*args, **options)
             tracker = Tracker(agent.run)
             for record, at in early:
                 self.send(agent.header, tracker.see([record], at))

@@ -21,12 +21,12 @@ import typer
 
 from bdi.commands.cli.driving import stepping
 from bdi.commands.cli.driving.leaving import final_status
-from bdi.commands.cli.driving.setup import Settings, Setup
+from bdi.commands.cli.driving.setup import RunSettings, Setup
 from bdi.hosts.agent import Agent
 from lang.ir.agents import Unit
 
 
-def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: Settings) -> None:
+def drive(open_agent: Callable[..., Agent], unit: Unit, start: int, settings: RunSettings) -> None:
     """`open_agent` starts or resumes the run; `start` is its clock, in microseconds."""
     _hear_signals()
     with ExitStack() as cleanup:

@@ -12,7 +12,7 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from bdi.commands.cli.driving.host_file import unserved
-from bdi.commands.cli.driving.leaving import ENDING, Vigil, stopped_at_once
+from bdi.commands.cli.driving.leaving import ENDING, StayRule, stopped_at_once
 from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status
@@ -38,7 +38,7 @@ def run_live(setup: Setup) -> None:
 
 async def _run(setup: Setup) -> None:
     host = LiveHost(setup.open, actions=setup.host.actions, **setup.options())
-    vigil = Vigil(host.agent, setup.inputs.wait)
+    stay = StayRule(host.agent, setup.inputs.wait)
 
     def end(reason: str) -> None:
         host.request_end(reason)
@@ -56,11 +56,11 @@ async def _run(setup: Setup) -> None:
         async with hosting(host) as agent:
             with anyio.CancelScope() as driving:
                 host.on_stop = driving.cancel
-                await _drive(setup, host, agent, vigil)
-    vigil.complain()
+                await _drive(setup, host, agent, stay)
+    stay.complain()
 
 
-async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, vigil: Vigil) -> None:
+async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule) -> None:
     player = Player(host.agent, warn)
 
     def play(entry: Entry, file: str, number: int) -> None:
@@ -83,8 +83,8 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, vigil: Vigil) -
         if agent.run.only_people and agent.journal is not None:
             agent.detach()
         return
-    await agent.until(vigil.over)
-    if vigil.finished():
+    await agent.until(stay.over)
+    if stay.finished():
         await agent.close("no plan is left")
     agent.detach()
 

@@ -27,7 +27,7 @@ def stopped_at_once(agent: Agent) -> str:
     return "stopped" + (f"; go on with: bdi resume {place_of(agent)}" if agent.journal else "")
 
 
-class Vigil:
+class StayRule:
     """Decides, after each step on the real clock, whether there is anything left to stay for."""
 
     def __init__(self, agent: Agent, wait: bool) -> None:

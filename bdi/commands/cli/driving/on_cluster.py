@@ -10,10 +10,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bdi.commands.cli.cluster import Session
+from bdi.commands.cli.cluster import ClusterSession
 from bdi.commands.cli.driving.leaving import exit_status, name_pending
 from bdi.commands.cli.driving.piping import PipeReader
-from bdi.commands.cli.driving.setup import Settings, Setup
+from bdi.commands.cli.driving.setup import RunSettings, Setup
 from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.options import ClusterOptions, FleetRunOptions, HostOptions
 from bdi.commands.cli.terminal import say, say_json, warn
@@ -31,7 +31,7 @@ def drive_on_cluster(
     program: Program,
     about: dict[str, Any],
     journal: Path | None,
-    settings: Settings,
+    settings: RunSettings,
     cluster: ClusterOptions,
     remote: FleetRunOptions,
 ) -> Status:
@@ -43,7 +43,7 @@ def drive_on_cluster(
     with ExitStack() as cleanup:
         setup = Setup(_no_agent, program.unit, 0, settings, cleanup)
         setup.trace.progress, setup.trace.watched = None, setup.events is None
-        session = Session(cluster)
+        session = ClusterSession(cluster)
         real = inputs.events is None or inputs.real_time
         options: dict[str, Any] = about | {"clock": "real" if real else "host"}
         options["stay"] = inputs.wait or inputs.events is not None
@@ -70,7 +70,7 @@ def drive_on_cluster(
     return driver.final_status()
 
 
-def _refuse_local_options(settings: Settings) -> None:
+def _refuse_local_options(settings: RunSettings) -> None:
     if settings.inputs.interactive:
         raise UsageError("--interactive needs a local run: leave out --temporal")
     usual = HostOptions()
@@ -87,7 +87,7 @@ def _no_agent(**_: Any) -> NoReturn:
 
 
 class _Driver:
-    def __init__(self, setup: Setup, session: Session, run: RemoteRun, detach: bool) -> None:
+    def __init__(self, setup: Setup, session: ClusterSession, run: RemoteRun, detach: bool) -> None:
         self._setup, self._session, self._run, self._detach = setup, session, run, detach
         self._show = None if detach else setup.trace
         self._place = session.place_of(run.name)

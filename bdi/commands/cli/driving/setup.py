@@ -17,7 +17,7 @@ from bdi.commands.cli.driving.services import chosen_model, chosen_telemetry
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import HostOptions, InputOptions, LogFlags, TraceOptions
 from bdi.commands.cli.terminal import warn
-from bdi.commands.cli.trace import Trace, progress_text
+from bdi.commands.cli.trace import TracePrinter, progress_text
 from bdi.hosts.agent import Agent
 from bdi.protocol.record import Record
 from bdi.storage.events.reader import EventsFile
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Settings:
+class RunSettings:
     inputs: InputOptions
     hosting: HostOptions
     shown: TraceOptions
@@ -49,7 +49,7 @@ class Setup:
         open_agent: Callable[..., Agent],
         unit: Unit,
         start: int,
-        settings: Settings,
+        settings: RunSettings,
         cleanup: ExitStack,
     ) -> None:
         self.unit, self.start, self.inputs = unit, start, settings.inputs
@@ -60,7 +60,7 @@ class Setup:
         self._open_agent, self._settings, self._cleanup = open_agent, settings, cleanup
         self._end: int | None = None
         self._hint_owed = False
-        self.trace = cleanup.enter_context(Trace(settings.shown))
+        self.trace = cleanup.enter_context(TracePrinter(settings.shown))
         self._open_events()
         if settings.shown.json and settings.hosting.host is not None:
             self.trace.keep_output_to_itself()

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from bdi.commands.cli.driving.leaving import ENDING, Vigil, stopped_at_once
+from bdi.commands.cli.driving.leaving import ENDING, StayRule, stopped_at_once
 from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status, UsageError
@@ -83,14 +83,14 @@ def follow_main(setup: Setup) -> None:
 
 def keep_time(setup: Setup) -> None:
     with _agent(setup, clock="real") as agent:
-        vigil = Vigil(agent, setup.inputs.wait)
+        stay = StayRule(agent, setup.inputs.wait)
         agent.poll()
-        while not vigil.over():
+        while not stay.over():
             agent.listen()
-        if vigil.finished():
+        if stay.finished():
             agent.close("no plan is left")
         agent.detach()
-        vigil.complain()
+        stay.complain()
 
 
 @contextmanager

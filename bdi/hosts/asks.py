@@ -33,7 +33,7 @@ Response = Attempt | tuple[str, ...]  # a try, or memories
 _EFFECTS = frozenset({"ask", "retry", "recall", "remember", "cancel", "response", "reset"})
 
 
-class Consultant:
+class ModelService:
     def __init__(
         self,
         model: Model | None,

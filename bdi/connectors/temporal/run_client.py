@@ -1,7 +1,7 @@
 """A client's line to one run, across the executions of its workflow.
 
 An update is always sent to one named execution, and sent again under the same id until that
-execution answers or is known to have closed without it. So a post is taken exactly once.
+execution answers or is known to have closed without it. So a batch is taken exactly once.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from temporalio.client import (
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import ONE_TRY, NoAnswer, NotFound, TemporalError, patiently
 from bdi.connectors.temporal.history import Histories
-from bdi.connectors.temporal.messages import Page, Post, Receipt, pack, unpack
+from bdi.connectors.temporal.messages import BatchReceipt, InputBatch, Page, pack, unpack
 from bdi.protocol.record import Record, from_array
 
 _OVERDUE_SECONDS = 1.0
@@ -33,7 +33,7 @@ _OPEN = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NE
 
 
 class Closed(TemporalError):
-    """The run's last execution is over, so it takes no post."""
+    """The run's last execution is over, so it takes no input."""
 
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} was terminated in Temporal; export it to resume it locally")
@@ -43,7 +43,7 @@ def records_of(page: Page) -> list[Record]:
     return list(map(from_array, msgspec.msgpack.decode(page.raws)))
 
 
-class Link:
+class RunClient:
     def __init__(self, client: Client, name: str, execution: str, patience: float) -> None:
         self.name, self.execution, self.patience = name, execution, patience
         self.histories = Histories(client, name, patience)
@@ -68,8 +68,8 @@ class Link:
         self.execution, self._reading = latest.run_id, self._reading or latest.run_id
         return latest.status in _OPEN
 
-    async def post(self, post: Post, patience: float | None = None) -> Receipt:
-        payload, id = pack(post, "the input"), os.urandom(8).hex()
+    async def post(self, batch: InputBatch, patience: float | None = None) -> BatchReceipt:
+        payload, id = pack(batch, "the input"), os.urandom(8).hex()
         seconds = patience or self.patience
         while True:
             handle = self._handle(self.execution)
@@ -77,7 +77,7 @@ class Link:
                 small = len(payload) <= messages.MAX_SMALL
                 sent = payload if small else await self._upload(handle, payload, seconds)
                 return unpack(
-                    await self._deliver(handle, messages.POST, [sent], id, seconds), Receipt
+                    await self._deliver(handle, messages.POST, [sent], id, seconds), BatchReceipt
                 )
             except NotFound:
                 if not await self.find() and self.execution == handle.run_id:
@@ -88,7 +88,7 @@ class Link:
     async def _upload(
         self, handle: WorkflowHandle[Any, Any], payload: bytes, seconds: float
     ) -> bytes:
-        """Send a large post ahead, and give the small one that stands for it."""
+        """Send a large batch ahead, and give the small one that stands for it."""
         key, pause, deadline = os.urandom(8).hex(), 0.1, time.monotonic() + seconds
         wanted = [key, len(payload)]
         while not await self._deliver(
@@ -101,7 +101,7 @@ class Link:
         await patiently(
             lambda: handle.signal(messages.UPLOAD, args=[key, payload]), seconds, self.name
         )
-        return pack(Post([], upload=key), "the input")
+        return pack(InputBatch([], upload=key), "the input")
 
     async def _deliver(
         self, handle: WorkflowHandle[Any, Any], name: str, args: list[Any], id: str, seconds: float
@@ -139,9 +139,9 @@ class Link:
             outcome = handle.get_update_handle(id, workflow_run_id=handle.run_id)
             return await patiently(outcome.result, seconds, self.name)
 
-    async def leave(self, post: Post) -> None:
-        """Put a letter in the history, for whenever a worker comes."""
-        payload = pack(post, "the input")
+    async def leave(self, batch: InputBatch) -> None:
+        """Put mail in the history, for whenever a worker comes."""
+        payload = pack(batch, "the input")
         handle = self._handle(None)
         latest = await patiently(handle.describe, self.patience, self.name)
         held = latest.raw_description.workflow_execution_info.history_size_bytes

@@ -17,7 +17,7 @@ from bdi.protocol.inputs import Cancel, Decide, Feedback, Input, InputError, Obs
 from bdi.storage.journal.format import calendar_time
 from lang.values import MAX_SECONDS, SECOND, show_term
 
-Letter = Decide | Observe | Cancel | Feedback
+PersonInput = Decide | Observe | Cancel | Feedback
 Address = int | str | tuple[str, Iterable[Any] | None]
 
 
@@ -69,19 +69,19 @@ def sending(input: str, value: Any, who: str) -> Observe:
     return Observe(0, send=((input, value),), source=f"human:{person(who)}")
 
 
-def signed(letter: Letter) -> Letter:
-    """The letter with who wrote it and when."""
-    if not isinstance(letter, Observe):
-        letter = replace(letter, who=person(letter.who))
-    return replace(letter, when=letter.when or calendar_time())
+def signed(given: PersonInput) -> PersonInput:
+    """The input with who wrote it and when."""
+    if not isinstance(given, Observe):
+        given = replace(given, who=person(given.who))
+    return replace(given, when=given.when or calendar_time())
 
 
-def addressed(run: Run, letter: Letter, at: int) -> Any:
-    """The letter as an admitted input at that time, or InputError if the run cannot take it.
+def addressed(run: Run, given: PersonInput, at: int) -> Any:
+    """The input, admitted at that time, or InputError if the run cannot take it.
 
     A decision gets the id of its call, so that it can never come to settle a later one.
     """
-    input: Input = admit(run, replace(letter, at=run.now if isinstance(letter, Feedback) else at))
+    input: Input = admit(run, replace(given, at=run.now if isinstance(given, Feedback) else at))
     if isinstance(input, Decide) and not isinstance(input.to, int):
         if (id := responses.open_target(run, input)) is not None:
             return replace(input, to=id)
@@ -90,9 +90,9 @@ def addressed(run: Run, letter: Letter, at: int) -> Any:
     return input
 
 
-def opened(body: bytes) -> Letter:
+def opened(body: bytes) -> PersonInput:
     try:
-        letter: Letter = msgspec.msgpack.decode(body, type=Letter)
+        given: PersonInput = msgspec.msgpack.decode(body, type=PersonInput)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"the message cannot be read ({error})") from None
-    return letter
+    return given

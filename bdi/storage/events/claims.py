@@ -21,12 +21,12 @@ from lang.types import FLOAT, INT
 from lang.values import Row, show, show_term
 
 
-class Finding(NamedTuple):
+class ClaimResult(NamedTuple):
     holds: bool
     seen: str  # what is so, for when it is not what was expected
 
 
-Claim = Callable[[Run, Sequence[Record]], Finding]  # is given the records of the last step too
+Claim = Callable[[Run, Sequence[Record]], ClaimResult]  # is given the records of the last step too
 
 SUBJECTS = ("output", "call", "pending", "ask", "goal")
 _STATUSES = (
@@ -73,9 +73,9 @@ class Claims:
             claim = self._request(subject, scanner, denied)
         scanner.finish("`and` or the end of the line")
 
-        def denial(run: Run, recent: Sequence[Record]) -> Finding:
+        def denial(run: Run, recent: Sequence[Record]) -> ClaimResult:
             holds, seen = claim(run, recent)
-            return Finding(not holds, seen)
+            return ClaimResult(not holds, seen)
 
         return denial if denied else claim
 
@@ -90,12 +90,12 @@ class Claims:
         if value is not None:
             coerce(value, FLOAT if port.type.base in (INT, FLOAT) else port.type, name)
 
-        def claim(run: Run, recent: Sequence[Record]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
             if name not in run.outputs:
-                return Finding(False, f"nothing has been sent to {name}")
+                return ClaimResult(False, f"nothing has been sent to {name}")
             last = run.outputs[name]
             holds = value is None or _COMPARISONS[sign](last, value)
-            return Finding(holds, f"the last value of {name} is {show(last)}")
+            return ClaimResult(holds, f"the last value of {name} is {show(last)}")
 
         return claim
 
@@ -104,7 +104,7 @@ class Claims:
         name, declared = names.find(scanner.name("a name"))
         pattern = _pattern(scanner, name, declared.params)
 
-        def claim(run: Run, recent: Sequence[Record]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
             table = run.asks if kind == "ask" else run.calls
             made = {
                 record.id: (_qualified(record.agent, _called(record)), record.args)
@@ -115,7 +115,7 @@ class Claims:
                 n == name and _matches(pattern, args) for n, args in made.values()
             )
             if holds != negated:  # what is so instead is only shown for a claim that fails
-                return Finding(holds, "")
+                return ClaimResult(holds, "")
             found = {
                 id: (each.name, each.args)
                 for id, each in table.items()
@@ -123,7 +123,7 @@ class Claims:
             }
             which = "pending" if kind == "pending" else f"{kind}s open or just made"
             terms = listed(show_term(*term) for term in (found | made).values())
-            return Finding(holds, f"{which}: {terms or 'none'}")
+            return ClaimResult(holds, f"{which}: {terms or 'none'}")
 
         return claim
 
@@ -135,7 +135,7 @@ class Claims:
             raise scanner.expected(f"one of {', '.join(_STATUSES)}")
         wanted = scanner.advance()
 
-        def claim(run: Run, recent: Sequence[Record]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
             found = [
                 (args, words)
                 for other, args, words in _goal_words(run, recent)
@@ -143,7 +143,7 @@ class Claims:
             ]
             seen = listed(f"{show_term(name, args)} is {words[0]}" for args, words in found)
             nothing = f"{show_term(name, pattern or ())} is not desired"
-            return Finding(any(wanted in words for _, words in found), seen or nothing)
+            return ClaimResult(any(wanted in words for _, words in found), seen or nothing)
 
         return claim
 

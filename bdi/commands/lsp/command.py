@@ -9,8 +9,7 @@ from typing import Annotated
 import typer
 
 import lang
-from bdi.commands.cli.errors import UsageError
-from bdi.commands.cli.terminal import say
+from bdi.support.extras import MissingExtra
 
 
 def lsp(
@@ -22,11 +21,11 @@ def lsp(
 ) -> None:
     """Serve an editor, by the Language Server Protocol on standard input and output."""
     if textmate:
-        say(str(Path(lang.__file__).parent / "highlight" / "textmate"))
+        print(Path(lang.__file__).parent / "highlight" / "textmate")
         return
     if find_spec("pygls") is None:
         advice = 'run pip install ".[lsp]" in a clone of the project'
-        raise UsageError(f'the language server needs the "lsp" extra: {advice}')
+        raise MissingExtra(f'the language server needs the "lsp" extra: {advice}')
     from bdi.commands.lsp.server import serve
 
     raise typer.Exit(serve())

@@ -10,7 +10,15 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from bdi.connectors.temporal.messages import Carried, Job, Page, Report, Standing, Start, clipped
+from bdi.connectors.temporal.messages import (
+    Carried,
+    Job,
+    Page,
+    Standing,
+    Start,
+    StatusReport,
+    clipped,
+)
 from bdi.core import listing, state
 from bdi.core.run import Run
 from bdi.hosts.agent import Program
@@ -23,7 +31,7 @@ from bdi.tools.telemetry.tracking import Tracker
 from lang.loader import from_sources
 
 PAGE_BYTES = 1_000_000
-_LETTERS_KEPT = 200
+_MAIL_IDS_KEPT = 200
 _encoder = msgspec.msgpack.Encoder()
 
 
@@ -37,7 +45,7 @@ def _program(entry: str, sources: tuple[tuple[str, str], ...], agent: str) -> Pr
     return Program(from_sources(entry, dict(sources)), agent)
 
 
-class Stage:
+class WorkflowState:
     """`origin` is the Unix time, in microseconds, at which a new run begins."""
 
     def __init__(self, start: Start, origin: int) -> None:
@@ -47,7 +55,7 @@ class Stage:
         self.run = Run(program.compiled, self.header.seed, self.header.run_limits())
         self.origin = carried.origin if carried else origin
         self.base = carried.records if carried else 0
-        self.letters = carried.letters if carried else []  # the ids of the latest
+        self.mail_ids = carried.letters if carried else []  # the ids of the latest
         self.summaries = carried.summaries if carried else []  # of its latest tool loops
         self.spans = Tracker(self.run, carried.spans if carried else ())
         self.warnings: list[str] = []
@@ -73,8 +81,8 @@ class Stage:
         for listener in self.listeners:
             listener(admitted, records)
 
-    def remember(self, letter: str) -> None:
-        self.letters = [*self.letters[-_LETTERS_KEPT:], letter]
+    def remember(self, given: str) -> None:
+        self.mail_ids = [*self.mail_ids[-_MAIL_IDS_KEPT:], given]
 
     @property
     def records(self) -> int:
@@ -101,10 +109,10 @@ class Stage:
         start, end = self._starts[record - self.base : record - self.base + 2]
         return bytes(self._trace[start + offset : min(start + offset + PAGE_BYTES, end)])
 
-    def report(self, beliefs: bool, *, live: bool, queued: int = 0) -> Report:
+    def report(self, beliefs: bool, *, live: bool, queued: int = 0) -> StatusReport:
         run = self.run
         live = live and not run.ended
-        return Report(
+        return StatusReport(
             describe(run, self.header, self.start.clock, live=live, queued=queued),
             listing.goals(run),
             listing.beliefs(run) if beliefs else [],
@@ -113,6 +121,6 @@ class Stage:
     def successor(self, jobs: list[Job]) -> Start:
         # Only an events file asks what the last line did, and only its clock stands still.
         recent = self.script.recent[-1000:] if self.start.clock == "host" else []
-        rest = jobs, recent, self.letters, self.summaries, list(self.spans.open.values())
+        rest = jobs, recent, self.mail_ids, self.summaries, list(self.spans.open.values())
         carried = Carried(state.snapshot(self.run), self.origin, self.records, *rest)
         return replace(self.start, carried=carried)

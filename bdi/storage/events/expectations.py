@@ -9,8 +9,8 @@ from functools import lru_cache
 from bdi.core.run import Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
+from bdi.storage.events.claims import SUBJECTS, Claim, ClaimResult, Claims, listed
 from bdi.storage.events.scanner import STRING, members_in, unqualified
-from bdi.tools.testing.claims import SUBJECTS, Claim, Claims, Finding, listed
 from lang.diagnostics import ProgramError
 from lang.ir.agents import CheckedAgent, Unit
 from lang.ir.logic import Query
@@ -85,9 +85,9 @@ class Expectations:
             name = about[0].relation
             raise InputError(f"several agents have {name}: say which, as in {agent.name}.{name}")
 
-        def claim(run: Run, recent: Sequence[Record]) -> Finding:
+        def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
             holds = run.holds(text, agent.name)
-            return Finding(holds, "" if holds else _believed(run, agent, query))
+            return ClaimResult(holds, "" if holds else _believed(run, agent, query))
 
         return claim
 
