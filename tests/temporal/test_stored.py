@@ -25,7 +25,7 @@ async def test_the_histories_of_each_version_replay(version):
 
     for history in stored["histories"]:
         history = WorkflowHistory.from_json("stored", history)
-        await replay(history, lambda run: run.stage.listeners.append(note))
+        await replay(history, lambda run: run.run_state.listeners.append(note))
     assert len(stored["histories"]) > 1
     assert texts == stored["trace"]
 

@@ -4,9 +4,9 @@
     run = await fleet.start(bdi.load("desk.bdi"))
     await run.step(sense=[("claim", "A1", 40)])
 
-On a worker: `workflow` takes batches and continues as new, `workflow_state` holds the run, `clocks` move
-it, and `effects` sends its calls and asks to `activities`. `messages` is all that is stored,
-and `sizes` keeps it within Temporal's limits.
+On a worker: `workflow` takes batches of inputs and continues as new, `workflow_state` holds the
+run, `clocks` move it, and `effects` sends its calls and asks to `activities`. `messages` is all
+that is stored, and `sizes` keeps it within Temporal's limits.
 """
 
 from bdi.support.extras import require

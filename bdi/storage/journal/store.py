@@ -1,7 +1,7 @@
 """What a run needs from the place where its journal is kept.
 
-`Writer` turns steps into a `Commit`, which is only bytes, and a `JournalStore` makes that durable. So a
-commit can be written on another thread, or in one transaction with those of other runs.
+`Writer` turns steps into a `Commit`, which is only data, and a `JournalStore` makes that durable.
+So a commit can be written on another thread, or in one transaction with those of other runs.
 """
 
 from __future__ import annotations
