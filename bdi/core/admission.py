@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bdi.core.downtime import abort_waits
+from bdi.core.responses import target_of
 from bdi.core.run import Run
 from bdi.core.validation import validator_of
 from bdi.protocol.inputs import (
@@ -34,7 +35,7 @@ def admit(run: Run, given: Input) -> Input:
     """The input with its values converted and its names qualified."""
     if not isinstance(given, Feedback) or given.at < run.now:
         _check_time(run, given.at)
-    if isinstance(given, Decide) and abort_waits(run):
+    if isinstance(given, Decide) and abort_waits(run.internals):
         raise InputError("the run was cancelled, so no call is waiting for a decision")
     admitted = run.validator.conform(given, _action_answered(run, given))
     if isinstance(admitted, Observe) and admitted.send:
@@ -51,8 +52,8 @@ def observe(
     source: str = "sensor",
 ) -> Observe:
     """An admitted input from facts such as `("level", "north", 3.2)` or `"fired"`."""
-    validator = run.validator
-    if run.ended or not run.clock.now <= at <= _LATEST:
+    validator, progress = run.validator, run.internals.progress
+    if progress.ended or not progress.clock.now <= at <= _LATEST:
         _check_time(run, at)
     try:
         sensed = []
@@ -77,6 +78,11 @@ def observe(
     except Fault as fault:
         raise InputError(str(fault)) from None
     return admitted
+
+
+def open_target(run: Run, given: Reply | Decide | Answer | Recall) -> int | None:
+    """The id of the open call or ask that the response would go to, if there is one."""
+    return target_of(run.internals.shared, given)
 
 
 def _items(items: object, what: str) -> Iterable[Any]:
@@ -117,7 +123,7 @@ def _check_room(run: Run, given: Observe) -> None:
     for name, _ in given.send:
         counts[name] = counts.get(name, 0) + 1
     for name, count in counts.items():
-        queue, limit = run.queues[name], run.limits.queue
+        queue, limit = run.internals.members.queues[name], run.limits.queue
         if len(queue.offers) + count > limit and queue.length_at(given.at) + count > limit:
             raise InputError(f"the queue of {name} is full: its limit is {limit:,} values")
 
@@ -125,7 +131,7 @@ def _check_room(run: Run, given: Observe) -> None:
 def _action_answered(run: Run, given: Input) -> Action | None:
     if not isinstance(given, (Reply, Decide, Answer, Recall)) or not isinstance(given.to, int):
         return None
-    if not 0 < given.to <= run.ids:
+    if not 0 < given.to <= run.internals.progress.ids:
         raise InputError(f"no call or ask has the id {given.to}")
     call = run.calls.get(given.to)
     if isinstance(given, Decide) and (call is None or not call.pending):
@@ -136,4 +142,6 @@ def _action_answered(run: Run, given: Input) -> Action | None:
         raise InputError(f"{given.to} is not a call that has been sent")
     if isinstance(given, (Answer, Recall)) and call is not None:
         raise InputError(f"{given.to} is a call, not an ask")
-    return call.action if call else run.cancelled_action(given.to)
+    if call is None and (late := run.internals.shared.cancelled.get(given.to)):
+        return run.validator.actions.items.get(late[0])
+    return call.action if call else None

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from bdi.core.stores import Provenance, RefutableStore, Source, Store, store_for
+from bdi.core.compiled import CompiledAgent
+from bdi.core.recorder import Recorder
+from bdi.core.stores import PlainStore, Provenance, RefutableStore, Source, Store
+from experts.rules.engine import Engine
 from lang.values import Row
-
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
 
 class Beliefs:
-    def __init__(self, interpreter: Interpreter) -> None:
-        agent, relations = interpreter.agent, interpreter.engine.relations
-        self._interpreter = interpreter
+    def __init__(
+        self,
+        compiled: CompiledAgent,
+        engine: Engine,
+        recorder: Recorder,
+        settle: Callable[[], None],
+    ) -> None:
+        self.agent, self.recorder = compiled.agent, recorder
         self._sources: dict[str, Source] = {}
-        self.stores = {
-            name: store_for(interpreter, agent.relations[name], relations[kept])
-            for name, kept in interpreter.compiled.asserted.items()
-        }
+        self.stores: dict[str, Store] = {}
+        for name, kept in compiled.asserted.items():
+            declared = self.agent.relations[name]
+            parts = declared, engine.relations[kept], engine, recorder
+            if name in self.agent.refutes:
+                self.stores[name] = RefutableStore(*parts, settle)
+            elif declared.expires is None and not any(c.latest for c in declared.columns):
+                self.stores[name] = PlainStore(*parts)
+            else:
+                self.stores[name] = Store(*parts)
         self.refutable = [s for s in self.stores.values() if isinstance(s, RefutableStore)]
         self._answers: dict[Row, tuple[tuple[str, Row], ...]] = {}
         self._answered: Counter[tuple[str, Row]] = Counter()
@@ -30,13 +41,13 @@ class Beliefs:
         if text not in self._sources:
             if len(self._sources) > 10_000:  # a host may name a new source with every reading
                 self._sources.clear()
-            self._sources[text] = Source(text, self._interpreter.agent.trusts)
+            self._sources[text] = Source(text, self.agent.trusts)
         return self._sources[text]
 
     def believe_facts(self) -> None:
-        run = self._interpreter.run
-        provenance = (self.source("fact"), run.now, run.cycle)
-        for name, row in self._interpreter.agent.facts:
+        progress = self.recorder.progress
+        provenance = (self.source("fact"), progress.clock.now, progress.cycle)
+        for name, row in self.agent.facts:
             if row not in self.stores[name].rows:
                 self.stores[name].put(row, provenance, None)
 

@@ -1,54 +1,49 @@
-"""Calls of host actions, from the gates before them to their results.
-
-    made -> refused
-         -> pending -> rejected, timeout, refused
-                    -> sent
-                    -> kept -> refused, sent
-         -> sent    -> result, failure, timeout
-
-An approval is kept, and the call is not open, until a suspended plan takes its next turn.
-An open call can also be cancelled; a response that comes after that is late.
-"""
+"""Calls of host actions, from the gates before them to their results. See `call_life_cycle`."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from bdi.core.edition import edition
+from bdi.core.budget import Budget
+from bdi.core.call_life_cycle import TRANSITIONS, CallEvent, CallState
+from bdi.core.deliberation.table import instance_of
+from bdi.core.gates import Gates
+from bdi.core.outstanding import Outstanding
+from bdi.core.recorder import Recorder
 from bdi.protocol.inputs import Decide
-from bdi.protocol.records import (
-    CallRecord,
-    CancelRecord,
-    DecideRecord,
-    PendingRecord,
-    RefuseRecord,
-    ResultRecord,
-)
+from bdi.protocol.records import CallRecord, CancelRecord, DecideRecord, PendingRecord, ResultRecord
 from lang.emit.fitting import fit
 from lang.ir.agents import Action
-from lang.values import SECOND, Fault, Row, Value, micros, show_term
+from lang.values import SECOND, Fault, Row, Value, micros
 from plans.clock import DEADLINE, Timer
+from plans.running.tasks import FROZEN, Task, Waiting
 
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
-    from bdi.core.refusals import Refusals
+LATE_RESPONSES = 100  # cancelled calls remembered, so that a response by name can be seen as late
 
-_UNMET = "what it requires does not hold"
-_KEPT = "kept"  # in a snapshot, where another call says whether it is pending
+Resume = Callable[[Task, Value, str | None], None]
+
+# How a snapshot writes a state. It holds a closed call only if a handler was cut short.
+_STORED: dict[CallState, bool | str] = {
+    CallState.PENDING: True,
+    CallState.SENT: False,
+    CallState.KEPT: "kept",
+    CallState.CLOSED: "closed",
+}
+_RESTORED = {stored: state for state, stored in _STORED.items()}
 
 
 class CallOwner(Protocol):
+    task: Task
+
     @property
     def suspended(self) -> bool: ...
     def settle(self, value: Value, error: str | None) -> None: ...
 
 
 class Call:
-    __slots__ = (
-        "action", "args", "calls", "id", "kept", "name", "owner", "pending", "source", "timer",
-    )  # fmt: skip
+    __slots__ = ("action", "args", "calls", "id", "name", "owner", "source", "state", "timer")
 
     def __init__(
         self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: CallOwner
@@ -56,31 +51,59 @@ class Call:
         self.calls = calls
         self.id = id
         self.action = action
-        self.name = calls.interpreter.qualified(action.name)
+        self.name = calls.recorder.qualified(action.name)
         self.args = args
         self.source = source
         self.owner = owner
-        self.pending = self.kept = False
+        self.state = CallState.MADE
         self.timer: Timer | None = None
-        calls.interpreter.run.calls[id] = self
+
+    @property
+    def pending(self) -> bool:
+        return self.state is CallState.PENDING
 
     @property
     def deadline(self) -> int | None:
         return None if self.timer is None else self.timer.due
 
+    @property
+    def agent(self) -> str:
+        return self.calls.recorder.label
+
+    @property
+    def plan_id(self) -> int:
+        return instance_of(self.owner.task.intention).id
+
+    def change(self, event: CallEvent, seconds: float | None = None) -> None:
+        """`seconds` is how long it may stay in its new state."""
+        self.enter(TRANSITIONS[self.state][event], None if seconds is None else micros(seconds))
+
+    def enter(self, state: CallState, delay: int | None) -> None:
+        table, was_kept, self.state = self.calls.open, self.state is CallState.KEPT, state
+        self.expire_in(delay)
+        if state is CallState.KEPT or state is CallState.CLOSED:
+            table.pop(self.id, None)
+            return
+        younger = list(takewhile(lambda id: id > self.id, reversed(table))) if was_kept else []
+        table[self.id] = self
+        for id in reversed(younger):  # the table is in order of age
+            table[id] = table.pop(id)
+        table.note(self)
+
     def expire_in(self, delay: int | None) -> None:
-        clock = self.calls.interpreter.run.clock
+        clock = self.calls.progress.clock
         if self.timer is not None:
             self.timer.cancel()
         rank = (DEADLINE, self.id)
         self.timer = None if delay is None else clock.set(clock.now + delay, self._time_out, rank)
 
+    def send(self) -> None:
+        self.change(CallEvent.SEND, self.action.timeout)
+        self.calls.recorder.record(CallRecord, self.id, self.action.name, self.args, self.source)
+
     def reply(self, value: Value, error: str | None) -> None:
-        self.calls.interpreter.record(
-            ResultRecord, self.id, self.action.name, self.args, value, error
-        )
-        self._close()
-        self.owner.settle(value, error)
+        self.calls.recorder.record(ResultRecord, self.id, self.action.name, self.args, value, error)
+        self._close(CallEvent.REPLY, value, error)
 
     def decide(self, decision: Decide) -> None:
         edited = decision.args is not None and decision.args != self.args
@@ -88,146 +111,129 @@ class Call:
         word = "edited" if edited else "approved" if decision.approve else "rejected"
         self._decided(word, decision.why, decision.who, decision.when)
         if not decision.approve:
-            self._close()
-            self.owner.settle(None, f"rejected: {decision.why}" if decision.why else "rejected")
+            why = f"rejected: {decision.why}" if decision.why else "rejected"
+            self._close(CallEvent.REJECT, None, why)
         elif self.owner.suspended:
-            self.keep()
+            self.change(CallEvent.KEEP)
         else:
             self._send_approved()
 
-    def keep(self) -> None:
-        self._close()
-        self.pending, self.kept = False, True
-
     def send_if_kept(self) -> None:
-        if self.kept:
-            self.kept = False
-            calls = self.calls.interpreter.run.calls
-            younger = list(takewhile(lambda id: id > self.id, reversed(calls)))
-            calls[self.id] = self
-            for id in reversed(younger):  # the table is in order of age
-                calls[id] = calls.pop(id)
+        if self.state is CallState.KEPT:
             self._send_approved()
 
     def _send_approved(self) -> None:
         try:
-            self.calls.require(self.action, self.args, self.source)
-            self.calls.send(self)
+            self.calls.gates.require(self.action, self.args, self.source)
+            self.calls.reserve()
         except Fault as fault:
-            self._close()
-            self.owner.settle(None, str(fault))
+            self._close(CallEvent.REFUSE, None, str(fault))
+        else:
+            self.send()
 
     def cancel(self) -> None:
-        if not self.kept:
-            self._close()
+        self.change(CallEvent.CANCEL)
         self.calls.cancelled(self.id, self.action.name, self.args)
 
     def _time_out(self) -> None:
         if self.pending:
             self._decided("timeout", "", "", "")
         else:
-            self.calls.interpreter.record(
-                ResultRecord, self.id, self.action.name, self.args, None, "timeout"
-            )
-            self.calls.cancelled(self.id, self.action.name, self.args)
-        self._close()
-        self.owner.settle(None, "timeout")
+            about = self.id, self.action.name, self.args
+            self.calls.recorder.record(ResultRecord, *about, None, "timeout")
+            self.calls.cancelled(*about)
+        self._close(CallEvent.TIME_OUT, None, "timeout")
 
     def _decided(self, decision: str, why: str, who: str, when: str) -> None:
-        self.calls.interpreter.record(
-            DecideRecord, self.id, self.action.name, self.args, decision, why, who, when
-        )
+        about = self.id, self.action.name, self.args
+        self.calls.recorder.record(DecideRecord, *about, decision, why, who, when)
 
-    def _close(self) -> None:
-        self.expire_in(None)
-        del self.calls.interpreter.run.calls[self.id]
+    def _close(self, event: CallEvent, value: Value, error: str | None) -> None:
+        self.change(event)
+        self.owner.settle(value, error)
 
     def snapshot(self) -> Row:
         left = None if self.timer is None else self.timer.left
-        pending = _KEPT if self.kept else self.pending
-        return self.id, self.action.name, self.args, self.source, pending, left
+        return self.id, self.action.name, self.args, self.source, _STORED[self.state], left
 
 
 class Calls:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self.interpreter = interpreter
-        functions = interpreter.compiled.gate_module.link(interpreter.engine.link_query)
-        self._gates = {key: functions[name] for key, name in interpreter.compiled.gates.items()}
+    """One member's. `open` and `cancelled` are the run's."""
+
+    def __init__(
+        self,
+        gates: Gates,
+        budget: Budget,
+        recorder: Recorder,
+        open: Outstanding[Call],
+        cancelled: dict[int, tuple[str, Row]],
+    ) -> None:
+        self.gates, self.recorder, self.progress = gates, recorder, recorder.progress
+        self.open = open
+        self._budget, self._cancelled = budget, cancelled
 
     def make(self, name: str, args: Row, source: str, owner: CallOwner) -> Call:
         """Raises a Fault if the call is refused; otherwise `owner` is settled later."""
-        interpreter, action = self.interpreter, self.interpreter.agent.actions[name]
+        action = self.gates.actions[name]
         if any(param.type.narrowed for param in action.params):
             args = fit(name, action.params, args)
-        self.require(action, args, source)
-        needs_approval = action.approval is not None and self._holds(name, "approval", args)
+        self.gates.require(action, args, source)
+        needs_approval = self.gates.needs_approval(action, args)
         if not needs_approval:
-            self._reserve()
-        call = Call(self, interpreter.run.next_id(), action, args, source, owner)
+            self.reserve()
+        call = Call(self, self.progress.next_id(), action, args, source, owner)
         if needs_approval:
-            call.pending = True
-            interpreter.run.calls.note(call)
-            call.expire_in(_delay(action.within))
+            call.change(CallEvent.ASK_APPROVAL, action.within)
             deadline = None if call.deadline is None else call.deadline / SECOND
-            interpreter.record(PendingRecord, call.id, name, args, source, deadline)
+            self.recorder.record(PendingRecord, call.id, name, args, source, deadline)
         else:
-            self._dispatch(call)
+            call.send()
         return call
 
-    def require(self, action: Action, args: Row, source: str) -> None:
-        if action.requires is not None and not self._holds(action.name, "requires", args):
-            what = f"call {show_term(action.name, args)}"
-            explained = edition(self.interpreter.run.limits) >= 2
-            why = self._refusals.explain(action.name, args) if explained else _UNMET
-            self.interpreter.record(RefuseRecord, what, source, why)
-            # Plans compare the reason with "refused", so only a model is told more.
-            told = explained and source.startswith("model:")
-            raise Fault(f"refused: {why}" if told else "refused")
-
-    @cached_property
-    def _refusals(self) -> Refusals:
-        from bdi.core.refusals import Refusals
-
-        return Refusals(self.interpreter)
-
-    def send(self, call: Call) -> None:
-        self._reserve()
-        self._dispatch(call)
-
-    def _reserve(self) -> None:
-        budget, run = self.interpreter.budget, self.interpreter.run
+    def reserve(self) -> None:
         # Once the run is ending only handlers call, and a spent budget must not stop a clean-up.
-        if budget.left("calls") < 1 and run.ending is None:
-            reason = f"the budget of {budget.limits['calls']:,.0f} calls is spent"
-            run.halt(reason)
+        if self._budget.left("calls") < 1 and self.progress.ending is None:
+            reason = f"the budget of {self._budget.limits['calls']:,.0f} calls is spent"
+            self.progress.halt(reason)
             raise Fault(reason)
-        budget.spend("calls", 1)
-
-    def _dispatch(self, call: Call) -> None:
-        call.pending = False
-        self.interpreter.run.calls.note(call)
-        call.expire_in(_delay(call.action.timeout))
-        self.interpreter.record(CallRecord, call.id, call.action.name, call.args, call.source)
-
-    def _holds(self, action: str, which: str, args: Row) -> bool:
-        self.interpreter.settle()
-        return bool(self._gates[action, which](*args))
+        self._budget.spend("calls", 1)
 
     def cancelled(self, id: int, name: str, args: Row) -> None:
         """Tells the host to stop a call or an ask, and expects a late response."""
-        self.interpreter.record(CancelRecord, id, name, args)
-        self.interpreter.run.expect_late(id, self.interpreter.qualified(name), args)
+        self.recorder.record(CancelRecord, id, name, args)
+        self._cancelled[id] = (self.recorder.qualified(name), args)
+        if len(self._cancelled) > LATE_RESPONSES:
+            del self._cancelled[next(iter(self._cancelled))]
 
     def restore(self, data: Any, owner: CallOwner) -> Call:
-        id, name, args, source, pending, left = data
-        call = Call(self, id, self.interpreter.agent.actions[name], args, source, owner)
-        if pending == _KEPT:
-            call.keep()
-        else:
-            call.pending = pending
-            call.expire_in(left)
+        id, name, args, source, stored, left = data
+        call = Call(self, id, self.gates.actions[name], args, source, owner)
+        call.enter(_RESTORED[stored], left)
         return call
 
 
-def _delay(seconds: float | None) -> int | None:
-    return None if seconds is None else micros(seconds)
+class CallWait(Waiting):
+    """A task's wait for an action's result."""
+
+    __slots__ = ("_resume", "call", "task")
+
+    def __init__(self, task: Task, resume: Resume) -> None:
+        self.task = task
+        self._resume = resume
+        self.call: Call
+
+    @property
+    def suspended(self) -> bool:
+        return self.task.due == FROZEN
+
+    def take_turn(self) -> None:
+        self.call.send_if_kept()
+
+    def settle(self, value: Value, error: str | None) -> None:
+        self._resume(self.task, value, error)
+
+    def cancel(self, task: Task) -> None:
+        self.call.cancel()
+
+    def snapshot(self) -> Row:
+        return "call", self.call.snapshot()

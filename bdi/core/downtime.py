@@ -8,78 +8,70 @@ so none is taken of a run that is down.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from bdi.core import episodes, responses
+from bdi.core.responses import take_note
+from bdi.core.stepper import Stepper
 from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
 from lang.values import micros
 from plans.clock import EXPIRY, GRACE, STALE_INPUT
 
-if TYPE_CHECKING:
-    from bdi.core.run import Run
 
-
-def step(run: Run, given: Input) -> None:
+def step_while_down(stepper: Stepper, given: Input) -> None:
     """A Downtime, or any input to a run that is down."""
     if isinstance(given, (Credit, Feedback)):
-        responses.take_note(run, given)
+        take_note(stepper.members, stepper.shared.recorder, given)
         return
-    clock = run.clock
+    progress, clock = stepper.progress, stepper.clock
     if not clock.down:
-        if given.at > run.now:
-            run.advance(given.at)
-        if run.ended:
+        if given.at > clock.now:
+            stepper.advance(given.at)
+        if progress.ended:
             return
-        run.started = clock.down = True
-    _pass_until(run, given.at)
+        progress.started = clock.down = True
+    _pass_until(stepper, given.at)
     if isinstance(given, Downtime):
         if given.over:
-            _come_up(run, given.resent)
+            _come_up(stepper, given.resent)
     elif isinstance(given, Reset):
-        _come_up(run, ())
-        episodes.reset(run)
+        _come_up(stepper, ())
+        stepper.reset()
     elif isinstance(given, Cancel):
-        run.end(given.reason, given.fault, given.who, given.when)
+        stepper.end(given.reason, given.fault, given.who, given.when)
     elif not isinstance(given, Tick):
-        run.cycle += 1
-        run.apply(given)
-        _conclude(run)
+        progress.cycle += 1
+        stepper.apply(given)
+        _conclude(stepper)
 
 
-def abort_waits(run: Run) -> bool:
+def abort_waits(stepper: Stepper) -> bool:
     """Whether the run was cancelled while it was down, and still has plans to abort."""
-    if not (run.clock.down and run.ending):
+    if not (stepper.clock.down and stepper.progress.ending):
         return False
-    return any(
-        goal.plan is not None
-        for interpreter in run.interpreters.values()
-        for goal in interpreter.goals
-    )
+    return any(goal.plan is not None for member in stepper.members.all for goal in member.goals)
 
 
-def _pass_until(run: Run, at: int) -> None:
-    # A handler's grace is time to act in, and it has none here.
-    run.clock.postpone(GRACE, at - run.now)
-    for timers in run.clock.pass_until(at, (EXPIRY, STALE_INPUT)):
-        run.cycle += 1
-        run.clock.ring_together(timers)
-        _conclude(run)  # so that `held` counts from the expiry
+def _pass_until(stepper: Stepper, at: int) -> None:
+    clock = stepper.clock
+    clock.postpone(GRACE, at - clock.now)  # a handler's grace is time to act in, and it has none
+    for timers in clock.pass_until(at, (EXPIRY, STALE_INPUT)):
+        stepper.progress.cycle += 1
+        clock.ring_together(timers)
+        _conclude(stepper)  # so that `held` counts from the expiry
 
 
-def _conclude(run: Run) -> None:
-    for interpreter in run.interpreters.values():
-        interpreter.settle()
+def _conclude(stepper: Stepper) -> None:
+    for member in stepper.members.all:
+        member.settle()
 
 
-def _come_up(run: Run, resent: tuple[int, ...]) -> None:
-    clock = run.clock
-    clock.down, run.instant = False, run.cycle
-    run.cycle += 1
-    for call in map(run.calls.get, resent):
+def _come_up(stepper: Stepper, resent: tuple[int, ...]) -> None:
+    progress, clock = stepper.progress, stepper.clock
+    clock.down, progress.instant = False, progress.cycle
+    progress.cycle += 1
+    for call in map(stepper.shared.calls.get, resent):
         if call is not None and not call.pending and call.action.timeout is not None:
             call.expire_in(micros(call.action.timeout))
-    if run.ending is not None:
-        episodes.abort_all(run, run.ending.because)
+    if progress.ending is not None:
+        stepper.members.abort_all(progress.ending.because)
     clock.ring()
-    run.run_cycles()
-    run.ring_through(run.now)
+    stepper.run_cycles()
+    stepper.ring_through(clock.now)

@@ -6,10 +6,7 @@ that changes what the core records applies only `if edition(run.limits) >= N`.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from bdi.core.run import Limits
+from bdi.core.limits import Limits
 
 EDITION = 2
 

@@ -4,99 +4,127 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.active_members import WakingList
 from bdi.core.beliefs import Beliefs
 from bdi.core.budget import Budget
-from bdi.core.calls import Calls
+from bdi.core.calls import Calls, CallWait
 from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import NEVER, part
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
-from bdi.core.deliberation.table import PlanInstance
+from bdi.core.deliberation.table import instance_of
 from bdi.core.edition import edition
+from bdi.core.gates import Gates
 from bdi.core.learning import Learning
 from bdi.core.outputs import Output, Outputs
-from bdi.core.waits import AskWait, CallWait
-from bdi.protocol.record import Maker, Parts
-from bdi.protocol.records import DropRecord, ErrorRecord, InterruptRecord, LogRecord, NeverRecord
+from bdi.core.recorder import Recorder
+from bdi.core.shared import Shared, WakingList
+from bdi.protocol.records import (
+    DropRecord,
+    ErrorRecord,
+    InterruptRecord,
+    LogRecord,
+    NeverRecord,
+    TellRecord,
+)
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
 from lang.library.numbers import DRAW_BITS
-from lang.values import Fault, Row, Value, micros, show
+from lang.values import Fault, Row, Value, micros, show, show_term
+from plans.running import snapshot as plans
 from plans.running.guards import AwaitIndex
 from plans.running.ports import Channel, Queue
 from plans.running.scheduler import Scheduler
-from plans.running.tasks import STOPPED, Intention, Task, Waiting
+from plans.running.tasks import Intention, Task, Waiting
 
-if TYPE_CHECKING:
-    from bdi.core.consulting import Consultations
-    from bdi.core.run import Run
+if TYPE_CHECKING:  # these are slow to load, so only a run that needs one does
+    from bdi.core.consulting.consultations import Consultations
+    from bdi.core.refusals import Refusals
 
 
 class Interpreter:
-    def __init__(self, run: Run, compiled: CompiledAgent, place: int) -> None:
-        self.run = run
-        self.wake = partial(run.awake.add, place)
+    def __init__(self, compiled: CompiledAgent, shared: Shared, place: int) -> None:
         self.compiled = compiled
         self.agent = agent = compiled.agent
-        self.label = agent.name if run.compiled.unit.system else ""
-        self.log = run.records.append
-        self.changes = 0  # counts changes of belief, and messages
-        self.draws = 0  # by `random`
+        self.label = agent.name if shared.unit.system else ""
+        self.recorder = recorder = Recorder(shared.progress, shared.records, self.label)
         self.budget = Budget(agent.budget)
+        self.draws = 0  # by `random`
+        self._progress, self._tells, self._seed = shared.progress, shared.tells, shared.seed
+        self._wake = wake = partial(shared.awake.add, place)
+        clock, limits, settle = shared.progress.clock, shared.limits, self.settle
+        first_edition = edition(limits) < 2
 
-        changes: list[Relation] | None = WakingList(self.wake) if run.many_members else None
-        self.engine = Engine(
-            compiled.rules, run.clock, run.limits.derivations, changes, edition(run.limits) < 2
+        changes: list[Relation] | None = WakingList(wake) if shared.many_members else None
+        self.engine = engine = Engine(
+            compiled.rules, clock, limits.derivations, changes, first_edition
         )
-        self._meter = self.engine.plan_meter(self._limit_passed)
-        self._meter.on_text = self.engine.meter.on_text = run.meter.text
-        self._meter.on_rounds = run.meter.rounds
-        self._unsettled = self.engine.changed
-        self._broken = self.engine.relations[NEVER].rows
+        self._meter = engine.plan_meter(self._limit_passed)
+        self._meter.on_text = engine.meter.on_text = shared.meter.text
+        self._meter.on_rounds = shared.meter.rounds
+        self._unsettled = engine.changed
+        self._broken = engine.relations[NEVER].rows
         self._met: dict[int, None] = {}  # the awaits at which some task can go on
         for need in (*compiled.plans.module.needs, *compiled.gate_module.needs):
             if need[0] in ("rows", "index"):
-                self.engine.link_query(*need)  # beliefs keep sources only where they are read
-        self.beliefs = Beliefs(self)
+                engine.link_query(*need)  # beliefs keep sources only where they are read
+        self.beliefs = shared.tells.receivers[agent.name] = Beliefs(
+            compiled, engine, recorder, settle
+        )
         self._refutable = self.beliefs.refutable
-        self.learning = Learning(self)
-        self.credit = self.learning.credit
-        self.goals: Goals = Goals(self)
-        self.deliberator = Deliberator(self)
-        self.calls = Calls(self)
-        ready: list[Task] | None = WakingList(self.wake) if run.many_members else None
-        self.scheduler = Scheduler(
-            compiled.plans, self, run.clock, self.label, micros(agent.grace), ready
+        self.learning = Learning(agent, engine, recorder, shared.seed)
+
+        ready: list[Task] | None = WakingList(wake) if shared.many_members else None
+        self.scheduler: Scheduler = Scheduler(
+            compiled.plans, self, clock, self.label, micros(agent.grace), ready
         )
         self.outputs = Outputs()
-        self._open_ports()
+        make_safe = self.outputs.make_safe
+        self.goals: Goals = Goals(
+            agent, engine, settle, self.learning, self.scheduler, recorder, make_safe, wake
+        )
+        self._refusals: Refusals | None = None
+        gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
+        self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
+        self._ports = self._open_ports(shared.outputs)
         self.scheduler.link()
-        self.introspection = Introspection(self.goals, self.engine.relations)
-        self.consultations: Consultations | None = None
-        if agent.prompts:
-            from bdi.core import consulting
+        self.introspection = Introspection(self.goals, engine.relations)
+        self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
+        self.consultations: Consultations | None = self._consult(shared) if agent.prompts else None
 
-            self.consultations = consulting.Consultations(self)
-
-    def _open_ports(self) -> None:
-        inlets, wake = self.scheduler.inlets, self.scheduler.wake
+    def _open_ports(self, last: dict[str, Value]) -> dict[str, object]:
+        scheduler, resources, clock = self.scheduler, self.goals.resources, self._progress.clock
         for name, port in self.agent.ports.items():
             if port.kind == "output":
-                self.outputs[name] = Output(self, port)
+                self.outputs[name] = Output(port, resources, scheduler.plan_of, self.recorder, last)
             elif port.kind == "channel":
-                inlets[name] = Channel(port, wake)
+                scheduler.inlets[name] = Channel(port, scheduler.wake)
             else:
-                inlets[name] = Queue(port, wake, self.run.clock, self.label, self._dropped)
-        self._ports = {**inlets, **self.outputs}
+                scheduler.inlets[name] = Queue(
+                    port, scheduler.wake, clock, self.label, self._dropped
+                )
+        return {**scheduler.inlets, **self.outputs}
+
+    def _consult(self, shared: Shared) -> Consultations:
+        from bdi.core.consulting.consultation import AskContext
+        from bdi.core.consulting.consultations import Consultations
+
+        parts = self.recorder, shared.asks, self.calls, self.beliefs
+        context = AskContext(*parts, self.rows, self.goals.propose, self.scheduler.resume)
+        return Consultations(self.compiled, context, self.budget, edition(shared.limits))
+
+    def _lacking(self, action: str, args: Row) -> str:
+        from bdi.core.refusals import Refusals
+
+        self._refusals = self._refusals or Refusals(self.beliefs, self.engine)
+        return self._refusals.explain(action, args)
 
     def _dropped(self, input: str, value: Value) -> None:
-        self.record(DropRecord, input, value)
+        self.recorder.record(DropRecord, input, value)
 
     def cycle(self) -> bool:
         """One cycle, whose input has been applied. Returns whether another must follow."""
@@ -138,12 +166,17 @@ class Interpreter:
                     self.scheduler.wake(guard.task)
 
     def learn(self) -> None:
-        if not self.run.deliberates:
+        if not self._progress.deliberates:
             return
-        self.learning.reward()
+        for plan in self.learning.reward():
+            self.goals.touch_users_of(plan)
         for _, because in sorted(self._broken):
-            self.record(NeverRecord, because)
-            self.run.halt(f"a never rule was broken: {because}")
+            self.recorder.record(NeverRecord, because)
+            self._progress.halt(f"a never rule was broken: {because}")
+
+    def set_credit(self, plan: str, average: float, count: int) -> None:
+        self.learning.credit[plan] = (average, count)
+        self.goals.touch_users_of(plan)
 
     def settle(self) -> None:
         engine = self.engine
@@ -162,30 +195,26 @@ class Interpreter:
                 return
 
     def _limit_passed(self, reason: str) -> None:
-        self.run.halt(f"limit passed: {reason}")
+        self._progress.halt(f"limit passed: {reason}")
 
     def rederive(self) -> None:
         """Draws all conclusions again after a restore, which has no news to report."""
-        if self.run.started and self.run.ending is None:
+        if self._progress.started and self._progress.ending is None:
             self.engine.rederive()
         else:  # a rule may be past its limit
             with suppress(LimitPassed):
                 self.engine.settle()
         self.engine.faults.clear()
 
-    @cached_property
-    def _awaits(self) -> dict[str, AwaitIndex]:
-        places = (watch.place for watch in self.compiled.plans.watches)
-        return dict(zip(places, self.scheduler.await_indexes, strict=True))
-
     def _report_faults(self) -> None:
         """An error in a rule is journaled; one in an `await` is its plan's to meet."""
-        awaits = self._awaits
+        places = (watch.place for watch in self.compiled.plans.watches)
+        awaits = dict(zip(places, self.scheduler.await_indexes, strict=True))
         for place, because in sorted(self.engine.faults):
             if place in awaits:
                 self._doubt(awaits[place])
             else:
-                self.record(ErrorRecord, place, because)
+                self.recorder.record(ErrorRecord, place, because)
         self.engine.faults.clear()
 
     def _doubt(self, await_index: AwaitIndex) -> None:
@@ -194,20 +223,44 @@ class Interpreter:
                 guard.trusts_rules = False
                 self.scheduler.wake(guard.task)
 
-    def record(self, kind: Maker[Parts], *parts: Parts.args, **named: Parts.kwargs) -> None:
-        self.log(kind(self.run.clock.now, self.run.cycle, self.label, *parts, **named))
-
-    def qualified(self, name: str) -> str:
-        return f"{self.label}.{name}" if self.label else name
-
     def rows(self, relation: str) -> Collection[Row]:
         self.settle()
         return self.engine.relations[relation].rows
 
+    # Episodes
+
+    def begin(self) -> None:
+        self.beliefs.believe_facts()
+        self.deliberator.attend(self.agent.initial_focus)
+        self.settle()
+        self.goals.changed = self.goals.urgent = True
+        self._wake()
+
+    def cut_short(self) -> None:
+        """Gives up on the handlers that are still running, and makes every output safe."""
+        for instance in self.goals.instances.values():
+            self.handler_failed(f"a handler of {show_term(*instance.key)}", "it was cut short")
+            for task in plans.tasks_of(instance):
+                if task.blocked is not None:
+                    task.blocked.cancel(task)
+        self.outputs.make_all_safe()
+
+    def forget(self) -> None:
+        self._wake()
+        self.engine.clear()
+        self.beliefs.clear()
+        self.goals.clear()
+        self.introspection.clear()
+        self.learning.given = frozenset()
+        self.deliberator.inputs = 0
+        plans.clear(self.scheduler)
+        if self.consultations is not None:
+            self.consultations.reset()
+
     # What plans ask of the world
 
     def do(self, task: Task, action: str, args: Row) -> None:
-        wait = CallWait(self.scheduler, task)
+        wait = CallWait(task, self.scheduler.resume)
         try:
             wait.call = self.calls.make(
                 action, args, "plan:" + self.scheduler.plan_of(task).name, wait
@@ -219,30 +272,27 @@ class Interpreter:
 
     def ask(self, task: Task, prompt: str, args: Row) -> None:
         assert self.consultations is not None
-        task.blocked = STOPPED
-        consultation = self.consultations.ask(task, prompt, args)
-        if task.blocked is STOPPED:  # else it had its verdict at once
-            task.blocked = AskWait(consultation)
+        self.consultations.ask(task, prompt, args)
 
     def achieve(self, task: Task, goal: str, args: Row) -> None:
         self.goals.achieve(task, goal, args)
 
     def tell(self, receiver: str | None, belief: str, row: Row, retract: bool) -> None:
-        if receiver is None:
-            self.run.tells.post_to_all(self, belief, row, retract)
-        else:
-            self.run.tells.post(self, receiver, belief, row, retract)
+        """With no receiver, it goes to every other member that has the belief."""
+        tells, sender, what = self._tells, self.agent.name, (belief, row, retract)
+        for to in tells.all_receivers(sender, *what) if receiver is None else [receiver]:
+            self.recorder.record(TellRecord, to, belief, tells.post(sender, to, *what), retract)
 
     def note(self, plan: str, message: str) -> None:
-        self.record(LogRecord, plan, message)
+        self.recorder.record(LogRecord, plan, message)
 
     def draw(self) -> int:
         """Fixed by the seed, the member and a count, so a snapshot needs only the count."""
         self.draws += 1
-        key = show((self.run.seed, self.agent.name, self.draws)).encode()
+        key = show((self._seed, self.agent.name, self.draws)).encode()
         return int.from_bytes(blake2b(key, digest_size=8).digest(), "big") >> (64 - DRAW_BITS)
 
-    # The scheduler's `World`
+    # The scheduler's `PlanOwner`
 
     def link(self, kind: str, *what: Any) -> Any:
         match kind:
@@ -270,31 +320,26 @@ class Interpreter:
         return relations[part(watch, "awaited")], relations[part(watch, "met")]
 
     def finished(self, intention: Intention, failure: str | None) -> None:
-        self.goals.finished(_instance(intention), failure)
+        self.goals.finished(instance_of(intention), failure)
 
     def obeyed(self, intention: Intention) -> None:
-        self.goals.obeyed(_instance(intention))
+        self.goals.obeyed(instance_of(intention))
 
     def interrupted(self, intention: Intention, event: str) -> None:
-        self.record(InterruptRecord, *_instance(intention).parts, event)
+        self.recorder.record(InterruptRecord, *instance_of(intention).parts, event)
 
     def handler_failed(self, place: str, reason: str) -> None:
-        self.record(ErrorRecord, place, reason)
+        self.recorder.record(ErrorRecord, place, reason)
 
     def exceeded(self, reason: str) -> None:
-        self.run.halt(reason)
+        self._progress.halt(reason)
 
     def restore_wait(self, task: Task, data: Value) -> Waiting:
         if data[0] == "achieve":
             return self.goals.subgoal_wait(task, self.goals.kinds[data[1]].goals[data[2]])
         if data[0] == "ask":
             assert self.consultations is not None
-            return AskWait(self.consultations.restore_consultation(task, data[1]))
-        wait = CallWait(self.scheduler, task)
+            return self.consultations.restore_consultation(task, data[1])
+        wait = CallWait(task, self.scheduler.resume)
         wait.call = self.calls.restore(data[1], wait)
         return wait
-
-
-def _instance(intention: Intention) -> PlanInstance:
-    assert isinstance(intention, PlanInstance)
-    return intention

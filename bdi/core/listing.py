@@ -113,9 +113,9 @@ def spent(run: Run) -> dict[str, float]:
 
 def credit(run: Run) -> dict[str, tuple[float, int]]:
     return {
-        interpreter.qualified(plan): earned
+        interpreter.recorder.qualified(plan): earned
         for interpreter in run.interpreters.values()
-        for plan, earned in sorted(interpreter.credit.items())
+        for plan, earned in sorted(interpreter.learning.credit.items())
     }
 
 

@@ -2,45 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
 
-from bdi.core.deliberation.table import Key, PlanInstance
+from bdi.core.deliberation.options import Key
+from bdi.core.deliberation.resources import Resources
+from bdi.core.deliberation.table import PlanInstance, instance_of
+from bdi.core.recorder import Recorder
 from bdi.protocol.records import OutputRecord, RefuseRecord
 from lang.coercion import coerce
 from lang.ir.agents import Port
 from lang.values import Value, show, show_term
+from plans.compiling.code import PlanCode
 from plans.running.tasks import Task
-
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
 
 class Output:
-    def __init__(self, interpreter: Interpreter, port: Port) -> None:
+    def __init__(
+        self,
+        port: Port,
+        resources: Resources,
+        plan_of: Callable[[Task], PlanCode],
+        recorder: Recorder,
+        last: dict[str, Value],
+    ) -> None:
         self.port = port
-        self._interpreter = interpreter
-        self._qualified = interpreter.qualified(port.name)
+        self._holders, self._plan_of = resources.holders, plan_of
+        self._recorder, self._last = recorder, last
+        self._qualified = recorder.qualified(port.name)
         self._resource: Key = (port.name, ())
 
     def send(self, task: Task, value: Value) -> Task:
-        interpreter, port, writer = self._interpreter, self.port, task.intention
+        port, writer = self.port, instance_of(task.intention)
         if port.type.narrowed:
             coerce(value, port.type, port.name)
-        source = "plan:" + interpreter.scheduler.plan_of(task).name
-        holders = interpreter.goals.resources.holders.get(self._resource)
-        assert isinstance(writer, PlanInstance)
+        source = "plan:" + self._plan_of(task).name
+        holders = self._holders.get(self._resource)
         if holders is None or writer in holders or _borrows(writer, holders):
             self.write(value, source)
         else:
             holder = min(holders, key=lambda instance: instance.id)
             because = f"{show_term(*holder.key)} holds {port.name}"
-            interpreter.record(RefuseRecord, f"output {port.name} {show(value)}", source, because)
+            self._recorder.record(
+                RefuseRecord, f"output {port.name} {show(value)}", source, because
+            )
         return task
 
     def write(self, value: Value, source: str) -> None:
-        self._interpreter.run.outputs[self._qualified] = value
-        self._interpreter.record(OutputRecord, self.port.name, value, source)
+        self._last[self._qualified] = value
+        self._recorder.record(OutputRecord, self.port.name, value, source)
 
 
 def _borrows(writer: PlanInstance, holders: list[PlanInstance]) -> bool:

@@ -54,6 +54,10 @@ class Outstanding(dict[int, T]):
             heappop(heap)
         return None
 
+    def sort(self) -> None:
+        for id in sorted(self):
+            self[id] = self.pop(id)
+
     def clear(self) -> None:
         super().clear()
         self._drop_indexes()

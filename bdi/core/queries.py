@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bdi.core.interpreter import Interpreter
 from bdi.protocol.inputs import InputError
@@ -13,9 +13,6 @@ from lang.emit.source import ModuleSource
 from lang.ir.logic import Atom, Query, Sourced
 from lang.ir.walk import descendants, free
 from lang.values import Fault, Row, Value, show
-
-if TYPE_CHECKING:
-    from bdi.core.run import Run
 
 _KEPT = 512  # compiled queries
 
@@ -52,8 +49,8 @@ def solver(interpreter: Interpreter, query: Query, any_will_do: bool = False) ->
 
 
 class Queries:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, interpreters: dict[str, Interpreter]) -> None:
+        self._interpreters = interpreters
         self._tests: dict[Any, Callable[[], Any]] = {}
         self._solvers: dict[Any, tuple[list[str], Callable[[], set[Row]]]] = {}
 
@@ -97,7 +94,7 @@ class Queries:
         from lang.diagnostics import ProgramError
         from lang.queries import check_query
 
-        interpreters = self._run.interpreters
+        interpreters = self._interpreters
         if not isinstance(text, str):
             raise InputError(f"a query is a string, not a {type(text).__name__}")
         if agent not in interpreters and (agent is not None or len(interpreters) > 1):

@@ -6,29 +6,24 @@ wording changes only with a new edition.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from bdi.core.beliefs import Beliefs
 from bdi.core.origins import BeliefOrigins
 from experts.judging.columns import clip
 from experts.proofs.phrases import Phrases
 from experts.proofs.proving import ProofBuilder
 from experts.proofs.solving import Env, Solver
 from experts.proofs.why_not import NearMiss, WhyNot
+from experts.rules.engine import Engine
 from lang.ir.logic import Atom, Cond, Not, Or, Test
 from lang.ir.walk import free
 from lang.values import Row
-
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
 MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
 
 
 class Refusals:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._solver = Solver(
-            interpreter.agent, interpreter.engine, BeliefOrigins(interpreter.beliefs)
-        )
+    def __init__(self, beliefs: Beliefs, engine: Engine) -> None:
+        self._solver = Solver(beliefs.agent, engine, BeliefOrigins(beliefs))
         self._prover = ProofBuilder(self._solver)
         self._why_not = WhyNot(self._prover)
         self._followed = 0

@@ -1,14 +1,16 @@
-"""Applies the inputs that are not readings: responses, a cancel, credit and feedback."""
+"""Applies the inputs that are not readings: responses, credit and feedback."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bdi.core.members import Members
 from bdi.core.outstanding import Outstanding
+from bdi.core.recorder import Recorder
+from bdi.core.shared import Shared
 from bdi.protocol.inputs import (
     Answer,
-    Cancel,
     Credit,
     Decide,
     Feedback,
@@ -20,43 +22,39 @@ from bdi.protocol.inputs import (
 from bdi.protocol.records import FeedbackRecord, LateRecord, UnmatchedRecord
 from lang.values import Row, show_term
 
-if TYPE_CHECKING:
-    from bdi.core.run import Run
-
 Response = Reply | Decide | Answer | Recall
 
 
-def apply(run: Run, given: Input) -> None:
-    if isinstance(given, Cancel):
-        run.end(given.reason, given.fault, given.who, given.when)
-        return
+def respond(shared: Shared, given: Input) -> None:
     assert isinstance(given, Response)
-    id = open_target(run, given)
+    id = target_of(shared, given)
     if id is None:
-        _ignore(run, given)
+        _ignore(shared, given)
     elif isinstance(given, Reply):
-        run.calls[id].reply(given.value, given.error)
+        shared.calls[id].reply(given.value, given.error)
     elif isinstance(given, Decide):
-        run.calls[id].decide(given)
+        shared.calls[id].decide(given)
     else:
-        run.asks[id].receive(given)
+        shared.asks[id].receive(given)
 
 
-def take_note(run: Run, given: Credit | Feedback) -> None:
+def take_note(members: Members, recorder: Recorder, given: Credit | Feedback) -> None:
     """These start no cycle and do not move the clock."""
     if isinstance(given, Feedback):
-        run.record(FeedbackRecord, given.rating, given.comment, given.who, given.when, given.about)
+        recorder.record(
+            FeedbackRecord, given.rating, given.comment, given.who, given.when, given.about
+        )
         return
     for name, (average, count) in given.plans.items():
-        run.interpreter_of(name).learning.set_credit(name.rpartition(".")[2], average, count)
+        members.owner_of(name).set_credit(name.rpartition(".")[2], average, count)
 
 
-def has_no_target(run: Run, given: Input) -> bool:
-    return isinstance(given, Response) and open_target(run, given) is None
+def has_no_target(shared: Shared, given: Input) -> bool:
+    return isinstance(given, Response) and target_of(shared, given) is None
 
 
-def open_target(run: Run, given: Response) -> int | None:
-    table: Outstanding[Any] = run.calls if isinstance(given, (Reply, Decide)) else run.asks
+def target_of(shared: Shared, given: Response) -> int | None:
+    table: Outstanding[Any] = shared.calls if isinstance(given, (Reply, Decide)) else shared.asks
     pending = isinstance(given, Decide)
     if isinstance(given.to, int):
         found = table.get(given.to)
@@ -78,15 +76,17 @@ def _oldest(to: Target, candidates: Iterable[tuple[int, str, Row]]) -> int | Non
     return next((candidate[0] for candidate in candidates if meant(*candidate)), None)
 
 
-def _ignore(run: Run, given: Response) -> None:
-    id = _oldest(given.to, ((id, *call) for id, call in sorted(run.cancelled.items())))
+def _ignore(shared: Shared, given: Response) -> None:
+    id = _oldest(given.to, ((id, *call) for id, call in sorted(shared.cancelled.items())))
     if id is None and not isinstance(given.to, int):
         state = "is waiting for a decision" if isinstance(given, Decide) else "is open"
         what = "call" if isinstance(given, (Reply, Decide)) else "ask"
-        run.record(
+        shared.recorder.record(
             UnmatchedRecord, f"no {what} of {show_term(given.to[0], given.to[1] or ())} {state}"
         )
         return
-    name = run.cancelled.pop(id)[0] if id else ""
+    name = shared.cancelled.pop(id)[0] if id else ""
     value = given.value if isinstance(given, Reply) else getattr(given, "text", None)
-    run.record(LateRecord, id or given.to, name, value, getattr(given, "error", None) or None)
+    shared.recorder.record(
+        LateRecord, id or given.to, name, value, getattr(given, "error", None) or None
+    )

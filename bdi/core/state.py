@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bdi.core import episodes
 from bdi.core.deliberation import snapshot as goals
 from bdi.core.interpreter import Interpreter
-from bdi.core.run import Ending, Run
+from bdi.core.progress import Ending
+from bdi.core.run import Run
 from lang.values import Row
 from plans.running import snapshot as plans
 
@@ -48,17 +48,18 @@ class RunSnapshot(NamedTuple):
 
 
 def snapshot(run: Run) -> RunSnapshot:
+    progress, shared = run.internals.progress, run.internals.shared
     return RunSnapshot(
         VERSION,
-        run.now,
-        run.clock.rung >= run.now,
-        *(run.cycle, run.instant, run.steps, run.ids, run.episode),
-        run.started,
-        None if run.ending is None else tuple(run.ending),
-        run.ended,
-        tuple(run.cancelled.items()),
-        tuple(sorted(run.outputs.items())),
-        tuple(map(_snapshot_interpreter, run.interpreters.values())),
+        progress.clock.now,
+        progress.clock.rung >= progress.clock.now,
+        *(progress.cycle, progress.instant, progress.steps, progress.ids, progress.episode),
+        progress.started,
+        None if progress.ending is None else tuple(progress.ending),
+        progress.ended,
+        tuple(shared.cancelled.items()),
+        tuple(sorted(shared.outputs.items())),
+        tuple(map(_snapshot_interpreter, run.internals.members.all)),
     )
 
 
@@ -66,11 +67,11 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
     return AgentSnapshot(
         interpreter.beliefs.snapshot(),
         interpreter.engine.snapshot_held(),
-        goals.snapshot(interpreter),
+        goals.snapshot(interpreter.deliberator),
         plans.snapshot(interpreter.scheduler, list(interpreter.goals.instances.values())),
         None if interpreter.consultations is None else interpreter.consultations.snapshot(),
         tuple(sorted(interpreter.learning.given)),
-        tuple(sorted(interpreter.credit.items())),
+        tuple(sorted(interpreter.learning.credit.items())),
         tuple(interpreter.budget.spent.items()),
         interpreter.draws,
     )
@@ -87,39 +88,38 @@ def restore(run: Run, data: Row) -> None:
 def _restore(run: Run, state: RunSnapshot) -> None:
     if state.version != VERSION:
         raise ValueError(f"the snapshot has version {state.version}, not {VERSION}")
-    run.clock.now, run.clock.rung = state.now, state.now - (not state.rung)
-    episodes.forget(run)
-    run.cycle, run.instant, run.steps = state.cycle, state.instant, state.steps
-    run.ids, run.episode, run.started, run.ended = (
-        state.ids,
-        state.episode,
-        state.started,
-        state.ended,
-    )
-    run.ending = None if state.ending is None else Ending(*state.ending)
-    run.cancelled, run.outputs = dict(state.cancelled), dict(state.outputs)
-    for interpreter, each in zip(run.interpreters.values(), state.interpreters, strict=True):
-        _restore_interpreter(interpreter, AgentSnapshot(*each))
-    for table in (run.calls, run.asks):
-        for id in sorted(table):
-            table[id] = table.pop(id)
-    run.records.clear()
-    run.watch_time_budget()
-    run.resume_deliberating()
-    if run.ended:
-        run.clock.clear()
+    progress, shared, members = run.internals.progress, run.internals.shared, run.internals.members
+    progress.clock.now, progress.clock.rung = state.now, state.now - (not state.rung)
+    members.forget()
+    progress.cycle, progress.instant, progress.steps = state.cycle, state.instant, state.steps
+    progress.ids, progress.episode = state.ids, state.episode
+    progress.started, progress.ended = state.started, state.ended
+    progress.ending = None if state.ending is None else Ending(*state.ending)
+    shared.cancelled.clear()
+    shared.cancelled.update(state.cancelled)
+    shared.outputs.clear()
+    shared.outputs.update(state.outputs)
+    for member, each in zip(members.all, state.interpreters, strict=True):
+        _restore_interpreter(member, AgentSnapshot(*each))
+    shared.calls.sort()
+    shared.asks.sort()
+    shared.records.clear()
+    members.watch_time_budget()
+    progress.halted, progress.deliberates = None, progress.ending is None
+    if progress.ended:
+        progress.clock.clear()
 
 
 def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None:
     interpreter.beliefs.restore(state.beliefs)
     interpreter.engine.restore_ages(state.ages)
-    goals.restore(interpreter, state.goals)
+    goals.restore(interpreter.deliberator, state.goals)
     if interpreter.consultations is not None and state.consultations is not None:
         interpreter.consultations.restore(state.consultations)
     plans.restore(interpreter.scheduler, list(interpreter.goals.instances.values()), state.plans)
     interpreter.learning.given = frozenset(state.rewards)
-    interpreter.credit.clear()
-    interpreter.credit.update(state.credit)
+    interpreter.learning.credit.clear()
+    interpreter.learning.credit.update(state.credit)
     interpreter.budget.spent.update(state.spent)
     interpreter.draws = state.draws
     interpreter.introspection.update()

@@ -5,18 +5,18 @@ Nothing here looks at real memory or time, so a replay meets a limit just where 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from bdi.core.edition import edition
+from bdi.core.limits import Limits
+from bdi.core.progress import Progress
+from bdi.protocol.record import Record
 from experts.rules.engine import DERIVATIONS
 from lang.emit.metering import LONG, UNLIMITED, weight
 from lang.emit.operations import Excess
-
-if TYPE_CHECKING:
-    from bdi.core.run import Run
 
 RECORDS = 5_000_000  # of one step
 TEXT = 500_000_000  # bytes of long strings: made in one cycle, or in the records of one step
@@ -26,13 +26,12 @@ _WEIGHINGS = 10  # the records are weighed whenever this part of the limit has b
 
 
 class StepMeter:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        limits, usual = run.limits, type(run.limits)()
+    def __init__(self, limits: Limits, progress: Progress, records: list[Record]) -> None:
+        self._progress, self._records = progress, records
         scale = max(
             1,
             limits.derivations / DERIVATIONS,
-            limits.cycles_per_instant / usual.cycles_per_instant,
+            limits.cycles_per_instant / Limits().cycles_per_instant,
         )
         scale = scale if edition(limits) >= 2 else UNLIMITED
         self.most_records = int(RECORDS * scale)
@@ -53,7 +52,7 @@ class StepMeter:
         if self._made > self._most_text:
             raise Excess(f"one cycle made more than {self._most_text:,} bytes of text")
         if self._unweighed > self._most_text // _WEIGHINGS:
-            records = self._run.records
+            records = self._records
             self._recorded += sum(map(_text_in, records[self._weighed :]))
             self._weighed, self._unweighed = len(records), 0
             if self._recorded > self._most_text:
@@ -65,16 +64,16 @@ class StepMeter:
         self._rounds += count
         if self._rounds > self._most_rounds:
             raise Excess(f"`for` loops went round more than {self._most_rounds:,} times in a cycle")
-        spare = 0 if self._run.ending is None else self.most_records // 10  # for the handlers
-        if len(self._run.records) > self.most_records + spare:
+        spare = 0 if self._progress.ending is None else self.most_records // 10  # for the handlers
+        if len(self._records) > self.most_records + spare:
             raise Excess(self.too_many_records)
 
     def _keep_up(self) -> None:
-        run = self._run
-        if self._cycle != run.cycle or self._step != run.steps:
-            self._cycle, self._made, self._rounds = run.cycle, 0, 0
-            if self._step != run.steps:
-                self._step, self._unweighed, self._weighed, self._recorded = run.steps, 0, 0, 0
+        progress = self._progress
+        if self._cycle != progress.cycle or self._step != progress.steps:
+            self._cycle, self._made, self._rounds = progress.cycle, 0, 0
+            if self._step != progress.steps:
+                self._step, self._unweighed, self._weighed, self._recorded = progress.steps, 0, 0, 0
 
     def clear(self) -> None:
         self._step = -1

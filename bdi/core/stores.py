@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import part
+from bdi.core.recorder import Recorder
 from bdi.protocol.records import BelieveRecord, ForgetRecord, RefuseRecord
+from experts.rules.engine import Engine
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import sources_of
 from lang.ir import agents
 from lang.values import Row, micros, show, show_term
 from plans.clock import EXPIRY, Timer
-
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
 MODEL_TRUST = 0.5
 
@@ -43,18 +42,16 @@ class Store:
     """The asserted rows of one belief. In `written` each has its provenance."""
 
     def __init__(
-        self, interpreter: Interpreter, declared: agents.RelationSchema, written: Relation
+        self, declared: agents.RelationSchema, written: Relation, engine: Engine, recorder: Recorder
     ) -> None:
         self.name = declared.name
         self.columns = declared.columns
         self.written = written
         self.rows: dict[Row, Provenance] = written.rows
         self.timers: dict[Row, Timer] = {}
-        self._interpreter, self._run, self._clock = (
-            interpreter,
-            interpreter.run,
-            interpreter.run.clock,
-        )
+        self.on_refresh: list[Callable[[Row], None]] = []  # a row written again leaves no record
+        self._relations, self._recorder = engine.relations, recorder
+        self._progress, self._clock = recorder.progress, recorder.progress.clock
         self._life = None if declared.expires is None else micros(declared.expires)
         self._sources: Relation | None = None
         self._has_extras = self._life is not None
@@ -62,13 +59,13 @@ class Store:
         self._replaces = len(key) < len(self.columns)
         self._key = itemgetter(*key) if key and self._replaces else None
         self._by_key = written.index(key) if self._key else {}
-        if sources_of(self.name) in interpreter.engine.relations:
+        if sources_of(self.name) in engine.relations:
             self.keep_sources()
 
     def keep_sources(self) -> None:
         """From now on, conditions can read this belief `from` a source."""
         if self._sources is None:
-            self._sources = self._interpreter.engine.relations[sources_of(self.name)]
+            self._sources = self._relations[sources_of(self.name)]
             self._has_extras = True
             for row, (source, _, _) in self.shown().items():
                 self._sources.add((*row, source.kind, source.name, source.trust))
@@ -88,7 +85,7 @@ class Store:
             rivals = self._by_key.get(self._key(row)) if self._key else rows
             if rivals:
                 (old,) = rivals
-        provenance = (source, self._clock.now, self._run.cycle)
+        provenance = (source, self._clock.now, self._progress.cycle)
         if old is not None:
             holder = rows[old][0]
             if holder is not source and not source.may_overrule(holder):
@@ -117,17 +114,15 @@ class Store:
     def _refuse(self, sign: str, row: Row, source: Source, old: Row) -> None:
         holder = self.rows[old][0]
         because = f"{show_term(self.name, old)} is from {holder.text}, trusted {show(holder.trust)}"
-        self._interpreter.record(
-            RefuseRecord, sign + show_term(self.name, row), source.text, because
-        )
+        self._recorder.record(RefuseRecord, sign + show_term(self.name, row), source.text, because)
 
     def _enter(self, row: Row, provenance: Provenance) -> None:
         self.written.add(row, provenance)
         source, now, cycle = provenance
-        interpreter = self._interpreter
-        interpreter.changes += 1
-        interpreter.log(
-            BelieveRecord(now, cycle, interpreter.label, self.name, row, source.text, source.trust)
+        recorder = self._recorder
+        recorder.changes += 1
+        recorder.log(
+            BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust)
         )
         if self._has_extras:
             self._attach(row, source, self._life)
@@ -136,20 +131,22 @@ class Store:
         if self._has_extras:
             self._detach(row)
         self.written.remove(row)
-        interpreter = self._interpreter
-        interpreter.changes += 1
-        now, cycle = self._clock.now, self._run.cycle
-        interpreter.log(ForgetRecord(now, cycle, interpreter.label, self.name, row, by, because))
+        recorder = self._recorder
+        recorder.changes += 1
+        now, cycle = self._clock.now, self._progress.cycle
+        recorder.log(ForgetRecord(now, cycle, recorder.label, self.name, row, by, because))
 
     def _refresh(self, row: Row, provenance: Provenance) -> None:
         if self._has_extras:
             self._detach(row)
             self._attach(row, provenance[0], self._life)
         self.rows[row] = provenance
+        for listener in self.on_refresh:
+            listener(row)
 
     def _attach(self, row: Row, source: Source, life: int | None) -> None:
         if life is not None:
-            rank = (EXPIRY, self._interpreter.label, self.name, row)
+            rank = (EXPIRY, self._recorder.label, self.name, row)
             self.timers[row] = self._clock.set(
                 self._clock.now + life, partial(self._expire, row), rank
             )
@@ -179,22 +176,22 @@ class PlainStore(Store):
         if row in self.rows or self._has_extras:
             super().believe(row, source)
             return
-        interpreter, now, cycle = self._interpreter, self._clock.now, self._run.cycle
+        recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle
         self.written.add(row, (source, now, cycle))
-        interpreter.changes += 1
-        interpreter.log(
-            BelieveRecord(now, cycle, interpreter.label, self.name, row, source.text, source.trust)
+        recorder.changes += 1
+        recorder.log(
+            BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust)
         )
 
     def forget(self, row: Row, source: Source) -> None:
         if row not in self.rows or self.rows[row][0] is not source or self._has_extras:
             super().forget(row, source)
             return
-        interpreter, now, cycle = self._interpreter, self._clock.now, self._run.cycle
+        recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle
         self.written.remove(row)
-        interpreter.changes += 1
-        interpreter.log(
-            ForgetRecord(now, cycle, interpreter.label, self.name, row, source.text, "retracted")
+        recorder.changes += 1
+        recorder.log(
+            ForgetRecord(now, cycle, recorder.label, self.name, row, source.text, "retracted")
         )
 
 
@@ -202,15 +199,21 @@ class RefutableStore(Store):
     """A model's row stays in `written` while it is refuted, but does not hold meanwhile."""
 
     def __init__(
-        self, interpreter: Interpreter, declared: agents.RelationSchema, holding: Relation
+        self,
+        declared: agents.RelationSchema,
+        holding: Relation,
+        engine: Engine,
+        recorder: Recorder,
+        settle: Callable[[], None],
     ) -> None:
-        relations = interpreter.engine.relations
+        self._settle = settle
+        relations = engine.relations
         self._holding = holding
         self._guessed = relations[part(declared.name, "guessed")]
         self._refuted = relations[part(declared.name, "refuted")]
         self.doubtful: set[Row] = set()  # rows whose refutation may have changed
-        super().__init__(interpreter, declared, relations[part(declared.name, "written")])
-        interpreter.engine.watch(self._refuted.name, self._note)
+        super().__init__(declared, relations[part(declared.name, "written")], engine, recorder)
+        engine.watch(self._refuted.name, self._note)
 
     def _note(self, refuted: Relation) -> None:
         self.doubtful |= refuted.added | refuted.removed
@@ -233,9 +236,9 @@ class RefutableStore(Store):
             self._show(row)
             return
         self.doubtful.add(row)
-        self._interpreter.settle()
+        self._settle()
         if row not in self._holding.rows:
-            self._interpreter.record(
+            self._recorder.record(
                 RefuseRecord, "+" + show_term(self.name, row), provenance[0].text, "refuted"
             )
 
@@ -265,8 +268,8 @@ class RefutableStore(Store):
             source = self.rows[row][0]
             self._holding.add(row, self.rows[row])
             self._attach(row, source, None)
-            self._interpreter.changes += 1
-            self._interpreter.record(BelieveRecord, self.name, row, source.text, source.trust)
+            self._recorder.changes += 1
+            self._recorder.record(BelieveRecord, self.name, row, source.text, source.trust)
 
     def _hide(self, row: Row, by: str, because: str) -> None:
         if row in self._holding.rows:
@@ -274,14 +277,5 @@ class RefutableStore(Store):
             self._holding.remove(row)
             if self._sources is not None:
                 self._sources.remove((*row, source.kind, source.name, source.trust))
-            self._interpreter.changes += 1
-            self._interpreter.record(ForgetRecord, self.name, row, by, because)
-
-
-def store_for(
-    interpreter: Interpreter, declared: agents.RelationSchema, relation: Relation
-) -> Store:
-    if declared.name in interpreter.agent.refutes:
-        return RefutableStore(interpreter, declared, relation)
-    plain = declared.expires is None and not any(column.latest for column in declared.columns)
-    return (PlainStore if plain else Store)(interpreter, declared, relation)
+            self._recorder.changes += 1
+            self._recorder.record(ForgetRecord, self.name, row, by, because)

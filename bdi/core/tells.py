@@ -2,57 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from bdi.protocol.records import TellRecord
+from bdi.core.beliefs import Beliefs
 from lang.emit.fitting import fit
+from lang.ir.agents import CheckedAgent
 from lang.values import Fault, Row, show
 
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
+class PendingTells:
+    def __init__(self, absent: Iterable[CheckedAgent]) -> None:
+        self.receivers: dict[str, Beliefs] = {}  # by the name of the member
+        self.writes: list[Callable[[], None]] = []
+        self._absent = {agent.name: agent for agent in absent}
 
-class PendingTells(list[Callable[[], None]]):
-    def post(self, sender: Interpreter, to: str, belief: str, row: Row, retract: bool) -> None:
-        receiver = sender.run.interpreters.get(to)
-        if receiver is None:
-            row = _for_absent(sender, to, belief, row, retract)
-            sender.record(TellRecord, to, belief, row, retract)
-            return
-        store = receiver.beliefs.stores.get(belief)
-        if store is None:
+    def post(self, sender: str, to: str, belief: str, row: Row, retract: bool) -> Row:
+        """Returns the row as the receiver takes it, or would if it were being run."""
+        receiver = self.receivers.get(to)
+        agent = self._absent.get(to) if receiver is None else receiver.agent
+        if agent is None:
+            raise Fault(f"there is no agent named {show(to)}")
+        relation = agent.relations.get(belief)
+        if relation is None or not relation.declared:
             raise Fault(f"{to} has no belief {belief}")
-        row = fit(belief, store.columns, row, blanks=retract)
-        write = store.forget_all if retract else store.believe
-        self.append(partial(write, row, receiver.beliefs.source(f"agent:{sender.agent.name}")))
-        receiver.changes += 1
-        sender.record(TellRecord, to, belief, row, retract)
+        row = fit(belief, relation.columns, row, blanks=retract)
+        if receiver is not None:
+            store = receiver.stores[belief]
+            write = store.forget_all if retract else store.believe
+            self.writes.append(partial(write, row, receiver.source(f"agent:{sender}")))
+            receiver.recorder.changes += 1
+        return row
 
-    def post_to_all(self, sender: Interpreter, belief: str, row: Row, retract: bool) -> None:
-        """If one receiver cannot take the values, none is told."""
-        unit, receivers = sender.run.compiled.unit, []
-        for agent in (*unit.agents, *unit.absent):
+    def all_receivers(self, sender: str, belief: str, row: Row, retract: bool) -> list[str]:
+        """Raises Fault if one of them cannot take the values, so that none is told."""
+        names = []
+        for agent in (*(each.agent for each in self.receivers.values()), *self._absent.values()):
             relation = agent.relations.get(belief)
-            if agent is not sender.agent and relation is not None and relation.declared:
+            if agent.name != sender and relation is not None and relation.declared:
                 fit(belief, relation.columns, row, blanks=retract)
-                receivers.append(agent.name)
-        for name in receivers:
-            self.post(sender, name, belief, row, retract)
+                names.append(agent.name)
+        return names
 
     def deliver(self) -> None:
-        for write in self:
+        for write in self.writes:
             write()
         self.clear()
 
-
-def _for_absent(sender: Interpreter, to: str, belief: str, row: Row, retract: bool) -> Row:
-    """The row as a member that is not being run would take it."""
-    agent = next((each for each in sender.run.compiled.unit.absent if each.name == to), None)
-    if agent is None:
-        raise Fault(f"there is no agent named {show(to)}")
-    relation = agent.relations.get(belief)
-    if relation is None or not relation.declared:
-        raise Fault(f"{to} has no belief {belief}")
-    return fit(belief, relation.columns, row, blanks=retract)
+    def clear(self) -> None:
+        self.writes.clear()

@@ -25,7 +25,7 @@ from bdi.services.models.model import Attempt, Model, failed
 from bdi.support.redaction import reason_for
 
 if TYPE_CHECKING:
-    from bdi.core.consulting import OpenAsk
+    from bdi.core.open_ask import OpenAsk
     from bdi.core.run import Run
 
 Response = Attempt | tuple[str, ...]  # a try, or memories

@@ -308,7 +308,7 @@ def episodes(a, count, *facts):
 def test_softmax_follows_credit_and_the_seed():
     a = agent(LEARNER, seed=1)
     chosen = episodes(a, 300)
-    assert a.run.interpreters["A"].credit.keys() == {"Poor", "Rich"}
+    assert a.run.interpreters["A"].learning.credit.keys() == {"Poor", "Rich"}
     assert 280 < chosen.count("Rich") < 300  # softmax gives 98%
     assert chosen == episodes(agent(LEARNER, seed=1), 300) != episodes(agent(LEARNER, seed=2), 300)
     assert set(episodes(a, 50, "banned")) == {"Poor"}

@@ -142,7 +142,7 @@ def test_asking_never_changes_the_run(script):
         for question in ("Filled", "Doused", "Pump", "low(_)", "level(t, _) from sensor"):
             assert str(asked.why(question))
 
-    asked.run.after_cycle = ask
+    asked.run.internals.after_cycle.append(ask)
     for delay, sense, retract in script:
         steps = [agent.step(agent.now + delay, sense, retract) for agent in (plain, asked)]
         assert steps[0].records == steps[1].records

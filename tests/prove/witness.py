@@ -45,7 +45,10 @@ class Witness:
         if "t" in self.read:
             found += [Observe(0, (("t", (value,)),)) for value in floats]
             found.append(Observe(0, (), (("t", (None,)),)))
-        if len(run.queues["go"].offers) < min(queue, self.queue) and self.receives:
+        if (
+            len(run.internals.members.queues["go"].offers) < min(queue, self.queue)
+            and self.receives
+        ):
             ranged = self.agent.ports["go"].type.narrowed
             found += [Observe(0, send=(("go", n),)) for n in ints if not ranged or 0 <= n <= 4]
         for id, call in run.calls.items():

@@ -15,7 +15,7 @@ from bdi.core.admission import admit
 from bdi.protocol.inputs import Reset
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild, state_at
-from bdi.tools.view.recording import Recorder, record
+from bdi.tools.view.recording import PageRecorder, record
 from lang.values import show_term
 from tests.core.generated import Generator
 from tests.journal import worlds
@@ -77,7 +77,7 @@ def listed(run):
 def assert_every_frame_is_true(path, proofs=3):
     expected = []
 
-    class Listing(Recorder):
+    class Listing(PageRecorder):
         def _frame(self, raws, afresh=False):
             super()._frame(raws, afresh)
             expected.append(listed(self._run))

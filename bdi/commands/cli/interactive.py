@@ -162,16 +162,16 @@ class Console:
         if not event and (wake is None or self._run.ended):
             self._screen.say("nothing is due; give an input, as in `step sense ...`")
             return
-        self._run.after_cycle = self._pause
+        self._run.internals.after_cycle[:] = [self._pause]
         try:
             if event:
                 self._guarded(self._take, line.replace("step", "    ", 1))
             else:
                 self._guarded(lambda _: self._play(Tick(wake or 0)), "")
-            if self._run.after_cycle is not None and self._run.cycle != cycle:
+            if self._run.internals.after_cycle and self._run.cycle != cycle:
                 self._screen.say("the step is over")
         finally:
-            self._run.after_cycle = None
+            self._run.internals.after_cycle.clear()
 
     def _pause(self) -> None:
         """Nothing may be raised from here: it would cut the step short."""
@@ -183,7 +183,7 @@ class Console:
             line = self._next_order() or "quit"
         self._paused = False
         if line is None or _split(line) != ("step", ""):
-            run.after_cycle = None
+            run.internals.after_cycle.clear()
             self._put_off += filter(None, [line])
 
     # Looking

@@ -5,7 +5,7 @@ At any moment it waits for exactly one thing:
     memory       `ask` is open and has no request yet
     the model    `ask` is open
     a tool       `call` is open
-    the budget   it is in the consultations's queue, until other requests give back what they hold
+    the budget   it is in the token budget's queue, until other requests give back what they hold
     its plan     it is `parked`: the plan is suspended, and nothing may be sent or called for it
 
 An answer that comes during a suspension is judged at once, by the beliefs of that moment.
@@ -13,14 +13,20 @@ An answer that comes during a suspension is judged at once, by the beliefs of th
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bdi.core.consulting.token_budget import BudgetSpent
+from bdi.core.beliefs import Beliefs
+from bdi.core.calls import Call, Calls, Resume
+from bdi.core.consulting.token_budget import BudgetSpent, TokenBudget
+from bdi.core.deliberation.table import instance_of
+from bdi.core.open_ask import OpenAsk
+from bdi.core.outstanding import Outstanding
+from bdi.core.recorder import Recorder
 from bdi.protocol.inputs import Answer, Recall
 from bdi.protocol.model_records import (
     AskRecord,
@@ -39,17 +45,15 @@ from bdi.protocol.model_records import (
 from bdi.protocol.record import as_tuples
 from bdi.protocol.records import UnmatchedRecord
 from experts.judging import wording
-from experts.judging.corrections import EVERY_SLOT, Correction, malformed, reasons
+from experts.judging.corrections import EVERY_SLOT, Correction, DraftState, malformed, reasons
 from experts.judging.dialogue import Dialogue, DialogueState, Judgement
 from experts.judging.extraction import Malformed
 from experts.judging.proposals import Proposal
 from experts.judging.requests import Request
 from lang.values import Fault, Row, Value
+from plans.running.tasks import Task, Waiting
 
-if TYPE_CHECKING:
-    from bdi.core.calls import Call
-    from bdi.core.consulting.consultations import Consultations
-    from plans.running.tasks import Task
+MAX_OPEN_CASES = 1000
 
 
 def frozen(value: object) -> tuple[Any, ...]:
@@ -72,30 +76,32 @@ class ConsultationSnapshot(Struct, array_like=True):
     parked: bool
 
 
-class OpenAsk:
-    """What a host must respond to: a `request`, or without one a recall of `count` memories."""
+class AskContext(NamedTuple):
+    """What an ask needs of its agent."""
 
-    pending = False  # unlike a call, it never waits for a person
+    recorder: Recorder
+    open: Outstanding[OpenAsk]
+    calls: Calls
+    beliefs: Beliefs
+    rows: Callable[[str], Collection[Row]]
+    propose: Callable[[str, Row, str, Row, bool], str | None]
+    resume: Resume
 
-    def __init__(self, owner: Consultation, request: Request | None, held: int, tries: int) -> None:
-        self.id, self.name, self.args = owner.id, owner.name, owner.dialogue.args
-        self.task, self.count = owner.dialogue.task, owner.prompt.recall
-        self.request, self.held, self.tries = request, held, tries
-        self.owner, self.receive = owner, owner.receive
 
-
-class Consultation:
+class Consultation(Waiting):
     def __init__(
-        self, consultations: Consultations, task: Task, dialogue: Dialogue, first: int
+        self,
+        context: AskContext,
+        budget: TokenBudget,
+        cases: dict[Row, DraftState],
+        task: Task,
+        dialogue: Dialogue,
+        first: int,
     ) -> None:
-        self.consultations, self.interpreter, self.task, self.dialogue = (
-            consultations,
-            consultations.interpreter,
-            task,
-            dialogue,
-        )
+        self._context, self._budget, self._cases = context, budget, cases
+        self.task, self.dialogue = task, dialogue
         self.prompt = dialogue.compiled.prompt
-        self.name = self.interpreter.qualified(self.prompt.name)
+        self.name = self._context.recorder.qualified(self.prompt.name)
         self.origin = (self.prompt.name, *dialogue.args)
         self.first = self.id = first
         self.ask: OpenAsk | None = None
@@ -104,7 +110,7 @@ class Consultation:
         self.asked = self.suspended = self.parked = False
 
     def _record(self, kind: Callable[..., PromptRecord], *parts: Any) -> None:
-        self.interpreter.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
+        self._context.recorder.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
 
     def begin(self) -> None:
         if self.prompt.recall:
@@ -115,29 +121,35 @@ class Consultation:
 
     def _open(self, request: Request | None, held: int) -> None:
         if self.asked:
-            self.id = self.interpreter.run.next_id()
+            self.id = self._context.recorder.progress.next_id()
         self.asked = True
-        self.ask = self.interpreter.run.asks[self.id] = OpenAsk(self, request, held, 0)
-        self.interpreter.run.asks.note(self.ask)
+        self._enter(request, held, 0)
+
+    def _enter(self, request: Request | None, held: int, tries: int) -> None:
+        about = self.id, self.name, self.dialogue.args, instance_of(self.task.intention).id
+        recall = self.dialogue.task, self.prompt.recall
+        self.ask = OpenAsk(*about, *recall, self.receive, request, held, tries)
+        self._context.open[self.id] = self.ask
+        self._context.open.note(self.ask)
 
     def _close(self, ask: OpenAsk) -> None:
-        del self.interpreter.run.asks[ask.id]
-        self.consultations.token_budget.held -= ask.held
+        del self._context.open[ask.id]
+        self._budget.held -= ask.held
         self.ask = None
 
     def send(self) -> None:
         if self.suspended:
             self.parked = True
             return
-        request = self.dialogue.request(self.interpreter.rows)
+        request = self.dialogue.request(self._context.rows)
         needed = request.tokens
         try:
-            held = self.consultations.token_budget.reserve(needed)
+            held = self._budget.reserve(needed)
         except BudgetSpent as spent:
             self._unavailable(str(spent))
             return
         if held is None:
-            self.consultations.queue[self.first] = self
+            self._budget.queue[self.first] = self.send
             return
         request = replace(request, max_tokens=held - needed if held else None)
         self._open(request, held)
@@ -150,10 +162,12 @@ class Consultation:
         if self.ask.request is None:
             self._recalled(self.ask, response.memories if isinstance(response, Recall) else ())
         elif isinstance(response, Recall):
-            self.interpreter.record(UnmatchedRecord, f"{self.name} is not waiting for memories")
+            self._context.recorder.record(
+                UnmatchedRecord, f"{self.name} is not waiting for memories"
+            )
         if isinstance(response, Answer) and self.ask is not None:
             self._answered(self.ask, response)
-            self.consultations.serve_queue()
+            self._budget.serve_queue()
 
     def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
         self._close(ask)
@@ -164,12 +178,12 @@ class Consultation:
     def _answered(self, ask: OpenAsk, answer: Answer) -> None:
         assert ask.request is not None
         needed, error = ask.request.tokens, answer.error or "the model is unavailable"
-        tokens = self.consultations.token_budget.pay(answer, needed)
+        tokens = self._budget.pay(answer, needed)
         outcome = answer.text, error if answer.text is None else "", answer.truncated
         self._record(ResponseRecord, *outcome, *tokens, answer.cost, answer.seconds, answer.model)
         if answer.text is None and answer.retry:
             try:
-                self.consultations.token_budget.try_again(needed)
+                self._budget.try_again(needed)
             except BudgetSpent as spent:
                 error = f"{error}; {spent}"
             else:
@@ -182,16 +196,16 @@ class Consultation:
         elif self.prompt.tools:
             self._step(answer.text, answer.truncated)
         else:
-            rows = self.interpreter.rows
+            rows = self._context.rows
             self._judged(self.dialogue.answer(answer.text, answer.truncated, rows, self._laws))
 
     def _laws(self, proposal: Proposal, admit: bool = False) -> str | None:
         intention = proposal.goal, proposal.goal_args, proposal.plan, proposal.plan_args
-        return self.interpreter.goals.propose(*intention, admit)
+        return self._context.propose(*intention, admit)
 
     def _judged(self, judgement: Judgement) -> None:
         now, sound = self.dialogue.progress, judgement.sound
-        self.consultations.file(self.origin, now.draft_state)
+        self._file(now.draft_state)
         if proposal := judgement.proposal:
             law = self._laws(proposal, admit=True) if sound else judgement.failed_law
             self._record(ProposalRecord, *frozen(proposal), sound and law is None, law)
@@ -199,7 +213,7 @@ class Consultation:
         self._record(VerdictRecord, "sound" if sound else "gaps", why)
         if sound:
             source = f"model:{self.prompt.name}"
-            self.interpreter.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
+            self._context.beliefs.adopt_answer(self.origin, source, list(judgement.facts))
             if now.notes.knowledge:
                 self._record(RememberRecord, self.dialogue.task, now.notes.knowledge)
             self._end("sound", why)
@@ -208,6 +222,14 @@ class Consultation:
             self.send()
         else:
             self._end("gaps", why)
+
+    def _file(self, case: DraftState) -> None:
+        """Keeps a case's corrections for the next ask of the same prompt and arguments."""
+        self._cases.pop(self.origin, None)
+        if case.open:
+            self._cases[self.origin] = case
+            if len(self._cases) > MAX_OPEN_CASES:
+                del self._cases[next(iter(self._cases))]
 
     def _may_go_on(self) -> bool:
         return not self.prompt.tools or self.dialogue.steps_left > 0
@@ -222,7 +244,7 @@ class Consultation:
         self._end("unavailable", why)
 
     def _end(self, verdict: str, why: str) -> None:
-        self.interpreter.scheduler.resume(self.task, (verdict, why))
+        self._context.resume(self.task, (verdict, why), None)
 
     def _step(self, text: str, truncated: bool) -> None:
         dialogue = self.dialogue
@@ -231,9 +253,7 @@ class Consultation:
             step = dialogue.step(text, truncated)
             self._record(ThoughtRecord, dialogue.progress.step, *frozen(step.notes), step.thought)
             if "answer" in step.action:
-                self._judged(
-                    dialogue.judge(step.action["answer"], self.interpreter.rows, self._laws)
-                )
+                self._judged(dialogue.judge(step.action["answer"], self._context.rows, self._laws))
                 return
             self.wanted = dialogue.compiled.tools.read(step.action)
         except Malformed as error:
@@ -251,7 +271,7 @@ class Consultation:
             self._observe(repeat)
             return
         try:
-            self.call = self.interpreter.calls.make(tool, args, f"model:{self.prompt.name}", self)
+            self.call = self._context.calls.make(tool, args, f"model:{self.prompt.name}", self)
         except Fault as refusal:
             self._observe(wording.failure(tool, args, str(refusal)))
 
@@ -288,29 +308,33 @@ class Consultation:
         elif parked:
             self.send()
 
-    def cancel(self) -> None:
-        self.consultations.queue.pop(self.first, None)
+    def take_turn(self) -> None:
+        if self.call is not None:
+            self.call.send_if_kept()
+
+    def cancel(self, task: Task) -> None:
+        self._budget.queue.pop(self.first, None)
         if self.call is not None:
             self.call.cancel()
         if (ask := self.ask) is not None:
             self._close(ask)
-            self.interpreter.calls.cancelled(ask.id, self.prompt.name, ask.args)
-            self.consultations.token_budget.forfeit(ask.request.tokens if ask.request else 0)
-            self.consultations.serve_queue_soon()
+            self._context.calls.cancelled(ask.id, self.prompt.name, ask.args)
+            self._budget.forfeit(ask.request.tokens if ask.request else 0)
+            self._budget.serve_queue_soon()
 
     def snapshot(self) -> tuple[Any, ...]:
         ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None
         call = self.call.snapshot() if self.call else None
         about = self.prompt.name, self.dialogue.args, self.first, self.id, self.dialogue.progress
-        flags = self.asked, self.first in self.consultations.queue, self.suspended, self.parked
-        return frozen(ConsultationSnapshot(*about, ask, call, self.wanted, *flags))
+        flags = self.asked, self.first in self._budget.queue, self.suspended, self.parked
+        return "ask", frozen(ConsultationSnapshot(*about, ask, call, self.wanted, *flags))
 
     def restore(self, saved: ConsultationSnapshot) -> None:
         self.id, self.wanted, self.asked = saved.id, saved.wanted, saved.asked
         self.suspended, self.parked = saved.suspended, saved.parked
         if saved.ask is not None:
-            self.ask = self.interpreter.run.asks[self.id] = OpenAsk(self, *saved.ask)
+            self._enter(*saved.ask)
         if saved.call is not None:
-            self.call = self.interpreter.calls.restore(saved.call, self)
+            self.call = self._context.calls.restore(saved.call, self)
         if saved.queued:
-            self.consultations.queue[self.first] = self
+            self._budget.queue[self.first] = self.send

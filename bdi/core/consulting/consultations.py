@@ -2,96 +2,71 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import msgspec
 
-from bdi.core.consulting.consultation import Consultation, ConsultationSnapshot, frozen
+from bdi.core.budget import Budget
+from bdi.core.compiled import CompiledAgent
+from bdi.core.consulting.consultation import AskContext, Consultation, ConsultationSnapshot, frozen
 from bdi.core.consulting.token_budget import TokenBudget
-from bdi.core.edition import edition
 from experts.judging.corrections import DraftState
 from experts.judging.dialogue import FIRST_REPLY_RULES, Dialogue, DialogueState, ReplyRules
 from experts.judging.prompts import CompiledPrompt
 from lang.values import Row
-from plans.clock import DEADLINE
-
-if TYPE_CHECKING:
-    from bdi.core.compiled import CompiledAgent
-    from bdi.core.interpreter import Interpreter
-    from plans.running.tasks import Task
-
-MAX_OPEN_CASES = 1000
+from plans.running.tasks import STOPPED, Task
 
 # Prompts are compiled once for all the runs of a program.
 _PROMPTS: WeakKeyDictionary[CompiledAgent, dict[str, CompiledPrompt]] = WeakKeyDictionary()
 
 
 class Consultations:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self.interpreter = interpreter
-        self.token_budget = TokenBudget(interpreter.budget)
-        self.queue: dict[int, Consultation] = {}  # those that wait for room in the budget
-        if interpreter.compiled not in _PROMPTS:
-            prompts = interpreter.agent.prompts.values()
-            _PROMPTS[interpreter.compiled] = {
-                prompt.name: CompiledPrompt(interpreter.agent, prompt) for prompt in prompts
+    def __init__(
+        self, compiled: CompiledAgent, context: AskContext, budget: Budget, edition: int
+    ) -> None:
+        self._context, self._progress = context, context.recorder.progress
+        self._budget = TokenBudget(budget, self._progress.clock)
+        if compiled not in _PROMPTS:
+            prompts = compiled.agent.prompts.values()
+            _PROMPTS[compiled] = {
+                each.name: CompiledPrompt(compiled.agent, each) for each in prompts
             }
-        self._prompts = _PROMPTS[interpreter.compiled]
-        self._reply_rules = (
-            ReplyRules() if edition(interpreter.run.limits) >= 2 else FIRST_REPLY_RULES
-        )
+        self._prompts = _PROMPTS[compiled]
+        self._reply_rules = ReplyRules() if edition >= 2 else FIRST_REPLY_RULES
         self._cases: dict[Row, DraftState] = {}
 
-    def ask(self, task: Task, prompt: str, args: Row) -> Consultation:
-        """Begin an `ask`. Raises Fault if the prompt's text cannot be worked out."""
+    def ask(self, task: Task, prompt: str, args: Row) -> None:
+        """Raises Fault if the prompt's text cannot be worked out."""
+        task.blocked = STOPPED
         case = self._cases.get((prompt, *args), DraftState())
         dialogue = Dialogue(self._prompts[prompt], args, DialogueState(case), self._reply_rules)
-        consultation = Consultation(self, task, dialogue, self.interpreter.run.next_id())
+        consultation = self._consultation(task, dialogue, self._progress.next_id())
         consultation.begin()
-        return consultation
+        if task.blocked is STOPPED:  # else it had its verdict at once
+            task.blocked = consultation
 
-    def file(self, origin: Row, case: DraftState) -> None:
-        """Keep a case's corrections for the next ask of the same prompt and arguments."""
-        self._cases.pop(origin, None)
-        if case.open:
-            self._cases[origin] = case
-            if len(self._cases) > MAX_OPEN_CASES:
-                del self._cases[next(iter(self._cases))]
-
-    def serve_queue(self) -> None:
-        while self.queue:
-            first = min(self.queue)
-            self.queue.pop(first).send()
-            if first in self.queue:
-                return
-
-    def serve_queue_soon(self) -> None:
-        """Later in this instant, since those that wait may be about to be cancelled too."""
-        if self.queue:
-            clock = self.interpreter.run.clock
-            clock.set(clock.now, self.serve_queue, (DEADLINE, min(self.queue)))
+    def _consultation(self, task: Task, dialogue: Dialogue, first: int) -> Consultation:
+        return Consultation(self._context, self._budget, self._cases, task, dialogue, first)
 
     def reset(self) -> None:
         self._cases.clear()
-        self.queue.clear()
-        self.token_budget.held = 0
+        self._budget.queue.clear()
+        self._budget.held = 0
 
     def snapshot(self) -> tuple[Any, ...]:
-        return self.token_budget.snapshot(), frozen(list(self._cases.items()))
+        return self._budget.snapshot(), frozen(list(self._cases.items()))
 
     def restore(self, data: tuple[Any, ...]) -> None:
         """Comes before `restore_consultation`."""
-        token_budget, cases = data
-        self.queue.clear()
-        self.token_budget.restore(token_budget)
+        budget, cases = data
+        self._budget.restore(budget)
         self._cases = dict(msgspec.convert(cases, list[tuple[Row, DraftState]]))
 
     def restore_consultation(self, task: Task, data: tuple[Any, ...]) -> Consultation:
         saved = msgspec.convert(data, ConsultationSnapshot)
-        dialogue = Dialogue(
-            self._prompts[saved.prompt], saved.args, saved.progress, self._reply_rules
-        )
-        consultation = Consultation(self, task, dialogue, saved.first)
+        prompt = self._prompts[saved.prompt]
+        dialogue = Dialogue(prompt, saved.args, saved.progress, self._reply_rules)
+        consultation = self._consultation(task, dialogue, saved.first)
         consultation.restore(saved)
         return consultation

@@ -7,13 +7,13 @@ the answer says what was used. Cost is held as tokens, at the highest price seen
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
+from bdi.core.budget import Budget
 from bdi.protocol.inputs import Answer
 from experts.judging.requests import estimate_tokens
-
-if TYPE_CHECKING:
-    from bdi.core.budget import Budget
+from plans.clock import DEADLINE, Clock
 
 SHORTEST_ANSWER, SHORT_ANSWER, LONG_ANSWER = 16, 512, 4096
 # Until a first answer tells the price, this one only limits how many requests go out together.
@@ -28,8 +28,9 @@ class BudgetSpent(Exception):
 
 
 class TokenBudget:
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, clock: Clock) -> None:
+        self._budget, self._clock = budget, clock
+        self.queue: dict[int, Callable[[], None]] = {}  # by id, the sends that wait for room
         self.held = 0
         self._price: float | None = None
         self._longest = LONG_ANSWER
@@ -87,8 +88,21 @@ class TokenBudget:
         self._budget.spend("tokens", needed)
         self._budget.spend("cost", needed * (self._price or 0.0))
 
+    def serve_queue(self) -> None:
+        while self.queue:
+            first = min(self.queue)
+            self.queue.pop(first)()
+            if first in self.queue:
+                return
+
+    def serve_queue_soon(self) -> None:
+        """Later in this instant, since those that wait may be about to be cancelled too."""
+        if self.queue:
+            self._clock.set(self._clock.now, self.serve_queue, (DEADLINE, min(self.queue)))
+
     def snapshot(self) -> tuple[Any, ...]:
         return self.held, self._price, self._longest
 
     def restore(self, data: tuple[Any, ...]) -> None:
+        self.queue.clear()
         self.held, self._price, self._longest = data

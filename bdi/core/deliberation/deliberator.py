@@ -1,39 +1,70 @@
-"""Steps 3 to 6 of the cycle: reconsider, deliberate, choose, act."""
+"""Steps 3 to 6 of the cycle: reconsider, deliberate, choose, act.
+
+The rule engine keeps each goal's desires, options and grounds for stopping up to date, and marks
+the goals whose rows change as dirty. A deliberation goes over those alone:
+
+1. It reviews each one's desire and options.
+2. In order of adoption, it releases the goals that their commitment lets go, and aborts the plans
+   that have lost their licence.
+3. It ranks them: by priority, then running before suspended before new, then by age.
+4. It serves them in that order. A goal claims the resources of its plan or of its best option,
+   and that may displace a later goal, which is then served too. A plan whose claim fails is
+   suspended.
+
+What stays true:
+
+- Stopping comes before starting. A deliberation that stops any plan starts and resumes none, and
+  no plan starts while a rival's handlers still hold one of its resources.
+- A goal has at most one plan, and a resource one holder, but for a subgoal and its askers.
+- Going over every goal, as a `cautious` agent does, gives the same commands as the dirty ones do.
+- Sets are sorted before anything is recorded, so the order of hashes never shows in a trace.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from bdi.core.conclusions import ATTEND
-from bdi.core.deliberation.table import Goal, Key, Option, PlanInstance
+from bdi.core.deliberation.goals import Goals
+from bdi.core.deliberation.introspection import Introspection
+from bdi.core.deliberation.life_cycle import GoalEvent
+from bdi.core.deliberation.options import Key, Option
+from bdi.core.deliberation.table import Goal, GoalKind, PlanInstance
+from bdi.core.recorder import Recorder
 from bdi.protocol.records import AttendRecord, StuckRecord
+from experts.rules.engine import Engine
+from experts.rules.relation import Relation
 from lang.emit.lowering import FOCUS
 from lang.values import Row, show_term
 from plans.running.life_cycle import PlanState
 
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
-
 
 class Deliberator:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._interpreter = interpreter
-        self._goals = interpreter.goals
-        self._resources = interpreter.goals.resources
-        self._mode = interpreter.agent.reconsider
+    def __init__(
+        self,
+        goals: Goals,
+        introspection: Introspection,
+        engine: Engine,
+        settle: Callable[[], None],
+        recorder: Recorder,
+    ) -> None:
+        self.goals, self._resources, self._settle = goals, goals.resources, settle
+        self._recorder, self._progress = recorder, recorder.progress
+        self._introspection = introspection
+        self._mode = goals.agent.reconsider
         self.on_change = self._mode == "change"
-        self._attends = interpreter.engine.relations[ATTEND].rows
-        self._focus = interpreter.engine.relations[FOCUS]
-        interpreter.engine.watch(ATTEND, lambda _: setattr(self._goals, "changed", True))
+        self.on_review: list[Callable[[set[tuple[GoalKind, Row]]], None]] = []  # given the dirty
+        self._attends = engine.relations[ATTEND].rows
+        self._focus = engine.relations[FOCUS]
+        engine.watch(ATTEND, self._attention_changed)
         self.focus: str | None = None
         self.inputs = 0  # since the last deliberation
         self._chosen: list[tuple[Goal, Option | None]] = []  # None resumes the goal's plan
 
     def reconsider(self) -> bool:
-        goals = self._goals
-        if not self._interpreter.run.deliberates:
+        goals = self.goals
+        if not self._progress.deliberates:
             return False
         if goals.unmet:
             goals.recall_unmet()
@@ -44,9 +75,9 @@ class Deliberator:
         return isinstance(self._mode, int) and self.inputs >= self._mode
 
     def deliberate(self) -> None:
-        goals = self._goals
+        goals = self.goals
         goals.commands = goals.stops = self.inputs = 0
-        goals.urgent, self._interpreter.run.deliberated = False, True
+        goals.urgent, self._progress.deliberated = False, True
         self._shift_attention()
         if self._mode == "cautious":
             for goal in goals:
@@ -63,14 +94,14 @@ class Deliberator:
 
     def choose(self) -> None:
         """Stopping comes before starting."""
-        if self._goals.stops:
+        if self.goals.stops:
             for goal, _ in self._chosen:
-                self._goals.touch(goal)
+                self.goals.touch(goal)
             self._chosen = []
 
     def act(self) -> bool:
         """Whether this deliberation gave any command, or changed what a condition sees of it."""
-        goals = self._goals
+        goals = self.goals
         for goal, option in self._chosen:
             if goal.leaving is not None or self._resources.rival_holder(goal, goal.claims):
                 continue  # the goal is touched when those handlers end
@@ -79,19 +110,22 @@ class Deliberator:
             elif goal.plan is not None and goal.plan.state is PlanState.SUSPENDED:
                 goals.resume(goal.plan)
         self._chosen = []
-        introspection = self._interpreter.introspection
+        introspection = self._introspection
         moved = (bool(introspection.kept) and introspection.update()) or goals.commands > 0
         goals.urgent |= moved
         return moved
 
     # Attention
 
+    def _attention_changed(self, attends: Relation) -> None:
+        self.goals.changed = True
+
     def _shift_attention(self) -> None:
-        agent = self._interpreter.agent
+        agent = self.goals.agent
         focus = agent.attends[min(self._attends)[0]].focus if self._attends else agent.initial_focus
         if focus != self.focus:
             if focus is not None:
-                self._interpreter.record(AttendRecord, focus)
+                self._recorder.record(AttendRecord, focus)
             self.attend(focus)
 
     def attend(self, focus: str | None) -> None:
@@ -104,15 +138,17 @@ class Deliberator:
 
     def _review(self, earlier: Iterable[Goal] = ()) -> set[Goal]:
         """Brings the dirty goals' desires and options up to date."""
-        goals, settle = self._goals, self._interpreter.settle
+        goals, settle = self.goals, self._settle
         settle()
         for kind, args in goals.dirty:
             if kind.desires(args):
                 goals.entry(kind, args)
         settle()
         changed = {kind.goals[args] for kind, args in goals.dirty if args in kind.goals}
-        if self._interpreter.introspection.kept:
-            self._interpreter.introspection.note_dirty()
+        if self._introspection.kept:
+            self._introspection.note_dirty()
+        for listener in self.on_review:
+            listener(goals.dirty)
         goals.dirty.clear()
         goals.changed = False
         for goal in changed:
@@ -127,15 +163,16 @@ class Deliberator:
         if rows:
             loss, goal.order = min([(-row[-2], row[-1]) for row in rows])
             goal.own_priority = -loss
-        desired = goal.own or bool(goal.askers)
-        if desired:
-            goal.orphaned = False
-            if not goal.desired:
-                goal.start_afresh()
-                goal.fulfilled = False
-                if goal.plan is not None:
-                    goal.plan.current = False
-        goal.desired = desired
+        if not (goal.own or goal.askers):
+            goal.lapse()
+            return
+        goal.orphaned = False
+        if not goal.state.desired:
+            goal.change(GoalEvent.DESIRE)
+            goal.start_afresh()
+            goal.fulfilled = False
+            if goal.plan is not None:
+                goal.plan.current = False
 
     @staticmethod
     def _review_options(goal: Goal) -> None:
@@ -155,7 +192,7 @@ class Deliberator:
                 (goal.retries or {}).pop(plan).cancel()
 
     def _release_or_abort(self, goal: Goal) -> None:
-        goals, plan = self._goals, goal.plan
+        goals, plan = self.goals, goal.plan
         if goal.adopted and (ground := _ground_for_release(goal)):
             goals.abort(goal, *ground, release=True)
         elif plan and _open_minded(goal) and not _licensed(goal, plan.key):
@@ -174,8 +211,8 @@ class Deliberator:
         while changed:
             goal = changed.pop()
             self._resources.withdraw(goal)
-            if not (goal.desired or goal.adopted or goal.leaving):
-                self._goals.drop(goal)
+            if not (goal.state.desired or goal.adopted or goal.leaving):
+                self.goals.drop(goal)
                 continue
             ranked.add(goal)
             goal.priority = max(g.own_priority for g in (goal, *goal.ancestors()))
@@ -187,7 +224,7 @@ class Deliberator:
 
     def _supersede_or_suspend(self, goal: Goal, plan: PlanInstance) -> bool:
         """Whether the goal still has its plan."""
-        goals = self._goals
+        goals = self.goals
         if _open_minded(goal) and (better := self._better_option(goal, plan)):
             goals.abort(goal, "Superseded", f"{show_term(*better.plan)} is worth more")
             return False
@@ -226,7 +263,9 @@ class Deliberator:
 
     def _select(self, goal: Goal) -> None:
         """Claims resources for the best option that can have them."""
-        if not goal.adopted and (not goal.desired or goal.achieved or goal.impossible is not None):
+        if not goal.adopted and (
+            not goal.state.desired or goal.achieved or goal.impossible is not None
+        ):
             return
         if goal.held is not None or goal.dormant:
             return
@@ -247,10 +286,10 @@ class Deliberator:
         because = "every licensed option has failed" if goal.aside else "no option is licensed"
         if not goal.stuck:
             goal.stuck = True
-            self._interpreter.record(StuckRecord, goal.kind.name, goal.args, because)
+            self._recorder.record(StuckRecord, goal.kind.name, goal.args, because)
         if goal.askers:
-            self._goals.answer_askers(goal, f"{goal} is stuck: {because}")
-            self._goals.urgent = True
+            self.goals.answer_askers(goal, f"{goal} is stuck: {because}")
+            self.goals.urgent = True
 
 
 def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
@@ -260,7 +299,7 @@ def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
         return "Achieved", "its plan is done" if goal.fulfilled else "an achieved rule holds"
     if strategy != "blind" and (because := goal.impossible) is not None:
         return "Unreachable", because
-    if goal.desired:
+    if goal.state.desired:
         return None
     if goal.orphaned:
         return "Undesired", "no plan waits for it any more"

@@ -1,22 +1,21 @@
-"""The life of a goal and of the plan that serves it: every change to the table is made here.
+"""The goal table, and the commands that change it: start, suspend, resume, abort and release.
 
-    desired -> adopted (its first plan starts) -> ... -> released
-    plan: start -> (suspend -> resume)* -> done | fail | abort
-
-`deliberator.py` decides which of these changes to make. A goal that anything has touched is
-`dirty` until the next deliberation, and no other is looked at.
+`deliberator.py` decides which to give. A goal that anything has touched is `dirty` until the next
+deliberation, and no other is looked at.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from bdi.core.deliberation.introspection import GoalKey, StateFacts
-from bdi.core.deliberation.kind import GoalKind
+from bdi.core.deliberation.life_cycle import GoalEvent
+from bdi.core.deliberation.options import Key, Option
 from bdi.core.deliberation.resources import Resources
-from bdi.core.deliberation.table import Goal, Key, Option, PlanInstance, SubgoalWait
+from bdi.core.deliberation.table import Goal, GoalKind, PlanInstance, SubgoalWait
+from bdi.core.learning import Learning
+from bdi.core.recorder import Recorder
 from bdi.protocol.record import Maker
 from bdi.protocol.records import (
     AbortRecord,
@@ -27,37 +26,53 @@ from bdi.protocol.records import (
     StartRecord,
     SuspendRecord,
 )
+from experts.rules.engine import Engine
 from experts.rules.relation import Relation
 from lang.emit.fitting import fit
 from lang.emit.lowering import proposals_of
+from lang.ir.agents import CheckedAgent
 from lang.ir.introspection import INTENDING, RUNNING, state_relation
 from lang.values import Fault, Row, micros
 from plans.running.life_cycle import PlanEvent, PlanState
+from plans.running.scheduler import Scheduler
 from plans.running.tasks import Task
-
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
 
 MAX_SUBGOALS = 200  # waiting for one another in a chain
 
 
 class Goals:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._interpreter = interpreter
-        after_desires = sum(len(goal.desires) for goal in interpreter.agent.goals.values())
+    def __init__(
+        self,
+        agent: CheckedAgent,
+        engine: Engine,
+        settle: Callable[[], None],
+        learning: Learning,
+        scheduler: Scheduler,
+        recorder: Recorder,
+        make_safe: Callable[[Iterable[Key]], None],
+        wake: Callable[[], None],
+    ) -> None:
+        self.agent, self.plans = agent, scheduler.code.plans
+        self._relations, self._settle, self._scheduler = engine.relations, settle, scheduler
+        self._recorder, self._progress = recorder, recorder.progress
+        self._make_safe, self._wake = make_safe, wake
+        after_desires = sum(len(goal.desires) for goal in agent.goals.values())
         self.kinds = {
-            name: GoalKind(interpreter, goal, after_desires + i)
-            for i, (name, goal) in enumerate(interpreter.agent.goals.items())
+            name: GoalKind(goal, after_desires + i, engine, learning)
+            for i, (name, goal) in enumerate(agent.goals.items())
         }
         for kind in self.kinds.values():
             for relation in kind.watched:
-                interpreter.engine.watch(relation.name, partial(self._note, kind))
-        self.resources: Resources = Resources()
+                engine.watch(relation.name, partial(self._note, kind))
+        self.resources = Resources()
         self.instances: dict[int, PlanInstance] = {}
         self.dirty: set[tuple[GoalKind, Row]] = set()
         self.unmet: set[Goal] = set()
-        self.started = self.draws = 0
-        self.clear()
+        self.unmet_since = self.stamp()
+        self.started = self.draws = self.running = 0
+        self.changed = False  # something that deliberation reads has changed
+        self.urgent = False  # even a bold agent must look up
+        self.commands = self.stops = 0  # given in this deliberation
 
     def clear(self) -> None:
         for kind in self.kinds.values():
@@ -65,10 +80,8 @@ class Goals:
         for table in (self.resources, self.instances, self.dirty, self.unmet):
             table.clear()
         self.unmet_since = self.stamp()
-        self.running = 0
-        self.changed = False  # something that deliberation reads has changed
-        self.urgent = False  # even a bold agent must look up
-        self.commands = self.stops = 0  # given in this deliberation
+        self.running = self.commands = self.stops = 0
+        self.changed = self.urgent = False
 
     def __iter__(self) -> Iterator[Goal]:
         return (goal for kind in self.kinds.values() for goal in kind.goals.values())
@@ -89,7 +102,7 @@ class Goals:
         self.dirty.add((goal.kind, goal.args))
         if not self.changed:
             self.changed = True
-            self._interpreter.wake()
+            self._wake()
 
     def touch_users_of(self, plan: str) -> None:
         for kind in self.kinds.values():
@@ -104,7 +117,7 @@ class Goals:
 
     def stamp(self) -> tuple[int, int]:
         """Differs once a belief has changed, a message has come or time has passed."""
-        return self._interpreter.changes, self._interpreter.run.clock.now
+        return self._recorder.changes, self._progress.clock.now
 
     def recall_unmet(self) -> None:
         if self.unmet_since != self.stamp():
@@ -142,24 +155,26 @@ class Goals:
     # Commands
 
     def start(self, goal: Goal, option: Option) -> None:
-        interpreter, (name, args) = self._interpreter, option.plan
+        name, args = option.plan
         self.started += 1
-        plan = interpreter.compiled.plans.plans[name]
+        plan = self.plans[name]
         goal.plan = instance = PlanInstance(
             self.started, goal, plan, args, option.rule, option.resources
         )
+        if not goal.adopted:
+            goal.change(GoalEvent.ADOPT)
         goal.adopted, goal.stuck = goal.adopted or self.started, False
         instance.stamp = self.stamp()
         instance.lenders = tuple(wait.instance for wait in goal.askers)
         self.instances[instance.id] = instance
         self._go(instance)
-        interpreter.record(StartRecord, *instance.parts, "adopted", option.rule)
-        interpreter.scheduler.start(instance)
+        self._recorder.record(StartRecord, *instance.parts, "adopted", option.rule)
+        self._scheduler.start(instance)
 
     def resume(self, instance: PlanInstance) -> None:
         self._go(instance)
-        self._interpreter.record(ResumeRecord, *instance.parts, "Free")
-        self._interpreter.scheduler.commands.resume(instance)
+        self._recorder.record(ResumeRecord, *instance.parts, "Free")
+        self._scheduler.commands.resume(instance)
 
     def _go(self, instance: PlanInstance) -> None:
         self.commands += 1
@@ -175,15 +190,17 @@ class Goals:
                 children.append(goal.plan)
                 self.suspend(goal.plan, reason, because)
         self._stop(SuspendRecord, instance, reason, because, was_running=True)
-        self._interpreter.scheduler.commands.suspend(instance, children)
+        self._scheduler.commands.suspend(instance, children)
 
     def abort(self, goal: Goal, reason: str, because: str = "", release: bool = False) -> None:
         """Aborts the goal's plan, if it has one, after the subgoals that only that plan wants."""
         instance, goal.plan = goal.plan, None
         children = [] if instance is None else self._release_subgoals(instance, reason)
         if release:
-            self._interpreter.record(ReleaseRecord, goal.kind.name, goal.args, reason, because)
+            self._recorder.record(ReleaseRecord, goal.kind.name, goal.args, reason, because)
             self.commands += 1
+            if goal.adopted:  # a circle of subgoals may have released it just now
+                goal.change(GoalEvent.RELEASE)
             goal.adopted, goal.orphaned = 0, False
             goal.start_afresh()
             self._withdraw_proposal(goal)
@@ -191,7 +208,7 @@ class Goals:
         if instance is not None:
             goal.leaving = instance
             self._stop(AbortRecord, instance, reason, because, instance.running)
-            self._interpreter.scheduler.commands.abort(instance, children)
+            self._scheduler.commands.abort(instance, children)
 
     def _stop(
         self,
@@ -203,11 +220,11 @@ class Goals:
     ) -> None:
         self.commands += 1
         self.stops += 1
-        self._interpreter.record(kind, *instance.parts, reason, because)
+        self._recorder.record(kind, *instance.parts, reason, because)
         self._touch_family(instance)
         if was_running:
             self.running -= 1
-            self._interpreter.outputs.make_safe(instance.resources)
+            self._make_safe(instance.resources)
 
     # What the scheduler reports
 
@@ -216,11 +233,11 @@ class Goals:
         goal.plan = None
         self.running -= 1
         if failure is None:
-            self._interpreter.record(DoneRecord, *instance.parts)
+            self._recorder.record(DoneRecord, *instance.parts)
             self._done(goal, instance)
         else:
-            self._interpreter.record(FailRecord, *instance.parts, failure, failure)
-            self._interpreter.outputs.make_safe(instance.resources)
+            self._recorder.record(FailRecord, *instance.parts, failure, failure)
+            self._make_safe(instance.resources)
             if instance.current:
                 self._failed(goal, option, instance.rule)
         if option == goal.proposal and option not in (goal.failures or ()):
@@ -256,7 +273,7 @@ class Goals:
             del retries[option]
             self.touch(goal)
 
-        clock = self._interpreter.run.clock
+        clock = self._progress.clock
         goal.retries = retries = goal.retries or {}
         retries[option] = clock.set(clock.now + delay, ring)
 
@@ -278,8 +295,8 @@ class Goals:
     # Subgoals
 
     def achieve(self, task: Task, name: str, args: Row) -> None:
-        interpreter, kind = self._interpreter, self.kinds[name]
-        if interpreter.run.ending is not None:
+        kind = self.kinds[name]
+        if self._progress.ending is not None:
             raise Fault("the run is ending, so no goal is taken up")
         goal = self.entry(kind, fit(name, kind.declared.params, args))
         self.touch(goal)
@@ -287,7 +304,7 @@ class Goals:
         task.blocked = wait = self.subgoal_wait(task, goal)
         if len(wait.instance.goal.ancestors()) >= MAX_SUBGOALS:
             reason = f"limit passed in {goal}: subgoals are nested more than {MAX_SUBGOALS} deep"
-            interpreter.run.halt(reason)
+            self._progress.halt(reason)
             raise Fault(reason)
         if goal.plan is not None and wait.instance not in goal.plan.lenders:
             goal.plan.lenders += (wait.instance,)
@@ -314,9 +331,10 @@ class Goals:
     def answer_askers(self, goal: Goal, failure: str | None) -> None:
         for wait in tuple(goal.askers):
             self._detach(wait)
-            self._interpreter.scheduler.resume(wait.task, None, failure)
+            self._scheduler.resume(wait.task, None, failure)
         if not goal.own:  # so that asking again, however soon, starts afresh
-            goal.desired = goal.fulfilled = False
+            goal.lapse()
+            goal.fulfilled = False
 
     @staticmethod
     def _subgoals(instance: PlanInstance) -> list[Goal]:
@@ -338,7 +356,7 @@ class Goals:
                     self.abort(goal, "Achieved", release=True)
                 else:
                     self.abort(goal, "Undesired", f"only {instance.goal} wanted it", release=True)
-                goal.desired = False
+                goal.lapse()
         return children
 
     # A model's proposals
@@ -346,18 +364,16 @@ class Goals:
     def propose(self, name: str, args: Row, plan: str, plan_args: Row, admit: bool) -> str | None:
         """The first law that the proposal fails. With `admit`, one that fails none stays."""
         kind = self.kinds.get(name)
-        if kind is None or plan not in (
-            kind.declared.reachable_by or self._interpreter.agent.plans
-        ):
+        if kind is None or plan not in (kind.declared.reachable_by or self.agent.plans):
             return "declared"
-        self._interpreter.settle()
+        self._settle()
         if not (kind.desires(args) or (args in kind.goals and kind.goals[args].askers)):
             return "desired"
         goal = self.entry(kind, args)
         self.touch(goal)
         before = goal.proposal
         self.set_proposal(goal, (plan, plan_args))
-        self._interpreter.settle()
+        self._settle()
         licensed = any(option.plan == goal.proposal for option in kind.options(goal))
         law = "possible" if goal.impossible is not None else None if licensed else "licensed"
         if law or not admit:
@@ -376,4 +392,4 @@ class Goals:
             goal.proposal = None
 
     def _proposals(self, goal: Goal, proposal: Key) -> Relation:
-        return self._interpreter.engine.relations[proposals_of(goal.kind.name, proposal[0])]
+        return self._relations[proposals_of(goal.kind.name, proposal[0])]

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from operator import attrgetter
 
-from bdi.core.deliberation.table import Goal, Key, PlanInstance
+from bdi.core.deliberation.options import Key
+from bdi.core.deliberation.table import Goal, PlanInstance
 from lang.values import Row
 
 _RANK = attrgetter("rank")

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from bdi.core.deliberation.table import Goal, Key, PlanInstance
+from bdi.core.deliberation.deliberator import Deliberator
+from bdi.core.deliberation.goals import Goals
+from bdi.core.deliberation.life_cycle import GoalState
+from bdi.core.deliberation.options import Key
+from bdi.core.deliberation.table import Goal, PlanInstance
 from lang.values import Row
 from plans.running.life_cycle import PlanState
 
-if TYPE_CHECKING:
-    from bdi.core.interpreter import Interpreter
+_STATES = {state.value: state for state in GoalState}
 
 
 class GoalSnapshot(NamedTuple):
@@ -56,9 +59,9 @@ class GoalsSnapshot(NamedTuple):
     draws: int
 
 
-def snapshot(interpreter: Interpreter) -> GoalsSnapshot:
+def snapshot(deliberator: Deliberator) -> GoalsSnapshot:
     """What the agent's settings make irrelevant is left at zero, so that like states are equal."""
-    goals, deliberator, agent = interpreter.goals, interpreter.deliberator, interpreter.agent
+    goals, agent = deliberator.goals, deliberator.goals.agent
     table = [kind.goals[args] for kind in goals.kinds.values() for args in sorted(kind.goals)]
     places = {goal: i for i, goal in enumerate(table)}
     adoptions = {n: i for i, n in enumerate(sorted({0, *(goal.adopted for goal in table)}))}
@@ -100,23 +103,23 @@ def snapshot(interpreter: Interpreter) -> GoalsSnapshot:
     )
 
 
-def restore(interpreter: Interpreter, data: Row) -> None:
+def restore(deliberator: Deliberator, data: Row) -> None:
     """Into a cleared table. Every goal is left dirty, which brings back its claims."""
-    goals, state = interpreter.goals, GoalsSnapshot(*data)
-    table = [_restore_goal(interpreter, GoalSnapshot(*each)) for each in state.goals]
+    goals, state = deliberator.goals, GoalsSnapshot(*data)
+    table = [_restore_goal(goals, GoalSnapshot(*each)) for each in state.goals]
     states = [InstanceSnapshot(*each) for each in state.instances]
-    instances = [_restore_instance(interpreter, table[each.goal], each) for each in states]
+    instances = [_restore_instance(goals, table[each.goal], each) for each in states]
     for instance, each in zip(instances, states, strict=True):
         instance.lenders = tuple(instances[age] for age in each.lenders)
-    interpreter.deliberator.attend(state.focus)
-    interpreter.deliberator.inputs = state.inputs
+    deliberator.attend(state.focus)
+    deliberator.inputs = state.inputs
     goals.urgent, goals.started, goals.draws = state.urgent, state.started, state.draws
 
 
-def _restore_goal(interpreter: Interpreter, state: GoalSnapshot) -> Goal:
-    goals = interpreter.goals
+def _restore_goal(goals: Goals, state: GoalSnapshot) -> Goal:
     goal = goals.entry(goals.kinds[state.name], state.args)
-    goal.own, goal.desired, goal.orphaned = state.own, state.desired, state.orphaned
+    goal.state = _STATES[state.desired, bool(state.adopted)]
+    goal.own, goal.orphaned = state.own, state.orphaned
     goal.own_priority, goal.order, goal.adopted = state.own_priority, state.order, state.adopted
     goal.fulfilled, goal.stuck, goal.draw = state.fulfilled, state.stuck, state.draw
     goal.aside, goal.unmet = set(state.aside) or (), set(state.unmet) or ()
@@ -130,10 +133,8 @@ def _restore_goal(interpreter: Interpreter, state: GoalSnapshot) -> Goal:
     return goal
 
 
-def _restore_instance(
-    interpreter: Interpreter, goal: Goal, state: InstanceSnapshot
-) -> PlanInstance:
-    goals, plan = interpreter.goals, interpreter.compiled.plans.plans[state.plan]
+def _restore_instance(goals: Goals, goal: Goal, state: InstanceSnapshot) -> PlanInstance:
+    plan = goals.plans[state.plan]
     instance = PlanInstance(state.id, goal, plan, state.args, state.rule, state.resources)
     instance.state, instance.current = PlanState(state.state), state.current
     instance.stamp = goals.stamp() if state.unchanged else None

@@ -3,65 +3,110 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, NamedTuple
 
-from bdi.core.deliberation.ranking import Ranking
+from bdi.core.conclusions import part
+from bdi.core.deliberation.life_cycle import TRANSITIONS, GoalEvent, GoalState
+from bdi.core.deliberation.options import Key, Option, Ranking
+from bdi.core.learning import Learning
+from experts.rules.engine import Engine
+from experts.rules.relation import Relation
+from lang.ir import agents
 from lang.values import Row, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
 from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
-if TYPE_CHECKING:
-    from bdi.core.deliberation.kind import GoalKind
+Finder = Callable[[Row], Collection[Row]]
 
-Key = tuple[str, Row]  # a goal, a plan or a resource, with its arguments
+_MANY = 8  # more options than this are kept in order as they change, not sorted each time
 
 
-class Option(NamedTuple):
-    """A licensed plan. Options sort best first."""
+class GoalKind:
+    """The goals of one name, and what the rule engine concludes about them."""
 
-    unproposed: bool
-    loss: float  # its worth, negated
-    rule: int
-    plan: Key
-    resources: tuple[Key, ...]
+    def __init__(
+        self, declared: agents.GoalSchema, order: int, engine: Engine, learning: Learning
+    ) -> None:
+        self.declared = declared
+        self.name = declared.name
+        self.order = declared.desires[0].order if declared.desires else order
+        self.goals: dict[Row, Goal] = {}
+        self._relations, self._learning = engine.relations, learning
+        self._arity = len(declared.params)
+        self.watched: list[Relation] = []
+        self.known = engine.relations[part(self.name, "known")]
+        self.desires = self._finder("desired", 2)
+        self.achieved = self._finder("achieved", 0)
+        self.impossible = self._finder("impossible", 2)
+        self.held = self._finder("suspend", 2)
+        first = len(self.watched)
+        self._options = [self._finder(f"option {i}", 1) for i in range(len(declared.intends))]
+        self._rules = {relation: i for i, relation in enumerate(self.watched[first:])}
+
+    def _finder(self, what: str, more: int) -> Finder:
+        self.watched.append(self._relations[part(self.name, what)])
+        return self.watched[-1].finder(tuple(range(self._arity)), self._arity + more)
+
+    def options(self, goal: Goal) -> list[Option]:
+        """Best first. The list is not the caller's to change."""
+        if (kept := self._kept(goal)) is not None:
+            return kept.options
+        found = [
+            self._option(goal, rule, row)
+            for rule, find in enumerate(self._options)
+            for row in find(goal.args)
+        ]
+        found.sort()
+        if len(found) > _MANY:
+            goal.ranking = Ranking(self._basis(goal), found, {*goal.aside, *(goal.failures or ())})
+        return found
+
+    def follow(self, relation: Relation, row: Row, goal: Goal) -> None:
+        """Keeps a goal's ranking in step with a row that has come or gone."""
+        if relation in self._rules and (kept := self._kept(goal)) is not None:
+            option = self._option(goal, self._rules[relation], row)
+            if row in relation.added:
+                kept.add(option)
+            else:
+                kept.remove(option)
+
+    def _kept(self, goal: Goal) -> Ranking | None:
+        if goal.ranking is not None and goal.ranking.basis != self._basis(goal):
+            goal.ranking = None
+        return goal.ranking
+
+    def _basis(self, goal: Goal) -> Row:
+        """All that an option's place depends on, other than its own row."""
+        learning = self._learning
+        credit = [learning.credit.get(intend.plan) for intend in self.declared.intends]
+        return goal.proposal, goal.draw if learning.softmax else 0, credit
+
+    def _option(self, goal: Goal, rule: int, row: Row) -> Option:
+        learning, intend = self._learning, self.declared.intends[rule]
+        worth, values = row[self._arity], iter(row[self._arity + 1 :])
+        plan = (intend.plan, tuple([next(values) for _ in intend.plan_args]))
+        uses = [(use.name, tuple([next(values) for _ in use.args])) for use in intend.uses]
+        if intend.plan in learning.credit:
+            worth += learning.credit[intend.plan][0]
+        if learning.softmax:
+            noise = learning.luck(self.name, goal.args, goal.draw, plan)
+            worth += learning.softmax * noise
+        return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)))
 
 
 class Goal:
     __slots__ = (
-        "adopted",
-        "args",
-        "aside",
-        "askers",
-        "claims",
-        "denied",
-        "desired",
-        "draw",
-        "failures",
-        "fulfilled",
-        "kind",
-        "leaving",
-        "options",
-        "order",
-        "orphaned",
-        "own",
-        "own_priority",
-        "plan",
-        "priority",
-        "proposal",
-        "rank",
-        "ranking",
-        "retries",
-        "stuck",
-        "unmet",
+        "adopted", "args", "aside", "askers", "claims", "denied", "draw", "failures", "fulfilled",
+        "kind", "leaving", "options", "order", "orphaned", "own", "own_priority", "plan",
+        "priority", "proposal", "rank", "ranking", "retries", "state", "stuck", "unmet",
     )  # fmt: skip
 
     def __init__(self, kind: GoalKind, args: Row) -> None:
         self.kind = kind
         self.args = args
+        self.state = GoalState.UNDESIRED
         self.own = False  # a desire rule holds for it
-        self.desired = False  # that, or a plan waits for it; as last deliberated
         self.askers: list[SubgoalWait] = []
         self.orphaned = False  # the last plan that wanted it has gone
         self.own_priority = self.priority = 0.0
@@ -87,6 +132,17 @@ class Goal:
 
     def __str__(self) -> str:
         return show_term(self.kind.name, self.args)
+
+    def change(self, event: GoalEvent) -> None:
+        self.state = TRANSITIONS[self.state][event]
+
+    def lapse(self) -> None:
+        if self.state.desired:
+            self.change(GoalEvent.LAPSE)
+
+    @property
+    def desired(self) -> bool:
+        return self.state.desired
 
     @property
     def achieved(self) -> bool:
@@ -202,16 +258,20 @@ class PlanInstance(Intention):
         return self.id, self.plan.name, self.args, self.goal.kind.name, self.goal.args
 
 
+def instance_of(intention: Intention) -> PlanInstance:
+    assert isinstance(intention, PlanInstance)
+    return intention
+
+
 class SubgoalWait(Waiting):
     """A task's wait for a subgoal."""
 
     __slots__ = ("_withdraw", "goal", "instance", "task")
 
     def __init__(self, task: Task, goal: Goal, withdraw: Callable[[SubgoalWait], None]) -> None:
-        assert isinstance(task.intention, PlanInstance)
         self.task = task
         self.goal = goal
-        self.instance = task.intention
+        self.instance = instance_of(task.intention)
         self._withdraw = withdraw
         goal.askers.append(self)
         self.instance.subgoal_waits.append(self)

@@ -96,7 +96,7 @@ def _believed(run: Run, agent: CheckedAgent, query: Query) -> str:
     interpreter = run.interpreters[agent.name]
     lines = []
     for name in dict.fromkeys(atom.relation for atom in atoms(query.cond)):
-        shown = interpreter.qualified(name)
+        shown = interpreter.recorder.qualified(name)
         facts = listed(show_term(shown, row) for row in sorted(interpreter.rows(name)))
         lines.append(f"believed: {facts}" if facts else f"nothing is believed of {shown}")
     return "\n    ".join(lines) or "it is false"

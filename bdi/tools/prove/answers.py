@@ -8,8 +8,8 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
-from bdi.core.consulting import OpenAsk
 from bdi.core.interpreter import Interpreter
+from bdi.core.open_ask import OpenAsk
 from bdi.protocol.inputs import Answer
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.flow import Place

@@ -79,7 +79,7 @@ class Rehearsal:
 
     def _run(self, limits: Limits) -> Run:
         run = Run(self._compiled, limits=limits)
-        run.after_cycle = self._glance
+        run.internals.after_cycle.append(self._glance)
         return run
 
     def _follow(self, moves: Iterable[tuple[Edge, int]], canon: Canon, limits: Limits) -> Trial:
@@ -106,7 +106,7 @@ def _aimed(given: responses.Response, run: Run, canon: Canon) -> Input:
     if isinstance(given, inputs.Decide) and given.args is not None:
         targets = targets[1:]
     named = (replace(given, to=target) for target in targets)
-    found = (each for each in named if responses.open_target(run, each) == meant.id)
+    found = (each for each in named if admission.open_target(run, each) == meant.id)
     return next(found, replace(given, to=meant.id))
 
 

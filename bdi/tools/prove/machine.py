@@ -87,7 +87,7 @@ class Machine:
                 Unknowns(interpreter, self.xrefs[interpreter.agent.name], self.abstraction)
             )
             waits.watch_channels(interpreter, self._used)
-        run.after_cycle = self._after_cycle
+        run.internals.after_cycle.append(self._after_cycle)
         self._sound = True
 
     def restored(self, form: RunSnapshot) -> Run:
@@ -207,7 +207,7 @@ class Machine:
         run, guesses = self.run, self.oracle.asked
         if run.cycle < WATCHED_CYCLES and guesses < WATCHED_GUESSES:
             return
-        if not run.deliberates:
+        if not run.internals.progress.deliberates:
             raise _Cut(_faults(run.records)[0])
         if run.cycle > MAX_CYCLES:
             raise _Cut(LONG)

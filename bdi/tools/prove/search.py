@@ -152,7 +152,7 @@ class Search:
                 )
                 goal = interpreter.goals.kinds[name].goals.get(args)
                 if goal is not None and goal.adopted and trial.run.ending is None:
-                    yield _told_goal(trial, goal, interpreter.qualified(str(goal)))
+                    yield _told_goal(trial, goal, interpreter.recorder.qualified(str(goal)))
 
     def _until_all_are_stuck(self, node: Vertex) -> list[tuple[list[Edge], list[object]]]:
         """The first plans to be stuck often leave others still on their way, so let time pass."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.deliberation.kind import GoalKind
-from bdi.core.deliberation.table import Goal, Option
+from bdi.core.deliberation.options import Option
+from bdi.core.deliberation.table import Goal, GoalKind
 from bdi.core.interpreter import Interpreter
 from bdi.core.stores import Source, Store
 from bdi.tools.prove.canonical import learns_to_choose
@@ -81,7 +81,7 @@ class Unknowns:
             for each in goals.instances.values()
         )
         if noticed and self._oracle.choose((False, True)):
-            self._interpreter.changes += 1
+            self._interpreter.recorder.changes += 1
 
     def _shuffle(self, kind: GoalKind, rewarded: set[str] | None) -> None:
         """Luck or credit may put any option first; those without credit keep their order."""

@@ -141,7 +141,7 @@ def describe(stay: Stay) -> str:
         str(value) if param.type.base == CHANNEL else show_term("", (value,))[1:-1]
         for param, value in zip(params, frame[LOCALS:], strict=False)
     ]
-    who = stay.interpreter.qualified(plan.name) + (f"({', '.join(args)})" if args else "")
+    who = stay.interpreter.recorder.qualified(plan.name) + (f"({', '.join(args)})" if args else "")
     if isinstance(stay.task.blocked, SubgoalWait):
         subgoal = stay.task.blocked.goal
         held = (

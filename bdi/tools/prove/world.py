@@ -86,7 +86,7 @@ class World:
             for name, port in agent.ports.items():
                 if port.kind == "input":
                     domain = self._at((agent.name, "port", name))
-                    self.messages[interpreter.qualified(name)] = domain.arrivals(port.type)
+                    self.messages[interpreter.recorder.qualified(name)] = domain.arrivals(port.type)
             sources |= dict.fromkeys(self._sources(xref) if sourced else ())
         self.sources = list(sources)
         self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
@@ -108,7 +108,7 @@ class World:
         open_keys = set()
         if not any(domain.counted for _, domain in keys):
             open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
-        return Reading(interpreter.qualified(relation.name), rows, refreshes, open_keys)
+        return Reading(interpreter.recorder.qualified(relation.name), rows, refreshes, open_keys)
 
     def _sources(self, xref: CrossReference) -> Iterator[str]:
         """One source for each way in which trust or a condition can treat it."""
@@ -147,10 +147,12 @@ class World:
     def moves(self, run: Run, bounds: Bounds) -> list[Move]:
         found: list[Input] = []
         for call in run.calls.values():
-            found += islice(self._responses(run.interpreter_of(call.name).agent, call), MAX_MOVES)
+            found += islice(
+                self._responses(run.internals.members.owner_of(call.name).agent, call), MAX_MOVES
+            )
         for ask in run.asks.values():
             found += islice(
-                answers(run.interpreter_of(ask.name), ask, self._abstraction), MAX_MOVES
+                answers(run.internals.members.owner_of(ask.name), ask, self._abstraction), MAX_MOVES
             )
         found += islice(self._observations(run, bounds), MAX_MOVES)
         if len(found) >= MAX_MOVES:
@@ -172,7 +174,7 @@ class World:
 
     def _changes(self, run: Run) -> Iterator[list[Change]]:
         for name, rows_by_key, refreshes, _ in self.readings:
-            store = run.stores[name][1]
+            store = run.internals.members.stores[name][1]
             held = {_key(store, row): row for row in store.rows}
             for key in {**rows_by_key, **held}:
                 rows = [
@@ -183,7 +185,7 @@ class World:
 
     def _arrivals(self, run: Run, bounds: Bounds) -> Iterator[list[Change]]:
         for name, values in self.messages.items():
-            queue = run.queues[name]
+            queue = run.internals.members.queues[name]
             room = (bounds.queue or bool(queue.waiters)) - len(queue.offers)
             counts = range(1, min(room, bounds.batch) + 1)
             messages = [(name, value) for value in values]
@@ -195,7 +197,7 @@ class World:
     ) -> bool:
         for name, _, _, open_keys in self.readings if most and sense else ():
             if open_keys:
-                store = run.stores[name][1]
+                store = run.internals.members.stores[name][1]
                 keys = {_key(store, row) for row in store.rows}
                 before = len(keys & open_keys)
                 keys -= {key for each, key in retract if each == name}

@@ -80,13 +80,12 @@ class Explainer:
         The function must be called before `watcher` returns: later, the grounds may be gone.
         """
 
-        def log(interpreter: Interpreter, inner: Callable[[Record], None], record: Record) -> None:
-            inner(record)
+        def log(interpreter: Interpreter, record: Record) -> None:
             if record.kind in kinds:
                 watcher(record, partial(self._record, interpreter, record))
 
         for interpreter in self.run.interpreters.values():
-            interpreter.log = partial(log, interpreter, interpreter.log)
+            interpreter.recorder.listen(partial(log, interpreter))
 
     def addressed(self, text: str, agent: str | None) -> tuple[str, list[Interpreter]]:
         """The question with `north.level` as `level`, and whom it is put to."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bdi.core import listing
 from bdi.core.conclusions import part
-from bdi.core.deliberation.table import Goal, Option, PlanInstance
+from bdi.core.deliberation.options import Option
+from bdi.core.deliberation.table import Goal, PlanInstance
 from bdi.storage.events.times import format_time
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
 from experts.proofs.nodes import ProofNode, place
@@ -63,7 +64,7 @@ def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[ProofN
         return (goal.impossible if status == "impossible" else goal.held) or "", []
     nodes = options(grounds, goal)
     obstacles = [node.parts["because"] for node in nodes if node.kind == "option"]
-    if grounds.interpreter.run.ending is not None:
+    if grounds.interpreter.recorder.progress.ending is not None:
         return _not_deliberated(grounds), nodes
     return obstacles[0] if obstacles else "no option is licensed", nodes
 
@@ -120,7 +121,7 @@ def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
 
 
 def _not_deliberated(grounds: Grounds) -> str:
-    run = grounds.interpreter.run
+    run = grounds.interpreter.recorder.progress
     if run.ending is not None:
         return f"the run {'has ended' if run.ended else 'is ending'} ({run.ending.because})"
     return "the agent has not deliberated since" if run.started else "the run has not started"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bdi.core.deliberation.table import Goal, Key
+from bdi.core.deliberation.options import Key
+from bdi.core.deliberation.table import Goal
 from bdi.core.interpreter import Interpreter
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings

@@ -44,7 +44,7 @@ def record(
     _check_length(wanted)
     steps = rebuild.steps(at=until)
     deque(islice(steps, early), maxlen=0)
-    recorder = Recorder(journal, rebuild, proofs, wanted)
+    recorder = PageRecorder(journal, rebuild, proofs, wanted)
     for _, records in steps:
         recorder.after_step(records)
     return recorder.result()
@@ -55,7 +55,7 @@ def _check_length(frames: int) -> None:
         raise InputError(f"a page holds at most {MAX_FRAMES:,} cycles; {PICK_A_PART}")
 
 
-class Recorder:
+class PageRecorder:
     def __init__(self, journal: Journal, rebuild: Rebuild, proofs: int, steps: int) -> None:
         self._journal, self._run = journal, rebuild.run
         run = rebuild.run
@@ -69,12 +69,12 @@ class Recorder:
             interpreter.label: (
                 Facts(interpreter, self._proofs),
                 Pursuits(interpreter),
-                Traffic(interpreter),
+                Traffic(interpreter, run.outputs),
             )
             for interpreter in run.interpreters.values()
         }
         self._frame((), afresh=True)
-        run.after_cycle = self._after_cycle
+        run.internals.after_cycle.append(self._after_cycle)
 
     def _after_cycle(self) -> None:
         records = self._run.records

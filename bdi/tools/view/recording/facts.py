@@ -51,14 +51,14 @@ class Facts:
         for fact in touched:
             for name, row in self._resting_on.pop(fact, ()):
                 self._unproved.setdefault(name, {})[row] = None
-        run = self._interpreter.run
+        run = self._interpreter.recorder.progress
         for name, row in sorted(touched):
             each = self._relations[name]
             provenance = each.asserted.get(row)
             if provenance is not None:
                 source, at, cycle = provenance
                 self._trusts[source.text] = source.trust
-                earlier = 0 if cycle == run.cycle and at == run.now else (at, cycle)
+                earlier = 0 if cycle == run.cycle and at == run.clock.now else (at, cycle)
                 each.track.set(row, None, frame)  # the same value, written again, is a new span
                 each.track.set(row, (source.text, earlier, None, *map(_show, row)), frame)
             elif row not in each.rows:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from bdi.core import listing
-from bdi.core.deliberation.kind import GoalKind
-from bdi.core.deliberation.table import PlanInstance
+from bdi.core.deliberation.table import GoalKind, PlanInstance
 from bdi.core.interpreter import Interpreter
 from bdi.protocol.record import Record
 from bdi.protocol.records import IntentionRecord, ReleaseRecord, StuckRecord

@@ -12,7 +12,8 @@ from lang.values import Value, show, show_term
 
 
 class Traffic:
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: Interpreter, last: dict[str, Value]) -> None:
+        self._last = last
         self._interpreter = interpreter
         self._ports = {name: output.port for name, output in interpreter.outputs.items()}
         self._outputs: dict[str, Track[None]] = {
@@ -31,14 +32,14 @@ class Traffic:
 
     def touch_all(self) -> None:
         interpreter = self._interpreter
-        own = (id for id, call in interpreter.run.calls.items() if call.calls is interpreter.calls)
+        own = (id for id, call in interpreter.calls.open.items() if call.calls is interpreter.calls)
         self._touched_calls.update(self._calls.open, own)
         for name, track in self._outputs.items():
             if (
-                not track.open and interpreter.qualified(name) in interpreter.run.outputs
+                not track.open and interpreter.recorder.qualified(name) in self._last
             ):  # sent before frame 0
                 self._written.setdefault(
-                    name, ("", interpreter.run.outputs[interpreter.qualified(name)])
+                    name, ("", self._last[interpreter.recorder.qualified(name)])
                 )
 
     def update(self, frame: int) -> None:
@@ -48,7 +49,7 @@ class Traffic:
             self._outputs[name].set(None, (source, show(value)), frame)
         if self._touched_calls:
             for id in sorted(self._touched_calls):
-                if call := self._interpreter.run.calls.get(id):
+                if call := self._interpreter.calls.open.get(id):
                     text = show_term(call.action.name, call.args)
                     self._calls.set(id, (id, text, call.pending, call.deadline), frame)
                 else:

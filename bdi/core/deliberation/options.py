@@ -1,19 +1,30 @@
-"""The options of a goal that has many, kept in order at the cost of those that change."""
+"""The options of a goal: the plans that are licensed for it."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from lang.values import Row
 
-if TYPE_CHECKING:
-    from bdi.core.deliberation.table import Key, Option
+Key = tuple[str, Row]  # a goal, a plan or a resource, with its arguments
+
+
+class Option(NamedTuple):
+    """A licensed plan. Options sort best first."""
+
+    unproposed: bool
+    loss: float  # its worth, negated
+    rule: int
+    plan: Key
+    resources: tuple[Key, ...]
 
 
 class Ranking:
+    """Those of a goal that has many, kept in order at the cost of those that change."""
+
     def __init__(self, basis: Row, options: list[Option], tried: set[Key]) -> None:
         self.basis = basis
         self.options = options

@@ -1,0 +1,200 @@
+"""Takes a run through one step.
+
+A step at time t fires the timers due before t, applies the input, and fires the timers due at
+t. After each of these, cycles run until no plan is ready and no command was given.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from bdi.core.members import Members
+from bdi.core.progress import Ending
+from bdi.core.responses import has_no_target, respond, take_note
+from bdi.core.shared import Shared
+from bdi.protocol.inputs import Cancel, Credit, Feedback, Input, Observe, Reset, Tick
+from bdi.protocol.records import EndingRecord, EndRecord, ResetRecord, StartRecord
+from lang.values import show_term
+
+ENDING_CYCLES = 100_000  # at one instant, for handlers that loop without waiting
+
+
+class Stepper:
+    def __init__(self, members: Members, shared: Shared) -> None:
+        self.members, self.shared = members, shared
+        self.progress, self.clock = shared.progress, shared.progress.clock
+        self.after_cycle: list[Callable[[], None]] = []
+        self._counting = [m.deliberator for m in members.all if isinstance(m.agent.reconsider, int)]
+        self._cycle_budget = members.least_budget("cycles")
+        self._cycles_per_instant = shared.limits.cycles_per_instant
+
+    def observe(self, given: Observe) -> None:
+        progress = self.progress
+        if given.at > self.clock.now:
+            self.advance(given.at)
+        if not progress.ended:
+            progress.started, progress.instant = True, progress.cycle
+            self.run_cycles(given)
+            self.ring_through(given.at)
+
+    def step(self, given: Input) -> None:
+        """For any input but an `Observe`."""
+        if isinstance(given, (Credit, Feedback)):
+            take_note(self.members, self.shared.recorder, given)
+            return
+        if given.at > self.clock.now:
+            self.advance(given.at)
+        if not isinstance(given, (Cancel, Reset)):
+            self._start()
+        if has_no_target(self.shared, given):
+            self.ring_through(given.at)  # a timer of this instant may be about to make the call
+        if self.progress.ended:
+            return
+        if isinstance(given, Reset):
+            self.reset()
+            return
+        if not isinstance(given, Tick):
+            self.run_cycles(given)
+        self.ring_through(given.at)
+
+    def _start(self) -> None:
+        if not self.progress.started:
+            self.progress.started = True
+            self.run_cycles()
+
+    def advance(self, to: int) -> None:
+        progress, clock = self.progress, self.clock
+        if not progress.started:
+            self._start()
+        if clock.timers:
+            self.ring_through(to - 1)
+        if not progress.ended:
+            clock.now, clock.rung, progress.instant = to, to - 1, progress.cycle
+
+    def ring_through(self, time: int) -> None:
+        clock = self.clock
+        while clock.timers and clock.timers[0][0] <= time and not self.progress.ended:
+            due = clock.next_due()
+            if due is None or due > time:
+                break
+            if due > clock.now:
+                clock.now, self.progress.instant = due, self.progress.cycle
+            self.run_cycles(ring=True)
+        clock.rung = time
+
+    def run_cycles(self, given: Input | None = None, ring: bool = False) -> None:
+        progress, shared = self.progress, self.shared
+        records, tells = shared.records, shared.tells.writes
+        everyone = None if shared.many_members else self.members.all
+        last = self._last_cycle()
+        progress.cycle += 1
+        if ring:
+            self.clock.ring()
+        elif given is not None:
+            self.apply(given)
+        while True:
+            if progress.cycle > last:
+                self._out_of_cycles()
+            if len(records) > shared.meter.most_records:
+                progress.halt(f"limit passed: {shared.meter.too_many_records}")
+            if progress.halted is not None or progress.ending is not None:
+                self._wind_down()
+                if progress.ended:
+                    return
+                last = self._last_cycle()
+            if tells:
+                shared.tells.deliver()
+            busy = False
+            for member in everyone or self.members.awake():
+                if member.cycle():
+                    busy = True
+            if self.after_cycle:
+                for listener in self.after_cycle:
+                    listener()
+            if not (busy or tells or progress.halted is not None):
+                break
+            progress.cycle += 1
+        if progress.ending is not None:
+            self._wind_down()
+
+    def apply(self, given: Input) -> None:
+        for deliberator in self._counting:
+            deliberator.inputs += 1
+        if type(given) is Observe:
+            members = self.members
+            for name, pattern in given.retract:
+                beliefs, store = members.stores[name]
+                store.forget_all(pattern, beliefs.source(given.source))
+            for name, row in given.sense:
+                beliefs, store = members.stores[name]
+                store.believe(row, beliefs.source(given.source))
+            for name, value in given.send:
+                members.queues[name].put(value)
+                members.owner_of(name).recorder.changes += 1
+        elif isinstance(given, Cancel):
+            self.end(given.reason, given.fault, given.who, given.when)
+        else:
+            respond(self.shared, given)
+
+    def reset(self) -> None:
+        """Plans are aborted, but their handlers get only this instant."""
+        progress, members = self.progress, self.members
+        if progress.ending is not None:
+            return
+        progress.deliberates = False
+        members.abort_all("reset")
+        self.run_cycles()
+        if progress.ending is None:
+            members.cut_short()
+            progress.episode += 1
+            self.shared.recorder.record(ResetRecord, progress.episode)
+            members.forget()
+            members.begin()
+
+    # Ending
+
+    def end(self, because: str, fault: bool, who: str = "", when: str = "") -> None:
+        progress = self.progress
+        progress.halted = None
+        if progress.ending is None:
+            progress.ending, progress.deliberates = Ending(because, fault), False
+            progress.started, progress.instant = True, progress.cycle
+            self.shared.recorder.record(EndingRecord, because, fault, who, when)
+            if not self.clock.down:  # an abort sends safe outputs, so it waits for a host
+                self.members.abort_all(because)
+
+    def _wind_down(self) -> None:
+        if self.progress.halted is not None:
+            self.end(self.progress.halted, True)
+        if not (self.progress.ended or self.members.have_plans):
+            self._close()
+
+    def _close(self) -> None:
+        assert self.progress.ending is not None
+        self.members.cut_short()
+        self.shared.recorder.record(EndRecord, *self.progress.ending)
+        self.clock.clear()
+        self.progress.ended = True
+
+    def _last_cycle(self) -> float:
+        if self.progress.ending is not None:
+            return self.progress.instant + ENDING_CYCLES
+        last = self.progress.instant + self._cycles_per_instant
+        return last if last < self._cycle_budget else self._cycle_budget
+
+    def _out_of_cycles(self) -> None:
+        if self.progress.ending is not None:
+            self._close()
+        elif self.progress.cycle > self._cycle_budget:
+            self.progress.halt(f"the budget of {self._cycle_budget:,.0f} cycles is spent")
+        else:
+            limit = f"{self._cycles_per_instant:,} cycles ran at one instant"
+            advice = f"{self._spinning()} must wait somewhere in the loop"
+            self.progress.halt(f"limit passed: {limit}; {advice}")
+
+    def _spinning(self) -> str:
+        ready = [task for member in self.members.all for task in member.scheduler.ready]
+        names = {show_term(task.intention.plan.name, task.intention.args) for task in ready}
+        recent = self.shared.records[-20:]
+        names.update(show_term(r.plan, r.args) for r in recent if type(r) is StartRecord)
+        return ", ".join(sorted(names)[:10]) or "a plan"
