@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from lang.analysis.reach import all_steps
 from lang.diagnostics import Reporter, quote
 from lang.ir import processes as p
-from lang.ir.agents import CheckedAgent
-from lang.ir.introspection import RUNNING, state_read_by
-from lang.ir.logic import Atom
-from lang.ir.walk import Logic, atoms
+from lang.ir.agents import CheckedAgent, GoalSchema
+from lang.ir.introspection import INTENDING, RUNNING, state_read_by
+from lang.ir.logic import Atom, Not
+from lang.ir.walk import Logic, atoms, conjuncts
 
 
 def check_introspection(agent: CheckedAgent, report: Reporter, *, is_whole: bool) -> None:
@@ -28,6 +28,17 @@ def check_introspection(agent: CheckedAgent, report: Reporter, *, is_whole: bool
             report.warn(
                 atom.span, message, "name a plan of an `intend` rule, not one that it calls"
             )
+    for goal in agent.goals.values():
+        if goal.commitment == "open_minded":
+            _warn_of_lapsing_desire(goal, report)
+
+
+def _warn_of_lapsing_desire(goal: GoalSchema, report: Reporter) -> None:
+    parts = (part for desire in goal.desires for part in conjuncts(desire.when))
+    for atom, word, name in _reads(*(part for part in parts if isinstance(part, Not))):
+        if (word, name) == (INTENDING, goal.name) and all(arg is None for arg in atom.args):
+            message = f"adopting {quote(name)} ends its own desire, so it is dropped at once"
+            report.warn(atom.span, message, "to have one at a time, give its plans a resource")
 
 
 def _reads(*parts: Logic) -> Iterator[tuple[Atom, str, str]]:

@@ -195,6 +195,8 @@ def _form(states: States, stack: Stack, index: int) -> str:
     actions = states.table.actions
     while stack[1] is not None:
         below = actions[stack[1][0]]
+        if "<numbered>" in below and below.get("for") == stack[0]:
+            return "the form is `for n in 1..5 { worker = Worker(n) }`, with no `for` inside"
         for keyword, form in (_FORMS if "<declaration>" in below else _STEP_FORMS).items():
             if below.get(keyword) == stack[0]:
                 return f"the form is `{form}`"

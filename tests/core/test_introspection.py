@@ -145,3 +145,9 @@ def test_what_is_accepted_from_a_model_may_shape_a_guard():
 def test_a_plan_that_is_only_called_gets_a_warning():
     text = helpers.plan("Q", 'plan Q := STOP  never «running Q» because "x"')
     helpers.assert_only("warning", text, "never holds")
+
+
+def test_a_desire_that_its_own_adoption_ends_gets_a_warning():
+    rules = """commit open_minded to H  desire H(t) while level(t, _) and not «intending H(_)»
+      intend P for H(_) when true"""
+    helpers.assert_only("warning", helpers.plan("STOP", rules), "a resource")

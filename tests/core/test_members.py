@@ -73,6 +73,7 @@ def test_own_names_win():
         ("for n in 1..«2.5» { w = Worker(n) }", "must be an Int"),
         ("for n in 1..9 { w = Worker(«m») }", "unbound variable"),
         ("for n in 1..9 { w = «Wroker»(n) }", "did you mean `Worker`"),
+        ("for n in 1..2 { for «m» in 1..2 { w = Worker(n) } }", "no `for` inside"),
         ("w2 = Worker(1)  for n in 1..3 { «w» = Worker(n) }", "`w2` is declared twice"),
     ],
 )

@@ -97,7 +97,8 @@ class Report(Struct, frozen=True):
             if example is not None:
                 details += ["Counterexample, confirmed by a run:", *_shown(example.lines)]
             lines += [f"{'':<13}{detail}" for detail in details]
-        lines += ["", "Assuming that", *(f"  - {each}" for each in self.assumptions)]
+        if self.assumptions:
+            lines += ["", "Assuming that", *(f"  - {each}" for each in self.assumptions)]
         return "\n".join(lines)
 
 
