@@ -12,11 +12,11 @@ from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.saving import save
 from bdi.commands.cli.terminal import is_terminal, quoted, say, say_json, warn
 from bdi.tools.prove.prover import Prover
-from bdi.tools.prove.watchdog import RunSettings
+from bdi.tools.prove.watchdog import Settings
 from lang.loader import load
 
 _STATUS = {"proved": Status.FINE, "refuted": Status.FAULT, "unknown": Status.UNKNOWN}
-_USUAL = RunSettings()
+_USUAL = Settings()
 
 
 class _Progress:
@@ -86,7 +86,7 @@ def prove(
     progress = _Progress()
     try:
         report = Prover(
-            unit, RunSettings(max_states, max_time, max_memory, batch, queue), progress
+            unit, Settings(max_states, max_time, max_memory, batch, queue), progress
         ).prove()
     finally:
         progress.close()
