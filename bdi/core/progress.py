@@ -15,7 +15,7 @@ class Ending(NamedTuple):
     fault: bool
 
 
-class Progress:
+class RunProgress:
     def __init__(self) -> None:
         self.clock = Clock()
         self.cycle = self.steps = self.ids = self.episode = 0

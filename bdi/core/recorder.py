@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from bdi.core.progress import Progress
+from bdi.core.progress import RunProgress
 from bdi.protocol.record import Maker, Parts, Record
 
 
 class Recorder:
-    def __init__(self, progress: Progress, records: list[Record], label: str) -> None:
+    def __init__(self, progress: RunProgress, records: list[Record], label: str) -> None:
         self.progress = progress
         self.label = label  # empty but for a member of a system
         self.changes = 0  # counts changes of belief, and messages

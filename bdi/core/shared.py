@@ -9,7 +9,7 @@ from bdi.core.calls import Call
 from bdi.core.limits import Limits
 from bdi.core.open_ask import OpenAsk
 from bdi.core.outstanding import Outstanding
-from bdi.core.progress import Progress
+from bdi.core.progress import RunProgress
 from bdi.core.recorder import Recorder
 from bdi.core.step_meter import StepMeter
 from bdi.core.tells import PendingTells
@@ -25,7 +25,7 @@ MANY_MEMBERS = 8  # with fewer, visiting each costs less than keeping track of w
 class Shared:
     def __init__(self, unit: Unit, seed: int, limits: Limits) -> None:
         self.unit, self.seed, self.limits = unit, seed, limits
-        self.progress = Progress()
+        self.progress = RunProgress()
         self.records: list[Record] = []  # of this step
         self.recorder = Recorder(self.progress, self.records, "")  # for those of no one member
         self.meter = StepMeter(limits, self.progress, self.records)

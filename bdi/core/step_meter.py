@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from bdi.core.edition import edition
 from bdi.core.limits import Limits
-from bdi.core.progress import Progress
+from bdi.core.progress import RunProgress
 from bdi.protocol.record import Record
 from experts.rules.engine import DERIVATIONS
 from lang.emit.metering import LONG, UNLIMITED, weight
@@ -26,7 +26,7 @@ _WEIGHINGS = 10  # the records are weighed whenever this part of the limit has b
 
 
 class StepMeter:
-    def __init__(self, limits: Limits, progress: Progress, records: list[Record]) -> None:
+    def __init__(self, limits: Limits, progress: RunProgress, records: list[Record]) -> None:
         self._progress, self._records = progress, records
         scale = max(
             1,
