@@ -10,7 +10,7 @@ import dataclasses
 import enum
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -56,26 +56,26 @@ class NamedFields(dict[str, Any]):
     record = ""
 
 
-def coerce(value: object, expected: Type, place: str) -> Value:
+def coerce(value: object, expected: Type, place: str, quoted: Callable[[str], str] = str) -> Value:
     """The value as `expected` holds it, or a Fault that names `place` and the path within it.
 
-    A record's unknown fields are dropped.
+    A record's unknown fields are dropped. A wrong text passes through `quoted` to be shown.
     """
     result = _scalar(value, expected)
-    return _Fitting(place).value(value, expected, ()) if result is None else result
+    return _Fitting(place, quoted).value(value, expected, ()) if result is None else result
 
 
 def coerce_answer(value: object, expected: Type, place: str) -> Value:
     """As `coerce`, for a model's JSON: an unknown field is a Fault, and ranges go unchecked."""
-    return _Fitting(place, from_model=True).value(value, expected, ())
+    return _Fitting(place, str, from_model=True).value(value, expected, ())
 
 
 _Path = tuple[Any, ...]  # empty, or the path so far with one more field, position or [key]
 
 
 class _Fitting:
-    def __init__(self, place: str, from_model: bool = False) -> None:
-        self._place, self._from_model = place, from_model
+    def __init__(self, place: str, quoted: Callable[[str], str], from_model: bool = False) -> None:
+        self._place, self._quoted, self._from_model = place, quoted, from_model
         self._bytes = 0  # no more than the whole will have
 
     def value(self, value: Any, expected: Type, path: _Path) -> Value:
@@ -94,6 +94,8 @@ class _Fitting:
                 self._count(len(result))
         if result is None:
             shown = expected.base if self._from_model and expected.bounds else expected
+            if isinstance(value, str) and len(value) <= MAX_TEXT:
+                value = self._quoted(str.__str__(value))
             raise Fault(f"{self._where(path)} must be {shown}, not {_describe(value)}")
         return result
 
@@ -112,7 +114,7 @@ class _Fitting:
         if isinstance(value, ListValue):
             value = value.parts
         elif isinstance(value, (str, bytes, bytearray)) or not (
-            isinstance(value, Sequence) or getattr(value, "ndim", 0)
+            isinstance(value, Sequence) or bool(getattr(value, "ndim", None))
         ):
             return None
         self._count(2 * len(value))

@@ -11,6 +11,7 @@ import json
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable
+from json.encoder import encode_basestring
 from typing import Any, Final
 
 Value = Any  # the checker knows which kind, mypy cannot
@@ -176,7 +177,9 @@ def show(value: Value) -> str:
         return "{" + ", ".join([f"{show(key)}: {show(part)}" for key, part in entries]) + "}"
     if value is NONE:
         return "null"
-    return "_" if value is None else json.dumps(value, ensure_ascii=False)
+    if kind is str:
+        return encode_basestring(value)
+    return "_" if value is None else json.dumps(value, ensure_ascii=False, default=to_python)
 
 
 def show_term(name: str, args: Row) -> str:
@@ -189,10 +192,17 @@ def plain(value: Value) -> str:
 
 
 def to_python(value: Value) -> Any:
-    """The value as new dicts and lists, with None for `none`. A row stays a tuple."""
+    """The value as new dicts and lists, with None for `none`.
+
+    It also looks inside a row, and inside Python's own lists and dicts.
+    """
     kind = type(value)
-    if kind is tuple:
-        return tuple([to_python(part) for part in value])
+    if kind is str or kind is int or kind is float:
+        return value
+    if kind is tuple or kind is list:
+        return kind([to_python(part) for part in value])
+    if isinstance(value, dict):
+        return {key: to_python(part) for key, part in value.items()}
     if kind is ListValue:
         return [to_python(part) for part in value.parts]
     if kind is RecordValue or kind is MapValue:

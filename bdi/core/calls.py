@@ -175,7 +175,8 @@ class Calls:
     def make(self, name: str, args: Row, source: str, owner: CallOwner) -> Call:
         """Raises a Fault if the call is refused; otherwise `owner` is settled later."""
         action = self.gates.actions[name]
-        if any(param.type.narrowed for param in action.params):
+        # A model's record has not had its ranges checked.
+        if any(param.type.narrowed or param.type.structured for param in action.params):
             args = fit(name, action.params, args)
         self.gates.require(action, args, source)
         needs_approval = self.gates.needs_approval(action, args)

@@ -7,7 +7,7 @@ from typing import Any
 from bdi.core.deliberation.table import Goal, PlanInstance
 from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
-from lang.values import SECOND, show_term
+from lang.values import SECOND, show_term, to_python
 from plans.compiling.code import POSITION
 from plans.running.snapshot import tasks_of
 from plans.running.tasks import FROZEN, Task
@@ -120,4 +120,9 @@ def credit(run: Run) -> dict[str, tuple[float, int]]:
 
 
 def _named(interpreter: Interpreter, name: str, args: tuple[Any, ...]) -> Item:
-    return {"agent": interpreter.label, "name": name, "args": args, "text": show_term(name, args)}
+    return {
+        "agent": interpreter.label,
+        "name": name,
+        "args": to_python(args),
+        "text": show_term(name, args),
+    }

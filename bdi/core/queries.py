@@ -12,7 +12,7 @@ from lang.emit.lowering import aged_by
 from lang.emit.source import ModuleSource
 from lang.ir.logic import Atom, Query, Sourced
 from lang.ir.walk import descendants, free
-from lang.values import Fault, Row, Value, show
+from lang.values import Fault, Row, Value, show, to_python
 
 _KEPT = 512  # compiled queries
 
@@ -52,7 +52,7 @@ class Queries:
     def __init__(self, interpreters: dict[str, Interpreter]) -> None:
         self._interpreters = interpreters
         self._tests: dict[Any, Callable[[], Any]] = {}
-        self._solvers: dict[Any, tuple[list[str], Callable[[], set[Row]]]] = {}
+        self._solvers: dict[Any, tuple[list[str], Callable[[], set[Row]], bool]] = {}
 
     def holds(self, text: str, agent: str | None = None) -> bool:
         try:
@@ -72,10 +72,12 @@ class Queries:
         if not isinstance(text, str) or (text, agent) not in self._solvers:
             interpreter, query = self._check(text, agent)
             names = [name.name.partition("'")[0] for name in query.binds]
-            _keep(self._solvers, (text, agent), (names, solver(interpreter, query)))
-        names, solve = self._solvers[text, agent]
+            is_structured = any(name.base.structured for name in query.binds)
+            _keep(self._solvers, (text, agent), (names, solver(interpreter, query), is_structured))
+        names, solve, is_structured = self._solvers[text, agent]
         try:
-            return [dict(zip(names, row, strict=True)) for row in sorted(solve())]
+            rows = map(to_python, sorted(solve())) if is_structured else sorted(solve())
+            return [dict(zip(names, row, strict=True)) for row in rows]
         except Fault as fault:
             raise InputError(f"{text}: {fault}") from None
 

@@ -17,6 +17,7 @@ from bdi.protocol.record import Record
 from experts.rules.engine import DERIVATIONS
 from lang.emit.metering import LONG, UNLIMITED, weight
 from lang.emit.operations import Excess
+from lang.values import Structured
 
 RECORDS = 5_000_000  # of one step
 TEXT = 500_000_000  # bytes of long strings: made in one cycle, or in the records of one step
@@ -82,6 +83,8 @@ class StepMeter:
 def _text_in(part: Any) -> int:
     if type(part) is str:
         return weight(part) if len(part) > LONG else 0
+    if isinstance(part, Structured):
+        return part.size if part.size > LONG else 0
     if isinstance(part, Struct):
         part = astuple(part)
     return sum(map(_text_in, part)) if type(part) is tuple else 0

@@ -19,7 +19,7 @@ from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild
-from lang.values import SECOND
+from lang.values import SECOND, to_python
 
 VERSION = 1
 
@@ -45,7 +45,7 @@ def export_feedback(path: PathArg, tenant: str | None = None) -> Iterator[dict[s
             "program": header.agent,
         }
         for signal in _signals(journal):
-            yield msgspec.to_builtins(tag | signal)
+            yield msgspec.to_builtins(tag | signal, enc_hook=to_python)
 
 
 def _signals(journal: Journal) -> Iterator[dict[str, Any]]:

@@ -13,7 +13,7 @@ from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import Clock, Header
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, Rebuild
-from lang.values import SECOND, Row, show_term
+from lang.values import NONE, SECOND, Row, show_term, to_python
 
 VERSION = 1
 
@@ -28,7 +28,7 @@ class OpenCall(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return show_term(self.name, self.args)
+        return show_term(self.name, tuple(NONE if arg is None else arg for arg in self.args))
 
 
 class RunState(Struct, frozen=True, kw_only=True):
@@ -61,7 +61,7 @@ class RunState(Struct, frozen=True, kw_only=True):
 
 def open_calls(run: Run, *, pending: bool) -> list[OpenCall]:
     return [
-        OpenCall(call.id, call.name, call.args, seconds(call.deadline))
+        OpenCall(call.id, call.name, to_python(call.args), seconds(call.deadline))
         for call in run.calls.values()
         if call.pending == pending
     ]
@@ -88,7 +88,7 @@ def describe(run: Run, header: Header, clock: Clock, *, live: bool, queued: int 
         next_wake=seconds(run.next_wake),
         pending=open_calls(run, pending=True),
         calls=open_calls(run, pending=False),
-        asks=[OpenCall(ask.id, ask.name, ask.args) for ask in run.asks.values()],
+        asks=[OpenCall(ask.id, ask.name, to_python(ask.args)) for ask in run.asks.values()],
         spent=listing.spent(run),
         queued=queued,
     )

@@ -8,11 +8,12 @@ from experts.judging.columns import out_of_range
 from experts.judging.corrections import EVERY_SLOT, Correction
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.ruleset import Rule, RuleSet
-from lang.coercion import coerce
+from lang.coercion import coerce, coerce_answer
 from lang.ir.agents import Expert, Law, RelationSchema
 from lang.ir.logic import Atom, Var
 from lang.ir.walk import atoms
-from lang.values import Fault, Row
+from lang.types import Type
+from lang.values import Fault, Row, Value
 
 OBJECTIONS = ("gap", "missing")
 
@@ -66,11 +67,16 @@ class Judge:
                 bases = [column.type.base for column in relation.columns]
                 for row in rows:
                     values = zip(row, bases, strict=True)
-                    yield name, tuple([coerce(value, base, name) for value, base in values])
+                    yield name, tuple([_widened(value, base, name) for value, base in values])
 
     def _error(self, law: str, message: str) -> Correction:
         reason = f"{self._expert.name} could not judge: {message}"
         return Correction("gap", EVERY_SLOT, reason, law, expert=self._expert.name)
+
+
+def _widened(value: Value, base: Type, name: str) -> Value:
+    """A record in a model's answer may be out of range, which is reported apart."""
+    return (coerce_answer if base.structured else coerce)(value, base, name)
 
 
 def _copying(source: str, target: RelationSchema) -> Rule:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from experts.judging import wording
-from experts.judging.columns import object_schema
 from experts.judging.judge import Judge
 from experts.judging.proposals import ProposalForm
 from experts.judging.requests import Message
+from experts.judging.schemas import object_schema
 from experts.judging.slots import SlotForm
 from experts.judging.steps import ToolForm
 from lang.coercion import coerce

@@ -5,18 +5,15 @@ from __future__ import annotations
 from msgspec import Struct
 
 from experts.judging.columns import (
-    Schema,
-    any_of,
     clip,
     columns_schema,
-    object_schema,
     out_of_range,
     read_arguments,
     refuse_other_keys,
     sketch,
-    word_schema,
 )
 from experts.judging.extraction import Malformed
+from experts.judging.schemas import Schema, any_of, object_schema, word_schema
 from lang.ir.agents import CheckedAgent, Prompt
 from lang.values import Row, show, show_term
 

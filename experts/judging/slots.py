@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from experts.judging.columns import Schema, columns_schema, read_columns, sketch
+from experts.judging.columns import columns_schema, read_columns, sketch
 from experts.judging.extraction import Malformed
+from experts.judging.schemas import Schema
 from lang.ir.agents import RelationSchema, Slot
 from lang.types import FLOAT
-from lang.values import Row, show, show_term
+from lang.values import Row, show, show_term, to_python
 
 POSITION = "position"
 
@@ -52,7 +53,7 @@ class SlotForm:
         if isinstance(item, dict):
             # Repeating a value that is filled in does no harm; any other value is refused.
             filled = {c.name: v for c, v in zip(self.columns, row, strict=True) if v is not None}
-            item = {k: v for k, v in item.items() if k not in filled or filled[k] != v}
+            item = {k: v for k, v in item.items() if k not in filled or to_python(filled[k]) != v}
         values = read_columns(self.asked, item, f"item {position} of {show(self.name)}")
         for i, value in zip(self._asked, values, strict=True):
             row[i] = value

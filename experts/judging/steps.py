@@ -7,19 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from experts.judging.columns import (
-    TEXT,
-    Schema,
-    any_of,
-    clip,
-    columns_schema,
-    object_schema,
-    read_arguments,
-    sketch,
-    word_schema,
-)
+from experts.judging.columns import clip, columns_schema, read_arguments, sketch
 from experts.judging.extraction import Malformed
+from experts.judging.schemas import TEXT, Schema, any_of, object_schema, type_sketch, word_schema
 from lang.ir.agents import CheckedAgent, Prompt
+from lang.types import Type
 from lang.values import Row, show
 
 KEYS = ("state", "thought", "action", "tool", "answer")
@@ -72,6 +64,10 @@ def _note(value: object, default: str) -> str:
     )
 
 
+def _gives(kind: Type) -> str:
+    return type_sketch(kind) if kind.structured else str(kind)
+
+
 class ToolForm:
     def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self._tools = {name: agent.actions[name] for name in prompt.tools}
@@ -94,7 +90,7 @@ class ToolForm:
     def sketches(self) -> list[str]:
         return [
             f'{{"tool": {show(name)}, "args": {sketch(action.params)}}}'
-            + (f" gives {action.result}" if action.result else "")
+            + (f" gives {_gives(action.result)}" if action.result else "")
             for name, action in self._tools.items()
         ]
 

@@ -109,7 +109,9 @@ class Endpoint(WrapperModel):
     ) -> ModelResponse:
         now, enforced, parameters = CURRENT.get(), self.enforced, model_request_parameters
         if enforced:
-            schema = OutputObjectDefinition(json.loads(now.request.schema), "answer", strict=True)
+            # Strict mode has no objects with open keys, so it would leave every map empty.
+            strict = '"additionalProperties": {' not in now.request.schema
+            schema = OutputObjectDefinition(json.loads(now.request.schema), "answer", strict=strict)
             parameters = replace(parameters, output_mode="native", output_object=schema)
         now.cost = None
         try:

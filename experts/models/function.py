@@ -12,7 +12,7 @@ from experts.judging.requests import Request, chat_messages
 from experts.models.background import in_thread
 from experts.models.client import Completion, SetupError
 from lang.signatures import takes, yields
-from lang.values import Row
+from lang.values import Row, to_python
 
 
 class Question(str):
@@ -27,7 +27,7 @@ class Question(str):
     @classmethod
     def of(cls, request: Request) -> Question:
         question = cls("\n\n".join(f"{role}: {text}" for role, text in request.messages))
-        question.prompt, question.args = request.prompt, request.args
+        question.prompt, question.args = request.prompt, to_python(request.args)
         question.messages = chat_messages(request)
         question.schema, question.max_tokens = json.loads(request.schema), request.max_tokens
         return question

@@ -114,8 +114,8 @@ class Declarations:
         types, records, functions = (
             self.settings(kind, lambda node: [node.name]) for kind in ("alias", "record", "fn")
         )
-        for name in types.keys() & records.keys():
-            report_twice(records[name].head.span, f"type {quote(name)}", types[name], self.report)
+        for both in types.keys() & records.keys():
+            report_twice(records[both].head.span, f"type {quote(both)}", types[both], self.report)
         define(context, [*nodes.values(), *(types | records).values(), *functions.values()])
         for base, use in self.uses:
             for column in columns_of(context, base):

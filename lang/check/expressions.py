@@ -172,11 +172,11 @@ class Expressions(OperandChecker):
     def check_word(self, name: Node, value: Expr, at: Node, scope: Scope) -> None:
         """Warns where a variable is compared with a word that its type does not have."""
         binding = scope.get(name.name) if name.kind == "NAME" else None
-        kind = binding and binding.type
+        kind = binding.type if binding else None
         if name.kind == "select" and not any(part.kind == "aggregate" for part in name.walk()):
             record = self.value(name.parts[0], scope).base
             field = record.field(name.parts[1].name) if isinstance(record, RecordType) else None
-            kind, name = field and field.type, name.parts[1]
+            kind, name = field.type if field else None, name.parts[1]
         words = kind and required(kind).words
         word = value.value if isinstance(value, Const) else None
         if words and isinstance(word, str) and word not in words:

@@ -73,7 +73,7 @@ class Memberships(PartChecker):
             sides.insert(0 if is_list else 1, None)
         first, second = sides
         kind, what = (INT, "a position") if is_list else (STRING, "a key")
-        key = first and self.typed(first, scope, kind, what)
+        key = self.typed(first, scope, kind, what) if first else None
         if second is None:
             return key, None, whole
         part = self.value(second, scope)

@@ -15,7 +15,7 @@ from bdi.core.validation import validator_of
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import NAME, STRING, Scanner
 from bdi.storage.journal.steering import sending
-from lang.types import StringType
+from lang.types import StringType, required
 
 _IN_ONE_WORD = re.compile(rf"({NAME})(?:\((.+)\)|\s+(.+))", re.DOTALL)
 
@@ -27,7 +27,7 @@ def send(
         str, typer.Argument(metavar="INPUT", help="An input; in a system, as in north.parts.")
     ],
     value: Annotated[
-        str | None, typer.Argument(metavar="VALUE", help="A number, true, false or a text.")
+        str | None, typer.Argument(metavar="VALUE", help="A number, true, false, a text, or JSON.")
     ] = None,
     who: Who = "",
     json: AsJson = False,
@@ -48,7 +48,19 @@ def send(
     name, port = validator.inputs.find(
         input, "it is a belief, so use `bdi tell`" if is_belief else ""
     )
-    deliver(run, sending(name, _value(value, isinstance(port.type, StringType)), who), json)
+    deliver(
+        run,
+        sending(
+            name,
+            _value(
+                value,
+                isinstance(required(port.type), StringType)
+                and not (port.type.structured and value == "none"),
+            ),
+            who,
+        ),
+        json,
+    )
 
 
 def _value(text: str, is_text: bool) -> Any:

@@ -21,6 +21,7 @@ from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.steering import PersonInput
 from bdi.tools.status import RunState, status
 from lang.ir.agents import Unit
+from lang.values import to_python
 
 CallName = Annotated[
     str | None,
@@ -57,7 +58,8 @@ def parse_arguments(text: str) -> tuple[Any, ...]:
     scanner, values = Scanner(inner), []
     try:
         while scanner.next:
-            is_word = scanner.at_name() and scanner.next.lower() not in ("true", "false")
+            is_word = scanner.at_name() and scanner.next.lower() not in ("true", "false", "null")
+            is_word = is_word and not scanner.at_structure()
             values.append(scanner.advance() if is_word else scanner.value())
             if not scanner.accept(","):
                 scanner.finish("`,` or the end")
@@ -109,6 +111,7 @@ def pending_call(
     journal, pending = run.name, run.state().pending
     meant = [call for call in pending if target in (None, call.name)]
     if args is not None:
+        args = to_python(args)
         exact = [call for call in meant if tuple(call.args) == args]
         alike = [call for call in meant if tuple(call.args[:1]) == args[:1] or len(args) == 1]
         meant = exact or (alike if edit else [])

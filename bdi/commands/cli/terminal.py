@@ -12,8 +12,9 @@ import msgspec
 
 from bdi.support.escapes import one_line as one_line
 from bdi.support.escapes import printable as printable
+from lang.values import to_python
 
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=to_python).encode
 
 
 def prepare() -> None:
@@ -35,7 +36,7 @@ def json_line(value: Any) -> bytes:
     try:
         data = _encode(value)
     except UnicodeEncodeError:  # a file's name that is not text
-        data = json.dumps(value).encode()
+        data = json.dumps(value, default=to_python).encode()
     if not data.isascii() or b"\x7f" in data:
         data = one_line(data.decode()).encode()
     return data + b"\n"

@@ -25,6 +25,7 @@ from bdi.services.models.choosing import NO_MODEL_HINT, resolve
 from bdi.services.models.model import Attempt, Model, failed
 from bdi.support.redaction import reason_for
 from experts.models.background import in_thread
+from lang.values import to_python
 
 HEARTBEAT = 1.0  # also how soon an activity learns that it was cancelled
 _ANNOUNCE_SECONDS = 120.0
@@ -74,8 +75,8 @@ class Services:
             await _announce()
         resent = order.resent or activity.info().attempt > 1
         try:
-            with serving(order.run_id, id, name, order.args, resent):
-                value = await _carry_out(function, *order.args)
+            with serving(order.run_id, id, name, args := to_python(order.args), resent):
+                value = await _carry_out(function, *args)
             expected = None if order.result is None else order.result.read()
             reply = result_of(name, expected, 0, id, value)
             pack(reply, f"the result of {name}")
@@ -133,7 +134,7 @@ class Services:
         end = Cancel(0, order.unsent, True) if order.unsent else None
         for name, value in order.outputs:
             try:
-                await _carry_out(self._on_output, name, value)
+                await _carry_out(self._on_output, name, to_python(value))
             except Exception as error:  # the other outputs, safe ones above all, must still go
                 end = end or Cancel(0, clipped(f"error in the host: {reason_for(error)}"), True)
         return Outcome(end)

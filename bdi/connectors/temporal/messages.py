@@ -15,6 +15,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bdi.connectors.temporal.result_types import ResultType
+from bdi.protocol import encoding
 from bdi.protocol.inputs import Input, InputError
 from bdi.storage.events.entries import Entry
 from bdi.storage.journal.format import Clock, Header
@@ -22,7 +24,6 @@ from bdi.storage.journal.packing import expand
 from bdi.tools.status import RunState
 from bdi.tools.telemetry.tracking import TrackedSpan
 from experts.judging.requests import Request
-from lang.types import BOOL, FloatType, IntType, StringType, Type
 
 VERSION = 2
 WORKFLOW, POST, STATUS, TRACE = "bdi.run", "post", "status", "trace"
@@ -159,28 +160,6 @@ class StatusReport(Struct):
     beliefs: list[dict[str, Any]]
 
 
-class ResultType(Struct):
-    """The type of an action's result, as a history holds it."""
-
-    base: Literal["Int", "Float", "Bool", "String"]
-    low: int | float | None = None
-    high: int | float | None = None
-    words: tuple[str, ...] | None = None
-
-    @classmethod
-    def of(cls, kind: Type | None) -> ResultType | None:
-        if kind is None:
-            return None
-        low, high = kind.bounds or (None, None)
-        return cls(cast(Any, str(kind.base)), low, high, kind.words)
-
-    def read(self) -> Type:
-        if self.base in ("Bool", "String"):
-            return BOOL if self.base == "Bool" else StringType(self.words)
-        limits = None if self.low is None or self.high is None else (self.low, self.high)
-        return IntType(limits) if self.base == "Int" else FloatType(limits)
-
-
 class CallOrder(Struct, tag="call"):
     run_id: str
     id: int
@@ -245,7 +224,7 @@ def clipped(text: str, most: int = 4_000) -> str:
 
 def encode(message: object, what: str) -> bytes:
     try:
-        return msgspec.msgpack.encode(message)
+        return encoding.encode(message)
     except (TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"{what} cannot be sent: {error}") from None
 
@@ -280,6 +259,6 @@ def unpack(data: bytes, kind: type[T]) -> T:
     if not 1 <= data[0] <= VERSION:
         raise InputError(f"the message has format {data[0]}, and this bdi reads up to {VERSION}")
     try:
-        return msgspec.msgpack.decode(expand(data[1:]), type=kind)
+        return cast("T", encoding.decode(expand(data[1:]), kind))
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"the message cannot be read ({error})") from None

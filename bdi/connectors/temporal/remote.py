@@ -11,7 +11,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from bdi.connectors.temporal import messages
@@ -31,6 +30,7 @@ from bdi.core.admission import observe
 from bdi.core.run import Run
 from bdi.hosts.mail import Receipt
 from bdi.hosts.step import Step
+from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import Entry, ExpectFailed, located
@@ -317,7 +317,7 @@ def _batches(entries: Iterable[tuple[int, Entry]], file: str) -> Iterator[InputB
     batch, size = InputBatch([], file), 0
     for number, entry in entries:
         try:
-            length = len(msgspec.msgpack.encode(entry))
+            length = len(encode(entry))
         except (TypeError, OverflowError, UnicodeError) as error:
             raise InputError(f"the input cannot be sent: {error}") from None
         if batch.entries and (len(batch.entries) == BATCH_ENTRIES or size + length > BATCH_BYTES):

@@ -13,7 +13,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 from temporalio.client import (
     Client,
     WorkflowExecutionStatus,
@@ -26,6 +25,7 @@ from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import ONE_TRY, NoAnswer, NotFound, TemporalError, patiently
 from bdi.connectors.temporal.history import Histories
 from bdi.connectors.temporal.messages import BatchReceipt, InputBatch, Page, pack, unpack
+from bdi.protocol.encoding import decode
 from bdi.protocol.record import Record, from_array
 
 _OVERDUE_SECONDS = 1.0
@@ -40,7 +40,7 @@ class Closed(TemporalError):
 
 
 def records_of(page: Page) -> list[Record]:
-    return list(map(from_array, msgspec.msgpack.decode(page.raws)))
+    return list(map(from_array, decode(page.raws)))
 
 
 class RunClient:
@@ -179,4 +179,4 @@ class RunClient:
         data, asked = bytearray(), (self._reading, messages.RECORD)
         while piece := await self.query(*asked, [first, len(data)], bytes, self.patience):
             data += piece
-        return [from_array(msgspec.msgpack.decode(data))]
+        return [from_array(decode(data))]

@@ -23,6 +23,7 @@ from bdi.core import listing, state
 from bdi.core.run import Run
 from bdi.hosts.agent import Program
 from bdi.hosts.player import Script
+from bdi.protocol.encoding import encoder
 from bdi.protocol.inputs import Input
 from bdi.protocol.record import Record, as_tuples, from_array
 from bdi.storage.journal.format import Header
@@ -32,7 +33,7 @@ from lang.loader import from_sources
 
 PAGE_BYTES = 1_000_000
 _MAIL_IDS_KEPT = 200
-_encoder = msgspec.msgpack.Encoder()
+_encoder = encoder()
 
 
 def program_of(header: Header) -> Program:

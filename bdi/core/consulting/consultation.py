@@ -16,7 +16,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -27,6 +26,7 @@ from bdi.core.deliberation.table import instance_of
 from bdi.core.open_ask import OpenAsk
 from bdi.core.outstanding import Outstanding
 from bdi.core.recorder import Recorder
+from bdi.protocol.encoding import decode, encode
 from bdi.protocol.inputs import Answer, Recall
 from bdi.protocol.model_records import (
     AskRecord,
@@ -57,7 +57,7 @@ MAX_OPEN_CASES = 1000
 
 
 def frozen(value: object) -> tuple[Any, ...]:
-    result: tuple[Any, ...] = as_tuples(msgspec.to_builtins(value))
+    result: tuple[Any, ...] = as_tuples(decode(encode(value)))
     return result
 
 

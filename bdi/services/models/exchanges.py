@@ -16,6 +16,7 @@ from bdi.protocol.model_records import AskRecord, PromptRecord, ResponseRecord
 from bdi.protocol.record import Record
 from bdi.support.escapes import printable
 from experts.judging.requests import Request, chat_messages
+from lang.values import to_python
 
 VERSION = 1
 _OUTCOMES = ("response", "correction", "proposal", "verdict", "observation")
@@ -76,7 +77,9 @@ def _files(exchanges: list[Exchange], folder: Path) -> Iterator[tuple[Path, byte
     width = max(4, len(str(len(exchanges))))
     for number, exchange in enumerate(exchanges, 1):
         name = re.sub(r"\W", "_", exchange.ask.prompt)[:40]
-        text = printable(json.dumps(_document(exchange), ensure_ascii=False, indent=2))
+        text = printable(
+            json.dumps(_document(exchange), ensure_ascii=False, indent=2, default=to_python)
+        )
         yield folder / f"{number:0{width}}-{name}.json", f"{text}\n".encode()
 
 

@@ -18,7 +18,7 @@ from lang.coercion import coerce
 from lang.emit.fitting import fit
 from lang.ir.agents import Unit
 from lang.types import FLOAT, INT
-from lang.values import Row, show, show_term
+from lang.values import Row, show, show_term, to_python
 
 
 class ClaimResult(NamedTuple):
@@ -88,7 +88,8 @@ class Claims:
             raise InputError(f"`{sign}` is not a comparison; equality is `=`")
         value = None if scanner.next == END and not sign else scanner.value()
         if value is not None:
-            coerce(value, FLOAT if port.type.base in (INT, FLOAT) else port.type, name)
+            fitted = coerce(value, FLOAT if port.type.base in (INT, FLOAT) else port.type, name)
+            value = fitted if port.type.structured else value
 
         def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
             if name not in run.outputs:
@@ -164,7 +165,9 @@ def _pattern(scanner: Scanner, name: str, params: Any) -> Row | None:
 
 
 def _matches(pattern: Row | None, args: Row) -> bool:
-    return all(a is None or a == b for a, b in zip(pattern or (), args, strict=False))
+    return all(
+        a is None or a == b or to_python(a) == b for a, b in zip(pattern or (), args, strict=False)
+    )
 
 
 def _qualified(agent: str, name: str) -> str:

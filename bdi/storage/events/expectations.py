@@ -27,6 +27,7 @@ _STRUCTURE = re.compile(rf"{STRING}|[()∧∨]|\b(?:and|or)\b")
 class Expectations:
     def __init__(self, unit: Unit) -> None:
         self._agents = {agent.name: agent for agent in unit.agents}
+        self._unit = unit
         self._claims = Claims(unit)
         self._parse = lru_cache(maxsize=512)(self._parse_anew)
 
@@ -50,19 +51,21 @@ class Expectations:
                 except (InputError, Fault) as error:
                     raise InputError(str(error)) from None
                 continue
-            named = self._member(part)
+            # A variable may be bound in another part.
+            qualifiers = members_in(part, self._unit) & members_in(text, self._unit)
+            named = self._member(qualifiers)
             if named and None in conditions:
                 conditions[named] = conditions.pop(None)
             member = named or member
-            bare = unqualified(part)
+            bare = unqualified(part, qualifiers)
             conditions.setdefault(member, []).append(bare)
         for member, parts in conditions.items():
             claims.append(self._condition(" and ".join(parts), member))
         return claims
 
-    def _member(self, text: str) -> str | None:
+    def _member(self, qualifiers: set[str]) -> str | None:
         """The member of a system that the names are qualified by."""
-        named = sorted(members_in(text))
+        named = sorted(qualifiers)
         if strangers := [name for name in named if name not in self._agents]:
             raise InputError(f"there is no agent {strangers[0]}; there are: {listed(self._agents)}")
         if len(named) > 1:

@@ -29,7 +29,7 @@ from bdi.storage.events.entries import Entry, Expect, LineError
 from bdi.storage.events.scanner import parse_facts
 from bdi.storage.events.times import parse_time, to_micros
 from bdi.support.escapes import one_line
-from lang.values import SECOND
+from lang.values import NONE, SECOND, show_term, to_python
 
 # The key that names a kind holds that input's first field; its other keys are its other fields.
 _KINDS: dict[str, tuple[type[Entry], str]] = {
@@ -47,6 +47,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "downtime": (Downtime, ""),
 }
 _OBSERVE_KEYS = frozenset(Observe.__struct_fields__)
+_as_json = json.JSONEncoder(ensure_ascii=False, default=to_python).encode
 _decode = msgspec.json.Decoder().decode
 
 
@@ -94,6 +95,8 @@ def _observe(at: int, fields: dict[str, Any]) -> Observe:
         raise InputError('"source" and "when" must be strings')
     send = []
     for name, values in _facts(fields, "send"):
+        if len(values) != 1 and isinstance(fields["send"], dict):
+            values = (list(values),)
         if len(values) != 1:
             raise InputError('"send" takes a name and one value, as in [["parts", 2]]')
         send.append((name, values[0]))
@@ -177,11 +180,15 @@ def format_json_line(entry: Entry) -> str:
     head: dict[str, Any] = {"at": fields.pop("at") / SECOND}
     if isinstance(entry, Observe):
         for key in fields.keys() & {"sense", "retract"}:
-            fields[key] = [[name, *row] for name, row in fields[key]]
-        return one_line(json.dumps(head | fields, ensure_ascii=False))
+            # In a retraction null is `_`, so one with a `none` goes as text.
+            fields[key] = [
+                show_term(name, row) if key == "retract" and NONE in row else [name, *row]
+                for name, row in fields[key]
+            ]
+        return one_line(_as_json(head | fields))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind
     value = fields.pop(_KINDS[kind][1], True)
     if isinstance(value, tuple):
         value = value[0] if value[1] is None else [value[0], *value[1]]
-    return one_line(json.dumps(head | {kind: value} | fields, ensure_ascii=False))
+    return one_line(_as_json(head | {kind: value} | fields))

@@ -38,7 +38,8 @@ _OTHER_FORMATS = {
     **dict.fromkeys("#/", "a comment starts with `--`"),
     "[": "JSON Lines has one whole object a line, and no array around them",
 }
-_ASK = re.compile(rf'\s*(?:#\d+|{NAME}(?:\((?:{STRING}|[^")])*+\))?)')
+_ASK = re.compile(rf"\s*(?:#\d+|({NAME}))")
+_BRACKET = re.compile(rf"{STRING}|[()]")
 _BEFORE_COMMENT = re.compile(rf'(?:{STRING}|[^"\s]++|\s(?!--)|".*)*+')
 _UNAVAILABLE = re.compile(rf"unavailable(?:\s+{STRING})?|{STRING}")
 
@@ -186,9 +187,21 @@ def _without_comment(line: str, start: int) -> str:
     return match[0].strip()
 
 
+def _closing(line: str, start: int) -> int:
+    """The place after the bracket that closes the one at `start`; or `start`, if none does."""
+    depth = 0
+    for bracket in _BRACKET.finditer(line, start):
+        depth += {"(": 1, ")": -1}.get(bracket[0], 0)
+        if not depth:
+            return bracket.end()
+    return start
+
+
 def _answer(at: int, line: str, start: int) -> Answer:
     named = _ASK.match(line, start)
     end = named.end() if named else len(line)
+    if named and named[1] and line.startswith("(", end):
+        end = _closing(line, end)
     to = _target(Scanner(line[:end], start), "a prompt")
     text = _without_comment(line, end)
     if not text:

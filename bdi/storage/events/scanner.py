@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator, Set
 from typing import Any
 
 from bdi.protocol.inputs import Fact, InputError
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.times import parse_seconds
+from lang.coercion import NamedFields
+from lang.ir.agents import Unit
+from lang.values import MAX_LEVELS, NONE
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)?"
 _TOKEN = re.compile(rf"{NAME}|[(),;]|{STRING}|--.*|[-+#]?\.?\d(?:[eE][-+]\d|[\w.])*+|\S")
-_MEMBER = re.compile(rf"{STRING}|\b([^\W\d]\w*)\.(?=[^\W\d])")
-_WORDS = {"true": True, "false": False}
+_MEMBER = re.compile(rf"{STRING}|(?<!\.)\b([^\W\d]\w*)\.(?=[^\W\d])")
+_ALONE = re.compile(rf"{STRING}|(?<!\.)\b([^\W\d]\w*+)(?![.(])")
+_WORDS = {"true": True, "false": False, "none": NONE, "null": NONE}
 _HINTS = {
     "'": "strings take double quotes",
     "“": 'strings take straight quotes, as in "text"',
     '"': "this string is not closed",
     "True": "write true",
     "False": "write false",
+    "None": "write none",
     "_": "`_` is only for `retract` and `expect`",
 }
 END = ""
@@ -100,13 +106,15 @@ class Scanner:
         self.advance()
         return text
 
-    def value(self, wild: bool = False) -> Any:
-        """A value; with `wild`, `_` gives None."""
+    def value(self, wild: bool = False, level: int = 0) -> Any:
+        """A value, whose lists and dicts have no type yet. With `wild`, `_` is None."""
         token = self.next
         if self.at_string():
             return self.string("a string")
         if token in _WORDS or (wild and token == "_"):
             return _WORDS.get(self.advance())
+        if self.at_structure():
+            return self._structure(level + 1)
         if self.at_name():
             raise self.expected("a value", f'a word takes quotes, as in "{token[:40]}"')
         try:
@@ -115,6 +123,39 @@ class Scanner:
             raise self.expected("a value") from None
         self.advance()
         return number
+
+    def at_structure(self) -> bool:
+        is_record = self.next[:1].isupper() and self.tokens[self.index + 1] == "("
+        return is_record or self.next in ("[", "{")
+
+    def _structure(self, level: int) -> Any:
+        """`[1, 2]`, `{"a": 1}` or `Item(price = 2)`."""
+        if level > MAX_LEVELS:
+            raise self.error(f"a value may have at most {MAX_LEVELS} levels")
+        if self.accept("["):
+            return [self.value(False, level) for _ in self._until("]")]
+        fields: dict[str, Any] = {}
+        is_record = self.next != "{"
+        if is_record:
+            fields = NamedFields()
+            fields.record = self.advance()
+        self.advance()
+        sign = "=" if is_record else ":"
+        for _ in self._until(")" if is_record else "}"):
+            key = self.name("the name of a field") if is_record else self.string("a key")
+            if key in fields:
+                raise self.error(f"{json.dumps(key[:40], ensure_ascii=False)} is given twice")
+            if not self.accept(sign):
+                raise self.expected(f"`{sign}`")
+            fields[key] = self.value(False, level)
+        return fields
+
+    def _until(self, closer: str) -> Iterator[None]:
+        """Stops before each item of a list that has commas between them."""
+        while not self.accept(closer):
+            yield
+            if not self.accept(",") and self.next != closer:
+                raise self.expected(f"`,` or `{closer}`")
 
     def arguments(self, wild: bool = False) -> tuple[Any, ...] | None:
         """The values in brackets, or None if no bracket comes."""
@@ -150,10 +191,14 @@ def parse_facts(text: str, wild: bool = False) -> list[Fact]:
     return facts
 
 
-def members_in(text: str) -> set[str]:
-    """The members of a system that qualify its names, as `north` does in `north.level(m)`."""
-    return set(_MEMBER.findall(text)) - {""}
+def members_in(text: str, unit: Unit) -> set[str]:
+    """The members of a system that qualify its names, as `north` does in `north.level(m)`.
+
+    Before the point of `o.total` stands a variable, which is also written alone, or a constant.
+    """
+    values = set(_ALONE.findall(text)).union(*(agent.constants for agent in unit.agents))
+    return set(_MEMBER.findall(text)) - {""} - (values - {agent.name for agent in unit.agents})
 
 
-def unqualified(text: str) -> str:
-    return _MEMBER.sub(lambda match: "" if match[1] else match[0], text)
+def unqualified(text: str, members: Set[str]) -> str:
+    return _MEMBER.sub(lambda match: "" if match[1] in members else match[0], text)

@@ -37,11 +37,16 @@ def format_entry(entry: Entry, before: int = 0) -> str:
     for words in _spellings(entry):
         line = words if words and entry.at == before else f"at {format_time(entry.at)} {words}"
         try:
-            if line.isprintable() and parse_line(line, before) == entry:
+            if line.isprintable() and _same(parse_line(line, before), entry):
                 return line.rstrip()
         except InputError:
             continue
     return format_json_line(entry)
+
+
+def _same(read: Entry | None, entry: Entry) -> bool:
+    """What is read has lists and dicts where an admitted input has structured values."""
+    return read == entry or (read is not None and format_json_line(read) == format_json_line(entry))
 
 
 def _spellings(entry: Entry) -> list[str]:

@@ -14,6 +14,7 @@ import msgspec
 
 from bdi.protocol.inputs import InputError
 from bdi.support.escapes import printable
+from lang.values import to_python
 
 PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
 MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB
@@ -42,7 +43,7 @@ def render(recording: dict[str, Any]) -> bytes:
 
 def _embedded(recording: dict[str, Any]) -> tuple[str, str]:
     """Neither form holds a `<`, so no text can end the element that it is in."""
-    data = msgspec.json.encode(recording)
+    data = msgspec.json.encode(recording, enc_hook=to_python)
     if len(data) > MAX_BYTES:
         raise InputError(f"a page holds at most {MAX_BYTES >> 20} MiB of data; {PICK_A_PART}")
     if len(data) <= PLAIN_UP_TO:

@@ -91,10 +91,10 @@ class Explainer:
         """The question with `north.level` as `level`, and whom it is put to."""
         if not isinstance(text, str) or not text.strip():
             raise InputError('ask about a fact or a goal, such as level("north", _) or Filled')
-        named = members_in(text) | ({agent} if agent else set())
+        named = members_in(text, self.run.compiled.unit) | ({agent} if agent else set())
         if len(named) > 1:
             raise InputError(f"ask one agent at a time, not {' and '.join(sorted(named))}")
-        return unqualified(text).strip().removesuffix("?"), self._interpreters(
+        return unqualified(text, named).strip().removesuffix("?"), self._interpreters(
             min(named, default=None)
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from experts.proofs.nodes import ProofNode, breadth_first, resting_on_models
+from lang.values import to_python
 
 VERSION = 1
 
@@ -58,7 +59,9 @@ class Explanation:
 def _as_dict(node: ProofNode, ids: dict[ProofNode, int], model: bool) -> dict[str, Any]:
     children = [ids[child] for child in node.children if child in ids]
     head = {"id": ids[node], "kind": node.kind, "text": node.text, "note": node.note}
-    data = head | {"holds": node.holds, "model": model, "children": children} | node.parts
+    data = (
+        head | {"holds": node.holds, "model": model, "children": children} | to_python(node.parts)
+    )
     if more := len(node.children) - len(children):
         data["more"] = more
     return data
