@@ -9,6 +9,7 @@ from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
 from lang.emit.source import ModuleSource
 from lang.ir.agents import CheckedAgent, Unit
+from lang.ir.walk import declared_types
 from plans.compiling.compiler import compile_plans
 
 
@@ -41,4 +42,5 @@ class Compiled:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.agents = [CompiledAgent(agent) for agent in unit.agents]
+        self.structured = any(t.structured for a in unit.agents for t in declared_types(a))
         self.validator = validator_of(unit)

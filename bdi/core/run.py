@@ -15,7 +15,7 @@ from bdi.core.shared import Shared
 from bdi.core.stepper import Stepper
 from bdi.protocol.inputs import Downtime, Input, Observe, Tick
 from bdi.protocol.record import Record
-from lang.values import Value
+from lang.values import Value, to_python
 from plans.clock import BUDGET, DEADLINE
 
 
@@ -123,7 +123,7 @@ class Run:
     @property
     def safe_outputs(self) -> list[tuple[str, Value]]:
         return [
-            (member.recorder.qualified(name), output.port.safe)
+            (member.recorder.qualified(name), to_python(output.port.safe))
             for member in self.internals.members.all
             for name, output in member.outputs.items()
             if output.port.safe is not None

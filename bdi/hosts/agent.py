@@ -26,7 +26,7 @@ from bdi.storage.journal.format import new_header
 from bdi.storage.journal.steering import Address, PersonInput, to_micros
 from bdi.support.redaction import reason_for, redact
 from lang.loader import Checked
-from lang.values import MAX_SECONDS, SECOND
+from lang.values import MAX_SECONDS, SECOND, to_python
 
 if TYPE_CHECKING:
     from bdi.tools.status import OpenCall, RunState
@@ -214,7 +214,7 @@ class Agent:
     @property
     def outputs(self) -> dict[str, Any]:
         """The last value sent to each output: what a host restores after a resume."""
-        return dict(self.run.outputs)
+        return {name: to_python(value) for name, value in self.run.outputs.items()}
 
     @property
     def pending(self) -> list[OpenCall]:

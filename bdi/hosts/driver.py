@@ -119,7 +119,9 @@ class Driver:
             raise
         self.refusal = None
         if run.ending is None and releaser.interrupts.held is None and not releaser.unreturned:
-            return Step(records, run.clock.now, run.next_wake, run.deliberated, False)
+            return Step(
+                records, run.clock.now, run.next_wake, run.deliberated, False, releaser.structured
+            )
         return self.turn(releaser.add, records)
 
     def turn(self, work: Callable[..., object], *args: Any) -> Step:

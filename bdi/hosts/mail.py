@@ -19,7 +19,9 @@ import msgspec
 from bdi.core.run import Run
 from bdi.hosts.host import Host
 from bdi.hosts.release import Releaser
+from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord
 from bdi.storage.journal import database, lock, steering
@@ -83,8 +85,8 @@ def _send(path: PathArg, write: Callable[[Run], PersonInput], timeout: float) ->
         with closing(_StoppedRun(locked)) as stopped:
             records = stopped.take(steering.signed(write(locked.run)))
             stopped.save()
-        return Receipt("taken", False, records)
-    body = msgspec.msgpack.encode(_tried_out(path, write))
+        return Receipt("taken", False, list(map(plain_record, records)))
+    body = encode(_tried_out(path, write))
     (id,) = _execute(path, "INSERT INTO mail(body) VALUES (?)", body)
     deadline = time.monotonic() + timeout
     while (refusal := _execute(path, "SELECT refusal FROM mail WHERE id = ?", id)[0]) is None:

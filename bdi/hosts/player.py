@@ -129,9 +129,9 @@ class Player:
             raise located(error, file, number) from None
 
     def _feed(self, input: Input) -> None:
-        self._script.note(self._agent.feed(input).records)
+        self._script.note(self._agent.feed(input).raw)
         if self._asks:
-            self._script.note(self._agent.wait().records)
+            self._script.note(self._agent.wait().raw)
 
 
 def likeness(these: Sequence[Any], those: Sequence[Any]) -> list[bool]:

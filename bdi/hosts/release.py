@@ -11,6 +11,7 @@ from bdi.hosts.host import Host
 from bdi.hosts.interrupts import Interrupts
 from bdi.hosts.step import Step, output_of
 from bdi.protocol.inputs import Input
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
 from bdi.storage.journal.errors import JournalError
@@ -33,6 +34,7 @@ class Releaser:
         self.host_error: Exception | None = None  # the first that a callback raised
         self.unreturned: list[list[Record]] = []  # for the next Step, input by input
         self.unreleased: list[list[Record]] = []
+        self.structured = run.compiled.structured
         self._run, self._on_output, self._on_record = run, host.on_output, host.on_record
         self._deliberated = False
 
@@ -78,7 +80,7 @@ class Releaser:
             return
         for record in records:
             if on_record is not None:
-                self.tell_host(on_record, record)
+                self.tell_host(on_record, plain_record(record) if self.structured else record)
             if on_output is not None and type(record) is OutputRecord:
                 self.tell_host(on_output, *output_of(record))
 
@@ -101,7 +103,9 @@ class Releaser:
         """All that has happened since the last one."""
         taken, run = self.unreturned, self._run
         records = taken[0] if len(taken) == 1 else list(chain.from_iterable(taken))
-        step = Step(records, run.clock.now, run.next_wake, self._deliberated, run.ended)
+        step = Step(
+            records, run.clock.now, run.next_wake, self._deliberated, run.ended, self.structured
+        )
         self.unreturned, self._deliberated = [], False
         return step
 

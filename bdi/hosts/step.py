@@ -6,19 +6,21 @@ from typing import Any
 
 from msgspec import Struct
 
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
-from lang.values import SECOND
+from lang.values import SECOND, to_python
 
 
 class Step(Struct, gc=False):
-    """`raw` is `records` under another name, and times are in microseconds."""
+    """`raw` is `records` with values as the core holds them. Times are in microseconds."""
 
     raw: list[Record]
     now: int
     wake: int | None
     deliberated: bool
     ended: bool
+    structured: bool = True  # whether a record may hold a structured value
 
     @property
     def at(self) -> float:
@@ -31,7 +33,7 @@ class Step(Struct, gc=False):
 
     @property
     def records(self) -> list[Record]:
-        return self.raw[:]
+        return list(map(plain_record, self.raw)) if self.structured else self.raw[:]
 
     @property
     def outputs(self) -> list[tuple[str, Any]]:
@@ -43,4 +45,5 @@ class Step(Struct, gc=False):
 
 
 def output_of(record: OutputRecord) -> tuple[str, Any]:
-    return f"{record.agent}.{record.output}" if record.agent else record.output, record.value
+    name = f"{record.agent}.{record.output}" if record.agent else record.output
+    return name, to_python(record.value)

@@ -16,8 +16,8 @@ from bdi.support.redaction import reason_for, redact
 from lang.coercion import coerce
 from lang.ir.agents import Unit
 from lang.signatures import is_async
-from lang.types import STRING, Type
-from lang.values import Fault, Row
+from lang.types import Type
+from lang.values import Fault, Row, to_python
 
 if TYPE_CHECKING:
     from bdi.core.calls import Call
@@ -65,10 +65,8 @@ def result_of(name: str, expected: Type | None, at: int, id: int, value: object)
         return Reply(at, id, error=f"the action {name} gave a {kind}, and so did nothing")
     if expected is None:
         return Reply(at, id)
-    if isinstance(value, str) and (expected.base != STRING or expected.narrowed):
-        value = value if value in (expected.words or ()) else redact(value)  # it is quoted
     try:
-        return Reply(at, id, coerce(value, expected, f"the result of {name}"))
+        return Reply(at, id, coerce(value, expected, f"the result of {name}", redact))
     except Fault as fault:
         return Reply(at, id, error=reason_for(fault))
 
@@ -112,12 +110,14 @@ class Actions:
         return self.functions.get(call.name)
 
     def calling(self, call: Call) -> AbstractContextManager[None]:
-        return serving(self._run_id, call.id, call.name, call.args, call.id in self.resent)
+        return serving(
+            self._run_id, call.id, call.name, to_python(call.args), call.id in self.resent
+        )
 
     def perform(self, call: Call, clock: Callable[[], int]) -> Reply:
         try:
             with self.calling(call):
-                value = self.functions[call.name](*call.args)
+                value = self.functions[call.name](*to_python(call.args))
             if inspect.iscoroutine(value):
                 value.close()
                 raise TypeError(f"the action {call.name} is async, which needs bdi.live.start")

@@ -14,6 +14,7 @@ from bdi.core.compiled import Compiled
 from bdi.core.run import Run
 from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.model_records import AskRecord
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.storage.journal.errors import JournalError, PathArg
 from bdi.storage.journal.reader import Journal
@@ -191,4 +192,4 @@ class _Replayer:
         self._result.count += len(records)
         if self._on_record is not None:
             for record in records:
-                self._on_record(record)
+                self._on_record(plain_record(record))

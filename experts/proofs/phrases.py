@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from experts.proofs.solving import Env
 from lang.ir import logic
 from lang.ir.logic import Cond, Expr, Pattern
-from lang.values import Value, plain, show
+from lang.types import RecordType
+from lang.values import NONE, Value, plain, show
 
 Evaluate = Callable[[Expr, Env], Value | None]
 
 _LEVELS = (("or",), ("and",), ("not",), ("=", "!=", "<", "<=", ">", ">="), ("+", "-"))
 _TIGHTNESS = {op: level for level, ops in enumerate(_LEVELS) for op in ops}
 _TIGHTNESS |= dict.fromkeys(("*", "/", "//", "%"), len(_LEVELS)) | {"neg": len(_LEVELS) + 1}
+
+
+_UNWRITTEN = ("float", "optional", "present", "widen", "convert")  # the checker put these in
+_TIGHTEST = len(_LEVELS) + 2
 
 
 def written_name(name: str) -> str:
@@ -78,7 +83,7 @@ class Phrases:
     def expression(self, expr: Expr, within: int = 0) -> str:
         match expr:
             case logic.Const(value):
-                return show(value)
+                return "none" if value is NONE else show(value)
             case logic.Var(name):
                 return show(self._env[name]) if name in self._env else written_name(name)
             case logic.Aggregate():
@@ -93,8 +98,10 @@ class Phrases:
         return f"{expr.op}({terms} | {self.condition(expr.where)})"
 
     def _apply(self, expr: logic.Apply, within: int) -> str:
-        op, (first, *rest) = expr.op, expr.args
-        if op == "float":
+        if (text := self._structured(expr, within)) is not None:
+            return text
+        op, (first, *rest) = "+" if expr.op == "concatenate" else expr.op, expr.args
+        if op in _UNWRITTEN:
             return self.expression(first, within)
         if op == "text":
             return show("".join(map(self._piece, expr.args)))
@@ -108,6 +115,51 @@ class Phrases:
         left = self.expression(first, level + (level == _TIGHTNESS["="]))
         text = f" {op} ".join([left, *(self.expression(arg, level + 1) for arg in rest)])
         return _bracketed(text, op, within)
+
+    def _structured(self, expr: logic.Apply, within: int) -> str | None:
+        """A part of a value is shown by itself, since the whole may be large."""
+        op, args = expr.op, expr.args
+        if op in ("field", "index", "call", "partial_call"):
+            value = self._evaluate(expr, self._env)
+            if value is not None:
+                return show(value)
+        names = [
+            str(arg.value) if isinstance(arg, logic.Const) and op in ("field", "with") else ""
+            for arg in args
+        ]
+        match op:
+            case "field":
+                return f"{self.expression(args[0], _TIGHTEST)}.{names[1]}"
+            case "index":
+                return f"{self.expression(args[0], _TIGHTEST)}[{self.expression(args[1])}]"
+            case "call" | "partial_call":
+                assert isinstance(args[0], logic.Const)
+                return f"{args[0].value.name}({', '.join(map(self.expression, args[1:]))})"
+            case "list":
+                return f"[{', '.join(map(self.expression, args))}]"
+            case "map":
+                return "{" + self._pairs(map(self.expression, args[::2]), ": ", args[1::2]) + "}"
+            case "record":
+                assert isinstance(expr.base, RecordType)
+                return f"{expr.base}({self._pairs(expr.base.names, ' = ', args)})"
+            case "with":
+                changes = self._pairs(names[1::2], " = ", args[2::2])
+                return f"{self.expression(args[0], _TIGHTEST)} with ({changes})"
+            case "in":
+                *sides, whole = (self.expression(arg, _TIGHTNESS["+"]) for arg in args)
+                sought = sides[0] if len(sides) == 1 else f"({', '.join(sides)})"
+                return _bracketed(f"{sought} in {whole}", "=", within)
+            case "??":
+                text = " ?? ".join(self.expression(arg, _TIGHTNESS["+"]) for arg in args)
+                return f"({text})" if within > _TIGHTNESS["="] else text
+            case "if":
+                text = "if {} then {} else {}".format(*map(self.expression, args))
+                return f"({text})" if within else text
+        return None
+
+    def _pairs(self, keys: Iterable[str], sign: str, values: Iterable[Expr]) -> str:
+        pairs = zip(keys, map(self.expression, values), strict=True)
+        return ", ".join(map(sign.join, pairs))
 
     def _piece(self, expr: Expr) -> str:
         value = expr.value if isinstance(expr, logic.Const) else self._evaluate(expr, self._env)

@@ -15,6 +15,7 @@ _CHAINS = frozenset(
 # These indent their braces from their own first line, however long their heads are.
 _BRACED = frozenset(
     {"agent", "theory", "system", "plan", "prompt", "body", "handler", "if", "for", "try", "match"}
+    | {"record"}
     | {"numbered"}
 )
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")

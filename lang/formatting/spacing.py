@@ -5,12 +5,13 @@ from __future__ import annotations
 from lang.formatting.spelling import is_less_than_minus
 from lang.syntax.roles import Word
 
-_APPLICATIONS = frozenset({"term", "call", "aggregate"})
+_APPLICATIONS = frozenset({"term", "call", "aggregate", "construct"})
 _COLON_APART = frozenset({"bases", "owner", "result"})
 _COLON_JOINS = frozenset({"trust", "source"})
+_MAPS = frozenset({"map", "map_type"})
 # Nothing but a gap divides the parts of these, so it is a wide one.
 _ITEMS = frozenset(
-    {"handler", "arm", "member", "text", "given", "answer", "judged", "attempts"}
+    {"handler", "arm", "field", "member", "text", "given", "answer", "judged", "attempts"}
     | {"numbered", "proposes", "tools", "steps", "recall", "revise", "example"}
 )
 
@@ -22,6 +23,10 @@ def gap(words: list[Word], index: int) -> str:
     if _is_sign(before):
         return " " if right == "-" else ""  # `--` would start a comment
     if left in ("(", "[", "..") or right in (")", "]", ",", "..") or (left, right) == ("{", "}"):
+        return ""
+    if "." in (left, right) or right == "?" or (right == "[" and word.owner.kind == "index"):
+        return ""
+    if (left == "{" and before.owner.kind in _MAPS) or (right == "}" and word.owner.kind in _MAPS):
         return ""
     if right == "(":
         return "" if _opens_arguments(words, index) else " "

@@ -20,7 +20,10 @@ def spell(word: Word, spelling: Spelling | None) -> str:
     plain = ASCII.get(token.text, token.text)
     if spelling is None or plain not in _UNICODE or (word.leaf and token.kind == "NAME"):
         return token.text
-    if spelling == "ascii" or word.owner.kind == "reachable":  # there `[]` is an empty list
+    if spelling == "ascii" or word.owner.kind in (
+        "reachable",
+        "list",
+    ):  # there `[]` is an empty list
         return plain
     if plain == "=>":
         return "⇒" if word.owner.kind == "law" else "↦"

@@ -20,7 +20,7 @@ _WORD = rf"[^\W\d][\w{unistring.Mn}{unistring.Mc}]*"
 _AS_A_NAME = r"(?![(:,)]|\s*(?:[=<>≤≥≠←→]|->|!=))"
 _MODES = ("blind", "single_minded", "open_minded", "cautious", "bold", "softmax")
 _SELDOM = {"B", "self", "intending", "running", "log"}  # names, but for a rule of their own
-_BEFORE_A_NAME = ("belief", "def", "law", "const", "input", "output", "channel", "action")
+_BEFORE_A_NAME = ("belief", "def", "law", "const", "input", "output", "channel", "action", "fn")
 
 
 class BdiLexer(RegexLexer):  # type: ignore[misc]
@@ -37,7 +37,8 @@ class BdiLexer(RegexLexer):  # type: ignore[misc]
             (r'"', String, "string"),
             (rf"(?:\d[\d_]*(?:\.\d[\d_]*)?|\.\d+)(?:[eE][-+]?\d+)?(?:{'|'.join(UNITS)})?", Number),
             (r"B\(self\)", Name.Builtin.Pseudo),
-            (r"(?:true|false|SKIP|STOP)\b", Keyword.Constant),
+            (r"(?:true|false|none|SKIP|STOP)\b", Keyword.Constant),
+            (rf"(?<!\.)(\.)({_WORD})", bygroups(Punctuation, Name)),
             (r"(?:Int|Float|Bool|String|Word)\b", Keyword.Type),
             (r"(?:and|or|not|forall)\b", Operator.Word),
             (words(sorted(RESERVED), suffix=r"\b"), Keyword),
@@ -57,12 +58,12 @@ class BdiLexer(RegexLexer):  # type: ignore[misc]
             (rf"(?=[{unistring.Lu}{unistring.Lt}]){_WORD}", Name.Class),
             (rf"{_WORD}(?=\()", Name.Function),
             (_WORD, Name),
-            (rf":=|<-(?!-)|->|=>|\[\]|\|\||[<>!]=|//|\.\.|[-+*/%=<>|{''.join(ASCII)}]", Operator),
+            (rf":=|<-(?!-)|->|=>|\[\]|\|\||[<>!]=|//|\.\.|[-+*/%=<>|?{''.join(ASCII)}]", Operator),
             (r"[()\[\]{},;:]", Punctuation),
         ],
         "text": [
             (r"\\(?:u[0-9a-fA-F]{4}|.)|\{\{", String.Escape),
-            (rf"\{{ *{_WORD} *\}}", String.Interpol),
+            (rf"\{{ *{_WORD}(?:\.{_WORD})* *\}}", String.Interpol),
             (r'[^"\\{\n]+|[{\\]', String),
         ],
         "string": [(r'"', String, "#pop"), (r"\n", Whitespace, "#pop"), include("text")],

@@ -76,7 +76,14 @@ def test_hover_shows_every_rule_of_a_goal_and_a_line_on_a_keyword():
     assert hover(*in_everything("‸await mode")) == MEANINGS["await"]
     assert hover(*in_everything("commit ‸blind")) == MEANINGS["blind"]
     assert hover(*in_everything("Fill(t: String) ‸{")) is None
-    assert set(MEANINGS) - table().keywords == {"blind", "single_minded", "open_minded", "[]", "||"}
+    assert set(MEANINGS) - table().keywords == {
+        "blind",
+        "single_minded",
+        "open_minded",
+        "[]",
+        "||",
+        "??",
+    }
 
 
 def test_a_comment_cannot_leave_its_code_block():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import cast
 
 from bdi.commands.lsp.meaning import PORTS, RELATIONS, variables
@@ -16,7 +17,8 @@ from lang.syntax.tree import Node
 
 _BUILT_IN = {
     "type": "Int Float Bool String",
-    "function": "abs min max round length contains lower count sum now " + " ".join(LIBRARY),
+    "function": "abs min max round length contains lower count sum list none now "
+    + " ".join(LIBRARY),
     "commitment": "blind single_minded open_minded",
     "policy": "change cautious bold",
     "choice": "best softmax",
@@ -35,23 +37,28 @@ _KINDS_AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("do", "tools"), ("action",)),
     **dict.fromkeys(("from", "trust"), ("source",)),
     **dict.fromkeys(("agent", "theory", "system", "plan", "prompt", "belief", "def"), ()),
-    **dict.fromkeys(("const", "action", "let", *PORTS), ()),
+    **dict.fromkeys(("const", "action", "let", "record", "fn", *PORTS), ()),
     **{"->": ("output", "channel", "parameter"), "<-": ("input", "channel", "parameter")},
     **{"ask": ("prompt",), "uses": ("output",), "commit": ("commitment",), "budget": ("limit",)},
     **{"reconsider": ("policy",), "choose": ("choice",), "on": ("handler",), "chan": ("type",)},
+    ".": ("field",),
     **{"judged by": ("theory",), "reconsider on": ("policy",), ":": ("type", *BLOCKS)},
 }
-_CLOSERS = {"(": ")", "{": "}"}
+_CLOSERS = {"(": ")", "{": "}", "[": "]"}
+_FIELD = re.compile(r"[\w)\]]\.")
 _ENDINGS = ("x", "x -> x", "x {}", "x => x")
 
 
 def completions(project: Project, path: str, point: Point) -> dict[str, str]:
     """Each word with its kind, the likeliest first."""
-    tokens, comments = scan(project.outline(path).before(point), path, Reporter())
+    head = project.outline(path).before(point)
+    is_field = _FIELD.fullmatch(head[-2:]) is not None  # a point alone is no token
+    tokens, comments = scan(head + "x" * is_field, path, Reporter())
+    end = (point[0], point[1] + is_field)
     last = tokens[-2] if len(tokens) > 1 else None
     if any(comment.span.line == point[0] for comment in comments[-1:]):
         return {}
-    if last is not None and (last.span.end_line, last.span.end_column) == point:
+    if last is not None and (last.span.end_line, last.span.end_column) == end:
         if last.kind in (SPOILED, "STRING", "NUMBER"):
             return {}
         if last.text.isidentifier():
@@ -89,6 +96,9 @@ def _kinds(tokens: list[Node], expected: set[str]) -> tuple[str, ...]:
 def _names(project: Project, path: str, point: Point, kinds: tuple[str, ...]) -> dict[str, str]:
     outline = project.outline(path)
     around = outline.around(point)
+    if kinds == ("field",):  # the block may not parse, and a value may come from another one
+        files = (project.outline(each) for each in project.reach(path))
+        return {s.name: s.kind for file in files for s in file.symbols if s.kind == "field"}
     symbols = [*project.visible(path, around), *_variables(outline, point)]
     named = [(symbol.name, symbol.kind) for symbol in symbols]
     named += ((name, kind) for kind, names in _BUILT_IN.items() for name in names.split())

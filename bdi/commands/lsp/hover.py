@@ -34,6 +34,11 @@ def hover(project: Project, path: str, point: Point) -> str | None:
 def _excerpt(symbol: Symbol) -> str:
     """The declaration, with the comments right above it and the one after it."""
     outline, span = symbol.outline, symbol.declaration.span
+    if symbol.kind == "field":
+        cut = outline.lines[span.line - 1][
+            : span.end_column - 1 if span.end_line == span.line else None
+        ]
+        return cut[span.column - 1 :]
     if symbol.kind == "variable":
         return outline.lines[symbol.span.line - 1].strip()
     lines = outline.lines[span.line - 1 : span.end_line]
@@ -57,6 +62,8 @@ def _keyword(outline: Outline, point: Point) -> str | None:
             if function and word.owner.kind == "term" and word.owner.head is word.leaf:
                 return f"`{function.form(token.text)}`: {function.meaning}"
             is_mode = word.owner.kind in ("commit", "reconsider", "choose")
+            if word.owner.kind == "list":
+                return None
             key = token.text if token.kind == "NAME" else token.kind
             return MEANINGS.get(key) if word.leaf is None or is_mode else None
     return None

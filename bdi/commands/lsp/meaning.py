@@ -21,7 +21,8 @@ _KINDS_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("given", "answer", "optional", "accept", "sensed", "refute"), RELATIONS),
     **dict.fromkeys(("action", "do", "tools"), ("action",)),
     **dict.fromkeys(("ask", "prompt"), ("prompt",)),
-    **dict.fromkeys(("column", "result", "chan", "alias"), ("type",)),
+    **dict.fromkeys(("column", "result", "chan", "alias", "record", "construct"), ("type",)),
+    **dict.fromkeys(("list_type", "map_type", "optional_type"), ("type",)),
     **dict.fromkeys(PORTS, (*PORTS, "type")),
     **{"commit": ("goal",), "law": ("law",), "uses": ("output",), "system": ("system",)},
     "member": ("member", "agent"),
@@ -46,10 +47,22 @@ def definitions(project: Project, path: str, point: Point) -> list[Symbol]:
     if around[-2].kind in ("tell", "untell") or _rule(around)[0].kind in ("tell", "untell"):
         scope += (s for each in project.reach(path) for s in project.outline(each).symbols)
     named = [symbol for symbol in dict.fromkeys(scope) if symbol.name == name]
+    if _kinds(around) == ("field",):
+        return _fields(named, around, scope)
     for kind in _kinds(around):
         if found := [symbol for symbol in named if symbol.kind == kind]:
             return found if kind == "conclusion" else [min(found, key=lambda s: s.implied)]
     return []
+
+
+def _fields(named: list[Symbol], around: list[Node], scope: list[Symbol]) -> list[Symbol]:
+    """The field of the record that is being declared or made; else that of every record."""
+    fields = [symbol for symbol in named if symbol.kind == "field"]
+    if around[-3].kind in ("record", "construct"):
+        records = (s for s in scope if s.kind == "type" and s.name == around[-3].name)
+        own = {id(field) for record in records for field in record.declaration.all("field")}
+        return [symbol for symbol in fields if id(symbol.declaration) in own]
+    return fields
 
 
 def variables(outline: Outline, around: list[Node]) -> Iterator[Symbol]:
@@ -81,6 +94,10 @@ def _kinds(around: list[Node]) -> tuple[str, ...]:
     """The kinds of thing that the name can be, the likeliest first."""
     rule, part = _rule(around)
     is_last, is_lower = part is rule.parts[-1], around[-1].kind == "NAME"
+    if (rule.kind, is_last) in (("select", True), ("assignment", False)) or rule.kind == "field":
+        return ("field",) if is_lower else ("type",)
+    if rule.kind == "fn" and part is rule.parts[0]:
+        return ("function",)
     if rule.kind == "intend":
         return ("plan",) if part is rule.parts[0] else ("goal",)
     if rule.kind in _BINDERS and is_lower and not is_last:
@@ -90,7 +107,7 @@ def _kinds(around: list[Node]) -> tuple[str, ...]:
     if not is_lower:
         return ("plan",)
     if part.kind == "term":
-        return RELATIONS
+        return (*RELATIONS, "function")
     if rule.kind in _CONDITIONS and (is_last or rule.kind not in ("tell", "untell", "held")):
         return (*RELATIONS, *_VALUES)
     return _VALUES

@@ -17,7 +17,7 @@ BLOCKS = ("agent", "theory")
 _NAMED = {
     **{kind: kind for kind in ("agent", "theory", "system", "plan", "prompt", "const", "belief")},
     **{kind: kind for kind in ("input", "output", "channel", "action")},
-    **{"def": "belief", "alias": "type", "desire": "goal"},
+    **{"def": "belief", "alias": "type", "record": "type", "fn": "function", "desire": "goal"},
 }
 _ABOUT_A_GOAL = ("achieved", "impossible", "suspend")
 
@@ -76,6 +76,9 @@ class Outline:
         if node.kind in BLOCKS:
             for inner in node.args:
                 yield from self._declared(inner, node.name)
+        elif node.kind == "record":
+            for field in node.all("field"):
+                yield Symbol(field.name, "field", field.head.span, field, block, self)
         elif node.kind == "law":
             yield from (symbol("law", name) for name in node.all("NAME"))
             yield from (symbol("conclusion", head) for head in node.inside("heads"))

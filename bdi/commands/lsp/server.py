@@ -29,7 +29,7 @@ PAUSE = 0.15  # seconds without typing, after which files are checked
 
 _Kind = types.CompletionItemKind
 _ICONS = {
-    **dict.fromkeys(("belief", "conclusion"), _Kind.Field),
+    **dict.fromkeys(("belief", "conclusion", "field"), _Kind.Field),
     **dict.fromkeys(("plan", "action", "function", "prompt"), _Kind.Function),
     **dict.fromkeys(("parameter", "variable"), _Kind.Variable),
     **dict.fromkeys(("input", "output", "channel"), _Kind.Event),

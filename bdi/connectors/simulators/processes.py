@@ -11,7 +11,7 @@ from bdi.protocol.inputs import InputError, Tick
 from bdi.protocol.records import CallRecord, CancelRecord
 from bdi.support.callbacks import check
 from bdi.support.extras import require
-from lang.values import SECOND, micros
+from lang.values import SECOND, micros, to_python
 
 if TYPE_CHECKING:
     from bdi.hosts.agent import Agent
@@ -108,7 +108,7 @@ class SimPyLink:
 
     def _serve(self, call: Any, action: Callable[..., Any]) -> Generator[Any, Any, None]:
         try:
-            result = action(*call.args)
+            result = action(*to_python(call.args))
             if isgenerator(result):
                 result = yield from result
             elif isinstance(result, self._simpy.Event):

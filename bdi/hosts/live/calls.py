@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from anyio.abc import TaskGroup
 
+from lang.values import to_python
+
 if TYPE_CHECKING:
     from bdi.core.calls import Call
     from bdi.protocol.inputs import Reply
@@ -70,7 +72,7 @@ class Caller:
                 if scope.cancel_called:
                     return
                 if inspect.iscoroutinefunction(function):
-                    self._succeed(call, await function(*call.args))
+                    self._succeed(call, await function(*to_python(call.args)))
                 elif (awaitable := await self._in_thread(function, call)) is not None:
                     self._succeed(call, await awaitable)
         except (Exception, SystemExit, anyio.get_cancelled_exc_class()) as error:
@@ -89,7 +91,7 @@ class Caller:
             nonlocal awaitable
             try:
                 with self._actions.calling(call):
-                    value = function(*call.args)
+                    value = function(*to_python(call.args))
                 if inspect.isawaitable(value):
                     awaitable = value
                 else:

@@ -46,7 +46,7 @@ def read_exchanges(journal: str | PathLike[str]) -> list[Exchange]:
 
     exchanges: dict[int, Exchange] = {}
     with Journal(journal) as reader:
-        for record in reader.records():
+        for record in (record for _, records in reader.steps() for record in records):
             if isinstance(record, AskRecord):
                 exchanges[record.id] = Exchange(record, [])
             elif (

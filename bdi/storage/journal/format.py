@@ -22,7 +22,7 @@ from lang.loader import Checked
 from lang.values import INT_MAX, INT_MIN, clean_text
 
 APPLICATION_ID = int.from_bytes(b"bdiJ")
-VERSION = 2  # 2 added the edition, the input Downtime, and the boot in the head
+VERSION = 2  # 2 added the edition, Downtime, the boot in the head, and structured values
 DIGEST_SIZE = 16
 
 SCHEMA = (

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from bdi.core.run import Limits
+from bdi.protocol import encoding
 from bdi.protocol.inputs import Input, InputError
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record, from_array
 from bdi.storage.journal import database, lock, packing
 from bdi.storage.journal.errors import JournalError, PathArg, altered, truncated
@@ -26,8 +28,8 @@ Stored = tuple[Input, msgspec.Raw]
 
 _ROWS_AT_ONCE = 64  # short reads, so that a slow reader never holds up the run
 _BAD_DATA = (ValueError, TypeError, RecursionError, msgspec.MsgspecError)
-_decode_steps = msgspec.msgpack.Decoder(list[Stored]).decode
-_decode_records = msgspec.msgpack.Decoder(list[tuple[Any, ...]]).decode
+_decode_steps = encoding.decoder(list[Stored])
+_decode_records = encoding.decoder(list[tuple[Any, ...]])
 
 
 def _blobs(*columns: str) -> str:
@@ -104,7 +106,7 @@ class Journal:
         return (input for _, commit in self.commits() for input, _ in commit)
 
     def records(self) -> Iterator[Record]:
-        return (record for _, records in self.steps() for record in records)
+        return (plain_record(record) for _, records in self.steps() for record in records)
 
     def decode(self, stored: msgspec.Raw, step: int) -> list[Record]:
         try:
@@ -245,7 +247,7 @@ class Journal:
 
 
 def _decode_snapshot(data: bytes) -> tuple[int, tuple[int, Any]]:
-    return len(data), msgspec.msgpack.decode(data, type=tuple[int, Any])
+    return len(data), encoding.decode(data, tuple[int, Any])
 
 
 def _place(done: int, last: int) -> str:

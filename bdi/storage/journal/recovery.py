@@ -12,6 +12,7 @@ from bdi.core import state
 from bdi.core.admission import admit
 from bdi.core.compiled import Compiled
 from bdi.core.run import Run
+from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.record import Record, as_tuples
 from bdi.storage.journal.errors import JournalError, PathArg, altered
@@ -25,8 +26,6 @@ from lang.loader import Checked
 from lang.values import SECOND
 
 VERIFIED_ON_RESUME = 20_000  # steps; `replay` verifies them all
-
-_encode = msgspec.msgpack.Encoder().encode
 
 
 class Moment(NamedTuple):
@@ -120,7 +119,7 @@ class Rebuild:
 
 def same_records(records: list[Record], stored: msgspec.Raw) -> bool:
     """Compared as bytes, which is quick, and tells 1 from 1.0 and from true."""
-    return _encode(records) == bytes(stored)
+    return encode(records) == bytes(stored)
 
 
 def state_at(path: PathArg, at: float | None = None) -> Moment:

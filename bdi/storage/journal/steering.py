@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from bdi.core import admission
 from bdi.core.admission import admit, observe
 from bdi.core.run import Run
+from bdi.protocol.encoding import decode
 from bdi.protocol.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
 from bdi.storage.journal.format import calendar_time
 from lang.values import MAX_SECONDS, SECOND, show_term
@@ -92,7 +93,7 @@ def addressed(run: Run, given: PersonInput, at: int) -> Any:
 
 def opened(body: bytes) -> PersonInput:
     try:
-        given: PersonInput = msgspec.msgpack.decode(body, type=PersonInput)
+        given: PersonInput = decode(body, PersonInput)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"the message cannot be read ({error})") from None
     return given

@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-
 from bdi.core import state
 from bdi.core.run import Run
+from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Input
 from bdi.protocol.record import Record
 from bdi.storage.journal import database, packing
@@ -36,7 +35,6 @@ BATCH_WORK = 4_000
 BATCH_SECONDS = 1.0
 
 _MAIL_SECONDS = 0.02
-_encode = msgspec.msgpack.Encoder().encode
 
 
 class Writer:
@@ -186,7 +184,7 @@ class Writer:
 
     def _pack(self, commit: Commit, value: object) -> tuple[int, bytes, bytes]:
         try:
-            data = _encode(value)
+            data = encode(value)
             return len(data), *packing.pack(data, commit.texts.__setitem__)
         except (OverflowError, UnicodeError, MemoryError) as error:
             self.abandon()
