@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
@@ -66,6 +67,7 @@ class LiveHost:
             checked = notifier("on_record", on_record, "record", finish=self._late.add)
             self._on_record = self._guarded(checked)
         self._owed: list[tuple[list[Call], list[Record]]] = []  # effects from before `attach`
+        self._tasks: TaskGroup | None = None
         self._caller: Caller | None = None
         self._models: ModelService | None = None
         self._sleep: anyio.CancelScope | None = None
@@ -110,6 +112,7 @@ class LiveHost:
 
     def attach(self, tasks: TaskGroup) -> None:
         driver, run, wake = self._driver, self.agent.run, self.jobs.wake
+        self._tasks = tasks
         self._late.attach(tasks)
         self._caller = Caller(driver.actions, tasks, self._threads, wake)
         self._models = model_service(run, driver.host, driver.header.tenant, wake)
@@ -147,17 +150,34 @@ class LiveHost:
 
     async def do(self, work: Callable[[], T]) -> T:
         """Use the agent, and return once what it did is committed and released."""
-        if self._commits is None:
+        commits, tasks = self._commits, self._tasks
+        if commits is None or tasks is None or self.stopped:
             return self._do(work)
-        try:
-            async with self._turn:
+        outcome: Future[T] = Future()
+        done = anyio.Event()
+
+        async def take_turn() -> None:
+            with anyio.CancelScope(shield=True):
                 try:
-                    return self._do(work)
+                    async with self._turn:
+                        try:
+                            result = self._do(work)
+                        finally:
+                            await self._commit(commits)
+                    outcome.set_result(result)
+                except Exception as error:
+                    outcome.set_exception(error)
                 finally:
-                    await self._commit(self._commits)
-        finally:
-            if self._stop_request:
-                self.stop()
+                    outcome.cancel()  # unless it is settled
+                    done.set()
+                    if self._stop_request:
+                        self.stop()
+
+        # In a task of its own, since asyncio can cancel the caller's through any shield.
+        tasks.start_soon(take_turn, name="bdi commit")
+        with anyio.CancelScope(shield=True):
+            await done.wait()
+        return outcome.result()
 
     async def _commit(self, commits: GroupCommit) -> None:
         driver, failure = self._driver, None
@@ -165,8 +185,10 @@ class LiveHost:
             return
         if (writer := driver.releaser.writer) and (commit := self._do(driver.seal)):
             self._writing = True
-            failure = await commits.commit(writer.store, commit)
-            self._writing = False
+            try:
+                failure = await commits.commit(writer.store, commit)
+            finally:
+                self._writing = False
         self._do(lambda: driver.written(failure))
 
     def _do(self, work: Callable[[], T]) -> T:
