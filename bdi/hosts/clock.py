@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from bdi.core.run import Run
+from bdi.storage.journal import elapsed
 from lang.values import SECOND
 
 
@@ -15,6 +16,7 @@ class RunClock:
         self.real = real
         self._run = run
         self._zero: float | None = None  # the monotonic time at which a real clock read 0
+        self._zero_uptime = 0.0  # the same, by the count that a journal keeps
 
     def present(self) -> int:
         """The time in microseconds."""
@@ -29,10 +31,11 @@ class RunClock:
     def set(self, seconds: float) -> None:
         seconds = max(seconds, self._run.now / SECOND)  # the calendar can be set back
         self._zero = time.monotonic() - seconds
+        self._zero_uptime = elapsed.uptime() - seconds
 
     def reading(self) -> float | None:
-        """The seconds on a real clock that has started."""
-        return None if self._zero is None else time.monotonic() - self._zero
+        """The seconds since a real clock started, with any that the machine has slept."""
+        return None if self._zero is None else elapsed.uptime() - self._zero_uptime
 
     def seconds_until(self, at: int) -> float:
         return max(at - self.present(), 0) / SECOND

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
 from collections.abc import Iterator
@@ -42,9 +43,12 @@ def play_pipe(setup: Setup) -> None:
                 agent.wait()
             return not agent.ended
 
+        def patience() -> float:
+            return agent.driver.seconds_until_due() if agent.run.started else math.inf
+
         with closing(PipeLines(setup.pipe.descriptor)) as lines:
             agent.driver.wake_with(lines.wake)
-            for line in lines.read(take_mail, agent.driver.seconds_until_due):
+            for line in lines.read(take_mail, patience):
                 started = agent.run.started
                 reader.take(line, player.play)
                 if agent.ended:
