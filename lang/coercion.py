@@ -175,7 +175,10 @@ class _Fitting:
                 text = f"[{step}]{text}"
             else:
                 text = f".{step}{text}" if isinstance(step, str) else f"[{step}]{text}"
-        return f"{text.removeprefix('.')} in {self._place}" if text else self._place
+        name, space, rest = self._place.partition(" ")
+        if name == "the" and text:
+            return f"{text.removeprefix('.')} in {self._place}"
+        return name + text + space + rest  # a place begins with the name of its column or port
 
 
 def _fields_of(value: Any, kind: RecordType) -> Mapping[str, Any] | None:

@@ -179,7 +179,7 @@ class Calls:
         if any(param.type.narrowed or param.type.structured for param in action.params):
             args = fit(name, action.params, args)
         self.gates.require(action, args, source)
-        needs_approval = self.gates.needs_approval(action, args)
+        needs_approval = self.gates.needs_approval(action, args, source)
         if not needs_approval:
             self.reserve()
         call = Call(self, self.progress.next_id(), action, args, source, owner)

@@ -8,6 +8,7 @@ from bdi.core.compiled import CompiledAgent
 from bdi.core.recorder import Recorder
 from bdi.protocol.records import RefuseRecord
 from experts.rules.engine import Engine
+from lang.emit.structures import is_missing
 from lang.ir.agents import Action
 from lang.values import Fault, Row, show_term
 
@@ -29,16 +30,25 @@ class Gates:
 
     def require(self, action: Action, args: Row, source: str) -> None:
         """Records a refusal, and raises it as a Fault."""
-        if action.requires is not None and not self._holds(action, "requires", args):
+        if action.requires is not None and not self._holds(action, "requires", args, source):
             explain = self._explain
             why = explain(action.name, args) if explain else "what it requires does not hold"
-            self._recorder.record(RefuseRecord, f"call {show_term(action.name, args)}", source, why)
-            # Plans compare the reason with "refused", so only a model is told more.
-            raise Fault(f"refused: {why}" if explain and source.startswith("model:") else "refused")
+            raise self._refusal(action, args, source, why)
 
-    def needs_approval(self, action: Action, args: Row) -> bool:
-        return action.approval is not None and self._holds(action, "approval", args)
+    def needs_approval(self, action: Action, args: Row, source: str) -> bool:
+        return action.approval is not None and self._holds(action, "approval", args, source)
 
-    def _holds(self, action: Action, which: str, args: Row) -> bool:
+    def _holds(self, action: Action, which: str, args: Row, source: str) -> bool:
         self._settle()
-        return bool(self._tests[action.name, which](*args))
+        try:
+            return bool(self._tests[action.name, which](*args))
+        except Fault as fault:
+            if not is_missing(fault):
+                raise
+            raise self._refusal(action, args, source, str(fault)) from None
+
+    def _refusal(self, action: Action, args: Row, source: str, why: str) -> Fault:
+        self._recorder.record(RefuseRecord, f"call {show_term(action.name, args)}", source, why)
+        # Plans compare the reason with "refused", so only a model is told more.
+        is_told = self._explain is not None and source.startswith("model:")
+        return Fault(f"refused: {why}" if is_told else "refused")

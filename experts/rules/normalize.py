@@ -12,6 +12,7 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
+from experts.rules.projections import projection
 from lang.emit.expressions import aggregated
 from lang.emit.lowering import Lowering
 from lang.emit.planning import PARTIAL, binds_itself
@@ -53,11 +54,21 @@ class Normalizer:
     def _add(self, head: Atom, body: Cond, label: str) -> None:
         parts = conjuncts(body)
         alone = len(atoms(body)) == 1
+        if not alone:
+            parts = self._projected(parts, label)
         parts = [
             self._name_blanks(part) if alone and isinstance(part, Atom) else self._part(part, label)
             for part in parts
         ]
         self.rules.append(Rule(head, And(tuple(parts)), label))
+
+    def _projected(self, parts: list[Cond], label: str) -> list[Cond]:
+        for atom in [part for part in parts if isinstance(part, Atom)]:
+            if taken := projection(atom, parts):
+                helper = self._helper(*free(atom, *taken).values())
+                self._add(helper, And((atom, *taken)), label)
+                parts = [helper if part is atom else part for part in parts if part not in taken]
+        return parts
 
     def _name_blanks(self, atom: Atom) -> Atom:
         return replace(atom, args=tuple(arg or self._lowering.variable() for arg in atom.args))

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
-from lang.check.context import Binding, Columns, Scope
+from lang.check.context import WRONG, Binding, Columns, Scope
 from lang.check.expressions import Expressions, sought
 from lang.check.narrowing import is_none
 from lang.check.typing_rules import narrowest
@@ -214,6 +214,7 @@ class Conjunction:
             for side, kind in zip(sought(part), types, strict=True):
                 if side.kind == "NAME" and side.name in new:
                     self.rule.report.error(side.span, "one new name is given twice", "rename one")
+                    whole = WRONG
                 elif side.kind == "NAME" and side.name in self.open:
                     self._declare(side, kind)
                     new.add(side.name)

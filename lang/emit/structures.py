@@ -18,13 +18,20 @@ from lang.values import (
     show,
 )
 
+_NO_KEY, _NO_INDEX = "the map has no key", "there is no index"
+
+
+def is_missing(fault: Fault) -> bool:
+    """Whether it is for an index or a key. A condition keeps only the words of its errors."""
+    return str(fault).startswith((_NO_KEY, _NO_INDEX))
+
 
 def part_at(values: Structured, key: Value) -> Value:
     for part in parts_at(values, key):
         return part
     if isinstance(values, MapValue):
-        raise Fault(f"the map has no key {show(key[:60])}")
-    raise Fault(f"there is no index {key} in a list of length {len(values.parts)}")
+        raise Fault(f"{_NO_KEY} {show(key[:60])}")
+    raise Fault(f"{_NO_INDEX} {key} in a list of length {len(values.parts)}")
 
 
 def parts_at(values: Structured, key: Value) -> Row:

@@ -31,12 +31,21 @@ def gap(words: list[Word], index: int) -> str:
     if right == "(":
         return "" if _opens_arguments(words, index) else " "
     if right == ":":
-        return " " if word.owner.kind in _COLON_APART else ""
+        return " " if word.owner.kind in _COLON_APART and not _in_function(words, index) else ""
     if left == ":":
         return "" if before.owner.kind in _COLON_JOINS else " "
     if word.opens and word.opens[0][0].kind in _ITEMS and left not in ("{", ",", ";"):
         return "  "
     return " "
+
+
+def _in_function(words: list[Word], index: int) -> bool:
+    """Whether this is the colon before the result of a `fn`."""
+    if words[index].owner.kind != "result":
+        return False
+    while words[index].owner.kind not in ("fn", "action"):
+        index -= 1
+    return words[index].owner.kind == "fn"
 
 
 def _is_sign(word: Word) -> bool:

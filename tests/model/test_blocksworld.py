@@ -18,8 +18,8 @@ def solve(problem):
     for attempt in problem["rounds"]:
         assert not session.all("output")
         columns = "action", "block", "support"
-        moves = [dict(zip(columns, [*move, "table"], strict=False)) for move in attempt["plan"]]
-        session.answer({"move": moves})
+        moves = [dict(zip(columns, move, strict=False)) for move in attempt["plan"]]
+        session.answer({"solution": [{"moves": moves}]})
     return session
 
 
@@ -34,5 +34,5 @@ def test_the_theory_agrees_on_every_plan_and_only_solved_problems_move_the_arm()
             plans += 1
         last = problem["rounds"][-1]
         assert len(session.all("output")) == (len(last["plan"]) if last["valid"] else 0)
-        accepted += session.agent.holds("move(_, _, _, _)")
+        accepted += session.agent.holds("solution(_)")
     assert (plans, accepted) == (257, 38)

@@ -48,8 +48,8 @@ def test_each_objection_cites_a_rule_that_the_handbook_states(parts, stimulus, s
     home = EXAMPLES / "requirements"
     session = Session((home / "requirements.bdi").read_text(), [("project", "Shed", "Tools")])
     scenario = {"stimulus": stimulus, "response": "shown", "seconds": seconds}
-    parts = [{"title": title} for title in parts]
-    session.answer({"statement": [{"text": "Lend."}], "scenario": [scenario], "part": parts})
+    parts = [{"titles": parts}]
+    session.answer({"statement": [{"text": "Lend."}], "scenario": [scenario], "parts": parts})
     assert {r.cite.removeprefix("Handbook ") for r in session.all("correction")} == rules
     assert all(f"**{rule}.**" in (home / "handbook.md").read_text() for rule in rules)
 

@@ -52,14 +52,14 @@ def circle():
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (order(items=[PEN, PEN, INK | {"price": "1"}]), r"items\[2\].price in o of order must be"),
-        (order(items=[{"item_id": "x"}]), r"items\[0\].price in o of order is missing"),
+        (order(items=[PEN, PEN, INK | {"price": "1"}]), r"o.items\[2\].price of order must be"),
+        (order(items=[{"item_id": "x"}]), r"o.items\[0\].price of order is missing"),
         (order(items=[PEN | {"price": 1001}]), "must be Float in 0..1000, not 1001"),
-        (order(paid={"cash": float("nan")}), r'paid\["cash"\] in o of order must be Float'),
-        (order(paid={1: 2.0}), "a key of paid in o of order must be String"),
-        (order(status="lost"), 'status in o of order must be "pending" | "delivered"'),
-        (order() | {"items": "pen"}, r'items in o of order must be \[Item\], not "pen"'),
-        (order() | {"items": circle()}, r"items\[0\] in o of order must be Item, not a list"),
+        (order(paid={"cash": float("nan")}), r'paid\["cash"\] of order must be Float'),
+        (order(paid={1: 2.0}), "a key of o.paid of order must be String"),
+        (order(status="lost"), 'o.status of order must be "pending" . "delivered"'),
+        (order() | {"items": "pen"}, r'items of order must be \[Item\], not "pen"'),
+        (order() | {"items": circle()}, r"o.items\[0\] of order must be Item, not a list"),
         (order() | {"items": range(10**12)}, "at most 1,000,000 bytes"),
         (order(id="x" * 1_000_000), "at most 1,000,000 bytes"),
         (None, "o of order must be Order, not nothing"),
@@ -101,13 +101,14 @@ def test_actions_outputs_and_approvals(tmp_path):
 
 @pytest.mark.parametrize(
     ("result", "why"),
-    [(order(items=[]), "there is no index 0"), (order(items=[INK]), "refused")],
+    [(order(items=[]), "there is no index 0"), (order(items=[INK]), "600.0 < 500.0")],
 )
 def test_a_guard_that_meets_a_missing_index_lets_no_call_through(result, why):
     refunds = []
     agent = PROGRAM.start(actions={"fetch": lambda id, hint: result, "refund": refunds.append})
-    agent.step(send=[("wanted", ["a"])])
-    assert why in agent.query("tag(why)")[0]["why"]
+    (refusal,) = (r for r in agent.step(send=[("wanted", ["a"])]).records if r.kind == "refuse")
+    assert why in refusal.because
+    assert agent.query("tag(why)") == [{"why": "refused"}]
     assert not refunds
 
 

@@ -14,6 +14,7 @@ from bdi.core.interpreter import Interpreter
 from bdi.core.run import Run
 from bdi.tools.why.explainer import Explainer
 from bdi.tools.why.explanation import Explanation
+from experts.proofs.nodes import breadth_first
 from lang.values import Row
 
 PROOFS = 500
@@ -57,7 +58,8 @@ class Proofs:
                 "nodes": [{name: node[name] for name in shown if node.get(name)} for node in nodes],
             }
         )
+        parts = (node.parts for node in breadth_first(explanation.root)[:NODES])
         facts = [
-            (n["relation"], tuple(n["args"])) for n in nodes if "relation" in n and "args" in n
+            (p["relation"], tuple(p["args"])) for p in parts if "relation" in p and "args" in p
         ]
         return len(self.kept) - 1, facts
