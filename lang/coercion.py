@@ -6,7 +6,6 @@ than the type goes. Sizes are added up on the way, and too large a value is refu
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 import math
 import numbers
@@ -190,7 +189,7 @@ def _fields_of(value: Any, kind: RecordType) -> Mapping[str, Any] | None:
         return dict(zip(value.keys, value.parts, strict=True))
     of = type(value)
     if (
-        dataclasses.is_dataclass(of)
+        hasattr(of, "__dataclass_fields__")
         or issubclass(of, Struct)
         or hasattr(of, "model_fields")
         or hasattr(of, "_fields")
