@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from bdi.hosts.program import load, loads, resume
     from bdi.hosts.sending import send
     from bdi.hosts.step import Step
-    from bdi.protocol.inputs import InputError
+    from bdi.protocol.inputs import Bad, InputError
     from bdi.protocol.record import Record
     from bdi.services.actions import CallInfo, current_call
     from bdi.services.memory import Memory
@@ -41,7 +41,7 @@ else:
             "bdi.hosts.agent": "Agent Program",
             "bdi.hosts.program": "load loads resume",
             "bdi.hosts.step": "Step",
-            "bdi.protocol.inputs": "InputError",
+            "bdi.protocol.inputs": "Bad InputError",
             "bdi.protocol.record": "Record",
             "bdi.core.run": "Limits",
             "bdi.events": "",
@@ -67,10 +67,10 @@ else:
     )
 
 __all__ = [
-    "Agent", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits", "Memory",
-    "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState", "Step",
-    "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork", "load",
-    "loads", "reject", "replay", "resume", "send", "status", "tell",
+    "Agent", "Bad", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits",
+    "Memory", "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
+    "Step", "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork",
+    "load", "loads", "reject", "replay", "resume", "send", "status", "tell",
 ]  # fmt: skip
 
 

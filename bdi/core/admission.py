@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
+
+from msgspec.structs import replace
 
 from bdi.core.downtime import abort_waits
 from bdi.core.responses import target_of
 from bdi.core.run import Run
+from bdi.core.signals import scans
 from bdi.core.validation import validator_of
 from bdi.protocol.inputs import (
     Answer,
+    Bad,
     Decide,
     Fact,
     Feedback,
@@ -19,6 +23,7 @@ from bdi.protocol.inputs import (
     Observe,
     Recall,
     Reply,
+    Scan,
 )
 from lang.ir.agents import Action, Unit
 from lang.values import MAX_SECONDS, SECOND, Fault, Row, show
@@ -38,6 +43,8 @@ def admit(run: Run, given: Input) -> Input:
     if isinstance(given, Decide) and abort_waits(run.internals):
         raise InputError("the run was cancelled, so no call is waiting for a decision")
     admitted = run.validator.conform(given, _action_answered(run, given))
+    if isinstance(admitted, Scan):
+        return _within_room(run, admitted) if admitted.send else admitted
     if isinstance(admitted, Observe) and admitted.send:
         _check_room(run, admitted)
     return admitted
@@ -50,11 +57,14 @@ def observe(
     retract: Iterable[Any] = (),
     send: Iterable[Any] = (),
     source: str = "sensor",
+    partial: bool = False,
 ) -> Observe:
     """An admitted input from facts such as `("level", "north", 3.2)` or `"fired"`."""
     validator, progress = run.validator, run.internals.progress
     if progress.ended or not progress.clock.now <= at <= _LATEST:
         _check_time(run, at)
+    if partial:
+        return _scan(run, at, sense, retract, send, source)
     try:
         sensed = []
         for item in sense if type(sense) is list else _items(sense, "sense"):
@@ -80,6 +90,28 @@ def observe(
     return admitted
 
 
+def _scan(run: Run, at: int, sense: object, retract: object, send: object, source: str) -> Scan:
+    sensed, bad = [], []
+    for item in _items(sense, "sense"):
+        if type(item) is tuple and item:
+            sensed.append((item[0], item[1:]))
+        elif isinstance(item, Bad):
+            bad.append((*_split(item.fact), item.because))
+        else:
+            sensed.append(_split(item))
+    retracted = tuple(map(_split, _items(retract, "retract")))
+    sent = tuple(map(_message, _items(send, "send")))
+    return cast(Scan, admit(run, Scan(at, tuple(sensed), retracted, sent, source, "", tuple(bad))))
+
+
+def shorten(run: Run, given: Scan) -> Scan:
+    """An admitted scan without its unchanged readings, to be stepped next in its place."""
+    wake = run.next_wake
+    if not run.started or run.clock.down or (wake is not None and wake < given.at):
+        return given  # what the run holds may change before the scan is applied
+    return scans.shortened(run.internals.members, given)
+
+
 def open_target(run: Run, given: Reply | Decide | Answer | Recall) -> int | None:
     """The id of the open call or ask that the response would go to, if there is one."""
     return target_of(run.internals.shared, given)
@@ -96,6 +128,8 @@ def _items(items: object, what: str) -> Iterable[Any]:
 def _split(item: object) -> Fact:
     if isinstance(item, str):
         return item, ()
+    if isinstance(item, Bad):
+        raise InputError("a Bad reading belongs in the `sense` of a step with partial=True")
     if isinstance(item, (tuple, list)) and item:
         return item[0], tuple(item[1:])
     raise InputError(f'a fact is a name and its values, such as ("level", 3), not {item!r:.60}')
@@ -126,6 +160,21 @@ def _check_room(run: Run, given: Observe) -> None:
         queue, limit = run.internals.members.queues[name], run.limits.queue
         if len(queue.offers) + count > limit and queue.length_at(given.at) + count > limit:
             raise InputError(f"the queue of {name} is full: its limit is {limit:,} values")
+
+
+def _within_room(run: Run, given: Scan) -> Scan:
+    """A full queue must not hide the readings, so what it cannot take is bad."""
+    room: dict[str, int] = {}
+    sent, bad = [], list(given.bad)
+    for name, value in given.send:
+        if name not in room:
+            room[name] = run.limits.queue - run.internals.members.queues[name].length_at(given.at)
+        room[name] -= 1
+        if room[name] >= 0:
+            sent.append((name, value))
+        else:
+            bad.append((name, None, f"its queue is full, at {run.limits.queue:,} values"))
+    return replace(given, send=tuple(sent), bad=tuple(bad))
 
 
 def _action_answered(run: Run, given: Input) -> Action | None:

@@ -48,7 +48,7 @@ class Run:
         try:
             if self.clock.down or type(given) is Downtime:
                 step_while_down(self.internals, given)
-            elif type(given) is Observe:
+            elif isinstance(given, Observe):
                 self.internals.observe(given)
             else:
                 self.internals.step(given)

@@ -12,7 +12,8 @@ from bdi.core.members import Members
 from bdi.core.progress import Ending
 from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
-from bdi.protocol.inputs import Cancel, Credit, Feedback, Input, Observe, Reset, Tick
+from bdi.core.signals import scans
+from bdi.protocol.inputs import Cancel, Credit, Feedback, Input, Observe, Reset, Scan, Tick
 from bdi.protocol.records import EndingRecord, EndRecord, ResetRecord, StartRecord
 from lang.values import show_term
 
@@ -120,14 +121,18 @@ class Stepper:
     def apply(self, given: Input) -> None:
         for deliberator in self._counting:
             deliberator.inputs += 1
-        if type(given) is Observe:
+        if isinstance(given, Observe):
             members = self.members
+            if type(given) is Scan:
+                scans.retract_bad(members, given)
             for name, pattern in given.retract:
                 beliefs, store = members.stores[name]
                 store.forget_all(pattern, beliefs.source(given.source))
             for name, row in given.sense:
                 beliefs, store = members.stores[name]
                 store.believe(row, beliefs.source(given.source))
+            if type(given) is Scan and given.steady:
+                scans.read_again(members, given.source)
             for name, value in given.send:
                 members.queues[name].put(value)
                 members.owner_of(name).recorder.changes += 1

@@ -105,11 +105,22 @@ class Store:
             else:
                 self._refuse("-", row, source, row)
 
-    def forget_all(self, pattern: Row, source: Source) -> None:
+    def matching(self, pattern: Row) -> list[Row]:
         columns = tuple(i for i, value in enumerate(pattern) if value is not None)
         find = self.written.finder(columns, len(pattern))
-        for row in sorted(find(tuple(pattern[i] for i in columns))):
+        return sorted(find(tuple(pattern[i] for i in columns)))
+
+    def forget_all(self, pattern: Row, source: Source) -> None:
+        for row in self.matching(pattern):
             self.forget(row, source)
+
+    def refresh_all(self, source: Source) -> None:
+        """As if the source wrote each of its rows again, but for those of this cycle."""
+        text, cycle = source.text, self._progress.cycle
+        provenance = (source, self._clock.now, cycle)
+        for row, (holder, _, written) in list(self.rows.items()):
+            if holder.text == text and written != cycle:
+                self._refresh(row, provenance)
 
     def _refuse(self, sign: str, row: Row, source: Source, old: Row) -> None:
         holder = self.rows[old][0]

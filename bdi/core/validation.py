@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
+from bdi.core.signals import sifting
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Fact, Input, InputError, Target, plain
 from lang.coercion import coerce
@@ -33,6 +34,9 @@ class Names(Generic[T]):
                 full = f"{agent.name}.{name}" if unit.system else name
                 self.items[full] = item
                 self._owners.setdefault(name, []).append(full)
+
+    def knows(self, name: str) -> bool:
+        return name in self.items or name in self._owners
 
     def find(self, name: object, hint: str = "") -> tuple[str, T]:
         if not isinstance(name, str):
@@ -105,6 +109,8 @@ class InputValidator:
 
     def _conform(self, given: Input, action: Action | None) -> Input:
         match given:
+            case inputs.Scan():
+                return self._scan(given)
             case inputs.Observe():
                 return inputs.Observe(
                     given.at,
@@ -157,6 +163,25 @@ class InputValidator:
                 given = replace(given, rating=coerce(given.rating, FLOAT, "a rating"), about=about)
                 return _with_texts(given, "comment", "who", "when")
         return given
+
+    def _scan(self, given: inputs.Scan) -> inputs.Scan:
+        find = self.beliefs.find
+        bad = [
+            (self.inputs.find(name)[0], None, sifting.reason(because))
+            if row is None and isinstance(name, str) and self.inputs.knows(name)
+            else sifting.reported(name, row, because, find)
+            for name, row, because in given.bad
+        ]
+        good, unfit = sifting.sift(given.sense, self.fitters, self.fact, find)
+        sent = []
+        for name, value in given.send:
+            try:
+                sent.append(self.message(name, value))
+            except Fault as fault:
+                unfit.append((self.inputs.find(name)[0], None, sifting.reason(str(fault))))
+        retracted = tuple([self.fact(*fact, True) for fact in given.retract])
+        rest = self.source(given.source), _text(given.when), (*bad, *unfit), bool(given.steady)
+        return inputs.Scan(given.at, tuple(good), retracted, tuple(sent), *rest)
 
     def _call(self, to: Target, action: Action | None) -> tuple[Target, Action | None]:
         if isinstance(to, int):

@@ -105,10 +105,12 @@ class Agent:
         retract: Iterable[Any] = _NOTHING,
         send: Iterable[Any] = _NOTHING,
         source: str = "sensor",
+        partial: bool = False,
     ) -> Step:
         """Bring readings and messages at `at` seconds, and run until the agent has to wait.
 
         Actions are called and answered before it returns; a model or a person is never waited for.
+        With `partial`, a bad reading retracts its belief, and the others are still applied.
         """
         run, driver = self.run, self.driver
         if driver.refusal:
@@ -122,7 +124,7 @@ class Agent:
             now = round(at * SECOND)
         else:
             now = to_micros(at)
-        return driver.step(observe(run, now, sense, retract, send, source))
+        return driver.step(observe(run, now, sense, retract, send, source, partial))
 
     def feed(self, input: Input) -> Step:
         """As `step`, for any input of the core."""

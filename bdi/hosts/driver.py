@@ -32,7 +32,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from bdi.core import listing
-from bdi.core.admission import admit
+from bdi.core.admission import admit, shorten
 from bdi.core.run import Run
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher, model_service
@@ -41,7 +41,7 @@ from bdi.hosts.host import Host
 from bdi.hosts.inbox import take_mail
 from bdi.hosts.release import Releaser
 from bdi.hosts.step import Step
-from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError
+from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Scan
 from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Header
@@ -176,6 +176,8 @@ class Driver:
             if run.ended:
                 return
             input = admit(run, replace(input, at=max(input.at, run.now)))
+        if writer is not None and type(input) is Scan:
+            input = shorten(run, input)
         self.releaser.take(input)
         if timed and writer is not None and writer.may_have_mail():
             self.take_mail()

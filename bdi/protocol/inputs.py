@@ -12,6 +12,7 @@ from msgspec import Struct
 
 T = TypeVar("T")
 Fact = tuple[str, tuple[Any, ...]]
+BadReading = tuple[str, tuple[Any, ...] | None, str]  # a name, what to retract, and why
 
 
 class InputError(ValueError):
@@ -38,6 +39,26 @@ class Observe(Timed, tag=0, frozen=True):
     send: tuple[tuple[str, Any], ...] = ()
     source: str = "sensor"
     when: str = ""  # the calendar time of a person's word
+
+
+class Scan(Observe, tag=11, frozen=True):
+    """Readings that are taken one by one: admission moves those that do not fit to `bad`.
+
+    With `steady`, all else that `source` has asserted is read again, unchanged.
+    """
+
+    bad: tuple[BadReading, ...] = ()
+    steady: bool = False
+
+
+class Bad(Struct, frozen=True):
+    """In the `sense` of a partial step: the device has no good reading of this belief.
+
+    `fact` is its name and keys, such as `("level", "north")` or `"temperature"`.
+    """
+
+    fact: Any
+    because: str = "the reading is bad"
 
 
 class Tick(Timed, tag=1, frozen=True):
@@ -133,4 +154,4 @@ class Downtime(Timed, tag=10, frozen=True):
 
 
 Response = Reply | Answer | Decide | Recall
-Input = Observe | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime
+Input = Observe | Scan | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime

@@ -39,6 +39,23 @@ class ForgetRecord(Stamped, tag="forget", frozen=True):
         return "-" + show_term(self.belief, self.args)
 
 
+class BadRecord(Stamped, tag="bad", frozen=True):
+    """A reading or message of a scan is left out. What matches `args` is retracted.
+
+    None among them matches anything. They are None if the reading names no fact.
+    """
+
+    belief: str
+    args: Row | None
+    source: str
+    because: str
+
+    @property
+    def text(self) -> str:
+        keyed = any(value is not None for value in self.args or ())
+        return f"bad {show_term(self.belief, self.args or () if keyed else ())} ({self.because})"
+
+
 class TellRecord(Stamped, tag="tell", frozen=True):
     """A plan tells another member a belief, or takes one back."""
 

@@ -75,11 +75,12 @@ class RemoteRun:
         retract: Iterable[Any] = (),
         send: Iterable[Any] = (),
         source: str = "sensor",
+        partial: bool = False,
     ) -> Observe:
         """One step's readings and messages, for `feed`."""
         if at is not None and self.clock == "real":
             raise InputError("this run is on the real clock, so an input cannot bring its time")
-        given = observe(self._blank, 0, sense, retract, send, source)
+        given = observe(self._blank, 0, sense, retract, send, source, partial)
         return replace(given, at=PRESENT if at is None else steering.to_micros(at))
 
     async def step(
@@ -89,9 +90,10 @@ class RemoteRun:
         retract: Iterable[Any] = (),
         send: Iterable[Any] = (),
         source: str = "sensor",
+        partial: bool = False,
     ) -> Step:
         """As `Agent.step`."""
-        return await self.feed([self.observation(at, sense, retract, send, source)])
+        return await self.feed([self.observation(at, sense, retract, send, source, partial)])
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         because = None if error is None else redact(str(error))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,9 +46,10 @@ class LiveAgent:
         retract: Iterable[Any] = (),
         send: Iterable[Any] = (),
         source: str = "sensor",
+        partial: bool = False,
     ) -> Step:
         """Bring readings and messages. Bad input raises InputError and changes nothing."""
-        return await self._take(self._agent.step, None, sense, retract, send, source)
+        return await self._take(self._agent.step, None, sense, retract, send, source, partial)
 
     def submit(
         self,
@@ -57,6 +58,7 @@ class LiveAgent:
         retract: Iterable[Any] = (),
         send: Iterable[Any] = (),
         source: str = "sensor",
+        partial: bool = False,
         timeout: float | None = None,
     ) -> Future[Step]:
         """As `step`, from any thread. The future gives the Step, or raises the InputError.
@@ -65,7 +67,7 @@ class LiveAgent:
         """
         # Copied, since the sender may fill its lists again before the input is taken.
         sense, retract, send = ([*p] if type(p) is list else p for p in (sense, retract, send))
-        job = partial(self._agent.step, None, sense, retract, send, source)
+        job = functools.partial(self._agent.step, None, sense, retract, send, source, partial)
         return self._host.jobs.put(job, timeout)
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
@@ -81,7 +83,9 @@ class LiveAgent:
         return await self._take(self._agent.reject, to, why, who)
 
     async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Step:
-        return await self._take(partial(self._agent.tell, *facts, retract=retract, who=who))
+        return await self._take(
+            functools.partial(self._agent.tell, *facts, retract=retract, who=who)
+        )
 
     async def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None
@@ -94,7 +98,7 @@ class LiveAgent:
     async def _take(self, method: Callable[..., Step], *args: Any) -> Step:
         """If this is cancelled, the input was not taken."""
         await anyio.lowlevel.checkpoint_if_cancelled()
-        step = await self._host.do(partial(method, *args))
+        step = await self._host.do(functools.partial(method, *args))
         await anyio.lowlevel.cancel_shielded_checkpoint()
         return step
 
@@ -110,7 +114,11 @@ class LiveAgent:
 
     async def until(self, condition: str | Callable[[], bool], agent: str | None = None) -> bool:
         """Wait until a condition holds, or a function gives True; False if the run stops first."""
-        test = partial(self.holds, condition, agent) if isinstance(condition, str) else condition
+        test = (
+            functools.partial(self.holds, condition, agent)
+            if isinstance(condition, str)
+            else condition
+        )
         check("the condition of until", test, ())
         return await self._host.until(test)
 

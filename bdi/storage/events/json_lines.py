@@ -11,6 +11,7 @@ import msgspec
 
 from bdi.protocol.inputs import (
     Answer,
+    BadReading,
     Cancel,
     Credit,
     Decide,
@@ -22,6 +23,7 @@ from bdi.protocol.inputs import (
     Recall,
     Reply,
     Reset,
+    Scan,
     Target,
     Tick,
 )
@@ -47,6 +49,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "downtime": (Downtime, ""),
 }
 _OBSERVE_KEYS = frozenset(Observe.__struct_fields__)
+_SCAN_KEYS = frozenset([*Scan.__struct_fields__, "partial"])
 _as_json = json.JSONEncoder(ensure_ascii=False, default=to_python).encode
 _decode = msgspec.json.Decoder().decode
 
@@ -61,9 +64,11 @@ def parse_json_line(line: str, at: int) -> Entry:
         at = _time(time)
     if fields.keys() <= _OBSERVE_KEYS:
         return _observe(at, fields)
+    if fields.keys() <= _SCAN_KEYS:
+        return _scan(at, fields)
     kinds = [key for key in fields if key in _KINDS]
     if not kinds:
-        raise _unknown_key(fields, _OBSERVE_KEYS, ["at", "sense", "retract", "send", *_KINDS])
+        raise _unknown_key(fields, _SCAN_KEYS, ["at", "sense", "retract", "send", *_KINDS])
     return _other(at, kinds[0], fields)
 
 
@@ -103,6 +108,21 @@ def _observe(at: int, fields: dict[str, Any]) -> Observe:
     return Observe(
         at, _facts(fields, "sense"), _facts(fields, "retract"), tuple(send), source, when
     )
+
+
+def _scan(at: int, fields: dict[str, Any]) -> Observe:
+    readings = _observe(at, fields)
+    steady, partial = fields.get("steady", False), fields.get("partial", False)
+    if not isinstance(steady, bool) or not isinstance(partial, bool):
+        raise InputError('"partial" and "steady" take true or false')
+    try:
+        bad = msgspec.convert(fields.get("bad", ()), tuple[BadReading, ...])
+    except msgspec.ValidationError:
+        example = '[["level", ["north"], "no signal"]]'
+        raise InputError(f'"bad" takes names with keys and a reason, as in {example}') from None
+    if not (bad or steady or partial):
+        return readings
+    return Scan(*msgspec.structs.astuple(readings), bad, steady)  # type: ignore[call-arg]
 
 
 def _facts(fields: dict[str, Any], key: str) -> tuple[Fact, ...]:
@@ -185,6 +205,8 @@ def format_json_line(entry: Entry) -> str:
                 show_term(name, row) if key == "retract" and NONE in row else [name, *row]
                 for name, row in fields[key]
             ]
+        if isinstance(entry, Scan):
+            fields["partial"] = True
         return one_line(_as_json(head | fields))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind

@@ -10,6 +10,7 @@ import msgspec
 
 from bdi.protocol.inputs import (
     Answer,
+    BadReading,
     Cancel,
     Decide,
     Downtime,
@@ -18,6 +19,7 @@ from bdi.protocol.inputs import (
     Observe,
     Reply,
     Reset,
+    Scan,
     Target,
     Tick,
 )
@@ -115,6 +117,8 @@ def _observe(at: int, scanner: Scanner) -> Observe:
     sense: list[Fact] = []
     retract: list[Fact] = []
     send: list[tuple[str, Any]] = []
+    bad: list[BadReading] = []
+    marks: set[str] = set()
     source = None
     while scanner.next != END:
         if scanner.accept("sense"):
@@ -125,6 +129,12 @@ def _observe(at: int, scanner: Scanner) -> Observe:
             send.append((scanner.name("an input"), scanner.value()))
             while scanner.accept(","):
                 send.append((scanner.name("an input"), scanner.value()))
+        elif scanner.accept("bad"):
+            facts = scanner.facts(wild=True)
+            because = scanner.string("the reason") if scanner.at_string() else "the reading is bad"
+            bad += [(name, row, because) for name, row in facts]
+        elif (mark := scanner.next) in ("partial", "steady") and scanner.accept(mark):
+            marks.add(mark)
         elif scanner.accept("from"):
             named = _source(scanner)
             if source not in (None, named):
@@ -132,7 +142,8 @@ def _observe(at: int, scanner: Scanner) -> Observe:
             source = named
         elif not scanner.accept(";"):
             raise scanner.expected("`,`, `from` or the end of the line")
-    return Observe(at, tuple(sense), tuple(retract), tuple(send), source or "sensor")
+    parts = at, tuple(sense), tuple(retract), tuple(send), source or "sensor"
+    return Scan(*parts, "", tuple(bad), "steady" in marks) if bad or marks else Observe(*parts)
 
 
 def _source(scanner: Scanner) -> str:
@@ -222,7 +233,7 @@ def _expect(at: int, line: str, start: int) -> Expect:
     raise LineError("expected a condition", start + 1)
 
 
-_OBSERVATIONS = ("sense", "retract", "send")
+_OBSERVATIONS = ("sense", "retract", "send", "bad", "partial", "steady")
 _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "reply": _reply,
     "approve": _approve,

@@ -13,6 +13,7 @@ from bdi.protocol.inputs import (
     Observe,
     Reply,
     Reset,
+    Scan,
     Target,
     Tick,
 )
@@ -85,6 +86,10 @@ def _observation(entry: Observe) -> str:
         "send": [f"{port} {show(value)}" for port, value in entry.send],
     }
     words = " ; ".join(f"{verb} {', '.join(items)}" for verb, items in clauses.items() if items)
+    if isinstance(entry, Scan):
+        bad = [f"bad {show_term(name, row or ())} {show(why)}" for name, row, why in entry.bad]
+        marks = ["steady"] if entry.steady else [] if bad else ["partial"]
+        words = " ; ".join(filter(None, [*marks, words, *bad]))
     if entry.source == "sensor":
         return words
     kind, _, name = entry.source.partition(":")

@@ -1,0 +1,1 @@
+"""Readings over time: scans, windowed signals and the calendar."""
