@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 from experts.rules.ruleset import Rule
 from lang.ir.agents import CheckedAgent, Clause, GoalSchema
-from lang.ir.logic import And, Atom, Cond, Const, Expr, Pattern, Var
+from lang.ir.logic import And, Atom, Cond, Const, Expr, Not, Pattern, Var
 from lang.ir.walk import free
 from lang.types import INT
 from plans.compiling.code import Watch
 
-ATTEND, NEVER, REWARD = "@attend", "@never", "@reward"
+ATTEND, BREACH, NEVER, REWARD = "@attend", "@breach", "@never", "@reward"
 
 
 def part(owner: object, what: str) -> str:
@@ -49,6 +49,10 @@ def rules_of(agent: CheckedAgent, watches: list[Watch]) -> Iterator[Rule]:
         yield Rule(Atom(ATTEND, (_number(i),)), attend.when, f"attend {attend.focus}")
     for i, never in enumerate(agent.nevers):
         yield Rule(Atom(NEVER, (_number(i), never.because)), never.when, f"never {i + 1}")
+    for i, assumed in enumerate(agent.assumptions):
+        yield Rule(
+            Atom(BREACH, (_number(i), assumed.because)), Not(assumed.when), f"assume {i + 1}"
+        )
     for i, reward in enumerate(agent.rewards):
         yield Rule(Atom(REWARD, (_number(i), reward.amount)), reward.when, f"reward {reward.plan}")
     for i, watch in enumerate(watches):

@@ -12,7 +12,7 @@ from bdi.core.beliefs import Beliefs
 from bdi.core.budget import Budget
 from bdi.core.calls import Calls, CallWait
 from bdi.core.compiled import CompiledAgent
-from bdi.core.conclusions import NEVER, part
+from bdi.core.conclusions import BREACH, NEVER, part
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
@@ -24,6 +24,7 @@ from bdi.core.outputs import Output, Outputs
 from bdi.core.recorder import Recorder
 from bdi.core.shared import Shared, WakingList
 from bdi.protocol.records import (
+    BreachRecord,
     DropRecord,
     ErrorRecord,
     InterruptRecord,
@@ -68,6 +69,9 @@ class Interpreter:
         self._meter.on_rounds = shared.meter.rounds
         self._unsettled = engine.changed
         self._broken = engine.relations[NEVER].rows
+        self._breaches = engine.relations[BREACH].rows if agent.assumptions else {}
+        self.breached: frozenset[Row] = frozenset()  # as at the end of the last cycle
+        self._learns = bool(agent.rewards or agent.assumptions)
         self._met: dict[int, None] = {}  # the awaits at which some task can go on
         for need in (*compiled.plans.module.needs, *compiled.gate_module.needs):
             if need[0] in ("rows", "index"):
@@ -143,7 +147,7 @@ class Interpreter:
             commanded = deliberator.act()
         if self._unsettled or self._met:
             self.sense()
-        if self._broken or self.agent.rewards:
+        if self._broken or self._learns:
             self.learn()
         return commanded or bool(scheduler.ready)
 
@@ -170,6 +174,10 @@ class Interpreter:
             return
         for plan in self.learning.reward():
             self.goals.touch_users_of(plan)
+        if self._breaches.keys() != self.breached:
+            for _, because in sorted(self._breaches.keys() - self.breached):
+                self.recorder.record(BreachRecord, because)
+            self.breached = frozenset(self._breaches)
         for _, because in sorted(self._broken):
             self.recorder.record(NeverRecord, because)
             self._progress.halt(f"a never rule was broken: {because}")
@@ -251,7 +259,7 @@ class Interpreter:
         self.beliefs.clear()
         self.goals.clear()
         self.introspection.clear()
-        self.learning.given = frozenset()
+        self.learning.given = self.breached = frozenset()
         self.deliberator.inputs = 0
         plans.clear(self.scheduler)
         if self.consultations is not None:

@@ -28,6 +28,7 @@ class AgentSnapshot(NamedTuple):
     credit: Row
     spent: Row
     draws: int = 0  # an older snapshot has none
+    breached: Row = ()  # the assumptions that do not hold
 
 
 class RunSnapshot(NamedTuple):
@@ -74,6 +75,7 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
         tuple(sorted(interpreter.learning.credit.items())),
         tuple(interpreter.budget.spent.items()),
         interpreter.draws,
+        tuple(sorted(interpreter.breached)),
     )
 
 
@@ -121,7 +123,7 @@ def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None
     interpreter.learning.credit.clear()
     interpreter.learning.credit.update(state.credit)
     interpreter.budget.spent.update(state.spent)
-    interpreter.draws = state.draws
+    interpreter.draws, interpreter.breached = state.draws, frozenset(state.breached)
     interpreter.introspection.update()
     interpreter.rederive()
     interpreter.engine.restore_timers(state.ages)

@@ -356,6 +356,16 @@ class DowntimeRecord(Stamped, tag="downtime", frozen=True):
         return f"up after {show(self.seconds)}s of downtime"
 
 
+class BreachRecord(Stamped, tag="breach", frozen=True):
+    """An `assume` rule has stopped holding. The run goes on, but no proof covers it any more."""
+
+    because: str
+
+    @property
+    def text(self) -> str:
+        return f"assumption breached ({self.because})"
+
+
 class NeverRecord(Stamped, tag="never", frozen=True):
     """A `never` rule is broken, so the run will end."""
 

@@ -52,7 +52,7 @@ def _conditions(agent: CheckedAgent) -> Iterator[Logic]:
         yield from (rule.when for rule in goal.desires)
         yield from (rule.when for rule in goal.intends)
         yield from (rule.when for rule in (*goal.achieved, *goal.impossible, *goal.suspends))
-    yield from (rule.when for rule in agent.nevers)
+    yield from (rule.when for rule in (*agent.nevers, *agent.assumptions))
     yield from (rule.when for rule in agent.rewards)
     for action in agent.actions.values():
         yield from filter(None, (action.requires, action.approval))

@@ -108,7 +108,7 @@ class AgentChecker:
         declarations.define(context, {})
         if use.name in self.declarations.taken:  # then its laws may name the agent's constants
             context.constants = self.context.constants
-        for node in declarations.of("refute", "never"):
+        for node in declarations.of("refute", "never", "assume"):
             if declarations.owner(node) not in self.declarations.taken:
                 message = f"`{node.kind}` has no effect in a theory that only judges answers"
                 report.error(
@@ -135,6 +135,7 @@ class AgentChecker:
             trusts=settings.trusts(context, declarations),
             refutes=context.refutes,
             nevers=beliefs.lower_nevers(context, declarations),
+            assumptions=beliefs.lower_assumptions(context, declarations),
             ports=context.ports,
             actions=context.actions,
             plans=plans,

@@ -14,8 +14,9 @@ from lang.check.declarations import Declarations
 from lang.check.typing_rules import widest
 from lang.diagnostics import place, quote
 from lang.ir.agents import Clause, Law, RelationSchema
-from lang.ir.logic import TRUE, Atom, Cond, Const
+from lang.ir.logic import TRUE, Atom, Cond, Const, Exists
 from lang.ir.processes import Column
+from lang.ir.walk import free
 from lang.syntax.tree import Node
 from lang.types import STRING, UNKNOWN
 from lang.values import Row, show_term
@@ -222,3 +223,15 @@ def lower_nevers(context: Context, declarations: Declarations) -> tuple[Clause, 
         when = rule.solve(node.parts[0].parts[0], scope)
         nevers.append(_clause(rule, node, Clause((), when, Const("", STRING), node.span), scope))
     return tuple(nevers)
+
+
+def lower_assumptions(context: Context, declarations: Declarations) -> tuple[Clause, ...]:
+    """One is breached when it has no solution, so its reason sees none of its variables."""
+    assumptions = []
+    for node in declarations.of("assume"):
+        clauses_of(context, node, ["because"], ["because"])
+        when = Conditions(context).solve(node.parts[0].parts[0], Scope())
+        closed = Clause((), Exists(tuple(free(when).values()), when), Const("", STRING), node.span)
+        because = _clause(Conditions(context), node, replace(closed, when=TRUE), Scope()).because
+        assumptions.append(replace(closed, because=because))
+    return tuple(assumptions)

@@ -14,7 +14,8 @@ from lang.syntax.tree import Node
 MAX_BASES = 50  # how deep blocks may take each other in
 
 _TOP_LEVEL = ("import", "agent", "theory", "system")
-_IN_THEORY = ("const", "alias", "record", "fn", "def", "belief", "fact", "law", "refute", "never")
+_RULES = ("fact", "law", "refute", "never", "assume")
+_IN_THEORY = ("const", "alias", "record", "fn", "def", "belief", *_RULES)
 _HEADER = ("CAP", "params", "bases")
 
 

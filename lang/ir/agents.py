@@ -33,7 +33,8 @@ class Law(Struct, frozen=True):
 
 
 class Clause(Struct, frozen=True):
-    """`achieved`, `impossible`, `suspend` or `refute` of what matches `args`; or a `never`.
+    """`achieved`, `impossible`, `suspend` or `refute` of what matches `args`; or a `never`
+    or an `assume`.
 
     The variables of `args` count as bound in `when`. `because` is a String.
     """
@@ -172,6 +173,7 @@ class CheckedAgent(Struct, frozen=True):
     trusts: dict[str, float]  # by "sensor" or "sensor:backup"
     refutes: dict[str, tuple[Clause, ...]]
     nevers: tuple[Clause, ...]
+    assumptions: tuple[Clause, ...]  # each `when` has no free variables
     ports: dict[str, Port]
     actions: dict[str, Action]
     plans: dict[str, Plan]

@@ -56,6 +56,7 @@ _FORMS = {
     "law": "law name = condition => conclusion",
     "trust": 'trust sensor "backup" 0.8',
     "refute": 'refute belief(…) when condition because "why"',
+    "assume": 'assume condition because "why"',
     "never": 'never condition because "why"',
     "accept": "accept belief from model",
     "sensed": "sensed level, door_open",

@@ -156,7 +156,7 @@ class CrossReference:
         agent = self.agent
         yield from (part for step in self.used_steps() for part in logic_of(step))
         yield from (part for goal in agent.goals.values() for part in logic_of_goal(goal))
-        yield from (rule.when for rule in agent.nevers)
+        yield from (rule.when for rule in (*agent.nevers, *agent.assumptions))
         yield from (rule.when for rule in agent.attends)
         yield from (part for rule in agent.rewards for part in (rule.when, rule.amount))
         for action in agent.actions.values():

@@ -27,7 +27,7 @@ _COLOURS = {
     for colour, kinds in {
         "green": "start resume done",
         "yellow": "abort suspend release pending refuse correction drop interrupt cancel ending",
-        "red": "fail error never stuck unmatched",
+        "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",
         "magenta": "attend ask verdict proposal thought observation",
     }.items()

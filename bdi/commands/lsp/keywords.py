@@ -17,6 +17,7 @@ MEANINGS = {
     "cite": "The authority for this law, shown in proofs and corrections.",
     "trust": "A source needs at least a belief's trust to replace or remove it.",
     "refute": "A model's belief does not hold while this rule matches it.",
+    "assume": "What `bdi prove` may take the world to keep true. A run records each breach.",
     "never": "Checked after every cycle, and by `bdi prove`. A violation ends the run.",
     "accept": "Lets guards read a relation that a model can influence.",
     "held": "The fact has held without a break for this long.",

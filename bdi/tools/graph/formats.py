@@ -14,6 +14,7 @@ _SHAPES = {
     "belief": ("([", "])", "ellipse"),
     "conclusion": ("(", ")", "egg"),
     "law": ("{{", "}}", "hexagon"),
+    "assume": ("{{", "}}", "hexagon"),
     "never": ("{{", "}}", "octagon"),
     "expert": ("{{", "}}", "folder"),
     "goal": ("((", "))", "doubleoctagon"),

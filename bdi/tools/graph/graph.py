@@ -91,6 +91,8 @@ class _Sketch:
             self._reads(self._relation(name), "refutes", *(clause.when for clause in clauses))
         for never in agent.nevers:
             self._reads(self._box("never", f"line {never.span.line}"), "", never.when)
+        for assumed in agent.assumptions:
+            self._reads(self._box("assume", f"line {assumed.span.line}"), "", assumed.when)
         for attend in agent.attends:
             self._reads(self._box("focus", attend.focus), "attend", attend.when)
         for goal in agent.goals.values():

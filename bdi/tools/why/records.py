@@ -6,6 +6,7 @@ from bdi.core.deliberation.table import Goal
 from bdi.protocol.record import Record
 from bdi.protocol.records import (
     AttendRecord,
+    BreachRecord,
     CallRecord,
     CommandRecord,
     NeverRecord,
@@ -22,7 +23,9 @@ from bdi.tools.why.grounds import Grounds
 from experts.proofs.nodes import ProofNode
 from lang.values import Row, show_term
 
-COMMANDS = frozenset({"start", "abort", "suspend", "resume", "release", "stuck", "attend", "never"})
+COMMANDS = frozenset(
+    {"start", "abort", "suspend", "resume", "release", "stuck", "attend", "never", "breach"}
+)
 GATES = frozenset({"call", "pending", "refuse"})
 
 
@@ -49,6 +52,8 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
                 if grounds.solver.value(rule.because, env) == record.because
             ]
             node.children = grounds.first_holding("never", "this must never be", broken, ())
+        case BreachRecord():
+            node.children = _breaches(grounds, record.because)
         case CallRecord() | PendingRecord():
             node.children = _gates(grounds, record.action, record.args)
         case RefuseRecord() if record.what.startswith("call "):
@@ -102,6 +107,15 @@ def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
     return [
         ProofNode("rule", "no attend rule holds", "the initial focus", parts={"rule": "attend"})
     ]
+
+
+def _breaches(grounds: Grounds, because: str) -> list[ProofNode]:
+    nodes = []
+    for rule in grounds.interpreter.agent.assumptions:
+        if grounds.solver.value(rule.because, {}) == because and not grounds.solutions(rule, ()):
+            attempt = grounds.why_not.attempt(rule.when, {})
+            nodes.append(grounds.failing("assume", "it does not hold", attempt, rule.span))
+    return nodes
 
 
 def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:

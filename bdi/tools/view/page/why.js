@@ -10,7 +10,7 @@ class Why {
 
   line(line) {
     const { kind, text, note, proof, frame, agent } = this.run.trace;
-    const isCommand = /^(start|abort|suspend|resume|release|stuck|attend|never|call|pending|refuse)$/.test(kind[line]);
+    const isCommand = /^(start|abort|suspend|resume|release|stuck|attend|never|breach|call|pending|refuse)$/.test(kind[line]);
     const heading = [agent[line] && [chip("quiet", agent[line]), " "], h("code", clipped(text[line], 5000)), h("div.dim", this.page.when(frame[line]))];
     if (proof[line] !== null) return this.show(heading, this.tree(this.run.proofs[proof[line]]));
     this.show(heading, note[line] && h("p.text", note[line]), isCommand && this.missing(), this.commandBehind(line));
