@@ -17,7 +17,7 @@ from bdi.support.lazy import exports
 if TYPE_CHECKING:
     from bdi.core.run import Limits
     from bdi.hosts.agent import Agent, Program
-    from bdi.hosts.mail import Receipt, approve, cancel, feedback, reject, tell
+    from bdi.hosts.mail import Receipt, approve, cancel, feedback, pause, reject, tell, unpause
     from bdi.hosts.program import load, loads, resume
     from bdi.hosts.sending import send
     from bdi.hosts.step import Step
@@ -50,7 +50,7 @@ else:
             "bdi.memory": "",
             "bdi.prove": "",
             "bdi.storage.journal.errors": "JournalError",
-            "bdi.hosts.mail": "Receipt approve cancel feedback reject tell",
+            "bdi.hosts.mail": "Receipt approve cancel feedback pause reject tell unpause",
             "bdi.storage.journal.reader": "Journal",
             "bdi.tools.replay": "Divergence Replay replay",
             "bdi.storage.journal.rewriting": "compact fork",
@@ -70,7 +70,7 @@ __all__ = [
     "Agent", "Bad", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits",
     "Memory", "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
     "Step", "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork",
-    "load", "loads", "reject", "replay", "resume", "send", "status", "tell",
+    "load", "loads", "pause", "reject", "replay", "resume", "send", "status", "tell", "unpause",
 ]  # fmt: skip
 
 

@@ -8,6 +8,7 @@ so none is taken of a run that is down.
 
 from __future__ import annotations
 
+from bdi.core.pausing import suspend_all
 from bdi.core.responses import take_note
 from bdi.core.stepper import Stepper
 from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
@@ -72,6 +73,8 @@ def _come_up(stepper: Stepper, resent: tuple[int, ...]) -> None:
             call.expire_in(micros(call.action.timeout))
     if progress.ending is not None:
         stepper.members.abort_all(progress.ending.because)
+    elif progress.paused is not None:
+        suspend_all(stepper.members)
     clock.ring()
     stepper.run_cycles()
     stepper.ring_through(clock.now)

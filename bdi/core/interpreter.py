@@ -56,7 +56,7 @@ class Interpreter:
         self.budget = Budget(agent.budget)
         self.draws = 0  # by `random`
         self._progress, self._tells, self._seed = shared.progress, shared.tells, shared.seed
-        self._wake = wake = partial(shared.awake.add, place)
+        self.wake = wake = partial(shared.awake.add, place)
         clock, limits, settle = shared.progress.clock, shared.limits, self.settle
         first_edition = edition(limits) < 2
 
@@ -242,7 +242,7 @@ class Interpreter:
         self.deliberator.attend(self.agent.initial_focus)
         self.settle()
         self.goals.changed = self.goals.urgent = True
-        self._wake()
+        self.wake()
 
     def cut_short(self) -> None:
         """Gives up on the handlers that are still running, and makes every output safe."""
@@ -254,7 +254,7 @@ class Interpreter:
         self.outputs.make_all_safe()
 
     def forget(self) -> None:
-        self._wake()
+        self.wake()
         self.engine.clear()
         self.beliefs.clear()
         self.goals.clear()

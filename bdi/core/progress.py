@@ -15,6 +15,12 @@ class Ending(NamedTuple):
     fault: bool
 
 
+class Paused(NamedTuple):
+    who: str
+    signal: bool
+    safe: bool  # its handlers have ended, and the safe outputs have been sent
+
+
 class RunProgress:
     def __init__(self) -> None:
         self.clock = Clock()
@@ -25,6 +31,7 @@ class RunProgress:
         self.deliberated = False  # in this step
         self.halted: str | None = None  # why the run must begin to end
         self.ending: Ending | None = None
+        self.paused: Paused | None = None
 
     def next_id(self) -> int:
         """For a call or an ask."""

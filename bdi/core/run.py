@@ -10,6 +10,7 @@ from bdi.core.downtime import step_while_down
 from bdi.core.limits import Limits as Limits
 from bdi.core.members import Members
 from bdi.core.progress import Ending as Ending
+from bdi.core.progress import Paused as Paused
 from bdi.core.queries import Queries
 from bdi.core.shared import Shared
 from bdi.core.stepper import Stepper
@@ -80,6 +81,11 @@ class Run:
         return self._progress.ending
 
     @property
+    def paused(self) -> Paused | None:
+        """None too once the run is ending."""
+        return self._progress.paused if self._progress.ending is None else None
+
+    @property
     def ended(self) -> bool:
         return self._progress.ended
 
@@ -102,7 +108,7 @@ class Run:
     @property
     def idle(self) -> bool:
         """Whether no plan is left, nor a timer that could start one."""
-        if not self.started or self.internals.members.have_plans:
+        if not self.started or self.paused or self.internals.members.have_plans:
             return False
         return all(rank[0] == BUDGET for rank in self.clock.ranks())
 
@@ -116,6 +122,8 @@ class Run:
     def status(self) -> str:
         if self.ended:
             return "ended"
+        if self.paused:
+            return "paused"
         if self.asks or not self.started or any(not call.pending for call in self.calls.values()):
             return "running"
         return "awaiting a person" if self.calls else "waiting"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bdi.core.deliberation import snapshot as goals
 from bdi.core.interpreter import Interpreter
-from bdi.core.progress import Ending
+from bdi.core.progress import Ending, Paused
 from bdi.core.run import Run
 from lang.values import Row
 from plans.running import snapshot as plans
@@ -46,6 +46,7 @@ class RunSnapshot(NamedTuple):
     cancelled: Row
     outputs: Row
     interpreters: tuple[AgentSnapshot, ...]
+    paused: Row | None = None
 
 
 def snapshot(run: Run) -> RunSnapshot:
@@ -61,6 +62,7 @@ def snapshot(run: Run) -> RunSnapshot:
         tuple(shared.cancelled.items()),
         tuple(sorted(shared.outputs.items())),
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
+        paused=None if progress.paused is None else tuple(progress.paused),
     )
 
 
@@ -97,6 +99,7 @@ def _restore(run: Run, state: RunSnapshot) -> None:
     progress.ids, progress.episode = state.ids, state.episode
     progress.started, progress.ended = state.started, state.ended
     progress.ending = None if state.ending is None else Ending(*state.ending)
+    progress.paused = None if state.paused is None else Paused(*state.paused)
     shared.cancelled.clear()
     shared.cancelled.update(state.cancelled)
     shared.outputs.clear()

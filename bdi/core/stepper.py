@@ -8,12 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from bdi.core import pausing
 from bdi.core.members import Members
 from bdi.core.progress import Ending
 from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
 from bdi.core.signals import scans
-from bdi.protocol.inputs import Cancel, Credit, Feedback, Input, Observe, Reset, Scan, Tick
+from bdi.protocol.inputs import (
+    Cancel,
+    Credit,
+    Feedback,
+    Input,
+    Observe,
+    Pause,
+    Reset,
+    Scan,
+    Tick,
+    Unpause,
+)
 from bdi.protocol.records import EndingRecord, EndRecord, ResetRecord, StartRecord
 from lang.values import show_term
 
@@ -45,7 +57,7 @@ class Stepper:
             return
         if given.at > self.clock.now:
             self.advance(given.at)
-        if not isinstance(given, (Cancel, Reset)):
+        if not isinstance(given, (Cancel, Reset, Pause)):
             self._start()
         if has_no_target(self.shared, given):
             self.ring_through(given.at)  # a timer of this instant may be about to make the call
@@ -112,7 +124,9 @@ class Stepper:
             if self.after_cycle:
                 for listener in self.after_cycle:
                     listener()
-            if not (busy or tells or progress.halted is not None):
+            if not (busy or tells or progress.halted is not None) and (
+                progress.paused is None or not pausing.make_safe(self.members, shared)
+            ):
                 break
             progress.cycle += 1
         if progress.ending is not None:
@@ -138,6 +152,10 @@ class Stepper:
                 members.owner_of(name).recorder.changes += 1
         elif isinstance(given, Cancel):
             self.end(given.reason, given.fault, given.who, given.when)
+        elif isinstance(given, Pause):
+            pausing.pause(self.members, self.shared, given)
+        elif isinstance(given, Unpause):
+            pausing.unpause(self.members, self.shared, given)
         else:
             respond(self.shared, given)
 

@@ -153,6 +153,10 @@ class InputValidator:
                 )
             case inputs.Cancel():
                 return _with_texts(replace(given, fault=bool(given.fault)), "reason", "who", "when")
+            case inputs.Pause():
+                return _with_texts(replace(given, signal=bool(given.signal)), "who", "when")
+            case inputs.Unpause():
+                return _with_texts(given, "who", "when")
             case inputs.Downtime():
                 resent = tuple(coerce(id, INT, "a call's id") for id in given.resent)
                 return inputs.Downtime(given.at, bool(given.over), resent)

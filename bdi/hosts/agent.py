@@ -19,7 +19,18 @@ from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
 from bdi.hosts.step import Step
-from bdi.protocol.inputs import Answer, Credit, Feedback, Input, InputError, Reply, Reset, plain
+from bdi.protocol.inputs import (
+    Answer,
+    Credit,
+    Feedback,
+    Input,
+    InputError,
+    Pause,
+    Reply,
+    Reset,
+    Unpause,
+    plain,
+)
 from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import new_header
@@ -184,6 +195,13 @@ class Agent:
     ) -> Step:
         return self._steer(Feedback(0, rating, comment, who, about=about))
 
+    def pause(self, who: str = "") -> Step:
+        """Suspend every plan; once their handlers have ended, the safe outputs are sent."""
+        return self._steer(Pause(0, who))
+
+    def unpause(self, who: str = "") -> Step:
+        return self._steer(Unpause(0, who))
+
     def _steer(self, given: PersonInput) -> Step:
         return self.feed(steering.addressed(self.run, steering.signed(given), self.present()))
 
@@ -208,6 +226,10 @@ class Agent:
     @property
     def ending(self) -> Ending | None:
         return self.run.ending
+
+    @property
+    def paused(self) -> bool:
+        return self.run.paused is not None
 
     @property
     def ended(self) -> bool:
@@ -287,6 +309,11 @@ class Agent:
                 self.detach()
             elif isinstance(error, KeyboardInterrupt):
                 self.close("interrupted")
+            elif isinstance(error, Terminated) and self.driver.pauses_on_signal:
+                try:
+                    self.driver.work(self.driver.pause_for_signal)
+                finally:
+                    self.detach()
             elif isinstance(error, Terminated):
                 self.close("terminated")
             elif isinstance(error, Exception):

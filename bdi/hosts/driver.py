@@ -41,7 +41,7 @@ from bdi.hosts.host import Host
 from bdi.hosts.inbox import take_mail
 from bdi.hosts.release import Releaser
 from bdi.hosts.step import Step
-from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Scan
+from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Pause, Scan
 from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Header
@@ -206,6 +206,19 @@ class Driver:
         self.releaser.closing = True
         if self.run.ending is None:
             self.releaser.take(admit(self.run, Cancel(self.clock.present(), reason, fault)))
+        self.come_up()
+        finish(self.run, self.clock, self.releaser, self.dispatcher)
+
+    @property
+    def pauses_on_signal(self) -> bool:
+        """Whether SIGTERM is to pause the run. One with no journal could never be resumed."""
+        resumable = self.releaser.writer is not None and self.run.ending is None
+        return self.host.on_signal == "pause" and resumable
+
+    def pause_for_signal(self) -> None:
+        """Pause the run, blocking for as long as its handlers take."""
+        self.releaser.closing = True
+        self.releaser.take(Pause(self.clock.present(), signal=True))
         self.come_up()
         finish(self.run, self.clock, self.releaser, self.dispatcher)
 

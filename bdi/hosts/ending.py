@@ -1,4 +1,4 @@
-"""Letting the handlers of an ending run finish."""
+"""Letting the handlers of a run finish, when it ends or a signal pauses it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from bdi.protocol.inputs import Tick
 
 
 def finish(run: Run, clock: RunClock, releaser: Releaser, dispatcher: Dispatcher) -> None:
-    """Block until the run has ended. A host's clock jumps ahead for the handlers."""
+    """Block until the run has ended, or is paused and safe. A host's clock jumps ahead."""
     models = dispatcher.models
-    while not run.ended:
+    while not (run.ended or (run.paused and run.paused.safe)):
         wake = run.next_wake
         assert wake is not None  # the grace of whichever handler is left
         patience = clock.seconds_until(wake)

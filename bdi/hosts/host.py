@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
 from bdi.protocol.inputs import InputError, plain
 from bdi.protocol.record import Record
@@ -15,6 +15,9 @@ from bdi.support.callbacks import check, notifier, output_notifier
 if TYPE_CHECKING:
     from bdi.core.calls import Call
     from bdi.services.memory import Memory
+
+
+OnSignal = Literal["end", "pause"]
 
 
 class CommonOptions(TypedDict, total=False):
@@ -29,6 +32,7 @@ class CommonOptions(TypedDict, total=False):
     wait_for_answers: bool
     credit: PathArg | Mapping[str, tuple[float, int]] | None
     keep_steps: int | None
+    on_signal: OnSignal
 
 
 class RunOptions(CommonOptions, total=False):
@@ -50,6 +54,7 @@ class Host:
     wait_for_answers: bool = False
     credit: PathArg | Mapping[str, tuple[float, int]] | None = None
     keep_steps: int | None = None
+    on_signal: OnSignal = "end"
     # For a host that serves calls and asks itself: given the new calls that have a function,
     # and the records, once they are on disk.
     dispatch: Callable[[list[Call], list[Record]], object] | None = None
@@ -62,7 +67,7 @@ class Host:
         return cls(**options)
 
     def __post_init__(self) -> None:
-        for name, kind in (("durability", Durability), ("clock", Clock)):
+        for name, kind in (("durability", Durability), ("clock", Clock), ("on_signal", OnSignal)):
             if getattr(self, name) not in get_args(kind):
                 choices = " or ".join(map(repr, get_args(kind)))
                 raise InputError(f"{name} is {choices}, not {getattr(self, name)!r}")

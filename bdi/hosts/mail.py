@@ -20,7 +20,17 @@ from bdi.core.run import Run
 from bdi.hosts.host import Host
 from bdi.hosts.release import Releaser
 from bdi.protocol.encoding import encode
-from bdi.protocol.inputs import Cancel, Decide, Downtime, Feedback, Input, InputError, Tick
+from bdi.protocol.inputs import (
+    Cancel,
+    Decide,
+    Downtime,
+    Feedback,
+    Input,
+    InputError,
+    Pause,
+    Tick,
+    Unpause,
+)
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord
@@ -67,6 +77,14 @@ def tell(path: PathArg, *facts: Any, retract: Iterable[Any] = (), who: str = "")
 
 def cancel(path: PathArg, reason: str = "cancelled", who: str = "") -> Receipt:
     return send(path, Cancel(0, reason, who=who))
+
+
+def pause(path: PathArg, who: str = "") -> Receipt:
+    return send(path, Pause(0, who))
+
+
+def unpause(path: PathArg, who: str = "") -> Receipt:
+    return send(path, Unpause(0, who))
 
 
 def feedback(

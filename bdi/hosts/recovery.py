@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bdi.hosts.driver import Driver
-from bdi.protocol.inputs import Downtime
+from bdi.protocol.inputs import Downtime, Unpause
 from bdi.protocol.record import Record
 from bdi.storage.journal.elapsed import elapsed
 
@@ -64,4 +64,6 @@ def _recover(driver: Driver, writer: Writer, undelivered: list[Record]) -> None:
         head.hosted = hosted
         writer.commit()
     driver.take_mail()  # it was sent to a live run, so before any deadline of the downtime
+    if run.paused and run.paused.signal:
+        releaser.take(Unpause(clock.present()))
     driver.come_up()

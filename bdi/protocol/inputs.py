@@ -153,5 +153,21 @@ class Downtime(Timed, tag=10, frozen=True):
     resent: tuple[int, ...] = ()
 
 
+class Pause(Timed, tag=12, frozen=True):
+    """Suspend every plan and go safe. A resume lifts a pause that a `signal` made."""
+
+    who: str = ""
+    when: str = ""
+    signal: bool = False
+
+
+class Unpause(Timed, tag=13, frozen=True):
+    """Let the goals go on. To a run that is not paused it does nothing."""
+
+    who: str = ""
+    when: str = ""
+
+
 Response = Reply | Answer | Decide | Recall
-Input = Observe | Scan | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime
+Operation = Pause | Unpause
+Input = Observe | Scan | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime | Operation

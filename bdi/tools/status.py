@@ -40,7 +40,7 @@ class RunState(Struct, frozen=True, kw_only=True):
     tenant: str
     agent: str
     created: str
-    status: str  # "running", "awaiting a person", "waiting" or "ended"
+    status: str  # "running", "awaiting a person", "waiting", "paused" or "ended"
     reason: str | None  # why it ended, or is ending
     fault: bool
     live: bool
@@ -53,6 +53,7 @@ class RunState(Struct, frozen=True, kw_only=True):
     asks: list[OpenCall]
     spent: dict[str, Any]
     queued: int  # mail that the run has not looked at yet
+    paused_by: str | None = None  # a person, or "a signal"
 
     def as_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self)
@@ -91,6 +92,7 @@ def describe(run: Run, header: Header, clock: Clock, *, live: bool, queued: int 
         asks=[OpenCall(ask.id, ask.name, to_python(ask.args)) for ask in run.asks.values()],
         spent=listing.spent(run),
         queued=queued,
+        paused_by=run.paused and ("a signal" if run.paused.signal else run.paused.who),
     )
 
 

@@ -37,6 +37,8 @@ COMMANDS = {
         "reject": "Reject a pending call.",
         "tell": "Give a run a belief, as a named person.",
         "send": "Send a value to an input of a run.",
+        "pause": "Suspend every plan of a run, and go safe.",
+        "unpause": "Let a paused run go on.",
         "cancel": "End a run in order.",
         "feedback": "Rate a run.",
     },

@@ -25,8 +25,9 @@ _TIME_WIDTH = 11
 _COLOURS = {
     kind: colour
     for colour, kinds in {
-        "green": "start resume done",
-        "yellow": "abort suspend release pending refuse correction drop interrupt cancel ending",
+        "green": "start resume done unpause",
+        "yellow": "abort suspend release pending refuse correction drop interrupt cancel ending"
+        " pause",
         "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",
         "magenta": "attend ask verdict proposal thought observation",

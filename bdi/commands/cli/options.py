@@ -149,6 +149,10 @@ class HostOptions(ServiceOptions):
     credit: Annotated[
         Path | None, _hosting("FILE", "Load learned credit from this file, and save it there.")
     ] = None
+    on_signal: Annotated[
+        Literal["end", "pause"] | None,
+        _hosting(None, "What SIGTERM does: end the run, or pause it and leave it to be resumed."),
+    ] = None
 
 
 @dataclass

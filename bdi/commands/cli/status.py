@@ -93,7 +93,8 @@ def _standing(state: RunState) -> str:
     if state.status == "ended":
         return f"ended ({state.reason})"
     ending = f", ending ({state.reason})" if state.reason else ""
-    return f"{state.status}{ending}, {'live' if state.live else 'stopped'}"
+    by = f" by {state.paused_by}" if state.paused_by else ""
+    return f"{state.status}{by}{ending}, {'live' if state.live else 'stopped'}"
 
 
 def _time(seconds: float) -> str:

@@ -31,7 +31,18 @@ from bdi.core.run import Run
 from bdi.hosts.mail import Receipt
 from bdi.hosts.step import Step
 from bdi.protocol.encoding import encode
-from bdi.protocol.inputs import Answer, Cancel, Decide, Feedback, Input, InputError, Observe, Reply
+from bdi.protocol.inputs import (
+    Answer,
+    Cancel,
+    Decide,
+    Feedback,
+    Input,
+    InputError,
+    Observe,
+    Pause,
+    Reply,
+    Unpause,
+)
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import Entry, ExpectFailed, located
 from bdi.storage.journal import steering
@@ -196,6 +207,12 @@ class RemoteRun:
 
     async def cancel(self, reason: str = "cancelled", who: str = "") -> Receipt:
         return await self.send(Cancel(0, reason, who=who))
+
+    async def pause(self, who: str = "") -> Receipt:
+        return await self.send(Pause(0, who))
+
+    async def unpause(self, who: str = "") -> Receipt:
+        return await self.send(Unpause(0, who))
 
     async def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None

@@ -84,13 +84,20 @@ class Deliberator:
                 goals.touch(goal)
         changed = self._review()
         for goal in sorted(changed, key=_order_of_adoption):
-            self._release_or_abort(goal)
+            if goal.orphaned or not self._stands_still(goal):
+                self._release_or_abort(goal)
         if goals.dirty:
             changed = self._review(changed)
         self._chosen = []
         for goal in self._resources.serving_order(self._rank(changed)):
-            if goal.plan is None or not self._supersede_or_suspend(goal, goal.plan):
+            if self._stands_still(goal):
+                if goal.plan is not None and goal.plan.running:
+                    goals.suspend(goal.plan, "Paused", "the run is paused")
+            elif goal.plan is None or not self._supersede_or_suspend(goal, goal.plan):
                 self._select(goal)
+
+    def _stands_still(self, goal: Goal) -> bool:
+        return self._progress.paused is not None and not goal.serves_a_handler
 
     def choose(self) -> None:
         """Stopping comes before starting."""

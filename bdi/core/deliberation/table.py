@@ -164,6 +164,10 @@ class Goal:
         """Whether only suspended plans want it."""
         return bool(self.askers) and not self.own and not any(w.active for w in self.askers)
 
+    @property
+    def serves_a_handler(self) -> bool:
+        return any(w.task.protected for goal in (self, *self.ancestors()) for w in goal.askers)
+
     def ancestors(self) -> set[Goal]:
         """The goals whose plans wait for this one, however indirectly."""
         found: set[Goal] = set()

@@ -92,6 +92,12 @@ class LiveAgent:
     ) -> Step:
         return await self._take(self._agent.feedback, rating, comment, who, about)
 
+    async def pause(self, who: str = "") -> Step:
+        return await self._take(self._agent.pause, who)
+
+    async def unpause(self, who: str = "") -> Step:
+        return await self._take(self._agent.unpause, who)
+
     async def reset(self) -> Step:
         return await self._take(self._agent.reset)
 
@@ -143,6 +149,10 @@ class LiveAgent:
     @property
     def ending(self) -> Ending | None:
         return self._agent.ending
+
+    @property
+    def paused(self) -> bool:
+        return self._agent.paused
 
     @property
     def ended(self) -> bool:

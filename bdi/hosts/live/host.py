@@ -6,6 +6,7 @@ outcomes come back as later inputs. With a `GroupCommit`, the disk is waited for
 the run takes no other input meanwhile, though questions already see the step.
 
     serving -> ending (handlers still act) -> stopped
+            -> pausing (handlers still act) -> stopped
             -> stopped (detached, or the journal failed)
 """
 
@@ -25,7 +26,7 @@ from bdi.hosts.live.commits import GroupCommit
 from bdi.hosts.live.jobs import JobQueue
 from bdi.hosts.live.late import LateCallbacks
 from bdi.hosts.live.streams import RecordStream
-from bdi.protocol.inputs import Cancel, InputError
+from bdi.protocol.inputs import Cancel, InputError, Pause
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import CancelRecord
@@ -224,6 +225,8 @@ class LiveHost:
         if len(self.jobs):
             await self.jobs.work(self.do)
         await self.do(self._take_outcomes)
+        if self.pausing and (paused := self.agent.run.paused) and paused.safe:
+            self.request_stop()
 
     def _take_outcomes(self) -> None:
         agent = self.agent
@@ -275,10 +278,18 @@ class LiveHost:
         """Begin the end, unless it has begun."""
 
         def cancel() -> None:
-            if not self.stopped and self.agent.ending is None:
+            if self.pausing and not fault:
+                if not self.agent.paused:
+                    self.agent.feed(Pause(self.agent.present(), signal=True))
+            elif not self.stopped and self.agent.ending is None:
                 self.agent.feed(Cancel(self.agent.present(), reason, fault))
 
         await self.do(cancel)
+
+    @property
+    def pausing(self) -> bool:
+        """Whether SIGTERM has come, and is to leave the run paused instead of ended."""
+        return self._end_request == "terminated" and self._driver.pauses_on_signal
 
     def request_end(self, reason: str) -> None:
         """As `end`, from a signal handler or any thread."""

@@ -20,12 +20,14 @@ from bdi.protocol.inputs import (
     Feedback,
     InputError,
     Observe,
+    Pause,
     Recall,
     Reply,
     Reset,
     Scan,
     Target,
     Tick,
+    Unpause,
 )
 from bdi.storage.events.entries import Entry, Expect, LineError
 from bdi.storage.events.scanner import parse_facts
@@ -44,6 +46,8 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "cancel": (Cancel, "reason"),
     "feedback": (Feedback, "rating"),
     "credit": (Credit, "plans"),
+    "pause": (Pause, ""),
+    "unpause": (Unpause, ""),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
     "downtime": (Downtime, ""),

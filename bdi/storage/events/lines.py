@@ -17,11 +17,13 @@ from bdi.protocol.inputs import (
     Fact,
     InputError,
     Observe,
+    Pause,
     Reply,
     Reset,
     Scan,
     Target,
     Tick,
+    Unpause,
 )
 from bdi.storage.events.entries import Entry, Expect, LineError
 from bdi.storage.events.json_lines import parse_json_line
@@ -239,6 +241,8 @@ _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "approve": _approve,
     "reject": _reject,
     "cancel": _cancel,
+    "pause": lambda at, scanner: Pause(at, _person(scanner)),
+    "unpause": lambda at, scanner: Unpause(at, _person(scanner)),
     "reset": lambda at, _: Reset(at),
     "tick": lambda at, _: Tick(at),
     "down": lambda at, _: Downtime(at),

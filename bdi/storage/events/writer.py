@@ -11,11 +11,13 @@ from bdi.protocol.inputs import (
     Downtime,
     InputError,
     Observe,
+    Pause,
     Reply,
     Reset,
     Scan,
     Target,
     Tick,
+    Unpause,
 )
 from bdi.storage.events.entries import Entry, Expect
 from bdi.storage.events.json_lines import format_json_line
@@ -70,6 +72,8 @@ def _spellings(entry: Entry) -> list[str]:
             return [f"reject {_target(entry.to)}{_optional(entry.why or None)}{_by(entry.who)}"]
         case Cancel():
             return ["cancel", f"cancel {show(entry.reason)}{_by(entry.who)}"]
+        case Pause() | Unpause():
+            return [type(entry).__name__.lower() + _by(entry.who)]
         case Expect():
             return [f"expect {entry.text}"]
         case Downtime():

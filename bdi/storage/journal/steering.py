@@ -14,11 +14,21 @@ from bdi.core import admission
 from bdi.core.admission import admit, observe
 from bdi.core.run import Run
 from bdi.protocol.encoding import decode
-from bdi.protocol.inputs import Cancel, Decide, Feedback, Input, InputError, Observe, Target, plain
+from bdi.protocol.inputs import (
+    Cancel,
+    Decide,
+    Feedback,
+    Input,
+    InputError,
+    Observe,
+    Operation,
+    Target,
+    plain,
+)
 from bdi.storage.journal.format import calendar_time
 from lang.values import MAX_SECONDS, SECOND, show_term
 
-PersonInput = Decide | Observe | Cancel | Feedback
+PersonInput = Decide | Observe | Cancel | Feedback | Operation
 Address = int | str | tuple[str, Iterable[Any] | None]
 
 

@@ -78,6 +78,8 @@ def _pursued(grounds: Grounds, goal: Goal, plan: PlanInstance) -> tuple[str, lis
         tasks = listing.describe_intention(grounds.interpreter, plan)["tasks"]
         places = dict.fromkeys(place(task["span"]) for task in tasks)
         return f"{show_term(*plan.key)} stands at {', '.join(places)}", nodes
+    if grounds.interpreter.recorder.progress.paused:
+        return _not_deliberated(grounds), nodes
     if goal.held is not None:
         return goal.held, nodes
     if goal.dormant:
@@ -124,4 +126,6 @@ def _not_deliberated(grounds: Grounds) -> str:
     run = grounds.interpreter.recorder.progress
     if run.ending is not None:
         return f"the run {'has ended' if run.ended else 'is ending'} ({run.ending.because})"
+    if run.paused is not None:
+        return "the run is paused"
     return "the agent has not deliberated since" if run.started else "the run has not started"

@@ -12,7 +12,7 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from bdi.commands.cli.driving.host_file import unserved
-from bdi.commands.cli.driving.leaving import ENDING, StayRule, stopped_at_once
+from bdi.commands.cli.driving.leaving import ENDING, PAUSING, StayRule, stopped_at_once
 from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status
@@ -42,7 +42,7 @@ async def _run(setup: Setup) -> None:
 
     def end(reason: str) -> None:
         host.request_end(reason)
-        os.write(2, f"{ENDING}\n".encode())
+        os.write(2, f"{PAUSING if host.pausing else ENDING}\n".encode())
 
     def stop() -> None:
         # The journal is as safe as after a crash, and no action that hangs can delay this.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bdi.tools.status import OpenCall
 
 ENDING = "ending in order; a second Ctrl-C stops at once"
+PAUSING = "pausing; a second signal stops at once"
 
 
 def place_of(agent: Agent) -> str:
@@ -38,6 +39,8 @@ class StayRule:
         agent, run = self._agent, self._agent.run
         if run.ended or run.ending is not None:
             return run.ended
+        if run.paused:
+            return False
         if not self._wait and (run.idle or run.only_people or self._stranded()):
             return True
         if run.next_wake is None and run.status != "running" and not self._said_waiting:
@@ -64,7 +67,7 @@ class StayRule:
         return self._agent.run.idle
 
     def complain(self) -> None:
-        if not self._agent.ended and self._stranded():
+        if not (self._agent.ended or self._agent.paused) and self._stranded():
             call = next(call for call in self._agent.run.calls.values() if not call.pending)
             again = f"bdi resume {place_of(self._agent)}" if self._agent.journal else "run it"
             raise UsageError(
@@ -93,6 +96,9 @@ def name_pending(pending: list[OpenCall], place: str | None) -> None:
 def final_status(setup: Setup) -> Status:
     agent = setup.agent
     assert agent is not None
+    if agent.run.paused and agent.journal is not None:
+        first = "" if agent.run.paused.signal else f"bdi unpause {place_of(agent)}, and then "
+        warn(f"paused; go on with: {first}bdi resume {place_of(agent)}")
     if exit_status(setup, agent.ending, agent.run.only_people) == Status.FINE:
         return Status.FINE
     place = None if agent.journal is None else place_of(agent)

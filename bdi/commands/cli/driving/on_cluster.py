@@ -77,7 +77,7 @@ def _refuse_local_options(settings: RunSettings) -> None:
     for field in fields(usual):
         if getattr(settings.hosting, field.name) != getattr(usual, field.name):
             flag = "--" + field.name.replace("_", "-")
-            if field.name in ("durability", "keep_steps", "credit"):
+            if field.name in ("durability", "keep_steps", "credit", "on_signal"):
                 raise UsageError(f"{flag} is for a local run: leave it out, or --temporal")
             raise UsageError(f"with --temporal, give {flag} to `bdi worker`, which serves the run")
 

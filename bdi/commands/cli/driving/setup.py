@@ -121,6 +121,7 @@ class Setup:
             "durability": hosting.durability,
             "credit": hosting.credit,
             "keep_steps": hosting.keep_steps,
+            "on_signal": hosting.on_signal or "end",
         }
 
     def open(self, **options: Any) -> Agent:

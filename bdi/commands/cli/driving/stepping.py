@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from bdi.commands.cli.driving.leaving import ENDING, StayRule, stopped_at_once
+from bdi.commands.cli.driving.leaving import ENDING, PAUSING, StayRule, stopped_at_once
 from bdi.commands.cli.driving.piping import PipeLines, PipeReader
 from bdi.commands.cli.driving.setup import Setup
 from bdi.commands.cli.errors import Status, UsageError
@@ -132,14 +132,15 @@ def _agent(setup: Setup, **options: Any) -> Iterator[Agent]:
             setup.trace.on_failure = stop
             try:
                 yield agent
-            except (KeyboardInterrupt, Terminated):
+            except (KeyboardInterrupt, Terminated) as signalled:
                 if setup.trace.failure is None and not agent.ended:
-                    warn(ENDING)
+                    pauses = isinstance(signalled, Terminated) and agent.driver.pauses_on_signal
+                    warn(PAUSING if pauses else ENDING)
                 raise
             finally:
                 setup.trace.on_failure = lambda: None
     except (KeyboardInterrupt, Terminated):
-        if not agent.ended:
+        if not (agent.ended or (agent.run.paused and agent.run.paused.safe)):
             warn(stopped_at_once(agent))
             raise typer.Exit(Status.INTERRUPTED) from None
         if setup.events is not None:  # its later lines were not checked

@@ -21,7 +21,7 @@ class Page {
 
   describeRun() {
     const { status, ending, steps, of, frames, id, created, last } = this.run;
-    const colour = ending?.[1] ? "aborted" : status === "awaiting a person" ? "suspended" : "quiet";
+    const colour = ending?.[1] ? "aborted" : ["awaiting a person", "paused"].includes(status) ? "suspended" : "quiet";
     fill(byId("status"), chip(colour, clipped(ending ? `${status}: ${ending[0]}` : status, 120)));
     const length = steps === of ? counted(of, "step") : `${steps.toLocaleString("en")} of ${counted(of, "step")}`;
     const parts = [length, `${clock(frames.at[0])} to ${clock(frames.at[last])}`, `run ${id}`, created];

@@ -85,7 +85,7 @@ function factText(relation, i) {
 const TONES = Object.fromEntries(
   Object.entries({
     running: "start resume resuming running",
-    suspended: "suspend suspending suspended held pending gaps gap missing",
+    suspended: "pause suspend suspending suspended held pending gaps gap missing",
     aborted: "abort aborting impossible stuck never breach refuse unavailable malformed",
     failed: "fail error",
     done: "done achieved sound",
