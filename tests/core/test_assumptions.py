@@ -31,6 +31,7 @@ def test_a_breach_is_recorded_each_time_that_it_begins():
 def test_a_snapshot_remembers_what_is_breached(tmp_path):
     with bdi.loads(TANK).start(journal=tmp_path / "run.db") as agent:
         agent.step(sense=[("level", 401)])
+        agent.detach()
     bdi.compact(tmp_path / "run.db")
     with bdi.resume(tmp_path / "run.db") as agent:
         assert breaches(agent, sense=[("level", 402)]) == []
