@@ -18,7 +18,8 @@ CHOICES = {
 @pytest.mark.parametrize("name", [name for group in COMMANDS.values() for name in group])
 def test_every_flag_that_takes_one_value_refuses_two(name):
     app = typer.Typer(add_completion=False)
-    app.command()(getattr(import_module(f"bdi.commands.cli.{name}"), name))
+    module = "lsp.command" if name == "lsp" else f"cli.{name}"
+    app.command()(getattr(import_module(f"bdi.commands.{module}"), name))
     params = typer.main.get_command(app).params
     needed = ["x" for param in params if param.required and param.param_type_name == "argument"]
     for option in params:
