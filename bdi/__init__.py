@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from bdi.support.lazy import exports
 
 if TYPE_CHECKING:
-    from bdi.core.run import Limits
+    from bdi.core import Limits
     from bdi.hosts.agent import Agent, Program
     from bdi.hosts.mail import Receipt, approve, cancel, feedback, pause, reject, tell, unpause
     from bdi.hosts.program import load, loads, resume
@@ -43,7 +43,7 @@ else:
             "bdi.hosts.step": "Step",
             "bdi.protocol.inputs": "Bad InputError",
             "bdi.protocol.record": "Record",
-            "bdi.core.run": "Limits",
+            "bdi.core": "Limits",
             "bdi.events": "",
             "bdi.explain": "",
             "bdi.journal": "",

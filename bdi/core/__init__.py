@@ -1,1 +1,38 @@
-"""The agent itself: `Run.step(input) -> records`, with no I/O of any kind."""
+"""The agent itself, with no I/O of any kind. This module lists all that other packages may use.
+
+    run = Run(Compiled(unit))
+    records = run.step(admit(run, given))
+
+Only `Run.step` and `restore` change a run. All else here reads it: looking, asking and observing
+never alter the records that it goes on to make. A run belongs to one thread at a time.
+
+- Admission. `admit` and `observe` check an input against a run, and raise `InputError` before
+  anything has changed. `conform` and an `InputValidator` make the checks that need no run.
+- Snapshots. `snapshot` gives nested tuples, between steps and not while the run is down. After
+  `restore`, the same inputs give the same records.
+- Views. `Run.members`, `Run.calls`, `Run.asks` and `Run.outputs` are live and read-only. The
+  `list_` functions give sorted copies in plain data.
+- Observers. `Run.add_observer` follows a run within its steps.
+"""
+
+from bdi.core.admission import admit, conform, observe, open_target, shorten
+from bdi.core.compiled import Compiled
+from bdi.core.conclusions import ATTEND, REWARD, part
+from bdi.core.deliberation.options import Key, Option
+from bdi.core.limits import EDITION, Limits, edition
+from bdi.core.listing import Item, credit_of, list_beliefs, list_goals, list_intentions, spent_by
+from bdi.core.member_view import MemberView
+from bdi.core.observers import Observer
+from bdi.core.progress import Ending, Paused
+from bdi.core.run import Run
+from bdi.core.state import SNAPSHOT_VERSION, restore, snapshot
+from bdi.core.validation import InputValidator, Names, validator_of
+from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
+
+__all__ = [
+    "ATTEND", "EDITION", "REWARD", "SNAPSHOT_VERSION", "AskView", "CallView", "Compiled", "Ending",
+    "GoalView", "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer",
+    "Option", "Paused", "PlanView", "ProvenanceView", "Run", "admit", "conform", "credit_of",
+    "edition", "list_beliefs", "list_goals", "list_intentions", "observe", "open_target", "part",
+    "restore", "shorten", "snapshot", "spent_by", "validator_of",
+]  # fmt: skip

@@ -17,9 +17,9 @@ from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
 from bdi.core.deliberation.table import instance_of
-from bdi.core.edition import edition
 from bdi.core.gates import Gates
 from bdi.core.learning import Learning
+from bdi.core.limits import edition
 from bdi.core.outputs import Output, Outputs
 from bdi.core.recorder import Recorder
 from bdi.core.shared import Shared, WakingList

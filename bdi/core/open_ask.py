@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
 
 from bdi.protocol.inputs import Answer, Recall
 from experts.judging.requests import Request
@@ -13,9 +12,7 @@ from lang.values import Row
 
 @dataclass(eq=False, slots=True)
 class OpenAsk:
-    """What a host must respond to: a `request`, or without one a recall of `count` memories."""
-
-    pending: ClassVar[bool] = False  # unlike a call, it never waits for a person
+    """See `AskView`."""
 
     id: int
     name: str
@@ -27,3 +24,4 @@ class OpenAsk:
     request: Request | None
     held: int  # tokens
     tries: int
+    pending: bool = False  # unlike a call, it never waits for a person

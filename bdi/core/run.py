@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from bdi.core.compiled import Compiled
 from bdi.core.downtime import step_while_down
-from bdi.core.limits import Limits as Limits
+from bdi.core.limits import Limits
+from bdi.core.member_view import MemberView
 from bdi.core.members import Members
-from bdi.core.progress import Ending as Ending
-from bdi.core.progress import Paused as Paused
+from bdi.core.observers import Observer, Observers
+from bdi.core.progress import Ending, Paused
 from bdi.core.queries import Queries
 from bdi.core.shared import Shared
 from bdi.core.stepper import Stepper
+from bdi.core.views import AskView, CallView, ClockView, OpenView
 from bdi.protocol.inputs import Downtime, Input, Observe, Tick
 from bdi.protocol.record import Record
 from lang.values import Value, to_python
@@ -21,6 +23,8 @@ from plans.clock import BUDGET, DEADLINE
 
 
 class Run:
+    """All its attributes are for reading, and `internals` is for the files of the core alone."""
+
     def __init__(self, compiled: Compiled, seed: int = 0, limits: Limits | None = None) -> None:
         self.compiled = compiled
         self.validator = compiled.validator
@@ -29,17 +33,28 @@ class Run:
         shared = Shared(compiled.unit, seed, self.limits)
         members = Members(compiled.agents, shared)
         self.internals = Stepper(members, shared)
-        self.interpreters = members.by_name
-        self.clock = shared.progress.clock
-        self.records = shared.records
-        self.calls, self.asks, self.outputs = shared.calls, shared.asks, shared.outputs
-        self._progress = shared.progress
+        self.members: Mapping[str, MemberView] = {m.agent.name: MemberView(m) for m in members.all}
+        self.clock: ClockView = shared.progress.clock
+        self.calls: OpenView[CallView] = shared.calls
+        self.asks: OpenView[AskView] = shared.asks
+        self.outputs: Mapping[str, Value] = shared.outputs  # the last value of each
+        self.records: Sequence[Record] = shared.records  # of the step under way
+        self._progress, self._clock, self._records = (
+            shared.progress,
+            shared.progress.clock,
+            shared.records,
+        )
+        self._observers = Observers(self.internals)
         queries = Queries(members.by_name)
         self.query, self.holds, self.truth = queries.query, queries.holds, queries.truth
         members.begin()
 
     def step(self, given: Input) -> list[Record]:
-        """Takes an admitted input. Returns the records that it causes, effects among them."""
+        """Takes an admitted input. Returns the records that it causes, effects among them.
+
+        The same program, seed and inputs give the same records. An error in the program is a
+        record, and may end the run; nothing is raised for it.
+        """
         progress = self._progress
         progress.steps += 1
         progress.deliberated = False
@@ -47,7 +62,7 @@ class Run:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            if self.clock.down or type(given) is Downtime:
+            if self._clock.down or type(given) is Downtime:
                 step_while_down(self.internals, given)
             elif isinstance(given, Observe):
                 self.internals.observe(given)
@@ -56,13 +71,21 @@ class Run:
         finally:
             if collecting:
                 gc.enable()
-        records = self.records[:]
-        self.records.clear()
+        records = self._records[:]
+        self._records.clear()
         return records
+
+    def add_observer(self, observer: Observer, agent: str | None = None) -> None:
+        """Between steps. With `agent`, it hears only of the member with that label."""
+        self._observers.add(observer, agent)
+
+    def remove_observer(self, observer: Observer) -> None:
+        """At any time, even from one of its hooks."""
+        self._observers.remove(observer)
 
     @property
     def now(self) -> int:
-        return self.clock.now
+        return self._clock.now
 
     @property
     def cycle(self) -> int:
@@ -97,8 +120,8 @@ class Run:
     @property
     def next_wake(self) -> int | None:
         if not self._progress.started:
-            return self.clock.now
-        return self.clock.next_due() if self.clock.timers else None
+            return self._clock.now
+        return self._clock.next_due() if self._clock.timers else None
 
     def ticks_before(self, at: int) -> Iterator[Tick]:
         """One for each timer due before then. The caller takes each before asking for the next."""
@@ -110,13 +133,13 @@ class Run:
         """Whether no plan is left, nor a timer that could start one."""
         if not self.started or self.paused or self.internals.members.have_plans:
             return False
-        return all(rank[0] == BUDGET for rank in self.clock.ranks())
+        return all(rank[0] == BUDGET for rank in self._clock.ranks())
 
     @property
     def only_people(self) -> bool:
         """Whether nothing but a decision, or its deadline, can move the run on."""
         waiting = self.status == "awaiting a person"
-        return waiting and all(rank[0] in (DEADLINE, BUDGET) for rank in self.clock.ranks())
+        return waiting and all(rank[0] in (DEADLINE, BUDGET) for rank in self._clock.ranks())
 
     @property
     def status(self) -> str:

@@ -15,7 +15,7 @@ from bdi.core.run import Run
 from lang.values import Row
 from plans.running import snapshot as plans
 
-VERSION = 1
+SNAPSHOT_VERSION = 1
 
 
 class AgentSnapshot(NamedTuple):
@@ -52,7 +52,7 @@ class RunSnapshot(NamedTuple):
 def snapshot(run: Run) -> RunSnapshot:
     progress, shared = run.internals.progress, run.internals.shared
     return RunSnapshot(
-        VERSION,
+        SNAPSHOT_VERSION,
         progress.clock.now,
         progress.clock.rung >= progress.clock.now,
         *(progress.cycle, progress.instant, progress.steps, progress.ids, progress.episode),
@@ -90,8 +90,8 @@ def restore(run: Run, data: Row) -> None:
 
 
 def _restore(run: Run, state: RunSnapshot) -> None:
-    if state.version != VERSION:
-        raise ValueError(f"the snapshot has version {state.version}, not {VERSION}")
+    if state.version != SNAPSHOT_VERSION:
+        raise ValueError(f"the snapshot has version {state.version}, not {SNAPSHOT_VERSION}")
     progress, shared, members = run.internals.progress, run.internals.shared, run.internals.members
     progress.clock.now, progress.clock.rung = state.now, state.now - (not state.rung)
     members.forget()

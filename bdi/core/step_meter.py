@@ -10,8 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from bdi.core.edition import edition
-from bdi.core.limits import Limits
+from bdi.core.limits import Limits, edition
 from bdi.core.progress import RunProgress
 from bdi.protocol.record import Record
 from experts.rules.engine import DERIVATIONS

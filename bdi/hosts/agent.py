@@ -11,10 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Unpack
 
-from bdi.core import listing
-from bdi.core.admission import admit, observe
-from bdi.core.compiled import Compiled
-from bdi.core.run import Ending, Limits, Run
+from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
@@ -250,7 +247,7 @@ class Agent:
     @property
     def credit(self) -> dict[str, tuple[float, int]]:
         """Each plan's average reward, and the number of its rewards."""
-        return listing.credit(self.run)
+        return credit_of(self.run)
 
     def state(self) -> RunState:
         from bdi.tools.status import describe

@@ -25,8 +25,7 @@ from bdi.services.models.model import Attempt, Model, failed
 from bdi.support.redaction import reason_for
 
 if TYPE_CHECKING:
-    from bdi.core.open_ask import OpenAsk
-    from bdi.core.run import Run
+    from bdi.core import AskView, Run
 
 Response = Attempt | tuple[str, ...]  # a try, or memories
 
@@ -84,7 +83,7 @@ class ModelService:
             elif self._model is not None:
                 self._ready.append((ask.id, failed("in doubt: the run stopped", retry=True)))
 
-    def _start(self, ask: OpenAsk, pause: float) -> None:
+    def _start(self, ask: AskView, pause: float) -> None:
         self._drop([ask.id])
         begun: Response | Future[Any]
         if ask.request is None:
@@ -159,8 +158,8 @@ class ModelService:
         if self._memory is None:
             prompts = (
                 prompt
-                for interpreter in run.interpreters.values()
-                for prompt in interpreter.agent.prompts.values()
+                for member in run.members.values()
+                for prompt in member.agent.prompts.values()
             )
             if not any(prompt.recall for prompt in prompts):
                 return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.storage.journal import elapsed
 from lang.values import SECOND
 

@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from bdi.core.admission import admit
-from bdi.core.run import Run
+from bdi.core import Run, admit
 from bdi.hosts.clock import RunClock
 from bdi.hosts.host import Host
 from bdi.hosts.release import Releaser
@@ -17,7 +16,7 @@ from bdi.protocol.records import CallRecord
 from bdi.services.actions import IN_DOUBT, Actions
 
 if TYPE_CHECKING:
-    from bdi.core.calls import Call
+    from bdi.core import CallView
     from bdi.hosts.asks import ModelService
 
 _TICKS_A_COMMIT = 1_000
@@ -50,7 +49,7 @@ class Dispatcher:
     ) -> None:
         self.models = models
         self.serves = host.dispatch is None and bool(actions.functions or models)
-        self.due: deque[Call] = deque()
+        self.due: deque[CallView] = deque()
         self.doubtful: set[int] = set()  # due calls that are failed instead of made
         self.in_action = False
         self._run, self._clock, self._releaser, self._actions = run, clock, releaser, actions
@@ -73,7 +72,7 @@ class Dispatcher:
     def release(self) -> None:
         run, releaser = self._run, self._releaser
         if (records := releaser.commit()) is not None:
-            calls: list[Call] = []
+            calls: list[CallView] = []
             if run.calls:
                 made = (run.calls.get(r.id) for r in records if type(r) is CallRecord)
                 calls = [call for call in made if call and call.name in self._actions.functions]
@@ -81,7 +80,7 @@ class Dispatcher:
             releaser.show(records)
         releaser.raise_held()
 
-    def send(self, calls: list[Call], records: list[Record]) -> None:
+    def send(self, calls: list[CallView], records: list[Record]) -> None:
         if self._dispatch is not None:
             self._releaser.tell_host(self._dispatch, calls, records)
             return
@@ -98,7 +97,7 @@ class Dispatcher:
                 self.serve()
         return run.steps != steps
 
-    def _perform(self, call: Call) -> Reply:
+    def _perform(self, call: CallView) -> Reply:
         if call.id in self.doubtful:
             return Reply(self._run.now, call.id, error=IN_DOUBT)
         self.in_action = True

@@ -31,9 +31,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from bdi.core import listing
-from bdi.core.admission import admit, shorten
-from bdi.core.run import Run
+from bdi.core import Run, admit, credit_of, shorten
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher, model_service
 from bdi.hosts.ending import finish
@@ -296,7 +294,7 @@ class Driver:
         if isinstance(self.host.credit, (str, PathLike)):
             from bdi.hosts.credit import save_credit
 
-            save_credit(self.host.credit, listing.credit(self.run))
+            save_credit(self.host.credit, credit_of(self.run))
 
     def drop(self) -> None:
         """Let go of the run as of its last commit."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher
 from bdi.hosts.release import Releaser

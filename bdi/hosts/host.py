@@ -13,7 +13,7 @@ from bdi.storage.journal.format import Clock, Durability, check_keep_steps
 from bdi.support.callbacks import check, notifier, output_notifier
 
 if TYPE_CHECKING:
-    from bdi.core.calls import Call
+    from bdi.core import CallView
     from bdi.services.memory import Memory
 
 
@@ -37,7 +37,7 @@ class CommonOptions(TypedDict, total=False):
 
 class RunOptions(CommonOptions, total=False):
     clock: Clock
-    dispatch: Callable[[list[Call], list[Record]], object] | None
+    dispatch: Callable[[list[CallView], list[Record]], object] | None
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Host:
     on_signal: OnSignal = "end"
     # For a host that serves calls and asks itself: given the new calls that have a function,
     # and the records, once they are on disk.
-    dispatch: Callable[[list[Call], list[Record]], object] | None = None
+    dispatch: Callable[[list[CallView], list[Record]], object] | None = None
 
     @classmethod
     def of(cls, options: RunOptions) -> Host:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher
 from bdi.hosts.release import Releaser

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.hosts.host import Host
 from bdi.hosts.release import Releaser
 from bdi.protocol.encoding import encode
@@ -213,4 +213,6 @@ class _StoppedRun:
 
 
 def _has_outputs(run: Run) -> bool:
-    return any(interpreter.outputs for interpreter in run.interpreters.values())
+    return any(
+        port.kind == "output" for agent in run.compiled.unit.agents for port in agent.ports.values()
+    )

@@ -17,7 +17,7 @@ from bdi.storage.events.expectations import Expectations
 from lang.values import Row
 
 if TYPE_CHECKING:
-    from bdi.core.run import Run
+    from bdi.core import Run
     from bdi.hosts.agent import Agent
     from bdi.storage.events.reader import EventsFile
 

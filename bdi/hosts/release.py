@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.hosts.host import Host
 from bdi.hosts.interrupts import Interrupts
 from bdi.hosts.step import Step, output_of

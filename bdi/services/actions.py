@@ -20,7 +20,7 @@ from lang.types import Type
 from lang.values import Fault, Row, to_python
 
 if TYPE_CHECKING:
-    from bdi.core.calls import Call
+    from bdi.core import CallView
 
 Function = Callable[..., Any]
 
@@ -106,15 +106,15 @@ class Actions:
             if is_async(function):
                 raise InputError(f"the action {name} is async, which needs bdi.live.start")
 
-    def function(self, call: Call) -> Function | None:
+    def function(self, call: CallView) -> Function | None:
         return self.functions.get(call.name)
 
-    def calling(self, call: Call) -> AbstractContextManager[None]:
+    def calling(self, call: CallView) -> AbstractContextManager[None]:
         return serving(
             self._run_id, call.id, call.name, to_python(call.args), call.id in self.resent
         )
 
-    def perform(self, call: Call, clock: Callable[[], int]) -> Reply:
+    def perform(self, call: CallView, clock: Callable[[], int]) -> Reply:
         try:
             with self.calling(call):
                 value = self.functions[call.name](*to_python(call.args))
@@ -129,8 +129,8 @@ class Actions:
                 raise
             return self.failure(call, clock(), error)
 
-    def reply(self, call: Call, at: int, value: object) -> Reply:
+    def reply(self, call: CallView, at: int, value: object) -> Reply:
         return result_of(call.name, call.action.result, at, call.id, value)
 
-    def failure(self, call: Call, at: int, error: BaseException) -> Reply:
+    def failure(self, call: CallView, at: int, error: BaseException) -> Reply:
         return Reply(at, call.id, error=reason_for(error))

@@ -9,8 +9,7 @@ from typing import Any
 
 import msgspec
 
-from bdi.core import listing
-from bdi.core.run import Run
+from bdi.core import Run, spent_by
 from bdi.protocol.inputs import Feedback, InputError
 from bdi.protocol.model_records import VerdictRecord
 from bdi.protocol.record import Record
@@ -93,6 +92,6 @@ def _budget(run: Run, kept: bool) -> dict[str, Any]:
         "kind": "budget",
         "at": run.now / SECOND,
         "kept": kept,
-        "spent": listing.spent(run),
+        "spent": spent_by(run),
         "status": run.status,
     }

@@ -9,9 +9,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from bdi.core.admission import admit
-from bdi.core.compiled import Compiled
-from bdi.core.run import Run
+from bdi.core import Compiled, Run, admit
 from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.plain import plain_record

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from bdi.core import listing
-from bdi.core.run import Run
+from bdi.core import Run, spent_by
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import Clock, Header
 from bdi.storage.journal.reader import Journal
@@ -90,7 +89,7 @@ def describe(run: Run, header: Header, clock: Clock, *, live: bool, queued: int 
         pending=open_calls(run, pending=True),
         calls=open_calls(run, pending=False),
         asks=[OpenCall(ask.id, ask.name, to_python(ask.args)) for ask in run.asks.values()],
-        spent=listing.spent(run),
+        spent=spent_by(run),
         queued=queued,
         paused_by=run.paused and ("a signal" if run.paused.signal else run.paused.who),
     )

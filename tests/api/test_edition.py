@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.core.edition import EDITION, edition
+from bdi.core import EDITION, edition
 from bdi.journal import write_journal
 from bdi.storage.journal.format import EarlierLimits
 

@@ -10,6 +10,7 @@ from bdi.commands.lsp.hover import hover
 from bdi.commands.lsp.meaning import definitions
 from bdi.storage.journal.reader import Journal
 from bdi.tools.view.recording import record
+from bdi.tools.why.explainer import Explainer
 from lang.formatting import format_text
 from lang.highlight import BdiLexer
 from tests.cli.shell import bdi, write
@@ -72,7 +73,7 @@ def test_why(first):
 
 def test_the_viewer_and_the_graph(first):
     with Journal("run.db") as journal:
-        page = msgspec.json.encode(record(journal)).decode()
+        page = msgspec.json.encode(record(journal, Explainer)).decode()
     assert "WORKER1 IS BUSY" in page and "running Work(2)" in page
     assert "desire not" in bdi("graph", "crew.bdi").out
 

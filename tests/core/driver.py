@@ -2,9 +2,7 @@
 
 from functools import lru_cache
 
-from bdi.core import admission
-from bdi.core.compiled import Compiled
-from bdi.core.run import Limits, Run
+from bdi.core import Compiled, Limits, Run, admission
 from bdi.protocol.inputs import Answer, Cancel, Decide, Reply, Reset, Tick
 from bdi.protocol.record import Record
 from lang.loader import loads

@@ -1,7 +1,6 @@
 import pytest
 
-from bdi.core import listing
-from bdi.core.state import snapshot
+from bdi.core import list_beliefs, snapshot
 from bdi.protocol.inputs import InputError
 from tests.core.driver import agent, main
 
@@ -10,7 +9,7 @@ def test_a_belief_carries_its_provenance_and_a_refresh_renews_it():
     a = agent('belief level(latest m: Float) expires 5s trust sensor "spare" 0.5')
     a.sense(("level", 3), at=1, source="sensor:spare")
     assert a.sense(("level", 3), at=4, source="human:ops") == []
-    (belief,) = listing.beliefs(a.run)
+    (belief,) = list_beliefs(a.run)
     assert (belief["source"], belief["trust"], belief["at"]) == ("human:ops", 1.0, 4.0)
     assert a.run.query("level(m) trust w") == [{"m": 3.0, "w": 1.0}]
     a.step(20)

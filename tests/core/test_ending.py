@@ -176,7 +176,7 @@ def test_a_reset_forgets_all_but_credit_and_starts_again():
     ]
     assert a.run.holds("n(0)")
     assert a.step()[0] == "start P for G (adopted)"
-    assert a.run.interpreters["A"].learning.credit == {"P": (3.0, 2)}
+    assert a.run.internals.members.by_name["A"].learning.credit == {"P": (3.0, 2)}
 
 
 def test_members_of_a_system_tell_each_other_in_the_next_cycle():

@@ -3,12 +3,12 @@ from itertools import product
 
 import pytest
 
-from bdi.core import listing
+from bdi.core import list_goals, list_intentions
 from tests.core.driver import agent, main
 
 
 def statuses(a):
-    return {goal["text"]: goal["status"] for goal in listing.goals(a.run)}
+    return {goal["text"]: goal["status"] for goal in list_goals(a.run)}
 
 
 def test_a_suspended_plan_is_listed_and_resumes_at_its_next_step():
@@ -308,7 +308,7 @@ def episodes(a, count, *facts):
 def test_softmax_follows_credit_and_the_seed():
     a = agent(LEARNER, seed=1)
     chosen = episodes(a, 300)
-    assert a.run.interpreters["A"].learning.credit.keys() == {"Poor", "Rich"}
+    assert a.run.internals.members.by_name["A"].learning.credit.keys() == {"Poor", "Rich"}
     assert 280 < chosen.count("Rich") < 300  # softmax gives 98%
     assert chosen == episodes(agent(LEARNER, seed=1), 300) != episodes(agent(LEARNER, seed=2), 300)
     assert set(episodes(a, 50, "banned")) == {"Poor"}
@@ -328,7 +328,7 @@ def test_many_options_stay_in_order_as_their_worths_change():
         n, worth = draw.randrange(30), draw.randrange(1000)
         worths[n] = worth
         a.sense(("site", n, worth))
-        (running,) = listing.intentions(a.run)
+        (running,) = list_intentions(a.run)
         assert worths[running["args"][0]] == max(worths.values())
 
 

@@ -69,7 +69,7 @@ def test_never_ends_the_run_and_nothing_runs_after():
 def test_a_program_that_reads_neither_keeps_nothing_and_can_still_be_asked():
     driver = agent(TANKS)
     driver.sense(("dirty", "a"))
-    assert not driver.run.interpreters["A"].introspection.kept
+    assert not driver.run.internals.members.by_name["A"].introspection.kept
     assert driver.run.query("running Wash(t, n)") == [{"t": "a", "n": 2}]
     driver.step(at=3)
     assert driver.run.query("running Wash(t, n)") == []

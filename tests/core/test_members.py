@@ -18,7 +18,10 @@ def test_members_are_made_in_order_with_their_numbers():
     driver = Driver(f"""{WORKER} const last = 2  const n = 7
       system S {{ for n in last - 1..last {{ a = Worker(n), b = Worker(10 * n) }}  c = Worker(n)
         for k in 1..0 {{ none = Worker(k) }} }}""")
-    found = {name: driver.run.query("mine(x)", name)[0]["x"] for name in driver.run.interpreters}
+    found = {
+        name: driver.run.query("mine(x)", name)[0]["x"]
+        for name in driver.run.internals.members.by_name
+    }
     assert list(found.items()) == [("a1", 1), ("b1", 10), ("a2", 2), ("b2", 20), ("c", 7)]
 
 
@@ -44,7 +47,7 @@ def test_member_lists_the_system_for_those_who_read_it():
     driver.step()
     assert driver.texts("tell") == ["tell w1 job(0)", "tell w2 job(0)"]
     assert driver.run.query("member(self, kind)", "boss") == [{"kind": "Boss"}]
-    assert "member" not in driver.run.interpreters["w1"].agent.relations
+    assert "member" not in driver.run.internals.members.by_name["w1"].agent.relations
 
 
 def test_own_names_win():

@@ -185,7 +185,7 @@ def test_a_choice_may_loop_through_its_own_first_event():
     """)
     for n in range(100):
         a.send("parts", n, at=n)
-    (instance,) = a.run.interpreters["A"].goals.instances.values()
+    (instance,) = a.run.internals.members.by_name["A"].goals.instances.values()
     assert len(instance.root.frames) == 1
     a.step(200)
     assert a.said == [*map(str, range(100)), "idle"]

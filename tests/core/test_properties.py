@@ -2,8 +2,7 @@ import msgspec
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bdi.core import state
-from bdi.core.run import Run
+from bdi.core import Run, state
 from bdi.protocol.record import as_tuples
 from tests.core.driver import Driver
 from tests.core.generated import Generator
@@ -59,7 +58,7 @@ def test_a_snapshot_after_every_step_changes_nothing(seed, reconsider):
 @given(seeds)
 def test_between_steps_each_strategy_obeys_its_row_and_each_resource_has_one_holder(seed):
     def check(driver):
-        goals = driver.run.interpreters["A"].goals
+        goals = driver.run.internals.members.by_name["A"].goals
         for goal in goals if driver.run.ending is None else ():
             strategy = goal.kind.declared.commitment
             assert not (goal.adopted and goal.achieved)
@@ -74,7 +73,8 @@ def test_between_steps_each_strategy_obeys_its_row_and_each_resource_has_one_hol
 
     driver = play(seed, between=check)
     strategies = {
-        name: goal.commitment for name, goal in driver.run.interpreters["A"].agent.goals.items()
+        name: goal.commitment
+        for name, goal in driver.run.internals.members.by_name["A"].agent.goals.items()
     }
     for record in driver.records:
         if record.kind == "abort" and record.reason in ("Unlicensed", "Superseded"):

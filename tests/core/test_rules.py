@@ -89,7 +89,7 @@ def test_after_any_additions_and_removals_the_engine_equals_a_naive_evaluation(l
         a.step(sense=[f for f in batch if f not in held], retract=[f for f in batch if f in held])
         held ^= set(batch)
         for i, expected in enumerate(naive(layers, held), 1):
-            assert set(a.run.interpreters["A"].rows(f"r{i}")) == expected
+            assert set(a.run.internals.members.by_name["A"].rows(f"r{i}")) == expected
 
 
 CLOSURE = """
@@ -138,7 +138,7 @@ def test_a_long_join_compiles():
 
 def test_observers_see_each_net_change_and_do_not_displace_each_other():
     a = agent("belief n(v: Int) law big = n(x) and x > 1 => big(x)")
-    (interpreter,) = a.run.interpreters.values()
+    (interpreter,) = a.run.internals.members.by_name.values()
     engine, first, second, sizes = interpreter.engine, [], [], []
     rows = engine.rows("big")
     engine.observe_changes("big", lambda _, added, removed: first.append(({*added}, {*removed})))

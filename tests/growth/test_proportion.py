@@ -4,6 +4,7 @@ import pytest
 
 from bdi.storage.journal.reader import Journal
 from bdi.tools.view.recording import proofs, record
+from bdi.tools.why.explainer import Explainer
 from tests.cli.shell import play, write
 from tests.core.driver import Driver, agent
 from tests.growth.work import assert_in_proportion
@@ -114,7 +115,7 @@ def test_viewing_a_proof_that_grows_in_each_step(laws, line, monkeypatch):
 
         def job():
             with Journal(journal) as opened:
-                assert record(opened, proofs=n)["proofs"]
+                assert record(opened, Explainer, proofs=n)["proofs"]
 
         return job
 

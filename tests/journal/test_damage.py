@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.protocol.inputs import Observe
 from bdi.storage.journal.format import new_header
 from bdi.storage.journal.writer import Writer

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi
-from bdi.core import state
-from bdi.core.run import Run
+from bdi.core import Run, state
 from bdi.protocol.record import as_tuples
 from bdi.storage.journal import packing, writer
 from tests.journal.support import trace

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bdi
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.journal import state_at, write_journal
 from tests.journal.support import (
     DESK,
@@ -135,7 +135,8 @@ def test_a_large_state_is_saved_less_often(path, frequent_snapshots):
 
 def test_snapshots_of_another_version_are_passed_over(path, frequent_snapshots, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("bdi.core.state.VERSION", 99)
+        patch.setattr("bdi.storage.journal.writer.SNAPSHOT_VERSION", 99)
+        patch.setattr("bdi.core.state.SNAPSHOT_VERSION", 99)
         echo_journal(path, 50)
     with bdi.resume(path) as agent:
         assert agent.step(send=[("parts", 1)]).outputs == [("count", 51)]

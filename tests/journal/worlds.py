@@ -6,7 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 import bdi
-from bdi.core.admission import admit
+from bdi.core import admit
 from bdi.events import EventsFile, Expect
 from bdi.protocol.inputs import Answer, Cancel, Decide, InputError, Observe, Reply, Reset, Tick
 from lang import loader

@@ -4,9 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from bdi.core import admission, state
-from bdi.core.compiled import Compiled
-from bdi.core.run import Limits, Run
+from bdi.core import Compiled, Limits, Run, admission, state
 from bdi.events import parse_line
 from bdi.protocol.inputs import Decide, Observe, Reply, Tick
 from bdi.tools.prove.waits import watch_channels
@@ -99,11 +97,14 @@ class Witness:
                     found = self.dead_ends(run)
                     assert found is None or kind in found
                 else:
-                    assert run.ending is None and run.interpreters["Random"].goals.instances
+                    assert (
+                        run.ending is None
+                        and run.internals.members.by_name["Random"].goals.instances
+                    )
 
     def dead_ends(self, run, most=60):
         """Which properties fail from here on, by trying all inputs; None if that takes too long."""
-        interpreter, used = run.interpreters["Random"], set()
+        interpreter, used = run.internals.members.by_name["Random"], set()
         watch_channels(interpreter, used)
         goals = {g.kind.name for g in interpreter.goals if g.adopted} - self.services
         channels = blocked_channels(interpreter)

@@ -10,12 +10,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bdi
-from bdi.core import listing
-from bdi.core.admission import admit
+from bdi.core import admit, list_beliefs, list_goals, list_intentions
 from bdi.protocol.inputs import Reset
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild, state_at
 from bdi.tools.view.recording import PageRecorder, record
+from bdi.tools.why.explainer import Explainer
 from lang.values import show_term
 from tests.core.generated import Generator
 from tests.journal import worlds
@@ -58,17 +58,15 @@ def recorded(recording, frame):
 
 def listed(run):
     state = {(call.id, call.pending) for call in run.calls.values()}
-    for interpreter in run.interpreters.values():
-        for name in interpreter.agent.relations:
-            state |= {
-                (interpreter.label, show_term(name, row)) for row in interpreter.engine.rows(name)
-            }
-        if interpreter.deliberator.focus:
-            state.add((interpreter.label, interpreter.deliberator.focus))
-    for b in listing.beliefs(run):
+    for member in run.members.values():
+        for name in member.agent.relations:
+            state |= {(member.label, show_term(name, row)) for row in member.rows(name)}
+        if member.focus:
+            state.add((member.label, member.focus))
+    for b in list_beliefs(run):
         state.add((b["agent"], b["text"], b["source"], b["trust"], b["at"], b["cycle"]))
-    state |= {(g["agent"], g["text"], g["status"], g["because"]) for g in listing.goals(run)}
-    for plan in listing.intentions(run):
+    state |= {(g["agent"], g["text"], g["status"], g["because"]) for g in list_goals(run)}
+    for plan in list_intentions(run):
         state.add((plan["agent"], plan["id"], plan["text"], plan["state"]))
         state |= {(plan["agent"], plan["id"], task["span"]) for task in plan["tasks"]}
     return state
@@ -84,7 +82,7 @@ def assert_every_frame_is_true(path, proofs=3):
 
     with Journal(path) as journal:
         rebuild = Rebuild(journal, step=0)
-        recorder = Listing(journal, rebuild, proofs, journal.head.steps)
+        recorder = Listing(journal, rebuild, Explainer, proofs, journal.head.steps)
         for _, raws in rebuild.steps():
             recorder.after_step(raws)
     recording = recorder.result()
@@ -131,7 +129,7 @@ def test_a_compacted_journal_begins_with_what_held_then(tmp_path):
 def test_a_part_of_a_run_begins_with_what_held_before_it(tmp_path):
     path = farm(tmp_path / "run.db", 500)
     with Journal(path) as journal:
-        part = record(journal, since=400_000_000, until=450_000_000)
+        part = record(journal, Explainer, since=400_000_000, until=450_000_000)
     assert part["run"]["steps"] == 51
     assert recorded(part, 0) == listed(state_at(path, 399).run)
     assert recorded(part, len(part["frames"]["step"]) - 1) == listed(state_at(path, 450).run)
@@ -139,7 +137,7 @@ def test_a_part_of_a_run_begins_with_what_held_before_it(tmp_path):
 
 def test_proofs_are_thinned_where_they_are_frequent_and_kept_where_they_are_rare(tmp_path):
     with Journal(farm(tmp_path / "run.db", 1000)) as journal:
-        recording = record(journal, proofs=10)
+        recording = record(journal, Explainer, proofs=10)
     relations = {each["name"]: each["spans"] for each in recording["agents"][0]["relations"]}
     proved = [span["first"] for span in spans(relations["stored"]) if span["proof"] is not None]
     assert 10 < len(proved) <= 20
@@ -154,7 +152,7 @@ def test_a_proof_is_made_again_when_a_fact_under_it_changes(tmp_path):
         for second, celsius in enumerate((7, 8)):
             agent.step(at=second, sense=[("t", celsius)])
     with Journal(tmp_path / "run.db") as journal:
-        recording = record(journal)
+        recording = record(journal, Explainer)
     (hot,) = (each for each in recording["agents"][0]["relations"] if each["name"] == "hot")
     proofs = [msgspec.json.encode(recording["proofs"][each]) for each in hot["spans"]["proof"]]
     assert [(b"t(7)" in proof, b"t(8)" in proof) for proof in proofs] == [(1, 0), (0, 1)]

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from bdi.commands.cli.terminal import is_terminal, one_line, warn
 from bdi.commands.cli.trace import TracePrinter
-from bdi.core import listing
+from bdi.core import Item, Observer, list_beliefs, list_goals, list_intentions
 from bdi.hosts.agent import Agent
 from bdi.hosts.player import Player
 from bdi.protocol.inputs import InputError, Tick
@@ -56,7 +56,7 @@ class Screen:
         if self._early.pop(id(record), None) is None:
             self.trace(record)
 
-    def preview(self, records: list[Record]) -> None:
+    def preview(self, records: Sequence[Record]) -> None:
         for record in records:
             if id(record) not in self._early:
                 self._early[id(record)] = record
@@ -66,7 +66,7 @@ class Screen:
         self.say("\n".join(map(one_line, lines)) or "none")
 
 
-class Console:
+class Console(Observer):
     """A script's bad lines and failed `expect`s are counted; a person's are only reported."""
 
     def __init__(self, agent: Agent, player: Player, screen: Screen) -> None:
@@ -76,7 +76,7 @@ class Console:
         self._typed = sys.stdin is not None and sys.stdin.isatty()
         self._lines = self._prompted() if self._typed else _piped()
         self._put_off: list[str] = []  # a line that came in a pause, and waits for the step's end
-        self._paused = False
+        self._paused = self._stepping = False
         self._looks: dict[str, Callable[[str], None]] = {
             "why": self._why,
             "query": self._query,
@@ -162,19 +162,21 @@ class Console:
         if not event and (wake is None or self._run.ended):
             self._screen.say("nothing is due; give an input, as in `step sense ...`")
             return
-        self._run.internals.after_cycle[:] = [self._pause]
+        self._stepping = True
+        self._run.add_observer(self)
         try:
             if event:
                 self._guarded(self._take, line.replace("step", "    ", 1))
             else:
                 self._guarded(lambda _: self._play(Tick(wake or 0)), "")
-            if self._run.internals.after_cycle and self._run.cycle != cycle:
+            if self._stepping and self._run.cycle != cycle:
                 self._screen.say("the step is over")
         finally:
-            self._run.internals.after_cycle.clear()
+            self._run.remove_observer(self)
 
-    def _pause(self) -> None:
-        """Nothing may be raised from here: it would cut the step short."""
+    def cycle_ended(self) -> None:
+        if not self._stepping:
+            return
         run, line = self._run, None
         self._paused = True
         with suppress(OSError), _signals_put_off():
@@ -183,7 +185,7 @@ class Console:
             line = self._next_order() or "quit"
         self._paused = False
         if line is None or _split(line) != ("step", ""):
-            run.internals.after_cycle.clear()
+            self._stepping = False
             self._put_off += filter(None, [line])
 
     # Looking
@@ -199,25 +201,23 @@ class Console:
         self._screen.say(str(self._agent.why(question)))
 
     def _query(self, text: str) -> None:
-        bare, interpreters = Explainer(self._run, self._agent.program.checked).addressed(text, None)
-        found = self._run.query(
-            bare, interpreters[0].agent.name if len(interpreters) == 1 else None
-        )
+        bare, members = Explainer(self._run, self._agent.program.checked).addressed(text, None)
+        found = self._run.query(bare, members[0].agent.name if len(members) == 1 else None)
         lines = (", ".join(f"{name} = {show(v)}" for name, v in each.items()) for each in found)
         self._screen.list(line or "true" for line in lines)
 
     def _beliefs(self) -> Iterator[str]:
-        for each in listing.beliefs(self._run):
+        for each in list_beliefs(self._run):
             when = format_time(round(each["at"] * SECOND))
             yield f"{_named(each)}  -- from {each['source']} at {when}, trust {each['trust']:g}"
 
     def _goals(self) -> Iterator[str]:
-        for each in listing.goals(self._run):
+        for each in list_goals(self._run):
             detail = each["plan"] or each["because"]
             yield f"{_named(each)} is {each['status']}" + (f"  -- {detail}" if detail else "")
 
     def _plans(self) -> Iterator[str]:
-        for each in listing.intentions(self._run):
+        for each in list_intentions(self._run):
             places = ", ".join(place(task["span"]) for task in each["tasks"])
             yield f"{_named(each)} for {each['goal']} is {each['state']}  -- {places}"
 
@@ -238,7 +238,7 @@ def _split(line: str) -> tuple[str, str]:
     return word, "".join(rest).strip()
 
 
-def _named(item: listing.Item) -> str:
+def _named(item: Item) -> str:
     return ".".join(filter(None, (item["agent"], item["text"])))
 
 

@@ -21,7 +21,7 @@ from bdi.commands.cli.options import (
 )
 from bdi.commands.cli.places import new_journal
 from bdi.commands.cli.terminal import warn
-from bdi.core.run import Limits
+from bdi.core import Limits
 from bdi.hosts.agent import Agent
 from bdi.hosts.program import load
 

@@ -11,7 +11,7 @@ import typer
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.commands.cli.steering import Recipient, deliver
-from bdi.core.validation import validator_of
+from bdi.core import validator_of
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import NAME, STRING, Scanner
 from bdi.storage.journal.steering import sending

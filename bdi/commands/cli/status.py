@@ -13,8 +13,7 @@ from bdi.commands.cli.layout import clock
 from bdi.commands.cli.options import AsJson, ClusterOptions, grouped
 from bdi.commands.cli.places import RUNS
 from bdi.commands.cli.terminal import counted, how_to_decide, one_line, quoted, say, say_json, warn
-from bdi.core import listing
-from bdi.core.listing import Item
+from bdi.core import Item, list_beliefs, list_goals
 from bdi.storage.journal.errors import JournalError
 from bdi.tools.status import OpenCall, RunState, status_and_run
 from bdi.tools.status import status as status_of
@@ -39,8 +38,8 @@ def status(
         _list_runs(journal or RUNS, json)
     else:
         state, run = status_and_run(journal)
-        held = listing.beliefs(run) if beliefs else None
-        _show(state, listing.goals(run), held, json, quoted(journal))
+        held = list_beliefs(run) if beliefs else None
+        _show(state, list_goals(run), held, json, quoted(journal))
 
 
 def _on_cluster(name: Path | None, beliefs: bool, as_json: bool, cluster: ClusterOptions) -> None:

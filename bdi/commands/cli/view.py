@@ -16,6 +16,7 @@ from bdi.storage.journal.reader import Journal
 from bdi.tools.view.document import render
 from bdi.tools.view.recording import record
 from bdi.tools.view.recording.proofs import PROOFS
+from bdi.tools.why.explainer import Explainer
 
 
 def view(
@@ -42,7 +43,7 @@ def view(
     with Journal(journal) as reader:
         page = output or journal.with_suffix(".html")
         _refuse_to_overwrite(page, journal)
-        recording = record(reader, proofs, start, end)
+        recording = record(reader, Explainer, proofs, start, end)
     data = render(recording)
     save(page, data)
     if page.is_file():

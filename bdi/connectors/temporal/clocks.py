@@ -15,7 +15,7 @@ from temporalio import workflow
 
 from bdi.connectors.temporal.effects import Effects
 from bdi.connectors.temporal.workflow_state import WorkflowState
-from bdi.core.admission import admit
+from bdi.core import admit
 from bdi.protocol.inputs import Cancel, Input, InputError, Tick
 from lang.values import SECOND
 

@@ -95,9 +95,7 @@ class Effects:
     def _remember(self, task: str, summary: str) -> None:
         self._add(Job("remember", data=(task, summary)))
         if any(
-            p.recall
-            for interpreter in self._run.interpreters.values()
-            for p in interpreter.agent.prompts.values()
+            p.recall for member in self._run.members.values() for p in member.agent.prompts.values()
         ):
             self._summaries.append((task, summary))
             del self._summaries[:-_SUMMARIES_KEPT]

@@ -27,7 +27,7 @@ from bdi.connectors.temporal.messages import Start, Turnover, pack
 from bdi.connectors.temporal.remote import RemoteRun
 from bdi.connectors.temporal.run_client import RunClient
 from bdi.connectors.temporal.worker import make_worker
-from bdi.core.run import Limits
+from bdi.core import Limits
 from bdi.hosts.agent import Program
 from bdi.protocol.inputs import InputError
 from bdi.services.actions import Function

@@ -26,8 +26,7 @@ from bdi.connectors.temporal.messages import (
 )
 from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
 from bdi.connectors.temporal.workflow_state import program_of
-from bdi.core.admission import observe
-from bdi.core.run import Run
+from bdi.core import Run, observe
 from bdi.hosts.mail import Receipt
 from bdi.hosts.step import Step
 from bdi.protocol.encoding import encode

@@ -36,7 +36,7 @@ from bdi.connectors.temporal.messages import (
 )
 from bdi.connectors.temporal.sizes import Outbox, Uploads
 from bdi.connectors.temporal.workflow_state import WorkflowState
-from bdi.core.admission import admit
+from bdi.core import admit
 from bdi.protocol.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.storage.journal.steering import addressed

@@ -19,8 +19,7 @@ from bdi.connectors.temporal.messages import (
     StatusReport,
     clipped,
 )
-from bdi.core import listing, state
-from bdi.core.run import Run
+from bdi.core import Run, list_beliefs, list_goals, restore, snapshot
 from bdi.hosts.agent import Program
 from bdi.hosts.player import Script
 from bdi.protocol.encoding import encoder
@@ -67,7 +66,7 @@ class WorkflowState:
         self._trace = bytearray()
         self._starts = array("Q", [0])  # of each record in `_trace`, and then its end
         if carried:
-            state.restore(self.run, as_tuples(carried.state))
+            restore(self.run, as_tuples(carried.state))
             self.script.note(map(from_array, carried.recent))
 
     def step(self, admitted: Input) -> None:
@@ -115,13 +114,13 @@ class WorkflowState:
         live = live and not run.ended
         return StatusReport(
             describe(run, self.header, self.start.clock, live=live, queued=queued),
-            listing.goals(run),
-            listing.beliefs(run) if beliefs else [],
+            list_goals(run),
+            list_beliefs(run) if beliefs else [],
         )
 
     def successor(self, jobs: list[Job]) -> Start:
         # Only an events file asks what the last line did, and only its clock stands still.
         recent = self.script.recent[-1000:] if self.start.clock == "host" else []
         rest = jobs, recent, self.mail_ids, self.summaries, list(self.spans.open.values())
-        carried = Carried(state.snapshot(self.run), self.origin, self.records, *rest)
+        carried = Carried(snapshot(self.run), self.origin, self.records, *rest)
         return replace(self.start, carried=carried)

@@ -222,7 +222,7 @@ class Deliberator:
                 self.goals.drop(goal)
                 continue
             ranked.add(goal)
-            goal.priority = max(g.own_priority for g in (goal, *goal.ancestors()))
+            goal.priority = goal.inherited_priority
             plan = goal.plan
             standing = (2, 0) if plan is None else (0 if plan.running else 1, plan.id)
             goal.rank = (-goal.priority, *standing, goal.order, goal.kind.name, goal.args)

@@ -141,10 +141,6 @@ class Goal:
             self.change(GoalEvent.LAPSE)
 
     @property
-    def desired(self) -> bool:
-        return self.state.desired
-
-    @property
     def achieved(self) -> bool:
         return self.fulfilled or bool(self.kind.achieved(self.args))
 
@@ -227,6 +223,52 @@ class Goal:
         self.failures = self.retries = None
         self.stuck = False
 
+    # The rest of `GoalView`
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+    @property
+    def declared(self) -> agents.GoalSchema:
+        return self.kind.declared
+
+    @property
+    def desired(self) -> bool:
+        return self.state.desired
+
+    @property
+    def intended(self) -> bool:
+        return self.state.intended
+
+    @property
+    def status(self) -> str:
+        if self.plan is not None:
+            return "running" if self.plan.running else "suspended"
+        if self.achieved:
+            return "achieved"
+        if self.impossible is not None:
+            return "impossible"
+        if self.held is not None:
+            return "held"
+        return "stuck" if self.stuck else "waiting"
+
+    @property
+    def inherited_priority(self) -> float:
+        return max(goal.own_priority for goal in (self, *self.ancestors()))
+
+    @property
+    def asking(self) -> list[PlanInstance]:
+        return [wait.instance for wait in self.askers]
+
+    @property
+    def licensed(self) -> list[Option]:
+        return self.kind.options(self)
+
+    @property
+    def retry_times(self) -> dict[Key, int]:
+        return {option: timer.due for option, timer in (self.retries or {}).items()}
+
 
 class PlanInstance(Intention):
     """A plan serving a goal."""
@@ -255,6 +297,10 @@ class PlanInstance(Intention):
     @property
     def running(self) -> bool:
         return self.state is PlanState.RUNNING or self.state is PlanState.RESUMING
+
+    @property
+    def obeying(self) -> bool:
+        return self.supervisor is not None
 
     @property
     def parts(self) -> tuple[int, str, Row, str, Row]:

@@ -14,7 +14,7 @@ from bdi.hosts.live.streams import RecordStream
 from bdi.support.callbacks import check
 
 if TYPE_CHECKING:
-    from bdi.core.run import Ending
+    from bdi.core import Ending
     from bdi.hosts.live.host import LiveHost
     from bdi.hosts.step import Step
     from bdi.storage.journal.steering import Address

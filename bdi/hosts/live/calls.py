@@ -15,7 +15,7 @@ from anyio.abc import TaskGroup
 from lang.values import to_python
 
 if TYPE_CHECKING:
-    from bdi.core.calls import Call
+    from bdi.core import CallView
     from bdi.protocol.inputs import Reply
     from bdi.services.actions import Actions
 
@@ -32,7 +32,7 @@ class Caller:
         self._replies: deque[Callable[[int], Reply]] = deque()  # each lacks only its time
         self._thread_ends: deque[anyio.Event] = deque()
 
-    def start(self, call: Call) -> None:
+    def start(self, call: CallView) -> None:
         # Shielded: while the host is being cancelled, handlers must still be able to act.
         scope = self._running[call.id] = anyio.CancelScope(shield=True)
         self._tasks.start_soon(self._carry_out, call, scope, name=f"bdi call {call.name}")
@@ -56,15 +56,15 @@ class Caller:
             self._thread_ends.popleft().set()
         return self._replies.popleft()(clock()) if self._replies else None
 
-    def _succeed(self, call: Call, value: object) -> None:
+    def _succeed(self, call: CallView, value: object) -> None:
         self._replies.append(partial(self._actions.reply, call, value=value))
         self._wake()
 
-    def _fail(self, call: Call, error: BaseException) -> None:
+    def _fail(self, call: CallView, error: BaseException) -> None:
         self._replies.append(partial(self._actions.failure, call, error=error))
         self._wake()
 
-    async def _carry_out(self, call: Call, scope: anyio.CancelScope) -> None:
+    async def _carry_out(self, call: CallView, scope: anyio.CancelScope) -> None:
         function = self._actions.function(call)
         assert function is not None
         try:
@@ -80,7 +80,9 @@ class Caller:
         finally:
             self._running.pop(call.id, None)
 
-    async def _in_thread(self, function: Callable[..., Any], call: Call) -> Awaitable[Any] | None:
+    async def _in_thread(
+        self, function: Callable[..., Any], call: CallView
+    ) -> Awaitable[Any] | None:
         """The thread settles the call, unless the function turns out to give something to await.
 
         It is a daemon, which anyio's are not: an action that hangs must not keep the process up.

@@ -33,7 +33,7 @@ from bdi.protocol.records import CancelRecord
 from bdi.support.callbacks import notifier, output_notifier
 
 if TYPE_CHECKING:
-    from bdi.core.calls import Call
+    from bdi.core import CallView
     from bdi.hosts.agent import Agent
     from bdi.hosts.asks import ModelService
 
@@ -67,7 +67,7 @@ class LiveHost:
         if (on_record := options.pop("on_record", None)) is not None:
             checked = notifier("on_record", on_record, "record", finish=self._late.add)
             self._on_record = self._guarded(checked)
-        self._owed: list[tuple[list[Call], list[Record]]] = []  # effects from before `attach`
+        self._owed: list[tuple[list[CallView], list[Record]]] = []  # effects from before `attach`
         self._tasks: TaskGroup | None = None
         self._caller: Caller | None = None
         self._models: ModelService | None = None
@@ -127,7 +127,7 @@ class LiveHost:
         for calls, records in self._owed:
             self._dispatch([call for call in calls if call.id in run.calls], records)
 
-    def _dispatch(self, calls: list[Call], records: list[Record]) -> None:
+    def _dispatch(self, calls: list[CallView], records: list[Record]) -> None:
         """Called after each step, once it is on disk."""
         if self._caller is None:
             self._owed.append((calls, records))

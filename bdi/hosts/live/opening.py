@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 import anyio
 
-from bdi.core.run import Limits
+from bdi.core import Limits
 from bdi.hosts import program as programs
 from bdi.hosts.agent import Agent, Program
 from bdi.hosts.host import CommonOptions

@@ -6,9 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from bdi.core import listing
-from bdi.core.run import Run
-from bdi.core.validation import Names
+from bdi.core import Names, Run, list_goals
 from bdi.protocol.inputs import InputError
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record
@@ -150,7 +148,7 @@ class Claims:
 
 
 def _goal_words(run: Run, recent: Sequence[Record]) -> Iterable[tuple[str, Row, list[str]]]:
-    for goal in listing.goals(run):
+    for goal in list_goals(run):
         words = [goal["status"], *(word for word in ("desired", "intended") if goal[word])]
         yield _qualified(goal["agent"], goal["name"]), goal["args"], words
     # A goal's desire often lapses as it is released, and then only the record tells of it.

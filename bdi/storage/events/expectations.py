@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
 from bdi.storage.events.claims import SUBJECTS, Claim, ClaimResult, Claims, listed
@@ -96,11 +96,11 @@ class Expectations:
 
 
 def _believed(run: Run, agent: CheckedAgent, query: Query) -> str:
-    interpreter = run.interpreters[agent.name]
+    member = run.members[agent.name]
     lines = []
     for name in dict.fromkeys(atom.relation for atom in atoms(query.cond)):
-        shown = interpreter.recorder.qualified(name)
-        facts = listed(show_term(shown, row) for row in sorted(interpreter.rows(name)))
+        shown = member.qualified(name)
+        facts = listed(show_term(shown, row) for row in sorted(member.rows(name)))
         lines.append(f"believed: {facts}" if facts else f"nothing is believed of {shown}")
     return "\n    ".join(lines) or "it is false"
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bdi.core.validation import validator_of
+from bdi.core import validator_of
 from bdi.protocol.inputs import InputError
 from bdi.storage.events.entries import Entry, Expect, LineError, located
 from bdi.storage.events.expectations import Expectations

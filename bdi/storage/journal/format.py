@@ -15,8 +15,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, structs
 
-from bdi.core.edition import EDITION, edition
-from bdi.core.run import Limits
+from bdi.core import EDITION, Limits, edition
 from bdi.protocol.inputs import InputError, plain
 from lang.loader import Checked
 from lang.values import INT_MAX, INT_MIN, clean_text

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from bdi.core.run import Limits
+from bdi.core import Limits
 from bdi.protocol import encoding
 from bdi.protocol.inputs import Input, InputError
 from bdi.protocol.plain import plain_record

@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bdi.core import state
-from bdi.core.admission import admit
-from bdi.core.compiled import Compiled
-from bdi.core.run import Run
+from bdi.core import SNAPSHOT_VERSION, Compiled, Run, admit, restore
 from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Input, InputError, Tick
 from bdi.protocol.record import Record, as_tuples
@@ -61,10 +58,10 @@ class Rebuild:
 
     def _restore(self, number: int) -> bool:
         snapshot = self.journal.snapshot(number)
-        if snapshot.version != state.VERSION:
+        if snapshot.version != SNAPSHOT_VERSION:
             return False  # the inputs are the truth; a snapshot only saves time
         try:
-            state.restore(self.run, as_tuples(snapshot.state))
+            restore(self.run, as_tuples(snapshot.state))
         except (ValueError, RecursionError) as error:
             detail = f"the snapshot after step {number} does not fit the program ({error})"
             raise altered(self.journal.path, detail) from None

@@ -8,9 +8,7 @@ from contextlib import closing, contextmanager, suppress
 
 from msgspec.structs import replace
 
-from bdi.core.admission import admit
-from bdi.core.compiled import Compiled
-from bdi.core.run import Limits, Run
+from bdi.core import Compiled, Limits, Run, admit
 from bdi.protocol.inputs import Input
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import (

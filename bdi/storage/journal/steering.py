@@ -10,9 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from bdi.core import admission
-from bdi.core.admission import admit, observe
-from bdi.core.run import Run
+from bdi.core import Run, admit, observe, open_target
 from bdi.protocol.encoding import decode
 from bdi.protocol.inputs import (
     Cancel,
@@ -94,7 +92,7 @@ def addressed(run: Run, given: PersonInput, at: int) -> Any:
     """
     input: Input = admit(run, replace(given, at=run.now if isinstance(given, Feedback) else at))
     if isinstance(input, Decide) and not isinstance(input.to, int):
-        if (id := admission.open_target(run, input)) is not None:
+        if (id := open_target(run, input)) is not None:
             return replace(input, to=id)
         name, args = input.to
         raise InputError(f"no call of {show_term(name, args or ())} is waiting for approval")

@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bdi.core import state
-from bdi.core.run import Run
+from bdi.core import SNAPSHOT_VERSION, Run, snapshot
 from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import Input
 from bdi.protocol.record import Record
@@ -177,7 +176,7 @@ class Writer:
         self.store.close()
 
     def _add_snapshot(self, commit: Commit, run: Run, step: int, link: bytes) -> int:
-        size, body, texts = self._pack(commit, (state.VERSION, state.snapshot(run)))
+        size, body, texts = self._pack(commit, (SNAPSHOT_VERSION, snapshot(run)))
         checksum = snapshot_hash(link, step, run.now, body, texts)
         commit.snapshot = step, run.now, link, checksum, texts, body
         return size

@@ -8,8 +8,8 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
+from bdi.core import AskView
 from bdi.core.interpreter import Interpreter
-from bdi.core.open_ask import OpenAsk
 from bdi.protocol.inputs import Answer
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.flow import Place
@@ -23,7 +23,7 @@ MAX_FACTS = 2  # in a slot with keys of a wide type, unless the program names mo
 Item = dict[str, Any]
 
 
-def answers(interpreter: Interpreter, ask: OpenAsk, abstraction: Abstraction) -> Iterator[Answer]:
+def answers(interpreter: Interpreter, ask: AskView, abstraction: Abstraction) -> Iterator[Answer]:
     speaker = _Speaker(
         interpreter, interpreter.agent.prompts[ask.name.rpartition(".")[2]], abstraction
     )

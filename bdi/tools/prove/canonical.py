@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from bdi.core import state
+from bdi.core import Run, state
 from bdi.core.consulting.consultation import ConsultationSnapshot, frozen
 from bdi.core.deliberation.snapshot import GoalsSnapshot, InstanceSnapshot
 from bdi.core.interpreter import Interpreter
-from bdi.core.run import Run
 from bdi.core.state import AgentSnapshot, RunSnapshot
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.domains import Precision
@@ -98,7 +97,7 @@ class _Traits:
 
 class Canon:
     def __init__(self, run: Run, abstraction: Abstraction) -> None:
-        pairs = zip(run.interpreters.values(), abstraction.xrefs, strict=True)
+        pairs = zip(run.internals.members.by_name.values(), abstraction.xrefs, strict=True)
         self._traits = [_Traits(interpreter, xref, abstraction) for interpreter, xref in pairs]
 
     def of(
@@ -113,7 +112,16 @@ class Canon:
         interpreters = tuple(map(self._interpreter, snapshot.interpreters, self._traits))
         numbers = (0, 0, 0, len(self._ids), 0)
         form = RunSnapshot(
-            state.VERSION, 0, not due, *numbers, snapshot.started, None, False, (), (), interpreters
+            state.SNAPSHOT_VERSION,
+            0,
+            not due,
+            *numbers,
+            snapshot.started,
+            None,
+            False,
+            (),
+            (),
+            interpreters,
         )
         return Form(form, tuple(self._origins), tuple(self._running), self._ages, self._ids)
 

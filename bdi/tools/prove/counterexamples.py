@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from bdi.core import admission, responses, state
-from bdi.core.compiled import Compiled
-from bdi.core.run import Limits, Run
+from bdi.core import Compiled, Limits, Run, admission, responses, state
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Input, InputError, Observe, Tick
 from bdi.protocol.record import Record

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from bdi.core import state
-from bdi.core.compiled import Compiled
-from bdi.core.run import Limits, Run
+from bdi.core import Compiled, Limits, Run, state
 from bdi.core.state import RunSnapshot
 from bdi.protocol import inputs
 from bdi.protocol.record import Record
@@ -82,7 +80,7 @@ class Machine:
     def _new_run(self) -> None:
         self.run = run = Run(self._compiled, limits=LIMITS)
         self._unknowns = []
-        for interpreter in run.interpreters.values():
+        for interpreter in run.internals.members.by_name.values():
             self._unknowns.append(
                 Unknowns(interpreter, self.xrefs[interpreter.agent.name], self.abstraction)
             )
@@ -150,7 +148,7 @@ class Machine:
             unknowns.orders.clear()
 
     def stays(self) -> list[waits.Stay]:
-        interpreters = self.run.interpreters.values() if self._watches_stays else ()
+        interpreters = self.run.internals.members.by_name.values() if self._watches_stays else ()
         return [stay for interpreter in interpreters for stay in waits.stays(interpreter)]
 
     def _bit(self, key: Row) -> int:
@@ -160,7 +158,7 @@ class Machine:
         number = self._numbers.setdefault(form.state, len(self.forms))
         if number == len(self.forms):
             obligations = 0
-            for interpreter in self.run.interpreters.values():
+            for interpreter in self.run.internals.members.by_name.values():
                 for goal in interpreter.goals:
                     if (
                         goal.adopted
@@ -212,7 +210,9 @@ class Machine:
         if run.cycle > MAX_CYCLES:
             raise _Cut(LONG)
         sampled = run.cycle >= self._next_sample
-        ready = any(interpreter.scheduler.ready for interpreter in run.interpreters.values())
+        ready = any(
+            interpreter.scheduler.ready for interpreter in run.internals.members.by_name.values()
+        )
         if not ready or not (sampled or guesses > self._guesses):
             return
         self._guesses, place = guesses, self._midway()
@@ -230,7 +230,7 @@ class Machine:
     def _midway(self) -> Hashable:
         """The state between two cycles of a step, where a snapshot alone says too little."""
         run, unfinished = self.run, []
-        for interpreter in run.interpreters.values():
+        for interpreter in run.internals.members.by_name.values():
             tasks = [
                 task for each in interpreter.goals.instances.values() for task in tasks_of(each)
             ]

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from bdi.core import Limits
 from bdi.core.deliberation.table import Goal
-from bdi.core.listing import status_of
-from bdi.core.run import Limits
 from bdi.protocol.records import EndingRecord, FailRecord, NeverRecord, ReleaseRecord
 from bdi.storage.events.times import format_time
 from bdi.tools.prove import waits
@@ -121,7 +120,7 @@ class Search:
             return
         interpreter = next(
             interpreter
-            for interpreter in trial.run.interpreters.values()
+            for interpreter in trial.run.internals.members.by_name.values()
             if interpreter.label == wanted.agent
         )
         because = interpreter.agent.nevers[wanted.number].because
@@ -147,7 +146,7 @@ class Search:
             if trial := self._trial((wanted, node), path_to(node), BRIEF):
                 interpreter = next(
                     interpreter
-                    for interpreter in trial.run.interpreters.values()
+                    for interpreter in trial.run.internals.members.by_name.values()
                     if interpreter.label == label
                 )
                 goal = interpreter.goals.kinds[name].goals.get(args)
@@ -179,7 +178,7 @@ class Search:
         if endless and (node.state, endless) not in self._stuck_in:
             for interpreter in machine.restored(
                 machine.forms[node.state].state
-            ).interpreters.values():
+            ).internals.members.by_name.values():
                 interpreter.settle()
             found = [stay for stay in machine.stays() if machine.obligations[stay.key] & endless]
             stuck = waits.deadlocked(found, machine.xrefs)
@@ -203,7 +202,9 @@ def _is_certain(path: Sequence[Edge]) -> bool:
 
 def _told_deadlock(trial: Trial, keys: list[object]) -> Iterator[Counterexample]:
     stays = [
-        stay for interpreter in trial.run.interpreters.values() for stay in waits.stays(interpreter)
+        stay
+        for interpreter in trial.run.internals.members.by_name.values()
+        for stay in waits.stays(interpreter)
     ]
     stuck = [stay for stay in stays if stay.key[0] in keys]
     if {stay.key[0] for stay in stuck} == set(keys) and trial.run.ending is None:
@@ -215,7 +216,7 @@ def _told_deadlock(trial: Trial, keys: list[object]) -> Iterator[Counterexample]
 def _told_goal(trial: Trial, goal: Goal, name: str) -> Counterexample:
     story = [f"From {format_time(trial.run.now)} on, {name} can be neither achieved nor released."]
     if goal.plan is not None:
-        story.append(f"Its plan {show_term(*goal.plan.key)} is {status_of(goal)}.")
+        story.append(f"Its plan {show_term(*goal.plan.key)} is {goal.status}.")
     elif goal.stuck:
         failures = (r for r in trial.records(FailRecord) if r.goal == goal.kind.name)
         story += [f"  {record.text}" for record in failures if record.goal_args == goal.args][-3:]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.deliberation.options import Option
+from bdi.core import Option
 from bdi.core.deliberation.table import Goal, GoalKind
 from bdi.core.interpreter import Interpreter
 from bdi.core.stores import Source, Store

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from bdi.core.calls import Call
+from bdi.core import CallView, Run
 from bdi.core.interpreter import Interpreter
-from bdi.core.run import Run
 from bdi.core.stores import Store
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Fact, Input
@@ -78,7 +77,9 @@ class World:
         self.readings: list[Reading] = []
         self.messages: dict[str, list[Value]] = {}
         sources = {"sensor": None}
-        for interpreter, xref in zip(run.interpreters.values(), abstraction.xrefs, strict=True):
+        for interpreter, xref in zip(
+            run.internals.members.by_name.values(), abstraction.xrefs, strict=True
+        ):
             agent, sourced = xref.agent, sources_matter(xref)
             for name in xref.sensed:
                 if name in xref.read:
@@ -206,7 +207,7 @@ class World:
                     return False
         return True
 
-    def _responses(self, agent: CheckedAgent, call: Call) -> Iterator[Input]:
+    def _responses(self, agent: CheckedAgent, call: CallView) -> Iterator[Input]:
         action, reasons = call.action, self._at((agent.name, "failure")).offers(STRING)
         if not (self._at((agent.name, "failure")).identity or "failed" in reasons):
             reasons[-1] = "failed"  # stands for all other reasons, and reads better

@@ -35,7 +35,7 @@ from bdi.tools.telemetry.backlog import Backlog  # noqa: E402
 from bdi.tools.telemetry.conventions import described  # noqa: E402
 
 if TYPE_CHECKING:
-    from bdi.core.run import Run
+    from bdi.core import Run
     from bdi.storage.journal.format import Header
 
 

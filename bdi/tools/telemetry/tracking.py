@@ -26,7 +26,7 @@ from bdi.protocol.records import (
 )
 
 if TYPE_CHECKING:
-    from bdi.core.run import Run
+    from bdi.core import Run
 
 MOST_EVENTS = 64
 

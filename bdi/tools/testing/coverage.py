@@ -1,22 +1,24 @@
 """Which of a program's rules and plans some run has exercised.
 
-It listens in on a run by observing its engine and its compiled plans, so other runs pay nothing.
+It observes the runs that it follows, so other runs pay nothing.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
-from bdi.core.conclusions import ATTEND, REWARD, part
-from bdi.core.interpreter import Interpreter
-from bdi.core.origins import BeliefOrigins
-from bdi.core.run import Run
+from bdi.core import (
+    ATTEND,
+    REWARD,
+    MemberView,
+    Observer,
+    Run,
+    part,
+)
 from bdi.protocol.model_records import CorrectionRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import StartRecord
-from experts.proofs.solving import Solver
 from lang.ir.agents import CheckedAgent, Clause, Unit
 from lang.ir.logic import And, Atom, Cond, Span
 from lang.ir.processes import Plan
@@ -43,9 +45,8 @@ class Coverage:
 
     def follow(self, run: Run) -> None:
         """Call it before the run's first input."""
-        for interpreter in run.interpreters.values():
-            self._follow_rules(interpreter)
-            self._follow_plans(interpreter)
+        for member in run.members.values():
+            run.add_observer(_Follower(member, self.exercised), member.label)
 
     def note(self, record: Record) -> None:
         if isinstance(record, StartRecord):
@@ -55,25 +56,20 @@ class Coverage:
             objections = _objections(self._agents[record.agent])
             self.exercised.update(item for item, law in objections if law == record.law)
 
-    def _follow_rules(self, interpreter: Interpreter) -> None:
-        engine = interpreter.engine
-        solver = Solver(interpreter.agent, engine, BeliefOrigins(interpreter.beliefs))
-        waiting = [rule for rule in _conditions(interpreter.agent) if rule[0] not in self.exercised]
 
-        def look() -> None:
-            for item, sign, cond in waiting:
-                if item not in self.exercised and engine.rows(sign):
-                    self.exercised.update([item] if solver.solve(cond, {}) else ())
+class _Follower(Observer):
+    def __init__(self, member: MemberView, exercised: set[Item]) -> None:
+        self._member, self._solver, self._exercised = member, member.solver(), exercised
+        self._waiting = [rule for rule in _conditions(member.agent) if rule[0] not in exercised]
+        self.conclusions_drawn(member.label)
 
-        engine.observe_settling(look)
-        look()
+    def conclusions_drawn(self, agent: str) -> None:
+        for item, sign, cond in self._waiting:
+            if item not in self._exercised and self._member.rows(sign):
+                self._exercised.update([item] if self._solver.solve(cond, {}) else ())
 
-    def _follow_plans(self, interpreter: Interpreter) -> None:
-        for position, label in enumerate(interpreter.scheduler.labels):
-            plan = interpreter.agent.plans[label.plan.name]
-            kinds = [kind for kind, entry in label.plan.handlers.items() if entry == position]
-            item = _plan_item(plan, *kinds)
-            interpreter.scheduler.on_first_visit(position, partial(self.exercised.add, item))
+    def plan_entered(self, agent: str, plan: str, handler: str | None) -> None:
+        self._exercised.add(_plan_item(self._member.agent.plans[plan], handler))
 
 
 def _plan_item(plan: Plan, handler: str | None = None) -> Item:

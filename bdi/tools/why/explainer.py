@@ -7,10 +7,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bdi.core.interpreter import Interpreter
-from bdi.core.origins import BeliefOrigins
-from bdi.core.queries import solver as query_solver
-from bdi.core.run import Run
+from bdi.core import MemberView, Observer, Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
 from bdi.storage.events.scanner import members_in, parse_facts, unqualified
@@ -18,7 +15,7 @@ from bdi.storage.events.times import format_time
 from bdi.tools.why.explanation import Explanation
 from bdi.tools.why.goals import explain_goals, matches
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
-from bdi.tools.why.records import COMMANDS, explain_record
+from bdi.tools.why.records import COMMANDS, GATES, explain_record
 from experts.proofs.nodes import ProofNode
 from experts.proofs.solving import Solver
 from lang.diagnostics import ProgramError, Reporter
@@ -41,6 +38,17 @@ def why(run: Run, checked: Checked, text: str, agent: str | None = None) -> Expl
     return Explainer(run, checked).why(text, agent)
 
 
+class _Watch(Observer):
+    def __init__(
+        self, explain: Callable[[Record], Explanation], watcher: Watcher, kinds: Collection[str]
+    ) -> None:
+        self._explain, self._watcher, self._kinds = explain, watcher, kinds
+
+    def record_made(self, record: Record) -> None:
+        if record.kind in self._kinds:
+            self._watcher(record, partial(self._explain, record))
+
+
 class Explainer:
     """For many questions about one run: it keeps compiled conditions as the run moves on."""
 
@@ -51,16 +59,16 @@ class Explainer:
 
     def why(self, text: str, agent: str | None = None) -> Explanation:
         """In a system, with no agent named, each member that knows the names answers."""
-        question, interpreters = self.addressed(text, agent)
+        question, members = self.addressed(text, agent)
         answers, refusals = [], []
-        for interpreter in interpreters:
+        for member in members:
             try:
-                answers.append((interpreter, self._answer(interpreter, _SIGN.sub("", question))))
+                answers.append((member, self._answer(member, _SIGN.sub("", question))))
             except InputError as error:
                 refusals.append(error)
         if not answers:
             raise refusals[0]
-        if len(interpreters) == 1:
+        if len(members) == 1:
             return self._explanation(text, answers[0][1])
         nodes = [
             ProofNode("agent", f"{m.label}:", holds=a.holds, parts={"agent": m.label}, children=[a])
@@ -70,8 +78,8 @@ class Explainer:
         return self._explanation(text, root)
 
     def fact(self, relation: str, row: Row, agent: str | None = None) -> Explanation:
-        (interpreter,) = self._interpreters(agent or None)
-        root = self.grounds(interpreter).facts(relation, tuple(row))
+        (member,) = self._members(agent or None)
+        root = self.grounds(member).facts(relation, tuple(row))
         return self._explanation(root.text, root)
 
     def watch(self, watcher: Watcher, kinds: Collection[str] = COMMANDS) -> None:
@@ -79,50 +87,46 @@ class Explainer:
 
         The function must be called before `watcher` returns: later, the grounds may be gone.
         """
+        self.run.add_observer(_Watch(self._record, watcher, kinds))
 
-        def log(interpreter: Interpreter, record: Record) -> None:
-            if record.kind in kinds:
-                watcher(record, partial(self._record, interpreter, record))
+    def watch_all(self, watcher: Watcher) -> None:
+        """As `watch`, for every kind of record that has grounds."""
+        self.watch(watcher, COMMANDS | GATES)
 
-        for interpreter in self.run.interpreters.values():
-            interpreter.recorder.listen(partial(log, interpreter))
-
-    def addressed(self, text: str, agent: str | None) -> tuple[str, list[Interpreter]]:
+    def addressed(self, text: str, agent: str | None) -> tuple[str, list[MemberView]]:
         """The question with `north.level` as `level`, and whom it is put to."""
         if not isinstance(text, str) or not text.strip():
             raise InputError('ask about a fact or a goal, such as level("north", _) or Filled')
         named = members_in(text, self.run.compiled.unit) | ({agent} if agent else set())
         if len(named) > 1:
             raise InputError(f"ask one agent at a time, not {' and '.join(sorted(named))}")
-        return unqualified(text, named).strip().removesuffix("?"), self._interpreters(
+        return unqualified(text, named).strip().removesuffix("?"), self._members(
             min(named, default=None)
         )
 
-    def _interpreters(self, agent: str | None) -> list[Interpreter]:
-        interpreters = self.run.interpreters
-        if agent is not None and agent not in interpreters:
-            raise InputError(f"there is no agent {agent}; there are: {', '.join(interpreters)}")
-        return list(interpreters.values()) if agent is None else [interpreters[agent]]
+    def _members(self, agent: str | None) -> list[MemberView]:
+        members = self.run.members
+        if agent is not None and agent not in members:
+            raise InputError(f"there is no agent {agent}; there are: {', '.join(members)}")
+        return list(members.values()) if agent is None else [members[agent]]
 
-    def solver(self, interpreter: Interpreter) -> Solver:
-        if interpreter.label not in self._solvers:
-            origins = BeliefOrigins(interpreter.beliefs, format_time)
-            self._solvers[interpreter.label] = Solver(
-                interpreter.agent, interpreter.engine, origins
-            )
-        return self._solvers[interpreter.label]
+    def solver(self, member: MemberView) -> Solver:
+        if member.label not in self._solvers:
+            self._solvers[member.label] = member.solver(format_time)
+        return self._solvers[member.label]
 
-    def grounds(self, interpreter: Interpreter) -> Grounds:
-        return Grounds(interpreter, self.solver(interpreter))
+    def grounds(self, member: MemberView) -> Grounds:
+        return Grounds(self.run, member, self.solver(member))
 
     def _explanation(self, question: str, root: ProofNode) -> Explanation:
         return Explanation(question, self.run.now / SECOND, root)
 
-    def _record(self, interpreter: Interpreter, record: Record) -> Explanation:
-        return self._explanation(record.text, explain_record(self.grounds(interpreter), record))
+    def _record(self, record: Record) -> Explanation:
+        member = self._members(record.agent or None)[0]
+        return self._explanation(record.text, explain_record(self.grounds(member), record))
 
-    def _answer(self, interpreter: Interpreter, text: str) -> ProofNode:
-        agent, grounds = interpreter.agent, self.grounds(interpreter)
+    def _answer(self, member: MemberView, text: str) -> ProofNode:
+        agent, grounds = member.agent, self.grounds(member)
         term, name = title.groups() if (title := _TITLE.fullmatch(text)) else ("", "")
         if name in agent.goals:
             return explain_goals(grounds, name, _arguments(term, agent.goals[name].params))
@@ -131,7 +135,7 @@ class Explainer:
         if text in agent.relations:
             return grounds.facts(text, (None,) * len(agent.relations[text].columns))
         if law := next((law for law in agent.laws if law.name == text), None):
-            return self._answer(interpreter, law.head.relation)
+            return self._answer(member, law.head.relation)
         if name[:1].isupper() and not term.startswith("B("):
             similar = partial(Reporter().similar, name)
             hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)
@@ -139,10 +143,9 @@ class Explainer:
             raise InputError(f"there is no goal or plan {name[:60]}; {hint}")
         try:
             query = check_query(agent, text)
-            interpreter.introspection.fill(interpreter.introspection.unkept(query.cond))
         except ProgramError as error:
             raise InputError(str(error)) from None
-        query_solver(interpreter, query)  # refuses a `held` whose age the run does not keep
+        member.prepare(query)
         return grounds.query(query.cond)
 
 
@@ -159,15 +162,15 @@ def _arguments(term: str, params: tuple[Column, ...]) -> Row:
 
 def _plan(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """A plan runs, or does not, for the sake of the goals that it can serve."""
-    interpreter = grounds.interpreter
+    member = grounds.member
     serving = [
         instance.goal
-        for instance in interpreter.goals.instances.values()
-        if instance.plan.name == name and matches(pattern, instance.args)
+        for instance in member.plans.values()
+        if instance.key[0] == name and matches(pattern, instance.key[1])
     ]
-    goals = [(goal.kind.name, goal.args) for goal in serving] or [
+    goals = [(goal.name, goal.args) for goal in serving] or [
         (goal.name, (None,) * len(goal.params))
-        for goal in interpreter.agent.goals.values()
+        for goal in member.agent.goals.values()
         if any(intend.plan == name for intend in goal.intends)
     ]
     if not goals:

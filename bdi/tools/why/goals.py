@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from bdi.core import listing
-from bdi.core.conclusions import part
-from bdi.core.deliberation.options import Option
-from bdi.core.deliberation.table import Goal, PlanInstance
+from bdi.core import GoalView, Option, PlanView
 from bdi.storage.events.times import format_time
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
 from experts.proofs.nodes import ProofNode, place
@@ -21,24 +18,22 @@ def matches(pattern: Row, row: Row) -> bool:
 
 def explain_goals(grounds: Grounds, name: str, pattern: Row) -> ProofNode:
     """Every desired or intended goal that matches the pattern, or why there is none."""
-    kind = grounds.interpreter.goals.kinds[name]
-    desires = grounds.solver.matches(part(name, "desired"), (*pattern, None, None))
-    known = {row[: len(pattern)] for row in desires} | kind.goals.keys()
+    declared, known = grounds.member.agent.goals[name], grounds.member.goal_arguments(name)
     found = sorted(args for args in known if matches(pattern, args))
-    nodes = [_explain(grounds, kind.declared, args) for args in found[:MOST_SHOWN] or [pattern]]
+    nodes = [_explain(grounds, declared, args) for args in found[:MOST_SHOWN] or [pattern]]
     if len(nodes) == 1:
         return nodes[0]
     return some_of(f"{len(found):,} goals match {show_term(name, pattern)}", nodes, len(found))
 
 
 def _explain(grounds: Grounds, declared: agents.GoalSchema, args: Row) -> ProofNode:
-    goal = grounds.interpreter.goals.kinds[declared.name].goals.get(args)
+    goal = grounds.member.goal(declared.name, args)
     children = grounds.desire(declared, args)
     if None not in args:
         for clauses in (grounds.achieved, grounds.impossible, grounds.held):
             children += clauses(declared, args)
-    if goal is not None and (goal.desired or goal.adopted):
-        status = listing.status_of(goal)
+    if goal is not None and (goal.desired or goal.intended):
+        status = goal.status
         because, more = _reason(grounds, goal, status)
         children += more
     elif children[0].holds:
@@ -46,7 +41,7 @@ def _explain(grounds: Grounds, declared: agents.GoalSchema, args: Row) -> ProofN
     else:
         status, because = "not desired", ""
     text = f"{show_term(declared.name, args)} is {status}" + (f": {because}" if because else "")
-    intended = goal is not None and bool(goal.adopted)
+    intended = goal is not None and goal.intended
     parts = {"goal": declared.name, "args": list(args), "status": status, "because": because}
     note = f"{'intended' if intended else 'not intended'}, {declared.commitment}"
     holds = status in _FINE
@@ -55,7 +50,7 @@ def _explain(grounds: Grounds, declared: agents.GoalSchema, args: Row) -> ProofN
     )
 
 
-def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[ProofNode]]:
+def _reason(grounds: Grounds, goal: GoalView, status: str) -> tuple[str, list[ProofNode]]:
     if goal.plan is not None:
         return _pursued(grounds, goal, goal.plan)
     if status == "achieved":
@@ -64,21 +59,21 @@ def _reason(grounds: Grounds, goal: Goal, status: str) -> tuple[str, list[ProofN
         return (goal.impossible if status == "impossible" else goal.held) or "", []
     nodes = options(grounds, goal)
     obstacles = [node.parts["because"] for node in nodes if node.kind == "option"]
-    if grounds.interpreter.recorder.progress.ending is not None:
+    if grounds.run.ending is not None:
         return _not_deliberated(grounds), nodes
     return obstacles[0] if obstacles else "no option is licensed", nodes
 
 
-def _pursued(grounds: Grounds, goal: Goal, plan: PlanInstance) -> tuple[str, list[ProofNode]]:
-    declared = goal.kind.declared
+def _pursued(grounds: Grounds, goal: GoalView, plan: PlanView) -> tuple[str, list[ProofNode]]:
+    declared = goal.declared
     nodes = [grounds.licence(goal, plan.key, plan.rule)]
     if not goal.achieved:
         nodes += grounds.nearest("achieved", "it is not achieved", declared.achieved, goal.args)
     if plan.running:
-        tasks = listing.describe_intention(grounds.interpreter, plan)["tasks"]
+        tasks = grounds.member.describe_plan(plan.id)["tasks"]
         places = dict.fromkeys(place(task["span"]) for task in tasks)
         return f"{show_term(*plan.key)} stands at {', '.join(places)}", nodes
-    if grounds.interpreter.recorder.progress.paused:
+    if grounds.run.paused:
         return _not_deliberated(grounds), nodes
     if goal.held is not None:
         return goal.held, nodes
@@ -89,20 +84,20 @@ def _pursued(grounds: Grounds, goal: Goal, plan: PlanInstance) -> tuple[str, lis
     return f"{show_term(*plan.key)} resumes when its handlers end and the agent deliberates", nodes
 
 
-def options(grounds: Grounds, goal: Goal) -> list[ProofNode]:
+def options(grounds: Grounds, goal: GoalView) -> list[ProofNode]:
     """What keeps each licensed option from starting, best first; then what the others lack."""
-    licensed = sorted(goal.kind.options(goal), key=lambda option: option.plan in goal.aside)
+    licensed = sorted(goal.licensed, key=lambda option: option.plan in goal.aside)
     nodes = [_option(grounds, goal, option) for option in licensed[:MOST_SHOWN]]
-    return nodes + grounds.unlicensed(goal.kind.declared, goal.args)
+    return nodes + grounds.unlicensed(goal.declared, goal.args)
 
 
-def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
+def _option(grounds: Grounds, goal: GoalView, option: Option) -> ProofNode:
     name, children = show_term(*option.plan), [grounds.licence(goal, option.plan, option.rule)]
     if option.plan in goal.aside:
         because = f"{name} failed, and is set aside"
-    elif goal.retries and option.plan in goal.retries:
+    elif option.plan in goal.retry_times:
         because = (
-            f"{name} failed, and is tried again at {format_time(goal.retries[option.plan].due)}"
+            f"{name} failed, and is tried again at {format_time(goal.retry_times[option.plan])}"
         )
     elif option.plan in goal.unmet:
         because = f"{name} was done with the goal unmet, and nothing has changed since"
@@ -113,7 +108,7 @@ def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
         because = f"the handlers of {show_term(*goal.leaving.key)} are still running"
     elif goal.dormant:
         because = "every plan that wants it is suspended"
-    elif goal.unmet or goal.retries:
+    elif goal.unmet or goal.retry_times:
         because = "the goal waits for a better option"
     else:
         because = _not_deliberated(grounds)
@@ -123,7 +118,7 @@ def _option(grounds: Grounds, goal: Goal, option: Option) -> ProofNode:
 
 
 def _not_deliberated(grounds: Grounds) -> str:
-    run = grounds.interpreter.recorder.progress
+    run = grounds.run
     if run.ending is not None:
         return f"the run {'has ended' if run.ended else 'is ending'} ({run.ending.because})"
     if run.paused is not None:

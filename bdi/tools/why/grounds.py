@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bdi.core.deliberation.options import Key
-from bdi.core.deliberation.table import Goal
-from bdi.core.interpreter import Interpreter
+from bdi.core import GoalView, Key, MemberView, Run
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.proving import ProofBuilder
@@ -30,8 +28,9 @@ def some_of(text: str, nodes: list[ProofNode], total: int) -> ProofNode:
 class Grounds:
     """It reads the agent as it is now, so make a new one after any change."""
 
-    def __init__(self, interpreter: Interpreter, solver: Solver) -> None:
-        self.interpreter = interpreter
+    def __init__(self, run: Run, member: MemberView, solver: Solver) -> None:
+        self.run = run
+        self.member = member
         self.solver = solver
         self.prover = ProofBuilder(solver)
         self.why_not = WhyNot(self.prover)
@@ -111,10 +110,10 @@ class Grounds:
     # Goals
 
     def desire(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
-        goal = self.interpreter.goals.kinds[declared.name].goals.get(args)
+        goal = self.member.goal(declared.name, args)
         nodes = self.first_holding("desire", "it is desired", declared.desires, args)
-        for want in goal.askers[:MOST_SHOWN] if goal else ():
-            asker = f"{show_term(*want.instance.key)} for {want.instance.goal}"
+        for plan in goal.asking[:MOST_SHOWN] if goal else ():
+            asker = f"{show_term(*plan.key)} for {plan.goal}"
             nodes.append(ProofNode("rule", f"it is wanted by {asker}", parts={"rule": "achieve"}))
         if nodes := nodes or self.nearest("desire", "it is not desired", declared.desires, args):
             return nodes
@@ -130,9 +129,9 @@ class Grounds:
     def held(self, declared: agents.GoalSchema, args: Row) -> list[ProofNode]:
         return self.first_holding("suspend", "it is held", declared.suspends, args)
 
-    def licence(self, goal: Goal, plan: Key, rule: int) -> ProofNode:
+    def licence(self, goal: GoalView, plan: Key, rule: int) -> ProofNode:
         """Why the option is licensed, or why the rule that once licensed it no longer does."""
-        intends, name = goal.kind.declared.intends, show_term(*plan)
+        intends, name = goal.declared.intends, show_term(*plan)
         for intend in (intends[rule], *intends):
             for env in self.solutions(intend, goal.args) if intend.plan == plan[0] else ():
                 if self.solver.pattern(intend.plan_args, env) == plan[1]:
@@ -159,21 +158,20 @@ class Grounds:
             for node in self.nearest("intend", f"{intend.plan} is not licensed", [intend], args)
         ]
 
-    def rival(self, goal: Goal, wanted: tuple[Key, ...]) -> ProofNode | None:
+    def rival(self, goal: GoalView, wanted: tuple[Key, ...]) -> ProofNode | None:
         """Who has, or is about to have, a resource that the goal needs."""
-        resources = self.interpreter.goals.resources
-        if holder := resources.rival_holder(goal, wanted):
+        if holder := self.member.rival_holder(goal, wanted):
             resource, other = holder[0], holder[1].goal
             verb = f"is held by {show_term(*holder[1].key)} for"
-        elif claim := resources.rival_claim(goal, wanted):
+        elif claim := self.member.rival_claim(goal, wanted):
             (resource, other), verb = claim, "is claimed by"
         else:
             return None
-        mine, theirs = (_priority(each) for each in (goal, other))
+        mine, theirs = (f"{each.inherited_priority:g}" for each in (goal, other))
         note = f"priority {theirs} against {mine}" if mine != theirs else "it was served first"
         parts = {"resource": show_term(*resource), "holder": str(other)}
         node = ProofNode("resource", f"{parts['resource']} {verb} {other}", note, parts=parts)
-        node.children = self.desire(other.kind.declared, other.args)
+        node.children = self.desire(other.declared, other.args)
         return node
 
 
@@ -181,10 +179,6 @@ def _is_pattern(atom: Atom) -> bool:
     """Whether it has only constants, and variables that might as well be `_`."""
     others = [arg for arg in atom.args if arg is not None and not isinstance(arg, Const)]
     return all(isinstance(arg, Var) for arg in others) and len(set(others)) == len(others)
-
-
-def _priority(goal: Goal) -> str:
-    return f"{max(each.own_priority for each in (goal, *goal.ancestors())):g}"
 
 
 def _rule_node(word: str, text: str, span: Span) -> ProofNode:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import KINDS, Record
 from bdi.protocol.records import RefuseRecord
@@ -50,18 +50,16 @@ def why_in_journal(
     """As `why`, at `at` seconds or after the last step. `text` may also name a record."""
     run, checked, _ = state_at(path, at)
     explainer = Explainer(run, checked)
-    question, interpreters = explainer.addressed(text, agent)
+    question, members = explainer.addressed(text, agent)
     with Journal(path) as journal:
-        if asked := _records_asked(question, [interpreter.agent for interpreter in interpreters]):
-            root = _records(
-                journal, run, *asked, {interpreter.label for interpreter in interpreters}
-            )
+        if asked := _records_asked(question, [member.agent for member in members]):
+            root = _records(journal, run, *asked, {member.label for member in members})
             if not root.holds:
                 with suppress(InputError):  # what did not start has a goal that can say why
                     root.children.append(explainer.why(asked[1].partition(" for ")[0], agent).root)
             return Explanation(text, run.now / SECOND, root)
         explanation = explainer.why(text, agent)
-        _add_past(journal, run, explanation.root, interpreters[0].label)
+        _add_past(journal, run, explanation.root, members[0].label)
         return explanation
 
 
@@ -112,19 +110,19 @@ def _names(record: Record, name: str, pattern: Row) -> bool:
 
 def _add_past(journal: Journal, run: Run, root: ProofNode, label: str) -> None:
     """What happened to each goal, and how each missing belief was lost or refused."""
-    members = [node for node in (root, *root.children) if node.kind == "agent"]
-    stores = {
-        interpreter.label: interpreter.beliefs.stores for interpreter in run.interpreters.values()
-    }
+    tops = [node for node in (root, *root.children) if node.kind == "agent"]
+    relations = {each.label: each.agent.relations for each in run.members.values()}
     topics = []
-    for top, member in [(node, node.parts["agent"]) for node in members] or [(root, label)]:
+    for top, member in [(node, node.parts["agent"]) for node in tops] or [(root, label)]:
         for node in breadth_first(top):
             name = node.parts.get("goal") or node.parts.get("relation")
             if name and node.kind in ("goal", "absent"):
                 fits = partial(_concerns, member, node.kind, name, tuple(node.parts["args"]))
                 past = ProofNode("history", "what happened to it") if node.kind == "goal" else node
                 topic = Topic(past, name, fits, _OF_A_GOAL if node.kind == "goal" else 1)
-                if node.kind == "goal" or name in stores[member]:
+                if node.kind == "goal" or (
+                    name in relations[member] and relations[member][name].declared
+                ):
                     topics.append((node, topic))
     _gather(journal, run, [topic for _, topic in topics])
     for node, topic in topics:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bdi.core.deliberation.table import Goal
+from bdi.core import GoalView
 from bdi.protocol.record import Record
 from bdi.protocol.records import (
     AttendRecord,
@@ -47,7 +47,7 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
         case NeverRecord():
             broken = [
                 rule
-                for rule in grounds.interpreter.agent.nevers
+                for rule in grounds.member.agent.nevers
                 for env in grounds.solutions(rule, ())
                 if grounds.solver.value(rule.because, env) == record.because
             ]
@@ -59,20 +59,21 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
         case RefuseRecord() if record.what.startswith("call "):
             node.children = _gates(grounds, *parse_facts(record.what.removeprefix("call "))[0])
         case CommandRecord() | ReleaseRecord() | StuckRecord() if record.kind in COMMANDS:
-            goal = grounds.interpreter.goals.kinds[record.goal].goals[record.goal_args]
+            goal = grounds.member.goal(record.goal, record.goal_args)
+            assert goal is not None
             node.children = _command(grounds, record, goal)
     return node
 
 
 def _command(
-    grounds: Grounds, record: CommandRecord | ReleaseRecord | StuckRecord, goal: Goal
+    grounds: Grounds, record: CommandRecord | ReleaseRecord | StuckRecord, goal: GoalView
 ) -> list[ProofNode]:
-    declared, args = goal.kind.declared, goal.args
+    declared, args = goal.declared, goal.args
     if isinstance(record, StuckRecord):
         return options(grounds, goal)
     if isinstance(record, ReleaseRecord):
         return _release(grounds, goal, record.reason)
-    plan = grounds.interpreter.goals.instances[record.id]
+    plan = grounds.member.plans[record.id]
     match record.reason:
         case "adopted" | "Free":
             return [*grounds.desire(declared, args), grounds.licence(goal, plan.key, plan.rule)]
@@ -90,17 +91,17 @@ def _command(
     return _release(grounds, goal, record.reason)
 
 
-def _release(grounds: Grounds, goal: Goal, reason: str) -> list[ProofNode]:
+def _release(grounds: Grounds, goal: GoalView, reason: str) -> list[ProofNode]:
     explain = {
         "Achieved": grounds.achieved,
         "Unreachable": grounds.impossible,
         "Undesired": grounds.desire,
     }
-    return explain[reason](goal.kind.declared, goal.args) if reason in explain else []
+    return explain[reason](goal.declared, goal.args) if reason in explain else []
 
 
 def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
-    for rule in grounds.interpreter.agent.attends:
+    for rule in grounds.member.agent.attends:
         if rule.focus == focus and (found := grounds.solver.solve(rule.when, {})):
             text = "it is the first attend rule that holds"
             return [grounds.holding("attend", text, rule.when, found[0], rule.span)]
@@ -111,7 +112,7 @@ def _attention(grounds: Grounds, focus: str) -> list[ProofNode]:
 
 def _breaches(grounds: Grounds, because: str) -> list[ProofNode]:
     nodes = []
-    for rule in grounds.interpreter.agent.assumptions:
+    for rule in grounds.member.agent.assumptions:
         if grounds.solver.value(rule.because, {}) == because and not grounds.solutions(rule, ()):
             attempt = grounds.why_not.attempt(rule.when, {})
             nodes.append(grounds.failing("assume", "it does not hold", attempt, rule.span))
@@ -119,7 +120,7 @@ def _breaches(grounds: Grounds, because: str) -> list[ProofNode]:
 
 
 def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
-    action, nodes = grounds.interpreter.agent.actions[name], []
+    action, nodes = grounds.member.agent.actions[name], []
     env = {param.name: value for param, value in zip(action.params, args, strict=True)}
     if action.requires is not None:
         if found := grounds.solver.solve(action.requires, env):

@@ -20,7 +20,7 @@ from lang.values import SECOND
 
 if TYPE_CHECKING:
     from bdi.connectors.temporal.messages import Standing
-    from bdi.core.run import Run
+    from bdi.core import Run
 
 
 class PipeLines:

@@ -6,11 +6,12 @@ A frame is the run as it stood after one cycle. Frame 0 is the run before its fi
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bdi.core import Observer, Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
 from bdi.protocol.records import BelieveRecord, ForgetRecord
@@ -18,19 +19,25 @@ from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild
 from bdi.tools.view.document import PICK_A_PART
 from bdi.tools.view.recording.facts import Facts
-from bdi.tools.view.recording.goals import Pursuits
-from bdi.tools.view.recording.proofs import PROOFS, Proofs
+from bdi.tools.view.recording.goals import Intentions
+from bdi.tools.view.recording.proofs import PROOFS, Proofs, ProofSource
 from bdi.tools.view.recording.sources import highlighted
 from bdi.tools.view.recording.trace import Trace
 from bdi.tools.view.recording.tracks import differences
 from bdi.tools.view.recording.traffic import Traffic
-from bdi.tools.why.explainer import Explainer
+from lang.loader import Checked
 
 MAX_FRAMES = 2_000_000
 
+MakeExplainer = Callable[[Run, Checked], ProofSource]
+
 
 def record(
-    journal: Journal, proofs: int = PROOFS, since: int | None = None, until: int | None = None
+    journal: Journal,
+    explainer: MakeExplainer,
+    proofs: int = PROOFS,
+    since: int | None = None,
+    until: int | None = None,
 ) -> dict[str, Any]:
     """The steps whose inputs came from `since` to `until`, in microseconds; by default all."""
     rebuild = Rebuild(journal, step=None if since else 0, at=since - 1 if since else until)
@@ -44,7 +51,7 @@ def record(
     _check_length(wanted)
     steps = rebuild.steps(at=until)
     deque(islice(steps, early), maxlen=0)
-    recorder = PageRecorder(journal, rebuild, proofs, wanted)
+    recorder = PageRecorder(journal, rebuild, explainer, proofs, wanted)
     for _, records in steps:
         recorder.after_step(records)
     return recorder.result()
@@ -55,28 +62,33 @@ def _check_length(frames: int) -> None:
         raise InputError(f"a page holds at most {MAX_FRAMES:,} cycles; {PICK_A_PART}")
 
 
-class PageRecorder:
-    def __init__(self, journal: Journal, rebuild: Rebuild, proofs: int, steps: int) -> None:
+class PageRecorder(Observer):
+    def __init__(
+        self, journal: Journal, rebuild: Rebuild, explainer: MakeExplainer, proofs: int, steps: int
+    ) -> None:
         self._journal, self._run = journal, rebuild.run
         run = rebuild.run
         self._times: list[int] = []
         self._cycles: list[int] = []
         self._steps: list[int] = []
         self._seen = 0  # of this step's records
-        self._proofs = Proofs(run, Explainer(run, journal.checked), proofs, steps)
+        self._proofs = Proofs(run, explainer(run, journal.checked), proofs, steps)
         self._trace = Trace(run, self._proofs)
         self._agents = {
-            interpreter.label: (
-                Facts(interpreter, self._proofs),
-                Pursuits(interpreter),
-                Traffic(interpreter, run.outputs),
+            member.label: (
+                Facts(run, member, self._proofs),
+                Intentions(member),
+                Traffic(run, member),
             )
-            for interpreter in run.interpreters.values()
+            for member in run.members.values()
         }
+        for label, (facts, intentions, _) in self._agents.items():
+            run.add_observer(facts, label)
+            run.add_observer(intentions, label)
         self._frame((), afresh=True)
-        run.internals.after_cycle.append(self._after_cycle)
+        run.add_observer(self)
 
-    def _after_cycle(self) -> None:
+    def cycle_ended(self) -> None:
         records = self._run.records
         self._frame(records[self._seen :])
         self._seen = len(records)
@@ -96,11 +108,11 @@ class PageRecorder:
         for record in records:
             self._trace.add(record, frame)
             if record.agent in self._agents:
-                facts, instances, traffic = self._agents[record.agent]
+                facts, intentions, traffic = self._agents[record.agent]
                 if isinstance(record, (BelieveRecord, ForgetRecord)):
                     facts.touch(record.belief, record.args)
                 else:
-                    instances.note(record)
+                    intentions.note(record)
                     traffic.note(record)
         for parts in self._agents.values():
             for part in parts:
@@ -128,8 +140,8 @@ class PageRecorder:
                 "step": differences(self._steps),
             },
             "agents": [
-                {"name": name} | facts.result() | instances.result() | traffic.result()
-                for name, (facts, instances, traffic) in self._agents.items()
+                {"name": name} | facts.result() | intentions.result() | traffic.result()
+                for name, (facts, intentions, traffic) in self._agents.items()
             ],
             "trace": self._trace.result(),
             "exchanges": self._trace.exchanges,

@@ -6,10 +6,9 @@ from collections.abc import Set
 from functools import lru_cache, partial
 from typing import Any
 
-from bdi.core.interpreter import Interpreter
-from bdi.core.stores import Provenance
+from bdi.core import MemberView, Observer, Run
 from bdi.tools.view.recording.proofs import Proofs
-from bdi.tools.view.recording.tracks import Track, tap
+from bdi.tools.view.recording.tracks import Track
 from lang.ir import agents
 from lang.values import Row, show
 
@@ -18,27 +17,27 @@ Fact = tuple[str, Row]
 _show = lru_cache(maxsize=4096, typed=True)(show)
 
 
-class Facts:
-    def __init__(self, interpreter: Interpreter, proofs: Proofs) -> None:
-        self._interpreter, self._proofs = interpreter, proofs
+class Facts(Observer):
+    def __init__(self, run: Run, member: MemberView, proofs: Proofs) -> None:
+        self._run, self._member, self._proofs = run, member, proofs
         self._relations = {
-            name: _Facts(interpreter, each) for name, each in interpreter.agent.relations.items()
+            name: _Facts(member, each) for name, each in member.agent.relations.items()
         }
         self._touched: set[Fact] = set()
         self._resting_on: dict[Fact, set[Fact]] = {}
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
         self._trusts: dict[str, float] = {}
-        for name, store in interpreter.beliefs.stores.items():
-            # A reading that repeats has a new provenance, but leaves no record.
-            tap(store, "_refresh", partial(self.touch, name))
-        for name in {law.head.relation for law in interpreter.agent.laws}:
-            interpreter.engine.observe_changes(name, self._derived)
+        self._derived = {law.head.relation for law in member.agent.laws}
 
-    def touch(self, name: str, row: Row, *_: object) -> None:
+    def touch(self, name: str, row: Row) -> None:
         self._touched.add((name, row))
 
-    def _derived(self, name: str, added: Set[Row], removed: Set[Row]) -> None:
-        self._touched.update((name, row) for row in added | removed)
+    def belief_refreshed(self, agent: str, name: str, row: Row) -> None:
+        self._touched.add((name, row))
+
+    def relation_changed(self, agent: str, name: str, added: Set[Row], removed: Set[Row]) -> None:
+        if name in self._derived:  # the others leave records
+            self._touched.update((name, row) for row in added | removed)
 
     def touch_all(self) -> None:
         for name, each in self._relations.items():
@@ -51,19 +50,19 @@ class Facts:
         for fact in touched:
             for name, row in self._resting_on.pop(fact, ()):
                 self._unproved.setdefault(name, {})[row] = None
-        run = self._interpreter.recorder.progress
+        run = self._run
         for name, row in sorted(touched):
             each = self._relations[name]
             provenance = each.asserted.get(row)
             if provenance is not None:
                 source, at, cycle = provenance
                 self._trusts[source.text] = source.trust
-                earlier = 0 if cycle == run.cycle and at == run.clock.now else (at, cycle)
+                earlier = 0 if cycle == run.cycle and at == run.now else (at, cycle)
                 each.track.set(row, None, frame)  # the same value, written again, is a new span
                 each.track.set(row, (source.text, earlier, None, *map(_show, row)), frame)
             elif row not in each.rows:
                 each.track.set(row, None, frame)
-            elif self._proofs.afford((self._interpreter.label, name)):
+            elif self._proofs.afford((self._member.label, name)):
                 self._prove(name, row, frame)
             else:
                 each.track.set(row, ("", 0, None, *map(_show, row)), frame)
@@ -80,7 +79,7 @@ class Facts:
             while rows and (name, row := next(iter(rows))) not in done:
                 if row not in each.rows or row in each.asserted:
                     del rows[row]
-                elif self._proofs.afford((self._interpreter.label, name), reserve):
+                elif self._proofs.afford((self._member.label, name), reserve):
                     self._prove(name, row, frame)
                 else:
                     break
@@ -88,9 +87,9 @@ class Facts:
                 del self._unproved[name]
 
     def _prove(self, name: str, row: Row, frame: int) -> None:
-        label = self._interpreter.label
+        label = self._member.label
         explain = partial(self._proofs.explainer.fact, name, row, label or None)
-        number, grounds = self._proofs.keep((label, name), self._interpreter, explain)
+        number, grounds = self._proofs.keep((label, name), self._member, explain)
         self._relations[name].track.set(row, ("", 0, number, *map(_show, row)), frame)
         self._unproved.get(name, {}).pop(row, None)
         for ground in grounds[1:]:
@@ -106,11 +105,10 @@ class Facts:
 class _Facts:
     """Those of one relation. `earlier` has the time and cycle of a write before the span began."""
 
-    def __init__(self, interpreter: Interpreter, declared: agents.RelationSchema) -> None:
+    def __init__(self, member: MemberView, declared: agents.RelationSchema) -> None:
         self._declared = declared
-        self.rows = interpreter.engine.rows(declared.name)
-        store = interpreter.beliefs.stores.get(declared.name)
-        self.asserted: dict[Row, Provenance] = store.shown() if store else {}
+        self.rows = member.rows(declared.name)
+        self.asserted = member.asserted(declared.name)
         values = map(str, range(len(declared.columns)))
         self.track: Track[Row] = Track(["source", "earlier", "proof", *values])
 

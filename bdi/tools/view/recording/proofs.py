@@ -8,13 +8,12 @@ that takes much work counts for several, or a sum that grows in each step would 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, Protocol
 
-from bdi.core.interpreter import Interpreter
-from bdi.core.run import Run
-from bdi.tools.why.explainer import Explainer
-from bdi.tools.why.explanation import Explanation
-from experts.proofs.nodes import breadth_first
+from bdi.core import MemberView, Run
+from bdi.protocol.record import Record
+from experts.proofs.nodes import ProofNode, breadth_first
+from experts.proofs.solving import Solver
 from lang.values import Row
 
 PROOFS = 500
@@ -23,8 +22,22 @@ WORK = 200  # of the solver, that one proof of the allowance pays for
 _FEWEST = 10  # proofs that an allowance pays for, however much work they take
 
 
+class Proof(Protocol):
+    @property
+    def root(self) -> ProofNode: ...
+    def as_dict(self, *, most: int) -> dict[str, Any]: ...
+
+
+class ProofSource(Protocol):
+    """What the page needs of `why`'s explainer."""
+
+    def fact(self, relation: str, row: Row, agent: str | None) -> Proof: ...
+    def solver(self, member: MemberView) -> Solver: ...
+    def watch_all(self, watcher: Callable[[Record, Callable[[], Proof]], object]) -> None: ...
+
+
 class Proofs:
-    def __init__(self, run: Run, explainer: Explainer, allowance: int, steps: int) -> None:
+    def __init__(self, run: Run, explainer: ProofSource, allowance: int, steps: int) -> None:
         self.explainer, self.allowance = explainer, allowance
         self.kept: list[dict[str, Any]] = []
         self._run = run
@@ -42,10 +55,10 @@ class Proofs:
         return True
 
     def keep(
-        self, subject: Hashable, interpreter: Interpreter, explain: Callable[[], Explanation]
+        self, subject: Hashable, member: MemberView, explain: Callable[[], Proof]
     ) -> tuple[int, list[tuple[str, Row]]]:
         """The number of a proof that the subject has just afforded, and the facts in it."""
-        solver = self.explainer.solver(interpreter)
+        solver = self.explainer.solver(member)
         before, explanation = solver.work, explain()
         left, then = self._left[subject]
         dearer = max(solver.work - before - WORK, 0) / WORK

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.run import Run
+from bdi.core import Run
 from bdi.protocol.model_records import AskRecord, PromptRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import BelieveRecord, CancelRecord, ForgetRecord, IntentionRecord
 from bdi.tools.view.recording.goals import ABOUT_A_PLAN
-from bdi.tools.view.recording.proofs import Proofs
+from bdi.tools.view.recording.proofs import Proof, Proofs
 from bdi.tools.view.recording.tracks import differences
-from bdi.tools.why.explanation import Explanation
-from bdi.tools.why.records import COMMANDS, GATES
 from lang.types import FLOAT, INT
 from lang.values import show_term
 
@@ -25,22 +23,20 @@ class Trace:
     def __init__(self, run: Run, proofs: Proofs) -> None:
         self.exchanges: list[dict[str, Any]] = []
         self._proofs = proofs
-        self._interpreters = {
-            interpreter.label: interpreter for interpreter in run.interpreters.values()
-        }
+        self._members = {member.label: member for member in run.members.values()}
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
         self._proved: dict[int, int] = {}  # by the identity of a record of this cycle
         self._exchange_of: dict[int, int] = {}  # by the id of a request
         self._gauges = {
-            (interpreter.label, name)
-            for interpreter in run.interpreters.values()
-            for name, relation in interpreter.agent.relations.items()
+            (member.label, name)
+            for member in run.members.values()
+            for name, relation in member.agent.relations.items()
             if any(c.latest and c.type.base in (INT, FLOAT) for c in relation.columns)
         }
-        proofs.explainer.watch(self._commanded, COMMANDS | GATES)
+        proofs.explainer.watch_all(self._commanded)
 
-    def _commanded(self, record: Record, explain: Callable[[], Explanation]) -> None:
+    def _commanded(self, record: Record, explain: Callable[[], Proof]) -> None:
         fields = record.fields
         subject = (
             record.kind,
@@ -50,7 +46,7 @@ class Trace:
         )
         if self._proofs.afford(subject):
             self._proved[id(record)], _ = self._proofs.keep(
-                subject, self._interpreters[record.agent], explain
+                subject, self._members[record.agent], explain
             )
 
     def add(self, record: Record, frame: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
@@ -43,14 +43,3 @@ class Track(Generic[Key]):
 def differences(numbers: list[int]) -> list[int]:
     """Rising numbers compress far better as steps."""
     return [after - before for before, after in pairwise([0, *numbers])]
-
-
-def tap(owner: object, method: str, listener: Callable[..., None]) -> None:
-    """Has `listener` see each call of one object's method first. Live runs pay nothing for it."""
-    original = getattr(owner, method)
-
-    def tapped(*args: Any) -> Any:
-        listener(*args)
-        return original(*args) if original else None
-
-    setattr(owner, method, tapped)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bdi.core.interpreter import Interpreter
+from bdi.core import MemberView, Run
 from bdi.protocol.record import Record
 from bdi.protocol.records import ActionRecord, CancelRecord, OutputRecord
 from bdi.tools.view.recording.tracks import Track
@@ -12,15 +12,17 @@ from lang.values import Value, show, show_term
 
 
 class Traffic:
-    def __init__(self, interpreter: Interpreter, last: dict[str, Value]) -> None:
-        self._last = last
-        self._interpreter = interpreter
-        self._ports = {name: output.port for name, output in interpreter.outputs.items()}
+    def __init__(self, run: Run, member: MemberView) -> None:
+        self._run = run
+        self._member = member
+        self._ports = {
+            name: port for name, port in member.agent.ports.items() if port.kind == "output"
+        }
         self._outputs: dict[str, Track[None]] = {
             name: Track(["source", "0"]) for name in self._ports
         }
         self._calls: Track[int] = Track(["id", "text", "pending", "deadline"])
-        self._spent: Track[None] = Track(list(interpreter.budget.spent))
+        self._spent: Track[None] = Track(list(member.spent))
         self._written: dict[str, tuple[str, Value]] = {}
         self._touched_calls: set[int] = set()
 
@@ -31,25 +33,22 @@ class Traffic:
             self._touched_calls.add(record.id)
 
     def touch_all(self) -> None:
-        interpreter = self._interpreter
-        own = (id for id, call in interpreter.calls.open.items() if call.calls is interpreter.calls)
+        member = self._member
+        own = (id for id, call in self._run.calls.items() if call.agent == member.label)
         self._touched_calls.update(self._calls.open, own)
         for name, track in self._outputs.items():
-            if (
-                not track.open and interpreter.recorder.qualified(name) in self._last
-            ):  # sent before frame 0
-                self._written.setdefault(
-                    name, ("", self._last[interpreter.recorder.qualified(name)])
-                )
+            last = self._run.outputs.get(member.qualified(name))
+            if last is not None and not track.open:  # sent before frame 0
+                self._written.setdefault(name, ("", last))
 
     def update(self, frame: int) -> None:
-        self._spent.set(None, tuple(self._interpreter.budget.spent.values()), frame)
+        self._spent.set(None, tuple(self._member.spent.values()), frame)
         while self._written:
             name, (source, value) = self._written.popitem()
             self._outputs[name].set(None, (source, show(value)), frame)
         if self._touched_calls:
             for id in sorted(self._touched_calls):
-                if call := self._interpreter.calls.open.get(id):
+                if call := self._run.calls.get(id):
                     text = show_term(call.action.name, call.args)
                     self._calls.set(id, (id, text, call.pending, call.deadline), frame)
                 else:
@@ -57,7 +56,7 @@ class Traffic:
             self._touched_calls.clear()
 
     def result(self) -> dict[str, Any]:
-        agent = self._interpreter.agent
+        agent = self._member.agent
         return {
             "outputs": [
                 {
@@ -70,5 +69,5 @@ class Traffic:
             ],
             "calls": self._calls.result(),
             "spent": self._spent.result(),
-            "budget": self._interpreter.budget.limits if agent.prompts else agent.budget,
+            "budget": self._member.budget if agent.prompts else agent.budget,
         }

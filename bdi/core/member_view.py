@@ -1,0 +1,140 @@
+"""One agent of a run, as others may read it. It is live, and may be kept as long as the run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from bdi.core.conclusions import part
+from bdi.core.deliberation.options import Key
+from bdi.core.deliberation.table import Goal, instance_of
+from bdi.core.interpreter import Interpreter
+from bdi.core.queries import solver
+from bdi.core.views import GoalView, PlanView, ProvenanceView
+from lang.ir.logic import Query
+from lang.values import Row, show_term
+from plans.compiling.code import POSITION
+from plans.running.snapshot import tasks_of
+from plans.running.tasks import FROZEN, Task
+
+if TYPE_CHECKING:  # slow to load, and few runs need it
+    from experts.proofs.solving import Solver
+
+Item = dict[str, Any]
+
+
+class MemberView:
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter, self._goals = interpreter, interpreter.goals
+        self.agent = interpreter.agent
+        self.label = interpreter.label  # its name in a system, and otherwise empty
+        self.budget: Mapping[str, float] = interpreter.budget.limits
+        self.spent: Mapping[str, float] = interpreter.budget.spent
+        self.plans: Mapping[int, PlanView] = interpreter.goals.instances  # by id, oldest first
+
+    def qualified(self, name: str) -> str:
+        return self._interpreter.recorder.qualified(name)
+
+    # Beliefs
+
+    def rows(self, relation: str) -> Collection[Row]:
+        """Live. What rules derive is as it stood when conclusions were last drawn."""
+        return self._interpreter.engine.rows(relation)
+
+    def asserted(self, relation: str) -> Mapping[Row, ProvenanceView]:
+        """The asserted rows that hold. Live."""
+        store = self._interpreter.beliefs.stores.get(relation)
+        return {} if store is None else store.shown()
+
+    def solver(self, format_time: Callable[[int], str] = str) -> Solver:
+        """For proofs. It stays right as the run moves on."""
+        from bdi.core.origins import BeliefOrigins
+        from experts.proofs.solving import Solver
+
+        origins = BeliefOrigins(self._interpreter.beliefs, format_time)
+        return Solver(self.agent, self._interpreter.engine, origins)
+
+    def prepare(self, query: Query) -> None:
+        """Lets a solver answer it until the next step. Raises InputError if the run cannot say."""
+        introspection = self._interpreter.introspection
+        introspection.fill(introspection.unkept(query.cond))
+        solver(self._interpreter, query)
+
+    # Goals
+
+    @property
+    def focus(self) -> str | None:
+        return self._interpreter.deliberator.focus
+
+    def goal(self, name: str, args: Row) -> GoalView | None:
+        return self._goals.kinds[name].goals.get(args)
+
+    def goals(self) -> Iterator[GoalView]:
+        return iter(self._goals)
+
+    def goal_arguments(self, name: str) -> set[Row]:
+        """Of each goal of that name that is in the table, or that a desire rule now holds for."""
+        desired = {row[:-2] for row in self.rows(part(name, "desired"))}
+        return desired | self._goals.kinds[name].goals.keys()
+
+    def goals_to_review(self) -> list[Key]:
+        """Those that something has touched since the last deliberation."""
+        return [(kind.name, args) for kind, args in self._goals.dirty]
+
+    def rival_holder(self, goal: GoalView, wanted: Iterable[Key]) -> tuple[Key, PlanView] | None:
+        """The first of the resources that a plan holds against the goal, and that plan."""
+        assert isinstance(goal, Goal)
+        return self._goals.resources.rival_holder(goal, wanted)
+
+    def rival_claim(self, goal: GoalView, wanted: Iterable[Key]) -> tuple[Key, GoalView] | None:
+        """The first of the resources that a goal served earlier has claimed, and that goal."""
+        assert isinstance(goal, Goal)
+        return self._goals.resources.rival_claim(goal, wanted)
+
+    def ready_plans(self) -> list[int]:
+        """The ids of those with a task that takes a turn in the next cycle."""
+        return [instance_of(task.intention).id for task in self._interpreter.scheduler.ready]
+
+    # As plain data
+
+    def describe(self, name: str, args: Row) -> Item:
+        return {"agent": self.label, "name": name, "args": args, "text": show_term(name, args)}
+
+    def describe_goal(self, goal: GoalView) -> Item:
+        return {
+            **self.describe(goal.name, goal.args),
+            "status": goal.status,
+            "desired": goal.desired,
+            "intended": goal.intended,
+            "plan": goal.plan and show_term(*goal.plan.key),
+            "because": goal.impossible or goal.held or "",
+        }
+
+    def describe_plan(self, id: int) -> Item:
+        """With the place in the source of each of its tasks."""
+        instance, labels = self._goals.instances[id], self._interpreter.scheduler.labels
+        tasks = [
+            {
+                "role": task.role.value,
+                "plan": label.plan.name,
+                "span": label.span,
+                "waits_for": _waits_for(task),
+            }
+            for task in tasks_of(instance)
+            if task.frames
+            for label in [labels[task.frames[-1][POSITION]]]
+        ]
+        return {
+            **self.describe(*instance.key),
+            "id": id,
+            "goal": str(instance.goal),
+            "state": instance.state.value,
+            "resources": [show_term(*resource) for resource in instance.resources],
+            "tasks": tasks,
+        }
+
+
+def _waits_for(task: Task) -> str:
+    if task.blocked is not None:
+        return str(task.blocked.snapshot()[0])
+    return "receive" if task.listening else "resumption" if task.due == FROZEN else "its turn"
