@@ -15,6 +15,7 @@ from bdi.core.validation import validator_of
 from bdi.protocol.inputs import (
     Answer,
     Bad,
+    BindOutputs,
     Decide,
     Fact,
     Feedback,
@@ -47,6 +48,8 @@ def admit(run: Run, given: Input) -> Input:
         return _within_room(run, admitted) if admitted.send else admitted
     if isinstance(admitted, Observe) and admitted.send:
         _check_room(run, admitted)
+    if isinstance(admitted, BindOutputs):
+        run.internals.members.outputs.check_room(admitted.outputs)
     return admitted
 
 

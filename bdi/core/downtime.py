@@ -11,14 +11,14 @@ from __future__ import annotations
 from bdi.core.pausing import suspend_all
 from bdi.core.responses import take_note
 from bdi.core.stepper import Stepper
-from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, Reset, Tick
+from bdi.protocol.inputs import Cancel, Downtime, Input, Note, Reset, Tick
 from lang.values import micros
 from plans.clock import EXPIRY, GRACE, STALE_INPUT
 
 
 def step_while_down(stepper: Stepper, given: Input) -> None:
     """A Downtime, or any input to a run that is down."""
-    if isinstance(given, (Credit, Feedback)):
+    if isinstance(given, Note):
         take_note(stepper.members, stepper.shared.recorder, given)
         return
     progress, clock = stepper.progress, stepper.clock

@@ -18,6 +18,7 @@ from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
 from bdi.core.deliberation.table import instance_of
 from bdi.core.gates import Gates
+from bdi.core.image import OutputImage
 from bdi.core.learning import Learning
 from bdi.core.limits import edition
 from bdi.core.outputs import Output, Outputs
@@ -94,17 +95,19 @@ class Interpreter:
         self._refusals: Refusals | None = None
         gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
         self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
-        self._ports = self._open_ports(shared.outputs)
+        self._ports = self._open_ports(shared.image)
         self.scheduler.link()
         self.introspection = Introspection(self.goals, engine.relations)
         self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
         self.consultations: Consultations | None = self._consult(shared) if agent.prompts else None
 
-    def _open_ports(self, last: dict[str, Value]) -> dict[str, object]:
+    def _open_ports(self, image: OutputImage) -> dict[str, object]:
         scheduler, resources, clock = self.scheduler, self.goals.resources, self._progress.clock
         for name, port in self.agent.ports.items():
             if port.kind == "output":
-                self.outputs[name] = Output(port, resources, scheduler.plan_of, self.recorder, last)
+                self.outputs[name] = Output(
+                    port, resources, scheduler.plan_of, self.recorder, image
+                )
             elif port.kind == "channel":
                 scheduler.inlets[name] = Channel(port, scheduler.wake)
             else:

@@ -8,6 +8,7 @@ from math import inf
 
 from bdi.core.compiled import CompiledAgent
 from bdi.core.interpreter import Interpreter
+from bdi.core.outputs import RunOutputs
 from bdi.core.shared import Shared
 from lang.values import micros, show
 from plans.clock import BUDGET
@@ -19,6 +20,7 @@ class Members:
         self._shared = shared
         self.all = tuple(Interpreter(agent, shared, i) for i, agent in enumerate(agents))
         self.by_name = {member.agent.name: member for member in self.all}
+        self.outputs = RunOutputs((member.outputs for member in self.all), shared.image)
         self.stores = {
             member.recorder.qualified(name): (member.beliefs, store)
             for member in self.all

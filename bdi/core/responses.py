@@ -11,10 +11,11 @@ from bdi.core.recorder import Recorder
 from bdi.core.shared import Shared
 from bdi.protocol.inputs import (
     Answer,
-    Credit,
+    BindOutputs,
     Decide,
     Feedback,
     Input,
+    Note,
     Recall,
     Reply,
     Target,
@@ -38,12 +39,15 @@ def respond(shared: Shared, given: Input) -> None:
         shared.asks[id].receive(given)
 
 
-def take_note(members: Members, recorder: Recorder, given: Credit | Feedback) -> None:
+def take_note(members: Members, recorder: Recorder, given: Note) -> None:
     """These start no cycle and do not move the clock."""
     if isinstance(given, Feedback):
         recorder.record(
             FeedbackRecord, given.rating, given.comment, given.who, given.when, given.about
         )
+        return
+    if isinstance(given, BindOutputs):
+        members.outputs.bind(given.outputs)
         return
     for name, (average, count) in given.plans.items():
         members.owner_of(name).set_credit(name.rpartition(".")[2], average, count)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from bdi.core.compiled import Compiled
 from bdi.core.downtime import step_while_down
@@ -17,6 +17,7 @@ from bdi.core.shared import Shared
 from bdi.core.stepper import Stepper
 from bdi.core.views import AskView, CallView, ClockView, OpenView
 from bdi.protocol.inputs import Downtime, Input, Observe, Tick
+from bdi.protocol.output_names import OutputName
 from bdi.protocol.record import Record
 from lang.values import Value, to_python
 from plans.clock import BUDGET, DEADLINE
@@ -37,7 +38,9 @@ class Run:
         self.clock: ClockView = shared.progress.clock
         self.calls: OpenView[CallView] = shared.calls
         self.asks: OpenView[AskView] = shared.asks
-        self.outputs: Mapping[str, Value] = shared.outputs  # the last value of each
+        self.outputs: Mapping[OutputName, Value] = shared.image.last  # the last value of each
+        self.bound_outputs: Set[OutputName] = shared.image.bound
+        self.image = shared.image.frozen  # call it for the values as they are now
         self.records: Sequence[Record] = shared.records  # of the step under way
         self._progress, self._clock, self._records = (
             shared.progress,
@@ -152,10 +155,6 @@ class Run:
         return "awaiting a person" if self.calls else "waiting"
 
     @property
-    def safe_outputs(self) -> list[tuple[str, Value]]:
-        return [
-            (member.recorder.qualified(name), to_python(output.port.safe))
-            for member in self.internals.members.all
-            for name, output in member.outputs.items()
-            if output.port.safe is not None
-        ]
+    def safe_outputs(self) -> list[tuple[OutputName, Value]]:
+        safe = self.internals.members.outputs.safe_values()
+        return [(name, to_python(value)) for name, value in safe]

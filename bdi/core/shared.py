@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from bdi.core.calls import Call
+from bdi.core.image import OutputImage
 from bdi.core.limits import Limits
 from bdi.core.open_ask import OpenAsk
 from bdi.core.outstanding import Outstanding
@@ -15,7 +16,7 @@ from bdi.core.step_meter import StepMeter
 from bdi.core.tells import PendingTells
 from bdi.protocol.record import Record
 from lang.ir.agents import Unit
-from lang.values import Row, Value
+from lang.values import Row
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class Shared:
         self.calls: Outstanding[Call] = Outstanding(aged_by_id=True)
         self.asks: Outstanding[OpenAsk] = Outstanding(aged_by_id=False)
         self.cancelled: dict[int, tuple[str, Row]] = {}  # calls and asks that may be answered late
-        self.outputs: dict[str, Value] = {}  # the last value of each
+        self.image = OutputImage()
         self.tells = PendingTells(unit.absent)
         self.many_members = len(unit.agents) >= MANY_MEMBERS
         self.awake: set[int] = set()  # the places of members; read only if there are many

@@ -47,10 +47,12 @@ class RunSnapshot(NamedTuple):
     outputs: Row
     interpreters: tuple[AgentSnapshot, ...]
     paused: Row | None = None
+    bound_outputs: Row = ()
 
 
 def snapshot(run: Run) -> RunSnapshot:
     progress, shared = run.internals.progress, run.internals.shared
+    outputs, bound_outputs = run.internals.members.outputs.snapshot()
     return RunSnapshot(
         SNAPSHOT_VERSION,
         progress.clock.now,
@@ -60,8 +62,9 @@ def snapshot(run: Run) -> RunSnapshot:
         None if progress.ending is None else tuple(progress.ending),
         progress.ended,
         tuple(shared.cancelled.items()),
-        tuple(sorted(shared.outputs.items())),
+        outputs,
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
+        bound_outputs=bound_outputs,
         paused=None if progress.paused is None else tuple(progress.paused),
     )
 
@@ -102,8 +105,7 @@ def _restore(run: Run, state: RunSnapshot) -> None:
     progress.paused = None if state.paused is None else Paused(*state.paused)
     shared.cancelled.clear()
     shared.cancelled.update(state.cancelled)
-    shared.outputs.clear()
-    shared.outputs.update(state.outputs)
+    members.outputs.restore(state.outputs, state.bound_outputs)
     for member, each in zip(members.all, state.interpreters, strict=True):
         _restore_interpreter(member, AgentSnapshot(*each))
     shared.calls.sort()

@@ -16,9 +16,8 @@ from bdi.core.shared import Shared
 from bdi.core.signals import scans
 from bdi.protocol.inputs import (
     Cancel,
-    Credit,
-    Feedback,
     Input,
+    Note,
     Observe,
     Pause,
     Reset,
@@ -52,7 +51,7 @@ class Stepper:
 
     def step(self, given: Input) -> None:
         """For any input but an `Observe`."""
-        if isinstance(given, (Credit, Feedback)):
+        if isinstance(given, Note):
             take_note(self.members, self.shared.recorder, given)
             return
         if given.at > self.clock.now:

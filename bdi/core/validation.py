@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bdi.core.signals import sifting
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Fact, Input, InputError, Target, plain
+from bdi.protocol.output_names import OutputName, output_name
 from lang.coercion import coerce
 from lang.emit.fitting import fit, fitter
 from lang.ir.agents import Action, CheckedAgent, Unit
@@ -63,6 +64,9 @@ class InputValidator:
         self.inputs = Names(
             "an input", unit, lambda a: {n: p for n, p in a.ports.items() if p.kind == "input"}
         )
+        self.outputs = Names(
+            "an output", unit, lambda a: {n: p for n, p in a.ports.items() if p.kind == "output"}
+        )
         self.actions = Names("an action", unit, lambda agent: agent.actions)
         self.prompts = Names("a prompt", unit, lambda agent: agent.prompts)
         self.plans = Names("a plan", unit, lambda agent: agent.plans)
@@ -83,6 +87,15 @@ class InputValidator:
             sensed = isinstance(name, str) and name in self.beliefs.items
             name, _ = self.inputs.find(name, "it is a belief, so sense it" if sensed else "")
         return name, coerce(value, self.inputs.items[name].type, name)
+
+    def output(self, given: object) -> OutputName:
+        """An output's name, qualified and with its keys converted."""
+        name, *keys = given if isinstance(given, (tuple, list)) and given else [given]
+        name, port = self.outputs.find(name)
+        try:
+            return output_name(name, fit(name, port.keys, tuple(keys)))
+        except Fault as fault:
+            raise InputError(str(fault)) from None
 
     def _instead(self, name: object) -> str:
         if isinstance(name, str) and name in self.inputs.items:
@@ -160,6 +173,9 @@ class InputValidator:
             case inputs.Downtime():
                 resent = tuple(coerce(id, INT, "a call's id") for id in given.resent)
                 return inputs.Downtime(given.at, bool(given.over), resent)
+            case inputs.BindOutputs():
+                names = dict.fromkeys(map(self.output, given.outputs))
+                return replace(given, outputs=tuple(n for n in names if isinstance(n, tuple)))
             case inputs.Credit():
                 return inputs.Credit(given.at, dict(self._credit(given.plans)))
             case inputs.Feedback():

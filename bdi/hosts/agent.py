@@ -15,6 +15,7 @@ from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
+from bdi.hosts.outputs import binding, image_of
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import (
     Answer,
@@ -28,6 +29,7 @@ from bdi.protocol.inputs import (
     Unpause,
     plain,
 )
+from bdi.protocol.output_names import OutputName
 from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import new_header
@@ -71,14 +73,14 @@ class Program:
             self.checked, self.unit.name, seed=seed, limits=limits, tenant=tenant, file=self.path
         )
         run = Run(self.compiled, seed=header.seed, limits=header.run_limits())
-        credit = _earlier_credit(run, host)
+        notes = _earlier_credit(run, host), binding(run, host.bound_outputs)
         driver = Driver(run, header, host)
         if journal is not None:
             from bdi.storage.journal.writer import Writer
 
             driver.work(lambda: driver.attach(Writer.create(journal, header, run, host.durability)))
-        if credit is not None:
-            driver.work(driver.releaser.take, credit)
+        for note in filter(None, notes):
+            driver.work(driver.releaser.take, note)
         return Agent(self, driver, journal)
 
     def __repr__(self) -> str:
@@ -233,9 +235,14 @@ class Agent:
         return self.run.ended
 
     @property
-    def outputs(self) -> dict[str, Any]:
+    def outputs(self) -> dict[OutputName, Any]:
         """The last value sent to each output: what a host restores after a resume."""
         return {name: to_python(value) for name, value in self.run.outputs.items()}
+
+    @property
+    def image(self) -> dict[OutputName, Any]:
+        """As `Step.image`, for the last step whose outputs may go out: what devices should have."""
+        return image_of(self.driver.releaser.image)
 
     @property
     def pending(self) -> list[OpenCall]:
@@ -281,7 +288,7 @@ class Agent:
         """End the run in order, and return that last step, safe outputs included."""
         run = self.run
         if self.driver.closed:
-            return Step([], run.now, None, False, run.ended)
+            return Step([], run.now, None, False, run.ended, True, self.driver.releaser.image)
         try:
             return self.driver.turn(self.driver.end, reason, fault)
         except (KeyboardInterrupt, SystemExit):

@@ -39,7 +39,16 @@ from bdi.hosts.host import Host
 from bdi.hosts.inbox import take_mail
 from bdi.hosts.release import Releaser
 from bdi.hosts.step import Step
-from bdi.protocol.inputs import Cancel, Credit, Downtime, Feedback, Input, InputError, Pause, Scan
+from bdi.protocol.inputs import (
+    Cancel,
+    Downtime,
+    Input,
+    InputError,
+    Note,
+    Pause,
+    Scan,
+)
+from bdi.protocol.output_names import OutputName
 from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Header
@@ -117,8 +126,9 @@ class Driver:
             raise
         self.refusal = None
         if run.ending is None and releaser.interrupts.held is None and not releaser.unreturned:
+            now, structured = run.clock.now, releaser.structured
             return Step(
-                records, run.clock.now, run.next_wake, run.deliberated, False, releaser.structured
+                records, now, run.next_wake, run.deliberated, False, structured, run.image()
             )
         return self.turn(releaser.add, records)
 
@@ -169,7 +179,7 @@ class Driver:
         run, dispatcher, writer = self.run, self.dispatcher, self.releaser.writer
         if dispatcher.models is not None:
             dispatcher.models.collect()
-        timed = not isinstance(input, (Credit, Feedback))
+        timed = not isinstance(input, Note)
         if dispatcher.serves and timed and dispatcher.tick_until(input.at):
             if run.ended:
                 return
@@ -310,7 +320,7 @@ class Driver:
         self.releaser.cut_short = None
         self.fail_safe(f"a step was cut short by {type(error).__name__}")
 
-    def fail_safe(self, because: str) -> list[tuple[str, Any]]:
+    def fail_safe(self, because: str) -> list[tuple[OutputName, Any]]:
         """Stop with no further step: the journal stays at its last commit, the plant goes safe."""
         self.refusal = f"the agent has stopped: {because}"
         self.releaser.show_safe_outputs()

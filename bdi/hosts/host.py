@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
 from bdi.protocol.inputs import InputError, plain
+from bdi.protocol.output_names import OutputName
 from bdi.protocol.record import Record
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import Clock, Durability, check_keep_steps
@@ -32,6 +33,7 @@ class CommonOptions(TypedDict, total=False):
     wait_for_answers: bool
     credit: PathArg | Mapping[str, tuple[float, int]] | None
     keep_steps: int | None
+    bound_outputs: Iterable[OutputName] | None
     on_signal: OnSignal
 
 
@@ -54,6 +56,7 @@ class Host:
     wait_for_answers: bool = False
     credit: PathArg | Mapping[str, tuple[float, int]] | None = None
     keep_steps: int | None = None
+    bound_outputs: Iterable[OutputName] | None = None
     on_signal: OnSignal = "end"
     # For a host that serves calls and asks itself: given the new calls that have a function,
     # and the records, once they are on disk.

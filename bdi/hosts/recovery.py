@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bdi.hosts.driver import Driver
+from bdi.hosts.outputs import binding
 from bdi.protocol.inputs import Downtime, Unpause
 from bdi.protocol.record import Record
 from bdi.storage.journal.elapsed import elapsed
@@ -35,6 +36,7 @@ def _recover(driver: Driver, writer: Writer, undelivered: list[Record]) -> None:
     sent = [call for call in owed if call.name in head.hosted and call.id not in head.unsent]
     doubtful = {call.id: call for call in sent if not call.action.idempotent}
     driver.actions.resent = {call.id for call in sent}
+    bound = binding(run, driver.host.bound_outputs)
     driver.attach(writer)
     was_down = clock.real and run.started and not run.ended
     if was_down:
@@ -46,6 +48,8 @@ def _recover(driver: Driver, writer: Writer, undelivered: list[Record]) -> None:
     releaser.add(undelivered, shown=True)
     releaser.show(undelivered)
     dispatcher.doubtful = set(doubtful)
+    if bound is not None:
+        releaser.take(bound)
     # A run on a host's clock stays on it until there is a step to take.
     due = was_down and run.next_wake is not None and run.next_wake <= clock.present()
     if was_down and not run.clock.down and (head.clock == "real" or owed or due):

@@ -11,6 +11,7 @@ from bdi.hosts.host import Host
 from bdi.hosts.interrupts import Interrupts
 from bdi.hosts.step import Step, output_of
 from bdi.protocol.inputs import Input
+from bdi.protocol.output_names import FrozenImage, output_name, output_parts
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
@@ -36,9 +37,17 @@ class Releaser:
         self.unreleased: list[list[Record]] = []
         self.structured = run.compiled.structured
         self._run, self._on_output, self._on_record = run, host.on_output, host.on_record
-        self._deliberated = False
+        self._deliberated = self._stopped = False
+        self._released = run.image()  # from before the steps that are not released
+
+    @property
+    def image(self) -> FrozenImage:
+        """As of the last step whose outputs may go out."""
+        return self._released if self.unreleased or self._stopped else self._run.image()
 
     def take(self, input: Input) -> list[Record]:
+        if not self.unreleased:
+            self._released = self._run.image()
         try:
             records = self._run.step(input)
             if self.writer is not None:
@@ -104,7 +113,13 @@ class Releaser:
         taken, run = self.unreturned, self._run
         records = taken[0] if len(taken) == 1 else list(chain.from_iterable(taken))
         step = Step(
-            records, run.clock.now, run.next_wake, self._deliberated, run.ended, self.structured
+            records,
+            run.clock.now,
+            run.next_wake,
+            self._deliberated,
+            run.ended,
+            self.structured,
+            run.image(),
         )
         self.unreturned, self._deliberated = [], False
         return step
@@ -112,10 +127,13 @@ class Releaser:
     def show_safe_outputs(self) -> None:
         """Forget what was not released, and send the safe values with no step."""
         run = self._run
+        safe, last = self._released if self.unreleased else run.image()
         self.unreturned, self.unreleased = [], []
-        self.show(
-            [
-                OutputRecord(run.now, run.cycle, *name.rpartition(".")[::2], value, "safe")
-                for name, value in run.safe_outputs
-            ]
-        )
+        self._released, self._stopped = (safe, {**last, **dict(run.safe_outputs)}), True
+        records: list[Record] = []
+        for name, value in run.safe_outputs:
+            qualified, keys = output_parts(name)
+            agent, _, output = qualified.rpartition(".")
+            own = output_name(output, keys)
+            records.append(OutputRecord(run.now, run.cycle, agent, own, value, "safe"))
+        self.show(records)

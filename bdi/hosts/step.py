@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from bdi.hosts.outputs import image_of
+from bdi.protocol.output_names import FrozenImage, OutputName, of_member
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
@@ -21,6 +23,7 @@ class Step(Struct, gc=False):
     deliberated: bool
     ended: bool
     structured: bool = True  # whether a record may hold a structured value
+    frozen_image: FrozenImage = ({}, {})
 
     @property
     def at(self) -> float:
@@ -36,14 +39,18 @@ class Step(Struct, gc=False):
         return list(map(plain_record, self.raw)) if self.structured else self.raw[:]
 
     @property
-    def outputs(self) -> list[tuple[str, Any]]:
+    def outputs(self) -> list[tuple[OutputName, Any]]:
         """Each (name, value) that was sent, in order."""
         return [output_of(record) for record in self.raw if type(record) is OutputRecord]
+
+    @property
+    def image(self) -> dict[OutputName, Any]:
+        """Every output's value at the end of the step; an unwritten one has its safe value."""
+        return image_of(self.frozen_image)
 
     def __repr__(self) -> str:
         return f"<Step at {self.at:g}: {len(self.raw)} records, outputs {self.outputs}>"
 
 
-def output_of(record: OutputRecord) -> tuple[str, Any]:
-    name = f"{record.agent}.{record.output}" if record.agent else record.output
-    return name, to_python(record.value)
+def output_of(record: OutputRecord) -> tuple[OutputName, Any]:
+    return of_member(record.agent, record.output), to_python(record.value)

@@ -168,6 +168,16 @@ class Unpause(Timed, tag=13, frozen=True):
     when: str = ""
 
 
+class BindOutputs(Timed, tag=20, frozen=True):
+    """Keys of outputs that devices stand behind, each as `("valve", "inlet")`.
+
+    From now on they are in the image, and get their safe values though nothing wrote them.
+    """
+
+    outputs: tuple[Any, ...]
+
+
+Note = Credit | Feedback | BindOutputs  # these start no cycle and do not move the clock
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause
-Input = Observe | Scan | Tick | Response | Cancel | Reset | Credit | Feedback | Downtime | Operation
+Input = Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | Operation

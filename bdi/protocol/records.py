@@ -7,6 +7,7 @@ calendar time of a person's word.
 from __future__ import annotations
 
 from bdi.protocol.inputs import Target
+from bdi.protocol.output_names import OutputName, show_output
 from bdi.protocol.record import Stamped, enrol
 from lang.values import Row, Value, show, show_term
 
@@ -216,13 +217,13 @@ class ErrorRecord(Stamped, tag="error", frozen=True):
 class OutputRecord(Stamped, tag="output", frozen=True):
     """A value for the host to deliver. A safe value has the source `safe`."""
 
-    output: str
+    output: OutputName
     value: Value
     source: str
 
     @property
     def text(self) -> str:
-        return f"output {self.output} {show(self.value)}"
+        return f"output {show_output(self.output)} {show(self.value)}"
 
 
 class LogRecord(Stamped, tag="log", frozen=True):

@@ -86,6 +86,9 @@ class Expressions(OperandChecker):
         if not isinstance(expected, ChannelType):
             return convert(self.value(node, scope), expected, what, node.span, self.report)
         port, element = self.port(node, scope)
+        if isinstance(port, Const) and port != WRONG and self.context.ports[port.value].keys:
+            message = f"{quote(node.name)} has keys, so it cannot be passed as a channel"
+            self.report.error(node.span, message, "pass the key, and name the output in the plan")
         if len({element.base, expected.carries.base} - {UNKNOWN}) > 1:
             message = f"{what} must be a `{expected}`, but {quote(node.name)} carries {element}"
             self.report.error(node.span, message, "give both the same type")

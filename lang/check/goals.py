@@ -11,6 +11,7 @@ from lang.check.conditions import Conditions
 from lang.check.constants import at_least, column_name, column_of, duration
 from lang.check.context import Context, Scope, filled
 from lang.check.declarations import Declarations
+from lang.check.outputs import key_columns
 from lang.check.plans import lower_plan
 from lang.check.typing_rules import widest
 from lang.diagnostics import either, quote
@@ -186,10 +187,7 @@ class GoalChecker:
             context.report.warn(
                 plan.span, message, "add it to `reachable by`: no model can propose it"
             )
-        uses = [
-            Resource(term.name, tuple(rule.value(arg, scope) for arg in term.args))
-            for term in node.inside("uses")
-        ]
+        uses = [_resource(rule, term, scope) for term in node.inside("uses")]
         intend = Intend(
             args=rule.head(goal, columns, scope),
             plan=plan.name,
@@ -226,6 +224,13 @@ class GoalChecker:
                 f"say how firmly it keeps to its goals, as in `commit single_minded`; {advice}",
             )
         return found
+
+
+def _resource(rule: Conditions, term: Node, scope: Scope) -> Resource:
+    port = rule.context.ports.get(term.name)
+    if port and port.keys:
+        return Resource(term.name, rule.arguments(term, key_columns(rule.context, term), scope))
+    return Resource(term.name, tuple(rule.value(arg, scope) for arg in term.args))
 
 
 def _amount(rule: Conditions, clause: Node | None, scope: Scope) -> Expr:

@@ -11,6 +11,7 @@ from lang.check.conditions import Conditions
 from lang.check.constants import column_name, columns_of, duration, known, type_of
 from lang.check.context import Context, Scope
 from lang.check.declarations import Declarations
+from lang.check.outputs import keys_of
 from lang.check.rewriting import exists
 from lang.ir.agents import Action, Port
 from lang.ir.logic import TRUE, Cond
@@ -27,11 +28,12 @@ _OF_ACTIONS = ["requires", "approval", "within", "idempotent", "repeatable", "ti
 def declare_ports(context: Context, declarations: Declarations) -> None:
     for name, node in declarations.named(*_PORTS, what="the input, output or channel").items():
         kind, allowed = _PORTS[node.kind]
-        clauses, carried = clauses_of(context, node, allowed), type_of(context, node.parts[1])
+        clauses, keys = clauses_of(context, node, allowed), keys_of(context, node)
+        carried = type_of(context, node.parts[2 if node.find("params") else 1])
         safe = clauses.get("safe")
         value = known(context, safe.parts[0], carried, "the safe value") if safe else None
         expires = duration(context, clauses.get("expires"))
-        context.ports[name] = Port(name, kind, carried, value, expires, node.span)
+        context.ports[name] = Port(name, kind, carried, value, expires, node.span, keys)
 
 
 def declare_actions(context: Context, declarations: Declarations) -> None:

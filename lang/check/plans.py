@@ -9,6 +9,7 @@ from lang.check.conditions import Conditions
 from lang.check.constants import column_name
 from lang.check.context import WRONG, Columns, Context, Scope, filled
 from lang.check.narrowing import narrowed
+from lang.check.outputs import key_columns
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
@@ -132,9 +133,15 @@ class _Steps(Conditions):
         return p.Receive(self._target(node.parts[0], kind, scope), port, span=node.span)
 
     def _step_send(self, node: Node, scope: Scope) -> p.Process:
-        port, kind = self.port(node.parts[1], scope)
-        value = self.typed(node.parts[0], scope, kind, f"a value for {quote(node.parts[1].name)}")
-        return p.Send(value, port, span=node.span)
+        term = node.parts[1]
+        keys: tuple[Expr, ...] = ()
+        port, kind = self.port(term.head, scope)
+        value = self.typed(node.parts[0], scope, kind, f"a value for {quote(term.name)}")
+        if isinstance(port, Var):
+            self.context.columns_for(term, ())
+        else:
+            keys = self.arguments(term, key_columns(self.context, term), scope)
+        return p.Send(value, port, keys, span=node.span)
 
     def _step_believe(self, node: Node, scope: Scope) -> p.Process:
         term = node.parts[0]

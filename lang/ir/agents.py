@@ -109,6 +109,7 @@ class Port(Struct, frozen=True):
     safe: Value | None
     expires: float | None
     span: Span
+    keys: tuple[Column, ...] = ()  # only an output has any
 
 
 class Action(Struct, frozen=True):

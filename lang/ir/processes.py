@@ -34,6 +34,7 @@ class Send(Statement, frozen=True):
 
     value: Expr
     port: Expr
+    keys: tuple[Expr, ...] = ()
 
 
 class Believe(Statement, frozen=True):

@@ -83,7 +83,9 @@ class PlanCompiler(PlanWriter):
         return f"{self._source.need('ports')}[{self.expression(out, port)}]"
 
     def _send(self, node: p.Send, context: Surroundings, out: Lines) -> Lines:
-        call = f"{self._port(out, node.port)}.send(task, {self.expression(out, node.value)})"
+        port, value = self._port(out, node.port), self.expression(out, node.value)
+        keys = f", {self.row(out, node.keys)}" if node.keys else ""
+        call = f"{port}.send(task, {value}{keys})"
         ports = self._shared.agent.ports
         if isinstance(node.port, Const) and ports[node.port.value].kind == "output":
             out.add(call)

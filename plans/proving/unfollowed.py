@@ -15,6 +15,8 @@ _STRUCTURED = "the prover does not follow records, lists, maps or optional value
 def unfollowed(xref: CrossReference) -> str | None:
     """The reason to answer `unknown`, if there is one."""
     agent = xref.agent
+    if any(port.keys for port in agent.ports.values()):
+        return "the prover does not follow outputs with keys"
     experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]
     laws = (*agent.laws, *(law for expert in experts for law in expert.laws))
     clauses = (*agent.nevers, *(each for found in agent.refutes.values() for each in found))

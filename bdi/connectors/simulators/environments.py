@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bdi.connectors.simulators.progress import Progress
+from bdi.hosts.outputs import binding
 from bdi.protocol.inputs import InputError
+from bdi.protocol.output_names import OutputName, show_output
 from bdi.support.callbacks import check
 
 if TYPE_CHECKING:
@@ -25,12 +27,13 @@ class Episode:
     truncated: bool = False
 
 
-class _Outputs(dict[str, Any]):
+class _Outputs(dict[OutputName, Any]):
     """Each output keeps its last value, as on a PLC."""
 
-    def __missing__(self, name: str) -> Any:
+    def __missing__(self, name: OutputName) -> Any:
+        text = show_output(name)
         raise InputError(
-            f"the environment needs an action, but the agent has not written the output {name}: "
+            f"the environment needs an action, but the agent has not written the output {text}: "
             "write it in a plan that starts at once, or give it a `safe` value"
         )
 
@@ -40,7 +43,7 @@ def run_gymnasium(
     env: Any,
     *,
     sense: Callable[[Any], Iterable[Any]],
-    act: str | Callable[[Mapping[str, Any]], Any],
+    act: OutputName | Callable[[Mapping[Any, Any]], Any],
     seeds: Iterable[int | None] = (None,),
     reward: str | None = None,
     period: float = 1.0,
@@ -55,8 +58,10 @@ def run_gymnasium(
     if not period > 0:
         raise InputError(f"period must be above 0, not {period}")
     check("sense", sense, ["observation"], may_yield=True)
-    if not isinstance(act, str):
+    if not isinstance(act, (str, tuple)):
         check("act", act, ["outputs"])
+    elif isinstance(act, tuple) and (bound := binding(agent.run, [act])):
+        agent.feed(bound)
     label = getattr(getattr(env, "spec", None), "id", "Gymnasium")
     bar = Progress(label, len(seeds) if isinstance(seeds, Sized) else None, "episodes", progress)
     episodes: list[Episode] = []
@@ -77,7 +82,7 @@ def run_gymnasium(
             outputs.update(agent.step(at=at, sense=facts, retract=gone, send=messages).outputs)
             if episode.terminated or episode.truncated or agent.ended:
                 break
-            action = outputs[act] if isinstance(act, str) else act(outputs)
+            action = outputs[act] if isinstance(act, (str, tuple)) else act(outputs)
             observation, gain, terminated, truncated, _ = env.step(action)
             episode.terminated, episode.truncated = bool(terminated), bool(truncated)
             episode.total_reward += float(gain)

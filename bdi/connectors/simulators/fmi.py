@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bdi.connectors.simulators.progress import Progress
+from bdi.hosts.outputs import binding
 from bdi.protocol.inputs import InputError
 from bdi.support.callbacks import notifier
 from bdi.support.extras import require
@@ -32,7 +33,7 @@ def run_fmu(
     stop: float,
     period: float,
     sense: Mapping[str, Belief] | None = None,
-    act: Mapping[str, str] | None = None,
+    act: Mapping[Any, str] | None = None,
     start_values: Mapping[str, Any] | None = None,
     on_scan: Callable[[float, dict[str, Any]], object] | None = None,
     progress: bool = True,
@@ -54,6 +55,10 @@ def run_fmu(
         wiring.variable(name)
     end = _last_scan(Path(path), description.coSimulation, micros(stop), micros(period))
     bar, began = Progress(Path(path).name, stop, "s", progress), agent.run.now
+    if (
+        bound := binding(agent.run, [n for n in wiring.inputs if isinstance(n, tuple)])
+    ) is not None:
+        agent.feed(bound)
     safe = {wiring.inputs[n].name: v for n, v in agent.run.safe_outputs if n in wiring.inputs}
     with _instance(Path(path), description, safe | dict(start_values or {})) as unit:
         now, terminated = 0, False
@@ -117,7 +122,7 @@ class _Wiring:
         agent: Agent,
         description: Any,
         sense: Mapping[str, Belief] | None,
-        act: Mapping[str, str] | None,
+        act: Mapping[Any, str] | None,
     ) -> None:
         self._variables = {variable.name: variable for variable in description.modelVariables}
         self._arities: dict[str, int] = {}
@@ -142,7 +147,9 @@ class _Wiring:
         ]
         self.inputs = {output: self.variable(name) for output, name in act.items()}
         for output, variable in self.inputs.items():
-            if output not in outputs:
+            if isinstance(output, tuple):
+                agent.run.validator.output(output)
+            elif output not in outputs:
                 raise InputError(f"the agent has no output {output}; it has {', '.join(outputs)}")
             if variable.causality != "input" and variable.variability != "tunable":
                 raise InputError(f"{variable.name} is not an input of the unit")

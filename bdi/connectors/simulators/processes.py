@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bdi.connectors.simulators.progress import Progress
 from bdi.protocol.inputs import InputError, Tick
+from bdi.protocol.output_names import OutputName
 from bdi.protocol.records import CallRecord, CancelRecord
 from bdi.support.callbacks import check
 from bdi.support.extras import require
@@ -44,9 +45,9 @@ class SimPyLink:
         self._check_actions()
         self._origin = agent.now - env.now * time_unit
         self._processes: dict[int, Any] = {}
-        self._watchers: dict[str, Any] = {}
+        self._watchers: dict[OutputName, Any] = {}
         self._alarms: set[int] = set()
-        self.outputs: dict[str, Any] = dict(agent.run.safe_outputs)
+        self.outputs: dict[OutputName, Any] = dict(agent.run.safe_outputs)
         self._set_alarm(agent.run.next_wake if agent.run.started else agent.run.now)
 
     def step(
@@ -56,7 +57,7 @@ class SimPyLink:
         at = self._now() / SECOND
         return self._apply(self._agent.step(at=at, sense=sense, retract=retract, send=send))
 
-    def written(self, output: str) -> Any:
+    def written(self, output: OutputName) -> Any:
         """An event for a process to yield. Its value is what the output is next set to."""
         if output not in self._watchers:
             self._watchers[output] = self._env.event()

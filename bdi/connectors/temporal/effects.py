@@ -30,7 +30,8 @@ from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.hosts.step import output_of
 from bdi.protocol.inputs import Answer, Input, InputError, Recall, Reply
 from bdi.protocol.model_records import AskRecord, RecallRecord, RememberRecord, RetryRecord
-from bdi.protocol.record import Record
+from bdi.protocol.output_names import OutputName
+from bdi.protocol.record import Record, as_tuples
 from bdi.protocol.records import CallRecord, CancelRecord, OutputRecord
 from bdi.services.actions import IN_DOUBT
 
@@ -62,7 +63,7 @@ class Effects:
         self._failover = timedelta(seconds=run_state.start.failover)
         self._calls: deque[Job] = deque()
         self._asks: deque[Job] = deque()
-        self._outputs: list[tuple[str, object]] = []
+        self._outputs: list[tuple[OutputName, object]] = []
         self._unserved: list[Job] = []
         self._unhosted: set[str] = set()  # actions, and "" for outputs, that are not sent again
         self._pause, self._ask_pause = _FIRST_PAUSE, 0.0
@@ -102,7 +103,7 @@ class Effects:
 
     def _add(self, job: Job) -> None:
         if job.kind == "output":
-            self._outputs[:0] = job.data
+            self._outputs[:0] = [(as_tuples(name), value) for name, value in job.data]
         else:
             (self._calls if job.kind == "call" else self._asks).append(job)
 

@@ -199,7 +199,7 @@ class RememberOrder(Struct, tag="remember", omit_defaults=True):
 class OutputOrder(Struct, tag="output", omit_defaults=True):
     """`unsent` says why an output that belongs here could not be sent."""
 
-    outputs: tuple[tuple[str, Any], ...]
+    outputs: tuple[tuple[str | tuple[Any, ...], Any], ...]
     unsent: str = ""
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from bdi.hosts.live.streams import RecordStream
+from bdi.protocol.output_names import OutputName
 from bdi.support.callbacks import check
 
 if TYPE_CHECKING:
@@ -159,8 +160,12 @@ class LiveAgent:
         return self._agent.ended
 
     @property
-    def outputs(self) -> dict[str, Any]:
+    def outputs(self) -> dict[OutputName, Any]:
         return self._agent.outputs
+
+    @property
+    def image(self) -> dict[OutputName, Any]:
+        return self._agent.image
 
     @property
     def pending(self) -> list[OpenCall]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bdi.core import Names, Run, list_goals
 from bdi.protocol.inputs import InputError
 from bdi.protocol.model_records import AskRecord
+from bdi.protocol.output_names import output_name
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord, ReleaseRecord
 from bdi.storage.events.scanner import END, Scanner
@@ -78,7 +79,9 @@ class Claims:
         return denial if denied else claim
 
     def _output(self, scanner: Scanner) -> Claim:
-        name, port = self._outputs.find(scanner.name("an output"))
+        output, port = self._outputs.find(scanner.name("an output"))
+        keys = fit(output, port.keys, scanner.arguments() or ()) if port.keys else ()
+        name, key = show_term(output, keys), output_name(output, keys)
         sign = ""
         while scanner.next in ("<", ">", "=", "!", "≠", "≤", "≥"):
             sign += scanner.advance()
@@ -90,9 +93,9 @@ class Claims:
             value = fitted if port.type.structured else value
 
         def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
-            if name not in run.outputs:
+            if key not in run.outputs:
                 return ClaimResult(False, f"nothing has been sent to {name}")
-            last = run.outputs[name]
+            last = run.outputs[key]
             holds = value is None or _COMPARISONS[sign](last, value)
             return ClaimResult(holds, f"the last value of {name} is {show(last)}")
 

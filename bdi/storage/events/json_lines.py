@@ -12,6 +12,7 @@ import msgspec
 from bdi.protocol.inputs import (
     Answer,
     BadReading,
+    BindOutputs,
     Cancel,
     Credit,
     Decide,
@@ -48,6 +49,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "credit": (Credit, "plans"),
     "pause": (Pause, ""),
     "unpause": (Unpause, ""),
+    "bind": (BindOutputs, "outputs"),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
     "downtime": (Downtime, ""),
@@ -212,6 +214,8 @@ def format_json_line(entry: Entry) -> str:
         if isinstance(entry, Scan):
             fields["partial"] = True
         return one_line(_as_json(head | fields))
+    if isinstance(entry, BindOutputs):
+        return one_line(_as_json(head | {"bind": entry.outputs}))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind
     value = fields.pop(_KINDS[kind][1], True)

@@ -23,7 +23,7 @@ class JournalError(Exception):
         self.path = path
         self.problem = problem
         self.message = message
-        self.outputs: list[tuple[str, Any]] = []
+        self.outputs: list[tuple[str | tuple[Any, ...], Any]] = []
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
