@@ -20,12 +20,13 @@ from bdi.protocol.inputs import (
     Note,
     Observe,
     Pause,
+    RefusedWrite,
     Reset,
     Scan,
     Tick,
     Unpause,
 )
-from bdi.protocol.records import EndingRecord, EndRecord, ResetRecord, StartRecord
+from bdi.protocol.records import EndingRecord, EndRecord, RefuseRecord, ResetRecord, StartRecord
 from lang.values import show_term
 
 ENDING_CYCLES = 100_000  # at one instant, for handlers that loop without waiting
@@ -155,6 +156,9 @@ class Stepper:
             pausing.pause(self.members, self.shared, given)
         elif isinstance(given, Unpause):
             pausing.unpause(self.members, self.shared, given)
+        elif isinstance(given, RefusedWrite):
+            source = f"device:{given.device}"
+            self.shared.recorder.record(RefuseRecord, given.what, source, given.because)
         else:
             respond(self.shared, given)
 

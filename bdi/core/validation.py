@@ -170,6 +170,8 @@ class InputValidator:
                 return _with_texts(replace(given, signal=bool(given.signal)), "who", "when")
             case inputs.Unpause():
                 return _with_texts(given, "who", "when")
+            case inputs.RefusedWrite():
+                return _with_texts(given, "what", "device", "because")
             case inputs.Downtime():
                 resent = tuple(coerce(id, INT, "a call's id") for id in given.resent)
                 return inputs.Downtime(given.at, bool(given.over), resent)

@@ -39,6 +39,7 @@ class CommonOptions(TypedDict, total=False):
 
 class RunOptions(CommonOptions, total=False):
     clock: Clock
+    stay_down: bool
     dispatch: Callable[[list[CallView], list[Record]], object] | None
 
 
@@ -58,6 +59,8 @@ class Host:
     keep_steps: int | None = None
     bound_outputs: Iterable[OutputName] | None = None
     on_signal: OnSignal = "end"
+    # For a host with readings to bring first: a resumed run is down until it calls `come_up`.
+    stay_down: bool = False
     # For a host that serves calls and asks itself: given the new calls that have a function,
     # and the records, once they are on disk.
     dispatch: Callable[[list[CallView], list[Record]], object] | None = None

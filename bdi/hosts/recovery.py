@@ -70,4 +70,5 @@ def _recover(driver: Driver, writer: Writer, undelivered: list[Record]) -> None:
     driver.take_mail()  # it was sent to a live run, so before any deadline of the downtime
     if run.paused and run.paused.signal:
         releaser.take(Unpause(clock.present()))
-    driver.come_up()
+    if not driver.host.stay_down:
+        driver.come_up()

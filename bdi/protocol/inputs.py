@@ -153,6 +153,14 @@ class Downtime(Timed, tag=10, frozen=True):
     resent: tuple[int, ...] = ()
 
 
+class RefusedWrite(Timed, tag=30, frozen=True):
+    """A device has not taken a write. This is only recorded: `what` names the output and value."""
+
+    what: str
+    device: str = ""
+    because: str = ""
+
+
 class Pause(Timed, tag=12, frozen=True):
     """Suspend every plan and go safe. A resume lifts a pause that a `signal` made."""
 
@@ -180,4 +188,6 @@ class BindOutputs(Timed, tag=20, frozen=True):
 Note = Credit | Feedback | BindOutputs  # these start no cycle and do not move the clock
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause
-Input = Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | Operation
+Input = (
+    Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
+)

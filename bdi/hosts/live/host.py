@@ -58,6 +58,7 @@ class LiveHost:
         self.failure: Exception | None = None
         self.on_failure: Callable[[], None] = lambda: None
         self.on_stop: Callable[[], None] = lambda: None
+        self.on_step: Callable[[], None] = lambda: None  # once its outputs may go out
         self.stopped = False
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
         self._threads, self._commits = threads, commits
@@ -129,6 +130,7 @@ class LiveHost:
 
     def _dispatch(self, calls: list[CallView], records: list[Record]) -> None:
         """Called after each step, once it is on disk."""
+        self.on_step()
         if self._caller is None:
             self._owed.append((calls, records))
             return
