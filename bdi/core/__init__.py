@@ -13,26 +13,31 @@ never alter the records that it goes on to make. A run belongs to one thread at 
 - Views. `Run.members`, `Run.calls`, `Run.asks` and `Run.outputs` are live and read-only. The
   `list_` functions give sorted copies in plain data.
 - Observers. `Run.add_observer` follows a run within its steps.
+- Choices. A search gives the run a `Chooser`, which decides what the search has left unknown.
 """
 
 from bdi.core.admission import admit, conform, observe, open_target, shorten
+from bdi.core.choices import Chooser
 from bdi.core.compiled import Compiled
 from bdi.core.conclusions import ATTEND, REWARD, part
 from bdi.core.deliberation.options import Key, Option
+from bdi.core.deliberation.snapshot import GoalsSnapshot
 from bdi.core.limits import EDITION, Limits, edition
 from bdi.core.listing import Item, credit_of, list_beliefs, list_goals, list_intentions, spent_by
 from bdi.core.member_view import MemberView
 from bdi.core.observers import Observer
 from bdi.core.progress import Ending, Paused
 from bdi.core.run import Run
-from bdi.core.state import SNAPSHOT_VERSION, restore, snapshot
+from bdi.core.state import SNAPSHOT_VERSION, AgentSnapshot, RunSnapshot, restore, snapshot
+from bdi.core.task_view import TaskView
 from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
 
 __all__ = [
-    "ATTEND", "EDITION", "REWARD", "SNAPSHOT_VERSION", "AskView", "CallView", "Compiled", "Ending",
-    "GoalView", "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer",
-    "Option", "Paused", "PlanView", "ProvenanceView", "Run", "admit", "conform", "credit_of",
-    "edition", "list_beliefs", "list_goals", "list_intentions", "observe", "open_target", "part",
-    "restore", "shorten", "snapshot", "spent_by", "validator_of",
+    "ATTEND", "EDITION", "REWARD", "SNAPSHOT_VERSION", "AgentSnapshot", "AskView", "CallView",
+    "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot", "InputValidator", "Item", "Key",
+    "Limits", "MemberView", "Names", "Observer", "Option", "Paused", "PlanView", "ProvenanceView",
+    "Run", "RunSnapshot", "TaskView", "admit", "conform", "credit_of", "edition", "list_beliefs",
+    "list_goals", "list_intentions", "observe", "open_target", "part", "restore", "shorten",
+    "snapshot", "spent_by", "validator_of",
 ]  # fmt: skip

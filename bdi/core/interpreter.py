@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bdi.core.beliefs import Beliefs
 from bdi.core.budget import Budget
 from bdi.core.calls import Calls, CallWait
+from bdi.core.choices import Choices
 from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import BREACH, NEVER, part
 from bdi.core.deliberation.deliberator import Deliberator
@@ -95,7 +96,10 @@ class Interpreter:
         self._refusals: Refusals | None = None
         gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
         self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
+        self._choices = shared.chooser and Choices(shared.chooser, self.goals, recorder)
         self._ports = self._open_ports(shared.image)
+        if self._choices is not None:
+            self._offer_choices(self._choices)
         self.scheduler.link()
         self.introspection = Introspection(self.goals, engine.relations)
         self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
@@ -115,6 +119,13 @@ class Interpreter:
                     port, scheduler.wake, clock, self.label, self._dropped
                 )
         return {**scheduler.inlets, **self.outputs}
+
+    def _offer_choices(self, choices: Choices) -> None:
+        for store in self.beliefs.stores.values():
+            choices.watch(store)
+        for inlet in self.scheduler.inlets.values():
+            if isinstance(inlet, Queue):
+                inlet.on_empty = choices.next_message
 
     def _consult(self, shared: Shared) -> Consultations:
         from bdi.core.consulting.consultation import AskContext
@@ -309,6 +320,9 @@ class Interpreter:
         match kind:
             case "world":
                 return getattr(self, what[0])
+            case "belief" if self._choices is not None and what[1].startswith("forget"):
+                store = self.beliefs.stores[what[0]]
+                return self._choices.forgetting(store, getattr(store, what[1]))
             case "belief":
                 return getattr(self.beliefs.stores[what[0]], what[1])
             case "source":

@@ -10,6 +10,7 @@ from bdi.core.deliberation.options import Key
 from bdi.core.deliberation.table import Goal, instance_of
 from bdi.core.interpreter import Interpreter
 from bdi.core.queries import solver
+from bdi.core.task_view import TaskView
 from bdi.core.views import GoalView, PlanView, ProvenanceView
 from lang.ir.logic import Query
 from lang.values import Row, show_term
@@ -94,6 +95,15 @@ class MemberView:
     def ready_plans(self) -> list[int]:
         """The ids of those with a task that takes a turn in the next cycle."""
         return [instance_of(task.intention).id for task in self._interpreter.scheduler.ready]
+
+    def tasks(self) -> list[TaskView]:
+        scheduler, instances = self._interpreter.scheduler, self._goals.instances.values()
+        return [TaskView(task, scheduler) for each in instances for task in tasks_of(each)]
+
+    def queued(self, input: str) -> tuple[int, int]:
+        """How many messages wait at an input, and how many tasks."""
+        inlet = self._interpreter.scheduler.inlets[input]
+        return len(inlet.offers), len(inlet.waiters)
 
     # As plain data
 

@@ -11,6 +11,8 @@ from bdi.core.interpreter import Interpreter
 from bdi.core.stepper import Stepper
 from bdi.protocol.record import Record
 from lang.values import Row
+from plans.running.ports import Channel
+from plans.running.tasks import Task
 
 
 class Observer:
@@ -20,12 +22,15 @@ class Observer:
     the thread that took it, and observers are called in the order in which they were added.
 
     A hook may read the run's views. It must not step, snapshot or restore the run, nor keep a
-    collection that it is given. It must not raise: that would cut the step short, and the run
-    would then be of no more use. `agent` is a member's label, as in a record.
+    collection that it is given. If it raises, the step is cut short, and the run is of no more
+    use. `agent` is a member's label, as in a record.
     """
 
     def cycle_ended(self) -> None:
-        """Every member has had its cycle. `Run.records` has the step's records so far."""
+        """Every member has had its cycle. `Run.records` has the step's records so far.
+
+        A snapshot may be taken here to compare with another, but cannot be restored.
+        """
 
     def record_made(self, record: Record) -> None:
         """The grounds of the record still stand, and may be gone once this returns."""
@@ -47,6 +52,9 @@ class Observer:
 
     def plans_reacting(self, agent: str, ids: Collection[int]) -> None:
         """Tasks of these plans are about to take their turns."""
+
+    def channel_used(self, agent: str, channel: str, task: int) -> None:
+        """The task with that number is taking a value from a channel."""
 
     def plan_entered(self, agent: str, plan: str, handler: str | None) -> None:
         """A task has come to a new place in a plan, or to the start of one of its handlers.
@@ -93,6 +101,10 @@ class Observers:
             getattr(observer, hook)(*what)
 
 
+def _tell_taker(tell: Callable[[int], None], task: Task) -> None:
+    tell(task.order)
+
+
 def _connect(member: Interpreter, hook: str, tell: Callable[..., None]) -> None:
     agent, scheduler = member.label, member.scheduler
     match hook:
@@ -114,6 +126,10 @@ def _connect(member: Interpreter, hook: str, tell: Callable[..., None]) -> None:
             scheduler.before_react.append(
                 lambda tasks: tell(agent, [instance_of(task.intention).id for task in tasks])
             )
+        case "channel_used":
+            for name, inlet in scheduler.inlets.items():
+                if isinstance(inlet, Channel):
+                    inlet.on_take = partial(_tell_taker, partial(tell, agent, name))
         case "plan_entered":
             for position, label in enumerate(scheduler.labels):
                 begun = (kind for kind, entry in label.plan.handlers.items() if entry == position)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator, Mapping, Sequence, Set
 
+from bdi.core.choices import Chooser
 from bdi.core.compiled import Compiled
 from bdi.core.downtime import step_while_down
 from bdi.core.limits import Limits
@@ -26,12 +27,18 @@ from plans.clock import BUDGET, DEADLINE
 class Run:
     """All its attributes are for reading, and `internals` is for the files of the core alone."""
 
-    def __init__(self, compiled: Compiled, seed: int = 0, limits: Limits | None = None) -> None:
+    def __init__(
+        self,
+        compiled: Compiled,
+        seed: int = 0,
+        limits: Limits | None = None,
+        chooser: Chooser | None = None,
+    ) -> None:
         self.compiled = compiled
         self.validator = compiled.validator
         self.seed = seed
         self.limits = limits or Limits()
-        shared = Shared(compiled.unit, seed, self.limits)
+        shared = Shared(compiled.unit, seed, self.limits, chooser)
         members = Members(compiled.agents, shared)
         self.internals = Stepper(members, shared)
         self.members: Mapping[str, MemberView] = {m.agent.name: MemberView(m) for m in members.all}

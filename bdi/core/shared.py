@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from bdi.core.calls import Call
+from bdi.core.choices import Chooser
 from bdi.core.image import OutputImage
 from bdi.core.limits import Limits
 from bdi.core.open_ask import OpenAsk
@@ -24,8 +25,9 @@ MANY_MEMBERS = 8  # with fewer, visiting each costs less than keeping track of w
 
 
 class Shared:
-    def __init__(self, unit: Unit, seed: int, limits: Limits) -> None:
+    def __init__(self, unit: Unit, seed: int, limits: Limits, chooser: Chooser | None) -> None:
         self.unit, self.seed, self.limits = unit, seed, limits
+        self.chooser = chooser
         self.progress = RunProgress()
         self.records: list[Record] = []  # of this step
         self.recorder = Recorder(self.progress, self.records, "")  # for those of no one member

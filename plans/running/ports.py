@@ -98,7 +98,7 @@ class Channel(PortQueue):
 class Queue(PortQueue):
     """An input. Its offers are values, each with the timer that drops it."""
 
-    __slots__ = ("_clock", "_dropped", "_rank")
+    __slots__ = ("_clock", "_dropped", "_rank", "on_empty")
 
     def __init__(
         self,
@@ -112,6 +112,8 @@ class Queue(PortQueue):
         self._clock = clock
         self._rank = (STALE_INPUT, agent, port.name)
         self._dropped = dropped
+        # A hook. Given the name and how many other tasks wait, it may add a value, with its life.
+        self.on_empty: Callable[[str, int], tuple[Value, int] | None] | None = None
 
     def put(self, value: Value, life: int | None = None) -> None:
         timer: Timer | None = None
@@ -129,7 +131,20 @@ class Queue(PortQueue):
         value, timer = self.offers.popleft()
         if timer is not None:
             timer.cancel()
+        if self.on_empty is not None and not self.offers:
+            self._refill(self.on_empty, task)
         return value
+
+    def _refill(
+        self, hook: Callable[[str, int], tuple[Value, int] | None], taker: Task | None
+    ) -> None:
+        """It was there all along, so it wakes nobody."""
+        rivals = sum(waiter is not taker for waiter in self.waiters) if taker else 0
+        if (found := hook(self.port.name, rivals)) is not None:
+            clock, (value, life) = self._clock, found
+            expires = self.port.expires is not None
+            timer = clock.set(clock.now + life, self._drop, self._rank) if expires else None
+            self.offers.append((value, timer))
 
     def length_at(self, time: int) -> int:
         """How many of the values queued now will not have been dropped before `time`."""
@@ -142,3 +157,5 @@ class Queue(PortQueue):
 
     def _drop(self) -> None:
         self._dropped(self.port.name, self.offers.popleft()[0])
+        if self.on_empty is not None and not self.offers:
+            self._refill(self.on_empty, None)

@@ -34,6 +34,7 @@ class GoalKind:
         self.goals: dict[Row, Goal] = {}
         self._relations, self._learning = engine.relations, learning
         self._arity = len(declared.params)
+        self.reorder: Callable[[Goal, list[Option]], list[Option]] | None = None  # for a chooser
         self.watched: list[Relation] = []
         self.known = engine.relations[part(self.name, "known")]
         self.desires = self._finder("desired", 2)
@@ -58,6 +59,8 @@ class GoalKind:
             for row in find(goal.args)
         ]
         found.sort()
+        if self.reorder is not None:
+            return self.reorder(goal, found)
         if len(found) > _MANY:
             goal.ranking = Ranking(self._basis(goal), found, {*goal.aside, *(goal.failures or ())})
         return found
