@@ -9,6 +9,7 @@ from bdi.commands.cli import COMMANDS
 from tests.cli.shell import bdi, write
 
 CHOICES = {
+    "on_signal": ("end", "pause"),
     ("graph", "format"): ("dot", "mermaid"),
     "format": ("csv", "jsonl"),
     "durability": ("step", "batch"),
