@@ -1,23 +1,22 @@
-"""Conditions: atoms and their forms, `and`, `or`, `not`, and aggregates."""
+"""Conditions: atoms and their forms, `and`, `or` and `not`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 
+from lang.check.aggregates import Aggregates
 from lang.check.binding import Conjunction, conjuncts, equated, mentions
 from lang.check.calls import FUNCTIONS
 from lang.check.context import WRONG, Binding, Columns, Context, Scope
 from lang.check.expressions import sought
 from lang.check.library import in_library
-from lang.check.memberships import Memberships
 from lang.check.narrowing import is_none, present_if
 from lang.check.rewriting import exists, identify, refutation, substitute
-from lang.check.structures import within_levels
-from lang.check.typing_rules import MAY_BE_NONE, convert, describe, fits, widest
+from lang.check.typing_rules import convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
 from lang.ir.introspection import INTENDING, WORDS, state_relation
-from lang.ir.logic import Aggregate, And, Apply, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
+from lang.ir.logic import Aggregate, And, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
 from lang.ir.processes import Column
 from lang.ir.walk import descendants
 from lang.syntax.tree import Node
@@ -26,20 +25,17 @@ from lang.types import (
     CHANNEL,
     FLOAT,
     INT,
-    NOTHING,
     NUMBERS,
     STRING,
     UNKNOWN,
-    ListType,
     OptionalType,
     Type,
 )
 
 SOURCES = ("fact", "sensor", "human", "plan", "agent", "model")
-_AGGREGATES = ("count", "sum", "min", "max", "list")
 
 
-class Conditions(Memberships):
+class Conditions(Aggregates):
     def __init__(self, context: Context, *, in_plan: bool = False) -> None:
         super().__init__(context, in_plan=in_plan)
         self.option: tuple[Node, Node] | None = None  # the goal and the plan of an intend rule
@@ -278,59 +274,6 @@ class Conditions(Memberships):
                 advice = "write a name or a value here"
                 self.report.error(node.span, "this argument cannot read beliefs", advice)
         return args
-
-    def aggregate(self, node: Node, scope: Scope) -> Expr:
-        op, (*terms, where) = node.name, node.args
-        if op not in _AGGREGATES:
-            self.report.unknown(node.head.span, "aggregate", op, _AGGREGATES, "use count or sum")
-            return WRONG
-        counts_matches = op == "count" and [term.kind for term in terms] == ["WILD"]
-        inner, outer_named = Scope(scope), self._named
-        named: list[Var] = []
-        self._named = named if op in ("sum", "list") or counts_matches else None
-        cond = self.solve(where, inner)
-        self._named = outer_named
-        own = (*inner.variables(), *named)
-        values: Sequence[Expr] = own or (Const(True, BOOL),)
-        if not counts_matches:
-            values = [self.value(term, inner) for term in terms]
-        self.lapsed |= dict.fromkeys(inner.own, f"it is bound only inside the `{op}`")
-        is_outer = len(terms) == 1 and terms[0].kind == "NAME" and scope.get(terms[0].name)
-        if is_outer and any(name.name == terms[0].name for name in mentions(where)):
-            message = f"{quote(terms[0].name)} is already bound, so `{op}` sees only that value"
-            self.report.warn(terms[0].span, message, f"use a new name inside the `{op}`")
-        if op == "count":
-            return Aggregate(op, tuple(values), own, cond, INT)
-        base = values[0].base
-        if len(values) > 1:
-            self.report.error(node.span, f"`{op}` takes one value", f"write `{op}(x | condition)`")
-        elif op == "list":
-            gathered = Aggregate(op, (values[0],), own, cond, ListType(base))
-            return WRONG if base == UNKNOWN else within_levels(self, gathered, node)
-        elif isinstance(base, OptionalType):
-            self.report.error(terms[0].span, f"`{op}` cannot take what may be `none`", MAY_BE_NONE)
-            base = UNKNOWN
-        elif (op, base) == ("sum", NOTHING):
-            base = INT
-        elif base == BOOL or (op == "sum" and not fits(base, FLOAT)):
-            message = f"`{op}` needs a number, but this is {describe(base)}"
-            self.report.error(terms[0].span, message, "to count the matches, use `count`")
-            base = UNKNOWN
-        return Aggregate(op, (values[0],), own, cond, base)
-
-    def truth(self, node: Node, scope: Scope) -> Expr:
-        cond = self._private(node, scope, "inside a condition that is used as a value")
-        found = Aggregate("count", (Const(True, BOOL),), (), cond, INT)
-        return Apply(">", (found, Const(0, INT)), BOOL)
-
-    def _private(self, node: Node, scope: Scope, where: str) -> Cond:
-        """A condition that binds nothing outside itself."""
-        inner, named, self._named = Scope(scope), self._named, None
-        cond = self.solve(node, inner)
-        self._named = named
-        reason = f"a name {where} binds nothing outside it; bind it by another atom"
-        self.lapsed |= dict.fromkeys(inner.own, reason)
-        return exists(inner.variables(), cond)
 
     def _is_function(self, term: Node) -> bool:
         if in_library(term.name, self.context):

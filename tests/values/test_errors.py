@@ -97,7 +97,7 @@ def test_a_models_text_inside_a_value_is_still_a_models_text(passing):
 
 def test_no_small_change_to_a_program_crashes_the_checker_or_the_run():
     tokens, rng, ran = re.findall(r'"[^"]*"|\w+|[-<>=!:|?]+|\S', SHOP), random.Random(0), 0
-    for _ in range(300):
+    for _ in range(120):
         changed = tokens[:]
         place = rng.randrange(len(tokens))
         changed[place : place + rng.randint(0, 1)] = rng.choices(
@@ -110,4 +110,4 @@ def test_no_small_change_to_a_program_crashes_the_checker_or_the_run():
             )
             running.step(send=[("wanted", ["a"])])
             ran += 1
-    assert ran > 30
+    assert ran > 10

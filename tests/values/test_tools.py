@@ -112,3 +112,13 @@ def test_the_prover_claims_nothing_that_it_does_not_follow(tmp_path, never):
     )
     assert "unknown" in done.stdout or "refuted" in done.stdout
     assert not done.stderr
+
+
+def test_a_plant_log_fills_optional_columns(tmp_path):
+    (tmp_path / "a.bdi").write_text(
+        "agent A { belief mode(latest m: String?) belief n(latest v: Int?) }"
+    )
+    (tmp_path / "a.csv").write_text("time,mode,n\n0,auto,3\n1,hand,4\n")
+    trace = run(tmp_path, "run", "a.bdi", "--events", "a.csv")
+    assert '+mode("hand")' in trace
+    assert "+n(4)" in trace

@@ -23,7 +23,7 @@ from bdi.storage.events.csv.times import TimeReader
 from bdi.storage.events.csv.units import SECONDS_IN
 from bdi.storage.events.csv.values import NumberReader, quality_test
 from lang.ir.agents import Unit
-from lang.types import STRING
+from lang.types import STRING, required
 from lang.values import MAX_SECONDS, SECOND, Row, Value
 
 _SUMMARY = re.compile(
@@ -83,7 +83,7 @@ class _LogReader:
         except LogError as error:
             raise LogError(str(error), header.line) from None
         time = layout.time[-1]
-        numeric = [i for i, s in layout.values.items() if not s or s.type.base != STRING]
+        numeric = [i for i, s in layout.values.items() if not s or required(s.type).base != STRING]
         self._numbers = NumberReader(options.decimal, [*numeric, time], self._rows)
         self._stamp = self._joined_stamp if len(layout.time) > 1 else itemgetter(time)
         self._times = TimeReader(

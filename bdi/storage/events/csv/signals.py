@@ -13,7 +13,7 @@ from lang.coercion import coerce
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from lang.ir.processes import Column
-from lang.types import BOOL, FLOAT, STRING, Type
+from lang.types import BOOL, FLOAT, STRING, Type, required
 from lang.values import Fault, Row, Value, show_term
 
 _BRACKETS = re.compile(r"([^()\[\]]*)[(\[](.*?)[)\]] *([(\[].*[)\]])?", re.DOTALL)
@@ -124,7 +124,9 @@ class Signals:
         latest = [i for i, column in enumerate(columns) if column.latest]
         if not columns:
             return Signal(name, (), None, BOOL)
-        if len(columns) == 1 and (latest or name in self._inputs or columns[0].type.base == FLOAT):
+        if len(columns) == 1 and (
+            latest or name in self._inputs or required(columns[0].type).base == FLOAT
+        ):
             keys = []  # what stands in brackets is a unit
         if len(keys) == len(columns) and not latest:
             return Signal(name, tuple(map(key, keys, columns)), None, BOOL)
@@ -148,9 +150,13 @@ class Signals:
         value: Value = text
         if not text:
             raise LogError(f"{name} is given no {column.name}")
-        if column.type.base == STRING:
-            value = spelled_like(text, column.type.words or ()) or self._spelling(text) or text
-        elif column.type.base == BOOL:
+        if required(column.type).base == STRING:
+            value = (
+                spelled_like(text, required(column.type).words or ())
+                or self._spelling(text)
+                or text
+            )
+        elif required(column.type).base == BOOL:
             value = {"true": True, "false": False}.get(text.lower(), text)
         elif re.fullmatch(r"[-+]?\d{1,30}(\.\d+)?", text):
             value = float(text) if "." in text else int(text)

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 from bdi.storage.events.csv.table import NumberedRow
 from bdi.storage.events.csv.text import LogError, folded, plain_form, quoted, spelled_like
 from lang.coercion import coerce
-from lang.types import BOOL, FLOAT, INT, STRING, Type
+from lang.types import BOOL, FLOAT, INT, STRING, Type, required
 from lang.values import Fault, Value
 
 _TRUE = "true on yes y t open opened running active wahr ja ein vrai oui"
@@ -105,6 +105,7 @@ class NumberReader:
 
     def value(self, cell: str, column: int, kind: Type, name: str) -> Value | None:
         """None if the cell holds a word in place of a value; a value that cannot be is an error."""
+        kind = required(kind)
         if kind.base == STRING:
             if kind.words is not None:
                 return cell if cell in kind.words else spelled_like(cell, kind.words)

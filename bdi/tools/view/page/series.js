@@ -4,7 +4,7 @@ const SERIES_IN_A_PLOT = 6;
 const WORDS_IN_A_PLOT = 8;
 const BUCKETS = 700;
 
-const isNumeric = (column) => column.type === "Int" || column.type === "Float";
+const isNumeric = (column) => column.numeric;
 
 /** Plots, the likeliest to matter first. A series has the frames at which its value changes. */
 function plotsOf(run) {

@@ -10,11 +10,23 @@ from bdi.core import MemberView, Observer, Run
 from bdi.tools.view.recording.proofs import Proofs
 from bdi.tools.view.recording.tracks import Track
 from lang.ir import agents
+from lang.ir.processes import Column
+from lang.types import NUMBERS
 from lang.values import Row, show
 
 Fact = tuple[str, Row]
 
 _show = lru_cache(maxsize=4096, typed=True)(show)
+
+
+def column_data(column: Column) -> dict[str, Any]:
+    base = column.type.base
+    return {
+        "name": column.name,
+        "type": str(base),
+        "numeric": base in NUMBERS,
+        "latest": column.latest,
+    }
 
 
 class Facts(Observer):
@@ -118,9 +130,6 @@ class _Facts:
             "name": declared.name,
             "declared": declared.declared,
             "place": declared.span,
-            "columns": [
-                {"name": column.name, "type": str(column.type.base), "latest": column.latest}
-                for column in declared.columns
-            ],
+            "columns": [column_data(column) for column in declared.columns],
             "spans": self.track.result(),
         }

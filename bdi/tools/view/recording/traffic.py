@@ -7,7 +7,9 @@ from typing import Any
 from bdi.core import MemberView, Run
 from bdi.protocol.record import Record
 from bdi.protocol.records import ActionRecord, CancelRecord, OutputRecord
+from bdi.tools.view.recording.facts import column_data
 from bdi.tools.view.recording.tracks import Track
+from lang.ir.processes import Column
 from lang.values import Value, show, show_term
 
 
@@ -62,7 +64,7 @@ class Traffic:
                 {
                     "name": name,
                     "place": port.span,
-                    "columns": [{"name": "", "type": str(port.type.base), "latest": True}],
+                    "columns": [column_data(Column("", port.type, latest=True))],
                     "spans": self._outputs[name].result(),
                 }
                 for name, port in self._ports.items()
