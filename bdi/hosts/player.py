@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from bdi.core import conform
 from bdi.protocol.inputs import Answer, Decide, Feedback, Input, InputError, Observe, Reply, Tick
 from bdi.protocol.record import Record
 from bdi.protocol.records import UnmatchedRecord
@@ -90,7 +91,10 @@ class Script:
         """An approval with arguments means the pending call that they are most like."""
         if isinstance(decision.to, int) or decision.to[1] is not None or decision.args is None:
             return decision
-        name, args = decision.to[0], decision.args
+        # Only once it is fitted to its type does a dict compare with a call's record.
+        fitted = conform(self._run.compiled.unit, decision)
+        assert isinstance(fitted, Decide)
+        name, args = decision.to[0], fitted.args or ()
         oldest = partial(self._run.calls.oldest, name, pending=True)
         if (best := oldest(())) is None:
             return decision

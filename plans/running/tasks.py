@@ -58,7 +58,7 @@ class WaitQueue(Waiting):
         raise NotImplementedError
 
 
-class Pause(Waiting):
+class SchedulerWait(Waiting):
     """A wait that the scheduler itself ends."""
 
     __slots__ = ("name",)
@@ -70,7 +70,9 @@ class Pause(Waiting):
         return (self.name,)
 
 
-STOPPED, CHOOSING, JOINING, IN_HANDLERS = map(Pause, ("stop", "choice", "branches", "handlers"))
+STOPPED, CHOOSING, JOINING, IN_HANDLERS = map(
+    SchedulerWait, ("stop", "choice", "branches", "handlers")
+)
 
 
 class Intention:

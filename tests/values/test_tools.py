@@ -122,3 +122,18 @@ def test_a_plant_log_fills_optional_columns(tmp_path):
     trace = run(tmp_path, "run", "a.bdi", "--events", "a.csv")
     assert '+mode("hand")' in trace
     assert "+n(4)" in trace
+
+
+def test_an_approval_finds_its_call_by_a_structured_argument(tmp_path):
+    (tmp_path / "a.bdi").write_text(
+        """record Box { n: Float, note: String? }
+        agent A {
+          action ship(box: Box) needs approval
+          commit blind  desire G  intend P for G when true
+          plan P := do ship(Box(n = 1)) || do ship(Box(n = 2))
+        }"""
+    )
+    (tmp_path / "a.events").write_text(
+        'tick\napprove ship({"n": 2})\nexpect pending ship(Box(n = 1)) and call ship(Box(n = 2))\n'
+    )
+    assert "(approved)" in run(tmp_path, "run", "a.bdi", "--events", "a.events")

@@ -25,6 +25,7 @@ from temporalio.exceptions import TimeoutError as Silence
 
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.messages import Job, Order, Outcome, encode, unpack
+from bdi.connectors.temporal.result_types import ResultType
 from bdi.connectors.temporal.sizes import Outbox
 from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.hosts.step import output_of
@@ -201,7 +202,7 @@ class Effects:
         if job.kind == "call":
             call = self._run.calls[job.id]
             safe = call.action.idempotent
-            result = messages.ResultType.of(call.action.result)
+            result = ResultType.of(call.action.result)
             parts = call.id, call.name, call.args, result, safe, job.resent
             return messages.CallOrder(self._run_id, *parts), call.name, safe
         if job.kind == "output":

@@ -59,9 +59,8 @@ class Explanation:
 def _as_dict(node: ProofNode, ids: dict[ProofNode, int], model: bool) -> dict[str, Any]:
     children = [ids[child] for child in node.children if child in ids]
     head = {"id": ids[node], "kind": node.kind, "text": node.text, "note": node.note}
-    data = (
-        head | {"holds": node.holds, "model": model, "children": children} | to_python(node.parts)
-    )
+    data = head | {"holds": node.holds, "model": model, "children": children}
+    data.update(to_python(node.parts))
     if more := len(node.children) - len(children):
         data["more"] = more
     return data
