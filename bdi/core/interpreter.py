@@ -154,8 +154,7 @@ class Interpreter:
             scheduler.react()
             if self._unsettled:
                 self.settle()
-        quiet = deliberator.on_change and not (goals.changed or goals.unmet)
-        if not quiet and deliberator.reconsider():
+        if (goals.changed or goals.unmet or not deliberator.on_change) and deliberator.reconsider():
             deliberator.deliberate()
             deliberator.choose()
             commanded = deliberator.act()
@@ -163,7 +162,7 @@ class Interpreter:
             self.sense()
         if self._broken or self._learns:
             self.learn()
-        return commanded or bool(scheduler.ready)
+        return True if scheduler.ready else commanded
 
     @property
     def at_rest(self) -> bool:
@@ -175,6 +174,8 @@ class Interpreter:
     def sense(self) -> None:
         """Draws the conclusions of what has changed, and wakes the plans that await them."""
         self.settle()
+        if not self._met:
+            return
         for watch in tuple(self._met):
             await_index = self.scheduler.await_indexes[watch]
             if not await_index.met.rows:

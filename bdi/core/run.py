@@ -72,16 +72,16 @@ class Run:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            if self._clock.down or type(given) is Downtime:
-                step_while_down(self.internals, given)
-            elif isinstance(given, Observe):
+            if isinstance(given, Observe) and not self._clock.down:
                 self.internals.observe(given)
+            elif self._clock.down or type(given) is Downtime:
+                step_while_down(self.internals, given)
             else:
                 self.internals.step(given)
         finally:
             if collecting:
                 gc.enable()
-        records = self._records[:]
+        records = self._records.copy()
         self._records.clear()
         return records
 

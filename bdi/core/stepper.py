@@ -40,15 +40,20 @@ class Stepper:
         self._counting = [m.deliberator for m in members.all if isinstance(m.agent.reconsider, int)]
         self._cycle_budget = members.least_budget("cycles")
         self._cycles_per_instant = shared.limits.cycles_per_instant
+        self._records, self._most_records = shared.records, shared.meter.most_records
+        self._tells = shared.tells.writes
+        self._everyone = None if shared.many_members else members.all
 
     def observe(self, given: Observe) -> None:
-        progress = self.progress
-        if given.at > self.clock.now:
+        progress, clock = self.progress, self.clock
+        if given.at > clock.now:
             self.advance(given.at)
         if not progress.ended:
             progress.started, progress.instant = True, progress.cycle
             self.run_cycles(given)
-            self.ring_through(given.at)
+            if clock.timers:
+                self.ring_through(given.at)
+            clock.rung = given.at
 
     def step(self, given: Input) -> None:
         """For any input but an `Observe`."""
@@ -96,10 +101,10 @@ class Stepper:
         clock.rung = time
 
     def run_cycles(self, given: Input | None = None, ring: bool = False) -> None:
-        progress, shared = self.progress, self.shared
-        records, tells = shared.records, shared.tells.writes
-        everyone = None if shared.many_members else self.members.all
-        last = self._last_cycle()
+        progress, records, tells = self.progress, self._records, self._tells
+        last: float = progress.instant + self._cycles_per_instant
+        if last > self._cycle_budget or progress.ending is not None:
+            last = self._last_cycle()
         progress.cycle += 1
         if ring:
             self.clock.ring()
@@ -108,24 +113,24 @@ class Stepper:
         while True:
             if progress.cycle > last:
                 self._out_of_cycles()
-            if len(records) > shared.meter.most_records:
-                progress.halt(f"limit passed: {shared.meter.too_many_records}")
+            if len(records) > self._most_records:
+                progress.halt(f"limit passed: {self.shared.meter.too_many_records}")
             if progress.halted is not None or progress.ending is not None:
                 self._wind_down()
                 if progress.ended:
                     return
                 last = self._last_cycle()
             if tells:
-                shared.tells.deliver()
+                self.shared.tells.deliver()
             busy = False
-            for member in everyone or self.members.awake():
+            for member in self._everyone or self.members.awake():
                 if member.cycle():
                     busy = True
             if self.after_cycle:
                 for listener in self.after_cycle:
                     listener()
             if not (busy or tells or progress.halted is not None) and (
-                progress.paused is None or not pausing.make_safe(self.members, shared)
+                progress.paused is None or not pausing.make_safe(self.members, self.shared)
             ):
                 break
             progress.cycle += 1
@@ -205,8 +210,7 @@ class Stepper:
     def _last_cycle(self) -> float:
         if self.progress.ending is not None:
             return self.progress.instant + ENDING_CYCLES
-        last = self.progress.instant + self._cycles_per_instant
-        return last if last < self._cycle_budget else self._cycle_budget
+        return min(self.progress.instant + self._cycles_per_instant, self._cycle_budget)
 
     def _out_of_cycles(self) -> None:
         if self.progress.ending is not None:
