@@ -7,6 +7,7 @@ import posixpath
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
+from lang.check.calendar import check_zones
 from lang.check.program import ProgramChecker
 from lang.diagnostics import ProgramError, Reporter, either, quote
 from lang.ir.agents import Unit
@@ -27,13 +28,15 @@ class Checked:
     `sources` and `files` are keyed by each file's path from the folder of `entry`, as spans are.
     """
 
-    def __init__(self, reader: _Reader) -> None:
+    def __init__(self, reader: _Reader, *, is_stored: bool = False) -> None:
         self.entry, self.sources, self.files = reader.entry, reader.sources, reader.files
         self._shown, self._nodes = reader.shown, reader.nodes
         if any(parsed.tree is None for parsed in self.files.values()) or reader.is_incomplete:
             reader.report.finish(self.sources, self._shown)
         self._program = ProgramChecker(reader.nodes, self.entry, reader.report)
         self._program.check()
+        if not is_stored:
+            check_zones(reader.nodes, reader.report)
         self.warnings = reader.report.finish(self.sources, self._shown)
         self.runnable = self._program.runnable
 
@@ -163,7 +166,7 @@ def from_sources(entry: str, sources: Mapping[str, str]) -> Checked:
             raise TextError("it is not among the stored sources", "store every file")
         return _cleaned(sources[file])
 
-    return Checked(_Reader(entry, read, str))
+    return Checked(_Reader(entry, read, str), is_stored=True)
 
 
 def _cleaned(text: str) -> str:

@@ -28,16 +28,17 @@ from bdi.core.member_view import MemberView
 from bdi.core.observers import Observer
 from bdi.core.progress import Ending, Paused
 from bdi.core.run import Run
+from bdi.core.signals.local_time import FIRST_YEAR, LAST_YEAR, format_date
 from bdi.core.state import SNAPSHOT_VERSION, AgentSnapshot, RunSnapshot, restore, snapshot
 from bdi.core.task_view import TaskView
 from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
 
 __all__ = [
-    "ATTEND", "EDITION", "REWARD", "SNAPSHOT_VERSION", "AgentSnapshot", "AskView", "CallView",
-    "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot", "InputValidator", "Item", "Key",
-    "Limits", "MemberView", "Names", "Observer", "Option", "Paused", "PlanView", "ProvenanceView",
-    "Run", "RunSnapshot", "TaskView", "admit", "conform", "credit_of", "edition", "list_beliefs",
-    "list_goals", "list_intentions", "observe", "open_target", "part", "restore", "shorten",
-    "snapshot", "spent_by", "validator_of",
+    "ATTEND", "EDITION", "FIRST_YEAR", "LAST_YEAR", "REWARD", "SNAPSHOT_VERSION", "AgentSnapshot",
+    "AskView", "CallView", "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot",
+    "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer", "Option",
+    "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView", "admit", "conform",
+    "credit_of", "edition", "format_date", "list_beliefs", "list_goals", "list_intentions",
+    "observe", "open_target", "part", "restore", "shorten", "snapshot", "spent_by", "validator_of",
 ]  # fmt: skip

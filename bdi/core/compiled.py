@@ -19,6 +19,7 @@ class CompiledAgent:
         self.lowering = Lowering(agent.relations)
         self.asserted = asserted_in(agent)
         concluded = {law.head.relation for law in agent.laws} | agent.refutes.keys()
+        concluded |= {name for name, relation in agent.relations.items() if relation.computed}
         self.plans = compile_plans(agent, self.lowering, concluded)
 
         source = ModuleSource()

@@ -40,7 +40,7 @@ def step_while_down(stepper: Stepper, given: Input) -> None:
     elif not isinstance(given, Tick):
         progress.cycle += 1
         stepper.apply(given)
-        _conclude(stepper)
+        stepper.conclude()
 
 
 def abort_waits(stepper: Stepper) -> bool:
@@ -56,12 +56,7 @@ def _pass_until(stepper: Stepper, at: int) -> None:
     for timers in clock.pass_until(at, (EXPIRY, STALE_INPUT)):
         stepper.progress.cycle += 1
         clock.ring_together(timers)
-        _conclude(stepper)  # so that `held` counts from the expiry
-
-
-def _conclude(stepper: Stepper) -> None:
-    for member in stepper.members.all:
-        member.settle()
+        stepper.conclude()  # so that `held` counts from the expiry
 
 
 def _come_up(stepper: Stepper, resent: tuple[int, ...]) -> None:

@@ -25,6 +25,7 @@ from bdi.core.limits import edition
 from bdi.core.outputs import Output, Outputs
 from bdi.core.recorder import Recorder
 from bdi.core.shared import Shared, WakingList
+from bdi.core.signals.windows import Windows, has_windows
 from bdi.protocol.records import (
     BreachRecord,
     DropRecord,
@@ -82,6 +83,8 @@ class Interpreter:
             compiled, engine, recorder, settle
         )
         self._refutable = self.beliefs.refutable
+        stores = self.beliefs.stores
+        self.windows = Windows(agent, stores, engine, recorder) if has_windows(agent) else None
         self.learning = Learning(agent, engine, recorder, shared.seed)
 
         ready: list[Task] | None = WakingList(wake) if shared.many_members else None
@@ -203,6 +206,8 @@ class Interpreter:
 
     def settle(self) -> None:
         engine = self.engine
+        if self.windows is not None:
+            self.windows.update()
         while True:
             try:
                 engine.settle()
@@ -272,6 +277,8 @@ class Interpreter:
         self.wake()
         self.engine.clear()
         self.beliefs.clear()
+        if self.windows is not None:
+            self.windows.clear()
         self.goals.clear()
         self.introspection.clear()
         self.learning.given = self.breached = frozenset()

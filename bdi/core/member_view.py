@@ -52,7 +52,7 @@ class MemberView:
         from bdi.core.origins import BeliefOrigins
         from experts.proofs.solving import Solver
 
-        origins = BeliefOrigins(self._interpreter.beliefs, format_time)
+        origins = BeliefOrigins(self._interpreter.beliefs, self._interpreter.engine, format_time)
         return Solver(self.agent, self._interpreter.engine, origins)
 
     def prepare(self, query: Query) -> None:

@@ -10,6 +10,7 @@ from bdi.core.compiled import CompiledAgent
 from bdi.core.interpreter import Interpreter
 from bdi.core.outputs import RunOutputs
 from bdi.core.shared import Shared
+from bdi.core.signals.calendar import RunCalendar
 from lang.values import micros, show
 from plans.clock import BUDGET
 from plans.running.ports import Queue
@@ -32,6 +33,8 @@ class Members:
             for name, inlet in member.scheduler.inlets.items()
             if isinstance(inlet, Queue)
         }
+        parts = [(member.agent, member.engine) for member in self.all]
+        self.calendar = RunCalendar(parts, shared.progress.clock) if shared.unit.zones else None
 
     def owner_of(self, qualified: str) -> Interpreter:
         return self.by_name[qualified.partition(".")[0]] if self.all[0].label else self.all[0]
@@ -63,6 +66,8 @@ class Members:
     def begin(self) -> None:
         self._shared.progress.started, self._shared.progress.deliberates = False, True
         self.watch_time_budget()
+        if self.calendar is not None:
+            self.calendar.begin()
         for member in self.all:
             member.begin()
 

@@ -23,7 +23,7 @@ MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
 
 class Refusals:
     def __init__(self, beliefs: Beliefs, engine: Engine) -> None:
-        self._solver = Solver(beliefs.agent, engine, BeliefOrigins(beliefs))
+        self._solver = Solver(beliefs.agent, engine, BeliefOrigins(beliefs, engine))
         self._prover = ProofBuilder(self._solver)
         self._why_not = WhyNot(self._prover)
         self._followed = 0

@@ -15,6 +15,7 @@ from bdi.core.observers import Observer, Observers
 from bdi.core.progress import Ending, Paused
 from bdi.core.queries import Queries
 from bdi.core.shared import Shared
+from bdi.core.signals.calendar import Dating
 from bdi.core.stepper import Stepper
 from bdi.core.views import AskView, CallView, ClockView, OpenView
 from bdi.protocol.inputs import Downtime, Input, Observe, Tick
@@ -37,6 +38,7 @@ class Run:
         self.compiled = compiled
         self.validator = compiled.validator
         self.seed = seed
+        self.zones = compiled.unit.zones
         self.limits = limits or Limits()
         shared = Shared(compiled.unit, seed, self.limits, chooser)
         members = Members(compiled.agents, shared)
@@ -112,6 +114,12 @@ class Run:
     @property
     def ending(self) -> Ending | None:
         return self._progress.ending
+
+    @property
+    def dating(self) -> Dating | None:
+        """What the run knows of the date, if it has a calendar and has been told."""
+        calendar = self.internals.members.calendar
+        return None if calendar is None else calendar.dating
 
     @property
     def paused(self) -> Paused | None:

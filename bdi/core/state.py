@@ -29,6 +29,7 @@ class AgentSnapshot(NamedTuple):
     spent: Row
     draws: int = 0  # an older snapshot has none
     breached: Row = ()  # the assumptions that do not hold
+    windows: Row = ()
 
 
 class RunSnapshot(NamedTuple):
@@ -48,11 +49,13 @@ class RunSnapshot(NamedTuple):
     interpreters: tuple[AgentSnapshot, ...]
     paused: Row | None = None
     bound_outputs: Row = ()
+    calendar: Row | None = None
 
 
 def snapshot(run: Run) -> RunSnapshot:
     progress, shared = run.internals.progress, run.internals.shared
     outputs, bound_outputs = run.internals.members.outputs.snapshot()
+    calendar = run.internals.members.calendar
     return RunSnapshot(
         SNAPSHOT_VERSION,
         progress.clock.now,
@@ -66,6 +69,7 @@ def snapshot(run: Run) -> RunSnapshot:
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
         bound_outputs=bound_outputs,
         paused=None if progress.paused is None else tuple(progress.paused),
+        calendar=None if calendar is None else calendar.snapshot(),
     )
 
 
@@ -81,6 +85,7 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
         tuple(interpreter.budget.spent.items()),
         interpreter.draws,
         tuple(sorted(interpreter.breached)),
+        windows=() if interpreter.windows is None else interpreter.windows.snapshot(),
     )
 
 
@@ -106,6 +111,8 @@ def _restore(run: Run, state: RunSnapshot) -> None:
     shared.cancelled.clear()
     shared.cancelled.update(state.cancelled)
     members.outputs.restore(state.outputs, state.bound_outputs)
+    if members.calendar is not None:
+        members.calendar.restore(state.calendar)
     for member, each in zip(members.all, state.interpreters, strict=True):
         _restore_interpreter(member, AgentSnapshot(*each))
     shared.calls.sort()
@@ -119,6 +126,8 @@ def _restore(run: Run, state: RunSnapshot) -> None:
 
 def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None:
     interpreter.beliefs.restore(state.beliefs)
+    if interpreter.windows is not None:
+        interpreter.windows.restore(state.windows)
     interpreter.engine.restore_ages(state.ages)
     goals.restore(interpreter.deliberator, state.goals)
     if interpreter.consultations is not None and state.consultations is not None:

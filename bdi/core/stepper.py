@@ -15,6 +15,7 @@ from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
 from bdi.core.signals import scans
 from bdi.protocol.inputs import (
+    Calendar,
     Cancel,
     Input,
     Note,
@@ -38,6 +39,7 @@ class Stepper:
         self.progress, self.clock = shared.progress, shared.progress.clock
         self.after_cycle: list[Callable[[], None]] = []
         self._counting = [m.deliberator for m in members.all if isinstance(m.agent.reconsider, int)]
+        self._calendar = members.calendar
         self._cycle_budget = members.least_budget("cycles")
         self._cycles_per_instant = shared.limits.cycles_per_instant
         self._records, self._most_records = shared.records, shared.meter.most_records
@@ -60,6 +62,10 @@ class Stepper:
         if isinstance(given, Note):
             take_note(self.members, self.shared.recorder, given)
             return
+        if type(given) is Calendar and not self.progress.started and given.at == self.clock.now:
+            self._set_date(given)  # which does not start the run
+            self.conclude()
+            return
         if given.at > self.clock.now:
             self.advance(given.at)
         if not isinstance(given, (Cancel, Reset, Pause)):
@@ -74,6 +80,19 @@ class Stepper:
         if not isinstance(given, Tick):
             self.run_cycles(given)
         self.ring_through(given.at)
+        if self._calendar is not None and not self.progress.ended:
+            self.conclude()
+
+    def conclude(self) -> None:
+        """Brings all that is derived or computed up to date, with no cycle."""
+        if self._calendar is not None:
+            self._calendar.update()
+        for member in self.members.all:
+            member.settle()
+
+    def _set_date(self, given: Calendar) -> None:
+        assert self._calendar is not None
+        self._calendar.set(given)
 
     def _start(self) -> None:
         if not self.progress.started:
@@ -106,6 +125,8 @@ class Stepper:
         if last > self._cycle_budget or progress.ending is not None:
             last = self._last_cycle()
         progress.cycle += 1
+        if self._calendar is not None:
+            self._calendar.update()
         if ring:
             self.clock.ring()
         elif given is not None:
@@ -155,6 +176,8 @@ class Stepper:
             for name, value in given.send:
                 members.queues[name].put(value)
                 members.owner_of(name).recorder.changes += 1
+        elif isinstance(given, Calendar):
+            self._set_date(given)
         elif isinstance(given, Cancel):
             self.end(given.reason, given.fault, given.who, given.when)
         elif isinstance(given, Pause):

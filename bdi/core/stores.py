@@ -54,6 +54,7 @@ class Store:
         self._progress, self._clock = recorder.progress, recorder.progress.clock
         self._life = None if declared.expires is None else micros(declared.expires)
         self._sources: Relation | None = None
+        self._follower: Callable[[Row, bool], None] | None = None
         self._has_extras = self._life is not None
         key = tuple(i for i, column in enumerate(self.columns) if not column.latest)
         self._replaces = len(key) < len(self.columns)
@@ -69,6 +70,10 @@ class Store:
             self._has_extras = True
             for row, (source, _, _) in self.shown().items():
                 self._sources.add((*row, source.kind, source.name, source.trust))
+
+    def follow(self, follower: Callable[[Row, bool], None]) -> None:
+        """It hears of each row written, even unchanged, and with False of each that goes."""
+        self._follower, self._has_extras = follower, True
 
     def shown(self) -> dict[Row, Provenance]:
         """The rows that hold."""
@@ -156,6 +161,8 @@ class Store:
             listener(row)
 
     def _attach(self, row: Row, source: Source, life: int | None) -> None:
+        if self._follower is not None:
+            self._follower(row, True)
         if life is not None:
             rank = (EXPIRY, self._recorder.label, self.name, row)
             self.timers[row] = self._clock.set(
@@ -165,6 +172,8 @@ class Store:
             self._sources.add((*row, source.kind, source.name, source.trust))
 
     def _detach(self, row: Row) -> None:
+        if self._follower is not None:
+            self._follower(row, False)
         if timer := self.timers.pop(row, None):
             timer.cancel()
         if self._sources is not None:

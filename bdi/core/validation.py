@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from msgspec.structs import replace
 
 from bdi.core.signals import sifting
+from bdi.core.signals.local_time import parse_date
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Fact, Input, InputError, Target, plain
 from bdi.protocol.output_names import OutputName, output_name
@@ -102,6 +103,9 @@ class InputValidator:
             return "it is an input, so send it"
         agents = self.unit.agents
         derived = isinstance(name, str) and any(name in agent.relations for agent in agents)
+        found = (agent.relations.get(name) for agent in agents) if derived else ()
+        if any(relation and relation.computed for relation in found):
+            return "it is worked out from a window or the calendar"
         return "laws derive it" if derived else ""
 
     def source(self, source: object) -> str:
@@ -178,6 +182,8 @@ class InputValidator:
             case inputs.BindOutputs():
                 names = dict.fromkeys(map(self.output, given.outputs))
                 return replace(given, outputs=tuple(n for n in names if isinstance(n, tuple)))
+            case inputs.Calendar():
+                return self._calendar(given)
             case inputs.Credit():
                 return inputs.Credit(given.at, dict(self._credit(given.plans)))
             case inputs.Feedback():
@@ -204,6 +210,14 @@ class InputValidator:
         retracted = tuple([self.fact(*fact, True) for fact in given.retract])
         rest = self.source(given.source), _text(given.when), (*bad, *unfit), bool(given.steady)
         return inputs.Scan(given.at, tuple(good), retracted, tuple(sent), *rest)
+
+    def _calendar(self, given: inputs.Calendar) -> inputs.Calendar:
+        if not self.unit.zones:
+            raise InputError('a date needs a program with a time zone: `calendar "Europe/Berlin"`')
+        for zone, offsets in given.offsets.items():
+            if not offsets or sorted(offsets) != list(offsets):
+                raise InputError(f"the offsets of {show(_text(zone))} must be in order of time")
+        return replace(given, date=given.date and parse_date(given.date).isoformat())
 
     def _call(self, to: Target, action: Action | None) -> tuple[Target, Action | None]:
         if isinstance(to, int):

@@ -12,6 +12,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe
+from bdi.hosts.dates import StartDate, first_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
@@ -65,6 +66,7 @@ class Program:
         seed: int = 0,
         limits: Limits | None = None,
         tenant: str = "",
+        start: StartDate = None,
         **options: Unpack[RunOptions],
     ) -> Agent:
         """A new run, which waits for its first input. docs/python.md describes the options."""
@@ -73,7 +75,11 @@ class Program:
             self.checked, self.unit.name, seed=seed, limits=limits, tenant=tenant, file=self.path
         )
         run = Run(self.compiled, seed=header.seed, limits=header.run_limits())
-        notes = _earlier_credit(run, host), binding(run, host.bound_outputs)
+        notes = (
+            first_calendar(self.unit, start),
+            _earlier_credit(run, host),
+            binding(run, host.bound_outputs),
+        )
         driver = Driver(run, header, host)
         if journal is not None:
             from bdi.storage.journal.writer import Writer

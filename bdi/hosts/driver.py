@@ -33,6 +33,7 @@ from msgspec.structs import replace
 
 from bdi.core import Run, admit, credit_of, shorten
 from bdi.hosts.clock import RunClock
+from bdi.hosts.dates import correction
 from bdi.hosts.dispatch import Dispatcher, model_service
 from bdi.hosts.ending import finish
 from bdi.hosts.host import Host
@@ -184,6 +185,8 @@ class Driver:
             if run.ended:
                 return
             input = admit(run, replace(input, at=max(input.at, run.now)))
+        if run.zones and timed and self._correct_date(input.at) and run.ended:
+            return
         if writer is not None and type(input) is Scan:
             input = shorten(run, input)
         self.releaser.take(input)
@@ -194,8 +197,17 @@ class Driver:
         """Take the model's answers, the timers and the mail that are due."""
         if self.dispatcher.models is not None:
             self.dispatcher.models.collect()
-        self.dispatcher.tick_until(self.clock.present() + 1)
+        if self.run.zones and not self.run.started:
+            self._correct_date(self.run.now)
+        self.dispatcher.tick_until((present := self.clock.present()) + 1)
+        if self.run.zones:
+            self._correct_date(max(present, self.run.now))
         self.take_mail()
+
+    def _correct_date(self, at: int) -> bool:
+        if (news := correction(self.run, self.clock, at)) is not None:
+            self.releaser.take(news)
+        return news is not None
 
     def take_mail(self) -> None:
         take_mail(self.run, self.clock, self.releaser, self.dispatcher)

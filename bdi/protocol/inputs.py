@@ -6,12 +6,14 @@ as in `north.level`. An input must have passed `bdi.core.admission` before it is
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from msgspec import Struct
 
 T = TypeVar("T")
 Fact = tuple[str, tuple[Any, ...]]
+DateSource = Literal["clock", "log", "given"]
+Offsets = tuple[tuple[int, int], ...]  # from each Unix second on, so many seconds ahead of UTC
 BadReading = tuple[str, tuple[Any, ...] | None, str]  # a name, what to retract, and why
 
 
@@ -186,8 +188,22 @@ class BindOutputs(Timed, tag=20, frozen=True):
 
 
 Note = Credit | Feedback | BindOutputs  # these start no cycle and do not move the clock
+
+
+class Calendar(Timed, tag=21, frozen=True):
+    """The date and time now, in ISO 8601, and the time zones. What is empty stays as it was.
+
+    A date with no offset is in the first calendar's zone. A log's yields to one that was given.
+    """
+
+    date: str = ""
+    source: DateSource = "given"
+    offsets: dict[str, Offsets] = {}
+
+
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause
 Input = (
     Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
-)
+    | Calendar
+)  # fmt: skip

@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from experts.proofs.signals import source_pattern
 from experts.proofs.solving import Env, Origin, Solver, head_env, head_name
 from lang.emit.lowering import ages_of, sources_of
 from lang.ir.agents import Law
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Expr, Held, Or, Sourced
+from lang.ir.signals import TimeZone, Window
 from lang.ir.walk import free
 from lang.values import Row
 
@@ -130,8 +132,14 @@ class Derivations:
             yield row, since, seconds is not None and engine.has_held(name, key, seconds)
 
     def _of_fact(self, fact: Fact) -> Iterator[Derivation]:
-        if state_read_by(fact.relation):
+        schema = self._solver.agent.relations.get(fact.relation)
+        if state_read_by(fact.relation) or (schema and isinstance(schema.computed, TimeZone)):
             yield Derivation([])
+        elif schema and isinstance(window := schema.computed, Window):
+            pattern = source_pattern(self._solver.agent, fact.relation, fact.row)
+            readings = self._solver.matches(window.source, pattern)
+            origin = self._solver.assertions.origin(fact.relation, fact.row)
+            yield Derivation([Fact(window.source, row) for row in readings], origin=origin)
         elif origin := self._solver.assertions.origin(fact.relation, fact.row):
             yield Derivation([], origin=origin)
         for law in () if fact.asserted else self.laws.get(fact.relation, ()):

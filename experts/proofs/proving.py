@@ -10,6 +10,7 @@ from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.polarity import able_to_falsify
 from experts.proofs.search import ProofSearch
+from experts.proofs.signals import computed_node
 from experts.proofs.solving import Env, Origin, Solver
 from lang.ir import logic
 from lang.ir.agents import Law
@@ -89,6 +90,8 @@ class ProofBuilder:
         text = show_term(claim.relation, claim.row)
         if read := state_read_by(claim.relation):
             node = ProofNode(read[0], text, "as last deliberated")
+        elif (schema := self.solver.agent.relations[claim.relation]).computed:
+            node = computed_node(schema, text, derivation.origin)
         elif derivation.law is not None:
             node = law_node(
                 derivation.law, text, derivation.env or {}, f"by law {derivation.law.name}, "

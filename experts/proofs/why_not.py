@@ -8,12 +8,14 @@ from experts.proofs.derivations import aggregates_in
 from experts.proofs.nodes import ProofNode, place, place_parts
 from experts.proofs.phrases import Phrases
 from experts.proofs.proving import ProofBuilder, law_node
+from experts.proofs.signals import source_pattern
 from experts.proofs.solving import Env, head_env
 from lang.emit.lowering import FOCUS
 from lang.ir import logic
 from lang.ir.agents import Law
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Cond, Pattern
+from lang.ir.signals import Window
 from lang.values import Row, show_term
 
 _CANDIDATES = 200  # partial solutions carried along; any one of them is a true near miss
@@ -131,7 +133,18 @@ class WhyNot:
         notes = ["no law concludes it"] if laws and not attempts else []
         if len(shown) < len(attempts):
             notes.append(f"the nearest of {len(attempts)} laws")
-        if self._solver.agent.relations[relation].declared:
+        schema = self._solver.agent.relations[relation]
+        if schema.computed and (rivals := self._rivals(relation, pattern)):
+            node.children += [self._builder.fact(relation, row) for row in rivals]
+            notes.insert(0, "another value does")
+        elif isinstance(window := schema.computed, Window):
+            key = source_pattern(self._solver.agent, relation, pattern)
+            if self._solver.matches(window.source, key):
+                notes.insert(0, "its value does not fit its column")
+            else:
+                node.children.append(self.absent(window.source, key))
+                notes.insert(0, "its source has no reading")
+        elif schema.declared:
             rivals = self._rivals(relation, pattern)
             node.children += [self._builder.fact(relation, row) for row in rivals]
             notes.insert(0, "another value does" if rivals else "it is not asserted")

@@ -17,6 +17,7 @@ from lang.ir import processes as p
 from lang.ir.agents import Attend, CheckedAgent, GoalSchema, Unit
 from lang.ir.introspection import INTENDING, RUNNING, state_read_by, state_relation
 from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
+from lang.ir.signals import Window
 from lang.ir.walk import Logic, children, descendants, free, steps
 from lang.types import CHANNEL
 
@@ -166,6 +167,10 @@ class _Flow:
         for law in agent.laws:
             sources = self._values((name, "law"), law.body, *law.head.args)
             self._link(sources, (name, "relation", law.head.relation, "law"))
+        for relation in agent.relations.values():
+            if isinstance(window := relation.computed, Window):
+                sources = self._values((name, "law"), Atom(window.source, ()))
+                self._link(sources, (name, "relation", relation.name, "law"))
         for goal in agent.goals.values():
             self._goal(agent, goal)
         for plan in agent.plans.values():

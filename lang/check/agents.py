@@ -11,6 +11,7 @@ from lang.analysis.introspection import check_introspection
 from lang.analysis.lint import lint
 from lang.analysis.strata import check_attending, check_strata
 from lang.check import beliefs, host, settings
+from lang.check.calendar import declare_calendar
 from lang.check.constants import columns_of
 from lang.check.context import Context, report_twice
 from lang.check.declarations import Declarations
@@ -19,6 +20,7 @@ from lang.check.members import declare_member_facts
 from lang.check.plans import lower_plan
 from lang.check.prompts import lower_prompt, supplied_by_asking
 from lang.check.top_level import TopLevel
+from lang.check.windows import declare_windows
 from lang.diagnostics import quote
 from lang.ir.agents import CheckedAgent, RelationSchema
 from lang.ir.logic import Const, Expr
@@ -68,6 +70,8 @@ class AgentChecker:
         self.prompts = declarations.named("prompt")
         context.prompts = {key: columns_of(context, node) for key, node in self.prompts.items()}
         context.relations = {**(assumed or {}), **context.relations}
+        declare_calendar(context, declarations)
+        declare_windows(context, declarations)
         self._declare_experts_relations()
         self._member_facts = declare_member_facts(
             context, declarations, kinds or {name: block.name}

@@ -101,7 +101,12 @@ def _unknown_column(head: Node, index: int) -> Column:
 
 def _widen(rule: Conditions, head: Node, scope: Scope) -> bool:
     relation = rule.context.relations.get(head.name)
-    if not relation or relation.declared or len(relation.columns) != len(head.args):
+    if (
+        not relation
+        or relation.declared
+        or relation.computed
+        or len(relation.columns) != len(head.args)
+    ):
         return False
     columns = tuple(
         Column(column.name, widest((column.type.base, rule.value(arg, scope).base)))
@@ -130,6 +135,7 @@ def lower_laws(context: Context, declarations: Declarations) -> tuple[Law, ...]:
         heads = node.inside("heads")
         name = (node.find("NAME") or heads[0]).name
         for head in heads:
+            context.is_computed(head, "be derived by a law")
             columns = context.columns_for(head, context.relations[head.name].columns)
             atom = Atom(head.name, rule.arguments(head, columns, scope), head.span)
             laws.append(Law(name, atom, body, citation, node.span))
@@ -165,6 +171,8 @@ def lower_facts(context: Context, declarations: Declarations) -> tuple[Facts, tu
             for arg, column in zip(term.args, columns, strict=True)
         )
         row = tuple(arg.value if isinstance(arg, Const) else None for arg in args)
+        if relation and context.is_computed(term, "be a `fact`"):
+            continue
         if relation and not relation.declared:
             laws.append(Law(term.name, Atom(term.name, args, term.span), TRUE, None, term.span))
         elif relation and None not in row:

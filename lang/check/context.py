@@ -12,6 +12,7 @@ from lang.diagnostics import Reporter, counted, place, quote
 from lang.ir.agents import Action, Clause, Port, RelationSchema
 from lang.ir.logic import Const, DefinedFunction, Expr, Span, Var
 from lang.ir.processes import Column
+from lang.ir.signals import CLOCK, DATE, Window
 from lang.syntax.tree import Node
 from lang.types import UNKNOWN, OptionalType, Type
 
@@ -102,13 +103,26 @@ class Context:
     def relation(self, node: Node) -> RelationSchema | None:
         if node.name not in self.relations:
             advice = f"declare it with `belief {node.name}…`, or derive it by a law"
+            if node.name in (CLOCK, DATE):
+                advice = 'give the agent a time zone, as in `calendar "Europe/Berlin"`'
             self.unknown(node, "belief", self.relations, advice)
         return self.relations.get(node.name)
+
+    def is_computed(self, node: Node, use: str) -> bool:
+        """Reports a term of a windowed signal or of the calendar, which cannot be used so."""
+        computed = self.relations[node.name].computed
+        if isinstance(computed, Window):
+            message = f"{quote(node.name)} is worked out from a window, so it cannot {use}"
+            self.report.error(node.head.span, message, f"use its source, {quote(computed.source)}")
+        elif computed:
+            message = f"{quote(node.name)} comes from the calendar, so it cannot {use}"
+            self.report.error(node.head.span, message, "declare a belief of your own for that")
+        return computed is not None
 
     def asserted(self, node: Node, use: str) -> RelationSchema | None:
         """The relation of a term that is to be written, or asked for its source."""
         relation = self.relation(node)
-        if relation and not relation.declared:
+        if relation and not self.is_computed(node, use) and not relation.declared:
             self.report.error(
                 node.head.span,
                 f"{quote(node.name)} is only derived by laws, so it cannot {use}",

@@ -13,9 +13,10 @@ from lang.check.outputs import key_columns
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
 from lang.ir import processes as p
-from lang.ir.logic import DRAW, Apply, Atom, Cond, Const, Expr, Query, Test, Var
+from lang.ir.logic import DRAW, Apply, Atom, Cond, Const, Expr, Now, Query, Test, Var
 from lang.syntax.tree import Node
-from lang.types import BOOL, INT, STRING, UNKNOWN, StringType, Type
+from lang.types import BOOL, FLOAT, INT, STRING, UNKNOWN, StringType, Type
+from lang.values import SECOND
 
 HANDLERS = ("abort", "exit", "suspend", "resume")
 VERDICT = StringType(("sound", "gaps", "unavailable"))
@@ -255,6 +256,26 @@ class _Steps(Conditions):
 
     def _step_for(self, node: Node, scope: Scope) -> p.Process:
         return p.For(*self._guarded(self.loop, node.parts[0], node.parts[1], scope), span=node.span)
+
+    def _step_periodic(self, node: Node, scope: Scope) -> p.Process:
+        span, message = node.span, "the time of `every` must be at least a microsecond"
+        period = self.typed(node.parts[0], scope, FLOAT, "the time of `every`")
+        before: list[p.Process] = []
+        if not isinstance(period, Const):
+            before.append(p.Let(named := self.fresh("_", FLOAT), period, span=span))
+            period, fail = named, p.Fail(Const(message, STRING), span=span)
+            too_short = Test(Apply("<", (named, Const(1 / SECOND, FLOAT)), BOOL), span)
+            before.append(p.If(((Query(too_short), fail),), p.Skip(span=span), span=span))
+        elif period.base == FLOAT and period.value < 1 / SECOND:
+            self.report.error(node.parts[0].span, message, "give a duration such as 250ms or 5s")
+        first, last = self.fresh("_", FLOAT), self.fresh("_", FLOAT)
+        body, wait = self.block(node.parts[1], scope), p.Wait(period, (first, last), span=span)
+        loop = p.Repeat(
+            p.Sequence((p.Let(last, Now(), span=span), body, wait), span=span), span=span
+        )
+        return p.Sequence(
+            (*before, p.Let(first, Now(), span=span), loop, p.Stop(span=span)), span=span
+        )
 
     def _guarded(
         self, solve: Callable[[Node, Scope], Query], cond: Node, body: Node, scope: Scope

@@ -16,7 +16,7 @@ _CHAINS = frozenset(
 _BRACED = frozenset(
     {"agent", "theory", "system", "plan", "prompt", "body", "handler", "if", "for", "try", "match"}
     | {"record"}
-    | {"numbered"}
+    | {"numbered", "periodic"}
 )
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 

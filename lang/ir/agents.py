@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from lang.ir.logic import Atom, Cond, DefinedFunction, Expr, Pattern, Span
 from lang.ir.processes import Column, Plan
+from lang.ir.signals import TimeZone, Window
 from lang.types import Type
 from lang.values import Row, Value
 
@@ -15,13 +16,17 @@ Commitment = Literal["blind", "single_minded", "open_minded"]
 
 
 class RelationSchema(Struct, frozen=True):
-    """A `belief` or `def` is `declared`; laws may derive it too. Others have inferred columns."""
+    """A `belief` or `def` is `declared`; laws may derive it too. Others have inferred columns.
+
+    One that is `computed` is neither declared in that sense nor derived.
+    """
 
     name: str
     columns: tuple[Column, ...]
     declared: bool
     expires: float | None
     span: Span
+    computed: Window | TimeZone | None = None
 
 
 class Law(Struct, frozen=True):
@@ -202,3 +207,9 @@ class Unit(Struct, frozen=True):
     agents: tuple[CheckedAgent, ...]
     system: bool
     absent: tuple[CheckedAgent, ...] = ()  # the other members, where one runs alone
+
+    @property
+    def zones(self) -> list[str]:
+        """The time zones of its members' calendars, in their order."""
+        computed = (each.computed for agent in self.agents for each in agent.relations.values())
+        return list(dict.fromkeys(zone.name for zone in computed if isinstance(zone, TimeZone)))

@@ -57,7 +57,13 @@ class Log(Statement, frozen=True):
 
 
 class Wait(Statement, frozen=True):
+    """With a `grid`, it waits for the next round of an `every` whose period is `seconds`.
+
+    The two variables have the times at which the first round and the last one began.
+    """
+
     seconds: Expr
+    grid: tuple[Var, Var] | None = None
 
 
 class Await(Statement, frozen=True):
@@ -79,6 +85,12 @@ class If(Statement, frozen=True):
 
 class For(Statement, frozen=True):
     query: Query
+    body: Process
+
+
+class Repeat(Statement, frozen=True):
+    """The loop of an `every`. A `Stop` follows it, so an analysis sees that it never ends."""
+
     body: Process
 
 
@@ -138,6 +150,7 @@ class Parallel(Statement, frozen=True):
 Process = (
     Skip | Stop | Fail | Receive | Send | Believe | Forget | Let | Wait | Await | Do | If | For
     | Try | PlanCall | Achieve | Ask | Tell | Sequence | Interrupt | Choice | Parallel | Log
+    | Repeat
 )  # fmt: skip
 
 

@@ -73,7 +73,7 @@ def subprocesses(process: p.Process) -> tuple[p.Process, ...]:
             return process.steps
         case p.If():
             return (*(body for _, body in process.arms), process.otherwise)
-        case p.For():
+        case p.For() | p.Repeat():
             return (process.body,)
         case p.Try():
             return (process.body, process.rescue)

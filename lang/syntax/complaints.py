@@ -58,6 +58,7 @@ _FORMS = {
     "refute": 'refute belief(…) when condition because "why"',
     "assume": 'assume condition because "why"',
     "never": 'never condition because "why"',
+    "calendar": 'calendar "Europe/Berlin"',
     "accept": "accept belief from model",
     "sensed": "sensed level, door_open",
     "input": "input parts: Int",

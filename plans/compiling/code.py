@@ -54,7 +54,7 @@ class Label(Struct, eq=False):
 class Opening(Struct):
     """An event that can begin a process. `operand` gives its port, its delay or its key."""
 
-    kind: Literal["receive", "await", "wait"]
+    kind: Literal["receive", "await", "wait", "round"]
     operand: str
     landing: int
     watch: int = -1

@@ -70,7 +70,11 @@ class Compiler(Compilation):
             inside = callee
 
         opening = Opening("wait", "", len(self.labels))
-        if isinstance(event, p.Wait):
+        if isinstance(event, p.Wait) and event.grid:
+            opening.kind = "round"
+            times = (inside.expression(operand, time) for time in (event.seconds, *event.grid))
+            operand.add(f"return {tuple_of(f'micros({time})' for time in times)}")
+        elif isinstance(event, p.Wait):
             operand.add(f"return micros({inside.expression(operand, event.seconds)})")
         elif isinstance(event, p.Receive):
             opening.kind = "receive"

@@ -215,6 +215,11 @@ class PlanCompiler(PlanWriter):
             end.jump(loop.position)
         return after
 
+    def _repeat(self, node: p.Repeat, context: Surroundings, out: Lines) -> None:
+        loop = self._split(node, "every", context, out)
+        if end := self._process(node.body, replace(context, last=False), loop):
+            end.jump(loop.position)
+
     def _try(self, node: p.Try, context: Surroundings, out: Lines) -> Lines | None:
         rescue = self._block(node, "else", context, out.live)
         tried = replace(context, last=False, catch=Catch(rescue.position, context.interrupts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lang.ir.agents import Clause, GoalSchema, Intend
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Const, Var
+from lang.ir.processes import Repeat
 from lang.ir.walk import declared_types, descendants
 from lang.library.table import LIBRARY
 from plans.proving.cross_reference import CrossReference, logic_of
@@ -15,6 +16,10 @@ _STRUCTURED = "the prover does not follow records, lists, maps or optional value
 def unfollowed(xref: CrossReference) -> str | None:
     """The reason to answer `unknown`, if there is one."""
     agent = xref.agent
+    if any(relation.computed for relation in agent.relations.values()):
+        return "the prover does not follow windowed signals or `calendar`"
+    if any(isinstance(step, Repeat) for steps in xref.steps.values() for step in steps):
+        return "the prover does not follow `every`"
     if any(port.keys for port in agent.ports.values()):
         return "the prover does not follow outputs with keys"
     experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]

@@ -136,3 +136,26 @@ class Delay(Guard):
 
     def describe(self) -> str:
         return "the wait is over"
+
+
+class NextRound(Delay):
+    """The next round of an `every`. Its grid does not stand still in a suspension.
+
+    `operand` has the period and the times of the first and the last round; None once it is due.
+    """
+
+    __slots__ = ()
+
+    def arm(self) -> None:
+        if self.operand is not None:
+            period, first, last = self.operand
+            earliest = max(self._clock.now, last + 1)
+            self._timer = self._clock.set(earliest + (first - earliest) % period, self._ring)
+
+    def disarm(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
+
+    def snapshot(self) -> Value:
+        return self.operand

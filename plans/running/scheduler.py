@@ -30,7 +30,7 @@ from lang.values import Fault, Row, Value, show_term
 from plans.clock import Clock
 from plans.compiling.code import INSIDE, LAST, LOCALS, POSITION, Code, Frame, Opening, PlanCode
 from plans.running.commands import Commands
-from plans.running.guards import Arrival, AwaitIndex, Condition, Delay
+from plans.running.guards import Arrival, AwaitIndex, Condition, Delay, NextRound
 from plans.running.life_cycle import PlanEvent
 from plans.running.ports import PortQueue
 from plans.running.tasks import (
@@ -327,6 +327,8 @@ class Scheduler:
             return Arrival(task, opening, operand, self.inlets[operand])
         if opening.kind == "wait":
             return Delay(task, opening, operand, self.clock, self.wake)
+        if opening.kind == "round":
+            return NextRound(task, opening, operand, self.clock, self.wake)
         return Condition(
             task, opening, operand, self.await_indexes[opening.watch], self.world.settle
         )

@@ -73,12 +73,12 @@ def test_another_agent_takes_in_the_alarms(tmp_path):
 def test_a_shelved_alarm_is_silent_still_trips_and_returns_by_itself():
     with program(LAB).start() as agent:
         agent.step(at=0, sense=[("temperature", 30)], send=[("shelve", "warm")])
-        horn = {}
+        horn = []
         for now in range(1, 302):
             again = [("shelve", "warm")] if now == 200 else []
             step = agent.step(at=now, sense=[("temperature", 46)], send=again)
-            horn |= {now: value for name, value in step.outputs if name == "horn"}
+            horn += [(now, value) for name, value in step.outputs if name == "horn"]
             if now == 299:
                 assert agent.query('alarm_state("warm", s)') == [{"s": "shelved"}]
                 assert agent.holds('in_alarm("warm")')
-        assert horn == {300: True}
+        assert horn == [(300, True)]

@@ -26,7 +26,7 @@ _COLOURS = {
     kind: colour
     for colour, kinds in {
         "green": "start resume done unpause",
-        "yellow": "abort suspend release pending refuse correction drop interrupt cancel ending"
+        "yellow": "abort suspend release pending refuse bad correction drop interrupt cancel ending"
         " pause",
         "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",

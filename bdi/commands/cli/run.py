@@ -41,6 +41,9 @@ def run(
     seed: Annotated[
         int, typer.Option(metavar="N", help="The seed of `random` and `choose softmax`.")
     ] = 0,
+    start: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The date at time 0, for a `calendar`.")
+    ] = None,
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose memory and feedback.")] = "",
     inputs: InputOptions,
     hosting: HostOptions,
@@ -56,25 +59,26 @@ def run(
     program = load(file, agent)
     for warning in program.warnings:
         warn(warning.render())
+    about: dict[str, Any] = {"seed": seed, "limits": _limits(limits), "tenant": tenant}
+    about["start"] = start
     settings = RunSettings(inputs, hosting, shown, log)
     if cluster.temporal is not None:
         from bdi.commands.cli.driving.on_cluster import drive_on_cluster
 
-        about = {"seed": seed, "limits": _limits(limits), "tenant": tenant}
         raise typer.Exit(drive_on_cluster(program, about, journal, settings, cluster, remote))
     if remote != FleetRunOptions():
         raise UsageError("--name, --detach and --failover need --temporal ADDRESS")
 
-    def start(**options: Any) -> Agent:
+    def open_agent(**options: Any) -> Agent:
         path = journal
         if path is None and not no_journal and (inputs.events is None or inputs.real_time):
             path = new_journal(program.unit.name)
-        started = program.start(path, seed=seed, limits=_limits(limits), tenant=tenant, **options)
+        started = program.start(path, **about, **options)
         if path != journal:
             warn(f"journal: {path}")
         return started
 
-    drive(start, program.unit, 0, settings)
+    drive(open_agent, program.unit, 0, settings)
 
 
 def _limits(given: LimitOptions) -> Limits:

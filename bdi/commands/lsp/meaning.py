@@ -98,6 +98,8 @@ def _kinds(around: list[Node]) -> tuple[str, ...]:
         return ("field",) if is_lower else ("type",)
     if rule.kind == "fn" and part is rule.parts[0]:
         return ("function",)
+    if rule.kind == "window" and not is_last:
+        return RELATIONS if part is rule.parts[1] else ()
     if rule.kind == "intend":
         return ("plan",) if part is rule.parts[0] else ("goal",)
     if rule.kind in _BINDERS and is_lower and not is_last:

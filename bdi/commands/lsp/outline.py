@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lang.check.members import member_nodes
 from lang.diagnostics import Reporter
 from lang.ir.logic import Span
+from lang.ir.signals import CLOCK, DATE
 from lang.syntax.parser import parse
 from lang.syntax.tree import Node
 
@@ -82,6 +83,9 @@ class Outline:
         elif node.kind == "law":
             yield from (symbol("law", name) for name in node.all("NAME"))
             yield from (symbol("conclusion", head) for head in node.inside("heads"))
+        elif node.kind == "calendar":
+            for name in (CLOCK, DATE):
+                yield Symbol(name, "belief", node.parts[0].span, node, block, self, implied=True)
         elif node.kind == "attention":
             yield from (symbol("focus", name) for name in node.all("CAP"))
         elif node.kind == "system":

@@ -29,6 +29,7 @@ from bdi.connectors.temporal.run_client import RunClient
 from bdi.connectors.temporal.worker import make_worker
 from bdi.core import Limits
 from bdi.hosts.agent import Program
+from bdi.hosts.dates import StartDate, first_calendar
 from bdi.protocol.inputs import InputError
 from bdi.services.actions import Function
 from bdi.services.memory import Memory
@@ -87,6 +88,7 @@ class Fleet:
         seed: int = 0,
         limits: Limits | None = None,
         tenant: str = "",
+        start: StartDate = None,
         failover: float = 30.0,
         turnover: Turnover | None = None,
     ) -> RemoteRun:
@@ -97,8 +99,9 @@ class Fleet:
             program.checked, program.unit.name, seed=seed, limits=limits, tenant=tenant
         )
         name = name or header.run_id
-        start = Start(header, clock, bool(stay), float(failover), turnover)
-        payload = pack(start, "the program")
+        calendar = first_calendar(program.unit, start)
+        first = Start(header, clock, bool(stay), float(failover), turnover, calendar=calendar)
+        payload = pack(first, "the program")
 
         async def begin() -> str:
             try:
@@ -118,7 +121,7 @@ class Fleet:
             return str(handle.first_execution_run_id)
 
         execution = await patiently(begin, self.patience, name)
-        return RemoteRun(RunClient(self.client, name, execution, self.patience), start)
+        return RemoteRun(RunClient(self.client, name, execution, self.patience), first)
 
     async def run(self, name: str) -> RemoteRun:
         """The run of that name, going or ended."""

@@ -91,6 +91,7 @@ class Start(Struct):
     failover: float
     turnover: Turnover
     carried: Carried | None = None
+    calendar: Input | None = None  # a new run's first input, since a workflow reads no zone data
 
 
 class InputBatch(Struct):

@@ -65,6 +65,7 @@ class RunWorkflow:
     @workflow.run
     async def run(self, payload: bytes) -> dict[str, Any]:
         run, effects, clock = self.run_state.run, self.effects, self._clock
+        self.run_state.set_date()
         while True:
             self._hold_if_due()
             await clock.settle()

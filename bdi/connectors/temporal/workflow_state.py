@@ -19,11 +19,11 @@ from bdi.connectors.temporal.messages import (
     StatusReport,
     clipped,
 )
-from bdi.core import Run, list_beliefs, list_goals, restore, snapshot
+from bdi.core import Run, format_date, list_beliefs, list_goals, restore, snapshot
 from bdi.hosts.agent import Program
 from bdi.hosts.player import Script
 from bdi.protocol.encoding import encoder
-from bdi.protocol.inputs import Input
+from bdi.protocol.inputs import Calendar, Input
 from bdi.protocol.record import Record, as_tuples, from_array
 from bdi.storage.journal.format import Header
 from bdi.tools.status import describe
@@ -51,7 +51,8 @@ class WorkflowState:
     def __init__(self, start: Start, origin: int) -> None:
         program, carried = program_of(start.header), start.carried
         self.header = replace(start.header, sources=program.checked.sources)
-        self.start = replace(start, header=self.header, carried=None)
+        self.start = replace(start, header=self.header, carried=None, calendar=None)
+        self._calendar = start.calendar
         self.run = Run(program.compiled, self.header.seed, self.header.run_limits())
         self.origin = carried.origin if carried else origin
         self.base = carried.records if carried else 0
@@ -68,6 +69,12 @@ class WorkflowState:
         if carried:
             restore(self.run, as_tuples(carried.state))
             self.script.note(map(from_array, carried.recent))
+
+    def set_date(self) -> None:
+        """Of a new run. The real date is Temporal's, as its clock is."""
+        if isinstance(given := self._calendar, Calendar):
+            real = given.source == "clock"
+            self.step(replace(given, date=format_date(self.origin)) if real else given)
 
     def step(self, admitted: Input) -> None:
         run, cycle = self.run, self.run.cycle

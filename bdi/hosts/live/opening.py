@@ -13,6 +13,7 @@ import anyio
 from bdi.core import Limits
 from bdi.hosts import program as programs
 from bdi.hosts.agent import Agent, Program
+from bdi.hosts.dates import StartDate
 from bdi.hosts.host import CommonOptions
 from bdi.hosts.live.agent import LiveAgent
 from bdi.hosts.live.host import LiveHost
@@ -32,6 +33,7 @@ class LiveStartOptions(LiveOptions, total=False):
     seed: int
     limits: Limits | None
     tenant: str
+    start: StartDate
 
 
 class LiveResumeOptions(LiveOptions, total=False):

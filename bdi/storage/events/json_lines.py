@@ -13,6 +13,7 @@ from bdi.protocol.inputs import (
     Answer,
     BadReading,
     BindOutputs,
+    Calendar,
     Cancel,
     Credit,
     Decide,
@@ -52,6 +53,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "unpause": (Unpause, ""),
     "bind": (BindOutputs, "outputs"),
     "refused": (RefusedWrite, "what"),
+    "calendar": (Calendar, "date"),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
     "downtime": (Downtime, ""),
@@ -220,6 +222,8 @@ def format_json_line(entry: Entry) -> str:
         return one_line(_as_json(head | {"bind": entry.outputs}))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind
+    if isinstance(entry, Calendar):
+        fields = {"date": ""} | {name: value for name, value in fields.items() if value}
     value = fields.pop(_KINDS[kind][1], True)
     if isinstance(value, tuple):
         value = value[0] if value[1] is None else [value[0], *value[1]]

@@ -11,6 +11,7 @@ import msgspec
 from bdi.protocol.inputs import (
     Answer,
     BadReading,
+    Calendar,
     Cancel,
     Decide,
     Downtime,
@@ -243,6 +244,7 @@ _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "cancel": _cancel,
     "pause": lambda at, scanner: Pause(at, _person(scanner)),
     "unpause": lambda at, scanner: Unpause(at, _person(scanner)),
+    "calendar": lambda at, scanner: Calendar(at, scanner.string("the date, in quotes")),
     "reset": lambda at, _: Reset(at),
     "tick": lambda at, _: Tick(at),
     "down": lambda at, _: Downtime(at),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from bdi.protocol.inputs import (
     Answer,
+    Calendar,
     Cancel,
     Decide,
     Downtime,
@@ -74,6 +75,8 @@ def _spellings(entry: Entry) -> list[str]:
             return ["cancel", f"cancel {show(entry.reason)}{_by(entry.who)}"]
         case Pause() | Unpause():
             return [type(entry).__name__.lower() + _by(entry.who)]
+        case Calendar():
+            return [f"calendar {show(entry.date)}"]
         case Expect():
             return [f"expect {entry.text}"]
         case Downtime():

@@ -12,6 +12,7 @@ from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema, Prompt, Unit
 from lang.ir.introspection import INTENDING, state_read_by
+from lang.ir.signals import Window
 from lang.ir.walk import Logic, children
 from lang.types import CHANNEL
 
@@ -79,8 +80,11 @@ class _Sketch:
 
     def draw(self) -> None:
         agent = self._agent
-        for name in agent.relations:
-            self._relation(name)
+        for name, relation in agent.relations.items():
+            box = self._relation(name)
+            if isinstance(window := relation.computed, Window):
+                label = f"{window.function} over {window.seconds:g}s"
+                self._join(self._relation(window.source), box, label)
         for name in agent.ports:
             self._port(name)
         for law in agent.laws:

@@ -35,7 +35,7 @@ def drive_on_cluster(
     cluster: ClusterOptions,
     remote: FleetRunOptions,
 ) -> Status:
-    """`about` holds the seed, the limits and the tenant."""
+    """`about` holds the seed, the limits, the tenant and the start."""
     inputs = settings.inputs
     _refuse_local_options(settings)
     if journal is not None:

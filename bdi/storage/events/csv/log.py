@@ -11,7 +11,10 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from bdi.protocol.inputs import Fact, InputError, Observe
+from msgspec.structs import replace
+
+from bdi.core import format_date
+from bdi.protocol.inputs import Calendar, Fact, InputError, Observe
 from bdi.storage.events.csv.dates import day_alone, is_clock, is_date
 from bdi.storage.events.csv.header import find_header
 from bdi.storage.events.csv.layout import LogLayout
@@ -39,7 +42,7 @@ _TimedRow = tuple[int, int, list[str]]
 
 def read_log(
     path: Path, unit: Unit, options: LogOptions, *, start: int = 0, warn: Callable[[str], None]
-) -> Iterator[tuple[int, Observe]]:
+) -> Iterator[tuple[int, Observe | Calendar]]:
     """Each step of the log, with its line. Dates count from `start`; seconds are as written.
 
     Raises InputError at the first fault. Warnings come after the last step.
@@ -74,6 +77,9 @@ def _spelling(cells: list[str]) -> list[str]:
 
 class _LogReader:
     def __init__(self, path: Path, unit: Unit, options: LogOptions) -> None:
+        self._has_calendar = bool(zones := unit.zones)
+        if zones and not options.timezone:
+            options = replace(options, timezone=zones[0])
         self._options, self._file = options, LogFile(path, options.encoding)
         self._signals = Signals(unit, options.map)
         self._header = header = find_header(self._file, self._signals, options)
@@ -163,7 +169,7 @@ class _LogReader:
             raise LogError("this row has no time")
         return False
 
-    def steps(self, start: int) -> Iterator[tuple[int, Observe]]:
+    def steps(self, start: int) -> Iterator[tuple[int, Observe | Calendar]]:
         """A step is a row, or in a long log the rows of different tags that share a time."""
         tag_column, source = self._layout.tag, self._options.source
         judges = {i: quality_test(*flags, self._rows) for i, flags in self._layout.flags.items()}
@@ -178,6 +184,8 @@ class _LogReader:
         for moment, self.line, cells in rows:
             if not line and not self._times.as_written:
                 shift = start - moment
+                if self._has_calendar and self._times.is_dated:
+                    yield self.line, Calendar(start, format_date(moment), "log")
             if not 0 <= moment + shift <= latest:
                 fault = f"{quoted(self._stamp(cells))} is outside the clock, which starts at 0"
                 raise LogError(f"the time {fault}: see --date-format and --time-unit")

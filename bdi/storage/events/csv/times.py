@@ -62,6 +62,11 @@ class TimeReader:
         self._last = 0
         self.read: Callable[[str], int] = self._first
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether the times read are Unix times, given that there is a zone."""
+        return self.dates.dated and not self.as_written and self.read != self._minutes
+
     def _first(self, stamp: str) -> int:
         """Raises ValueError, as `read` does from then on, for a stamp of another kind."""
         self.read = self._kind_of(plain_form(stamp))

@@ -86,7 +86,7 @@ const TONES = Object.fromEntries(
   Object.entries({
     running: "start resume resuming running",
     suspended: "pause suspend suspending suspended held pending gaps gap missing",
-    aborted: "abort aborting impossible stuck never breach refuse unavailable malformed",
+    aborted: "abort aborting impossible stuck never breach refuse bad unavailable malformed",
     failed: "fail error",
     done: "done achieved sound",
     model: "ask response retry correction proposal verdict thought observation recall recalled remember",

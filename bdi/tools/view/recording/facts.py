@@ -40,6 +40,7 @@ class Facts(Observer):
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
         self._trusts: dict[str, float] = {}
         self._derived = {law.head.relation for law in member.agent.laws}
+        self._derived |= {name for name, each in member.agent.relations.items() if each.computed}
 
     def touch(self, name: str, row: Row) -> None:
         self._touched.add((name, row))
