@@ -99,7 +99,7 @@ class Interpreter:
         self._refusals: Refusals | None = None
         gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
         self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
-        self._choices = shared.chooser and Choices(shared.chooser, self.goals, recorder)
+        self._choices = Choices(shared.chooser, self.goals, recorder) if shared.chooser else None
         self._ports = self._open_ports(shared.image)
         if self._choices is not None:
             self._offer_choices(self._choices)

@@ -13,12 +13,13 @@ TANK = """agent Tank {
   commit single_minded
   belief level(latest v: Int)
   output pump: Bool
+  channel on_off: Bool
   action page(v: Int)
   law low = level(v) and v < 5 => is_low
   desire Filled when is_low
   achieved Filled when level(v) and v > 8
   intend Fill for Filled when true
-  plan Fill := true -> pump ; do page(1) ; wait 1s
+  plan Fill := { true -> on_off || v <- on_off ; v -> pump } ; do page(1) ; wait 1s
 }
 system Plant { north = Tank  south = Tank }"""
 
