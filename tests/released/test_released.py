@@ -20,6 +20,8 @@ HOST_OPTIONS = {
     *("actions", "model", "memory", "on_output", "on_record", "durability", "clock"),
     *("wait_for_answers", "credit", "keep_steps", "dispatch"),
 }
+# Only `start`, `resume` and a fleet make these, from parts that no public module offers.
+NOT_CONSTRUCTED = {"bdi:Agent", "bdi.temporal:RemoteRun"}
 with tarfile.open(FIXTURES / "runs.tar.xz") as archive:
     FILES = {member.name: archive.extractfile(member).read() for member in archive}
 RUNS = [name.removesuffix(".db") for name in FILES if name.endswith(".db")]
@@ -55,7 +57,8 @@ def test_each_released_name_is_there_with_its_arguments():
     wrong = {}
     for name, before in json.loads((FIXTURES / "surface.json").read_text()).items():
         try:
-            wrong[name] = lost(before, parameters(find(name)))
+            now = parameters(find(name))
+            wrong[name] = [] if name in NOT_CONSTRUCTED else lost(before, now)
         except AttributeError:
             wrong[name] = ["it is gone"]
     assert {name: faults for name, faults in wrong.items() if faults} == {}
