@@ -12,7 +12,7 @@ demo: .venv-demo/.installed
 
 test: .venv/.installed
 	.venv/bin/python -m pytest -q -n auto -m "not slow and not tools" $(TESTS)
-	@echo 'Not run here: the tests that need Chromium, Graphviz or Temporal (make test-tools),'
+	@echo 'Not run here: the tests that need Chromium, Graphviz, Mosquitto or Temporal (make test-tools),'
 	@echo 'and the slow ones (.ci/run).'
 
 test-tools: .venv/.installed

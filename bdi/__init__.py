@@ -46,6 +46,7 @@ else:
             "bdi.core": "Limits",
             "bdi.events": "",
             "bdi.explain": "",
+            "bdi.field": "",
             "bdi.journal": "",
             "bdi.memory": "",
             "bdi.prove": "",

@@ -9,7 +9,10 @@ import pytest
 
 from tests.temporal.cluster import MISSING
 
-COMMANDS = {"chromium": ("chromium", "chromium-browser")}
+COMMANDS = {
+    "chromium": ("chromium", "chromium-browser"),
+    "mosquitto": ("mosquitto", "/usr/sbin/mosquitto"),
+}
 
 
 def pytest_addoption(parser):

@@ -29,6 +29,7 @@ COMMANDS = {
     "Run": {
         "run": "Run an agent or a system.",
         "resume": "Go on with a run where it stopped.",
+        "io": "Show the live values of devices, with no agent.",
         "worker": "Serve runs on a Temporal cluster.",
     },
     "Steer": {

@@ -87,6 +87,12 @@ class InputOptions:
     wait: Annotated[
         bool, _inputs(None, "On the real clock, stay up for people until cancelled.", "--wait")
     ] = False
+    io: Annotated[
+        Path | None, _inputs("FILE.toml", "Read and write Modbus, OPC UA and MQTT devices.", "--io")
+    ] = None
+    shadow: Annotated[
+        bool, _inputs(None, "With --io: read, decide and journal, but write nothing.", "--shadow")
+    ] = False
     interactive: Annotated[
         bool,
         _inputs(None, "Type event lines, ask why, step a cycle at a time.", "--interactive", "-i"),
@@ -151,7 +157,7 @@ class HostOptions(ServiceOptions):
     ] = None
     on_signal: Annotated[
         Literal["end", "pause"] | None,
-        _hosting(None, "What SIGTERM does: end the run, or pause it and leave it to be resumed."),
+        _hosting(None, "What SIGTERM does: end the run, or pause it for a resume (as with --io)."),
     ] = None
 
 

@@ -7,7 +7,7 @@
 | --events -                       | virtual   | `stepping.play_pipe`          |
 | a host with `def main`           | the host's| `stepping.follow_main`        |
 | no host                          | real      | `stepping.keep_time`          |
-| any other host, or --real-time   | real      | `concurrent`, the anyio host  |
+| other hosts, --real-time, --io   | real      | `concurrent`, the anyio host  |
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ def _feeder(setup: Setup) -> Callable[[Setup], None]:
     host = setup.host
     if setup.inputs.interactive:
         return stepping.converse
-    if not setup.inputs.real_time:
+    if not setup.inputs.real_time and setup.inputs.io is None:
         if setup.events is not None:
             return stepping.play_file
         if setup.pipe is not None:

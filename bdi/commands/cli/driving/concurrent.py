@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractAsyncContextManager, closing
 from functools import partial
 
 import anyio
@@ -28,7 +28,11 @@ from lang.values import SECOND
 
 def run_live(setup: Setup) -> None:
     alone = setup.host.main is None and setup.inputs.events is None
-    if alone and (missing := unserved(setup.unit, setup.host.actions)):
+    if (
+        alone
+        and setup.host.path is not None
+        and (missing := unserved(setup.unit, setup.host.actions))
+    ):
         warn(f"{setup.host.path}: warning: there is no function for {', '.join(missing)}")
     try:
         anyio.run(_run, setup)
@@ -37,7 +41,13 @@ def run_live(setup: Setup) -> None:
 
 
 async def _run(setup: Setup) -> None:
-    host = LiveHost(setup.open, actions=setup.host.actions, **setup.options())
+    if setup.inputs.io is None:
+        host = LiveHost(setup.open, actions=setup.host.actions, **setup.options())
+        hosted: AbstractAsyncContextManager[LiveAgent] = hosting(host)
+    else:
+        from bdi.commands.cli.driving.in_field import open_in_field
+
+        host, hosted = open_in_field(setup)
     stay = StayRule(host.agent, setup.inputs.wait)
 
     def end(reason: str) -> None:
@@ -53,11 +63,12 @@ async def _run(setup: Setup) -> None:
 
     setup.trace.on_failure = partial(host.request_end, "standard output was closed")
     with ending_on_signals(end, stop):
-        async with hosting(host) as agent:
+        async with hosted as agent:
             with anyio.CancelScope() as driving:
                 host.on_stop = driving.cancel
                 await _drive(setup, host, agent, stay)
-    stay.complain()
+    if setup.inputs.io is None:
+        stay.complain()
 
 
 async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule) -> None:
@@ -69,6 +80,7 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule)
         now = agent.run.now if isinstance(entry, Expect) else host.agent.present()
         player.play(replace(entry, at=now), file, number)
 
+    in_field = setup.inputs.io is not None  # then the next scan may always bring work
     if setup.events is not None:
         for number, entry in setup.events:
             if entry.at:
@@ -80,8 +92,11 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule)
     elif setup.host.main is not None:
         if not agent.ended:
             await setup.host.main(agent)
-        if agent.run.only_people and agent.journal is not None:
+        if agent.run.only_people and agent.journal is not None and not in_field:
             agent.detach()
+        return
+    if in_field:
+        await agent.wait()
         return
     await agent.until(stay.over)
     if stay.finished():

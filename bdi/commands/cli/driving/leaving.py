@@ -93,12 +93,17 @@ def name_pending(pending: list[OpenCall], place: str | None) -> None:
         warn(how_to_decide(place, pending[0].id))
 
 
+def _field_flags(setup: Setup) -> str:
+    inputs = setup.inputs
+    return "" if inputs.io is None else f" --io {quoted(inputs.io)}" + " --shadow" * inputs.shadow
+
+
 def final_status(setup: Setup) -> Status:
     agent = setup.agent
     assert agent is not None
     if agent.run.paused and agent.journal is not None:
         first = "" if agent.run.paused.signal else f"bdi unpause {place_of(agent)}, and then "
-        warn(f"paused; go on with: {first}bdi resume {place_of(agent)}")
+        warn(f"paused; go on with: {first}bdi resume {place_of(agent)}{_field_flags(setup)}")
     if exit_status(setup, agent.ending, agent.run.only_people) == Status.FINE:
         return Status.FINE
     place = None if agent.journal is None else place_of(agent)

@@ -73,6 +73,8 @@ def drive_on_cluster(
 def _refuse_local_options(settings: RunSettings) -> None:
     if settings.inputs.interactive:
         raise UsageError("--interactive needs a local run: leave out --temporal")
+    if settings.inputs.io is not None:
+        raise UsageError("--io needs a local run: leave out --temporal")
     usual = HostOptions()
     for field in fields(usual):
         if getattr(settings.hosting, field.name) != getattr(usual, field.name):

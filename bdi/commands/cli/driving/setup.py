@@ -61,10 +61,20 @@ class Setup:
         self._end: int | None = None
         self._hint_owed = False
         self.trace = cleanup.enter_context(TracePrinter(settings.shown))
+        self._check_io()
         self._open_events()
         if settings.shown.json and settings.hosting.host is not None:
             self.trace.keep_output_to_itself()
         self.host: HostFile = load_host(settings.hosting.host, unit)
+
+    def _check_io(self) -> None:
+        inputs = self.inputs
+        if inputs.io is None and inputs.shadow:
+            raise UsageError("--shadow needs --io FILE.toml")
+        if inputs.io is not None and inputs.interactive:
+            raise UsageError("--io needs the real clock: leave out --interactive")
+        if inputs.io is not None and inputs.events is not None and not inputs.real_time:
+            raise UsageError("--io needs the real clock: add --real-time, or leave out --events")
 
     def _open_events(self) -> None:
         path, form = self.inputs.events, self.inputs.format
@@ -121,7 +131,7 @@ class Setup:
             "durability": hosting.durability,
             "credit": hosting.credit,
             "keep_steps": hosting.keep_steps,
-            "on_signal": hosting.on_signal or "end",
+            "on_signal": hosting.on_signal or ("end" if self.inputs.io is None else "pause"),
         }
 
     def open(self, **options: Any) -> Agent:
