@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bdi.connectors.field.client import NoValue
+from bdi.connectors.field.client import BadValue
 from bdi.connectors.field.link import LinkState
 from bdi.connectors.field.session import FieldSession
 from bdi.connectors.field.tags import Tag
@@ -29,7 +29,7 @@ class TagState:
 
     @classmethod
     def of(cls, tag: Tag, value: Any, problem: str = "") -> TagState:
-        if type(value) is NoValue:
+        if type(value) is BadValue:
             value, problem = None, value.because
         return cls(tag.kind, tag.label, tag.device, tag.address, value, problem)
 
@@ -50,7 +50,7 @@ class FieldAgent(LiveAgent):
     def tags(self) -> list[TagState]:
         session, states = self._session, []
         for name, device in session.wiring.devices.items():
-            missing = NoValue(session.links[name].state.error or "nothing has come yet")
+            missing = BadValue(session.links[name].state.error or "nothing has come yet")
             values = session.readings[name].values
             states += [TagState.of(tag, values.get(tag, missing)) for tag in device.reads]
             for tag in device.writes:

@@ -21,7 +21,7 @@ from lang.values import Fault, Row, show, to_python
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadTarget:
     """Where a read goes: the value stands between the keys `before` and `after` it.
 
     With `present`, it has no column, and says whether the fact holds.
@@ -41,16 +41,16 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Writing:
+class WriteTarget:
     output: OutputName
     safe: Any  # None if it has no safe value
 
 
 @dataclass
-class Binding:
+class TagBinding:
     unit: Unit
-    reads: dict[Tag, Reading] = field(default_factory=dict)
-    writes: dict[Tag, Writing] = field(default_factory=dict)
+    reads: dict[Tag, ReadTarget] = field(default_factory=dict)
+    writes: dict[Tag, WriteTarget] = field(default_factory=dict)
     links: dict[str, list[str]] = field(default_factory=dict)  # the `link` beliefs, by device
 
 
@@ -58,9 +58,9 @@ class _Mistake(Exception):
     """Its arguments are the key, the message, and perhaps a suggestion."""
 
 
-def bind(wiring: Wiring, unit: Unit) -> Binding:
+def bind(wiring: Wiring, unit: Unit) -> TagBinding:
     """Raises WiringError with every mistake."""
-    binding, mistakes = Binding(unit), wiring.mistakes()
+    binding, mistakes = TagBinding(unit), wiring.mistakes()
     outputs = validator_of(unit).outputs
     for device in wiring.devices.values():
         for tag in (*device.reads, *device.writes):
@@ -92,7 +92,7 @@ def _links(device: Device, unit: Unit, mistakes: Mistakes) -> list[str]:
     return names
 
 
-def _check_once_each(device: Device, binding: Binding, mistakes: Mistakes) -> None:
+def _check_once_each(device: Device, binding: TagBinding, mistakes: Mistakes) -> None:
     firsts: dict[object, Tag] = {}
     for tag in device.reads:
         if tag.kind == "belief" and tag in binding.reads:
@@ -102,7 +102,7 @@ def _check_once_each(device: Device, binding: Binding, mistakes: Mistakes) -> No
                 mistakes.add((*tag.path, "belief"), f"{tag.label} is read already, on line {there}")
 
 
-def _reading(tag: Tag, device: Device, unit: Unit) -> Reading:
+def _reading(tag: Tag, device: Device, unit: Unit) -> ReadTarget:
     validator, entry = validator_of(unit), device.reads[tag]
     if tag.kind == "input":
         hint = "it is a belief" if validator.beliefs.knows(tag.name) else ""
@@ -113,7 +113,7 @@ def _reading(tag: Tag, device: Device, unit: Unit) -> Reading:
         columns = belief.columns
         latest = [place for place, column in enumerate(columns) if column.latest]
         if len(tag.keys) == len(columns) and not latest:
-            reading = Reading(name, BOOL, fit(name, columns, tag.keys), present=True)
+            reading = ReadTarget(name, BOOL, fit(name, columns, tag.keys), present=True)
         elif len(latest) > 1:
             raise _Mistake("belief", f"{name} has several `latest` columns, and a read gives one")
         elif len(tag.keys) != len(columns) - 1:
@@ -122,7 +122,7 @@ def _reading(tag: Tag, device: Device, unit: Unit) -> Reading:
         else:
             at = latest[0] if latest else len(columns) - 1
             keys = fit(name, columns[:at] + columns[at + 1 :], tag.keys)
-            reading = Reading(name, columns[at].type, keys[:at], keys[at:], latest=bool(latest))
+            reading = ReadTarget(name, columns[at].type, keys[:at], keys[at:], latest=bool(latest))
     _check_kind(tag, device, reading.type)
     codec = tag.codec
     if reading.type.base == INT and not (codec.scale % 1 == 0 == codec.offset % 1):
@@ -133,16 +133,16 @@ def _reading(tag: Tag, device: Device, unit: Unit) -> Reading:
     return reading
 
 
-def _message(tag: Tag, entry: ReadTable, name: str, port: Port) -> Reading:
+def _message(tag: Tag, entry: ReadTable, name: str, port: Port) -> ReadTarget:
     if tag.keys:
         raise _Mistake("input", f"{name} takes no keys", "a push button sends its `value`")
     if entry.value is None:
-        return Reading(name, port.type)
+        return ReadTarget(name, port.type)
     try:
         coerce(entry.value, port.type, name)
     except Fault as fault:
         raise _Mistake("value", str(fault)) from None
-    return Reading(name, BOOL)
+    return ReadTarget(name, BOOL)
 
 
 def _check_kind(tag: Tag, device: Device, declared: Type) -> None:
@@ -160,7 +160,7 @@ def _check_kind(tag: Tag, device: Device, declared: Type) -> None:
             raise _Mistake("type", f"{holder} cannot hold {tag.label}, which is {declared}", hint)
 
 
-def _writing(tag: Tag, device: Device, name: str, port: Port) -> Writing:
+def _writing(tag: Tag, device: Device, name: str, port: Port) -> WriteTarget:
     if len(tag.keys) != len(port.keys):
         wanted = counted(len(port.keys), "key")
         raise _Mistake("output", f"{name} takes {wanted}, not {len(tag.keys)}")
@@ -177,4 +177,4 @@ def _writing(tag: Tag, device: Device, name: str, port: Port) -> Writing:
             if tag.codec.words is not None:
                 raise _Mistake("words", message) from None
             raise _Mistake("type", message, "take a wider `type`, or a larger `scale`") from None
-    return Writing(output_name(name, keys), safe)
+    return WriteTarget(output_name(name, keys), safe)

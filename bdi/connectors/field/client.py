@@ -17,7 +17,7 @@ class WriteRefused(Exception):
 
 
 @dataclass(frozen=True)
-class NoValue:
+class BadValue:
     """In place of a raw value: the device has answered, but gave none that can be used."""
 
     because: str
@@ -25,7 +25,7 @@ class NoValue:
 
 @dataclass
 class RawScan:
-    """`values` are states, each raw or a NoValue; `messages` are events, each to be sent once."""
+    """`values` are states, each raw or a BadValue; `messages` are events, each to be sent once."""
 
     values: dict[Tag, Any] = field(default_factory=dict)
     messages: list[tuple[Tag, Any]] = field(default_factory=list)

@@ -17,14 +17,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from bdi.connectors.field.binding import Binding
+from bdi.connectors.field.binding import TagBinding
 from bdi.connectors.field.interlocks import Interlocks
 from bdi.connectors.field.tags import Tag
 from bdi.protocol.output_names import OutputName
 
 
 class WriteImage:
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: TagBinding) -> None:
         self.wanted: dict[OutputName, Any] = {}  # as of the last step that was released
         self.confirmed: dict[Tag, Any] = {}
         self.refused: dict[Tag, tuple[Any, str]] = {}  # the value, and why
@@ -33,7 +33,7 @@ class WriteImage:
         self._retry: set[Tag] = set()
         self.rebind(binding)
 
-    def rebind(self, binding: Binding) -> None:
+    def rebind(self, binding: TagBinding) -> None:
         self.writes, self.interlocks = binding.writes, Interlocks(binding)
 
     def value(self, tag: Tag) -> Any:
@@ -73,8 +73,8 @@ class WriteImage:
         rest, depth = 0 if safe is None else safe, self.interlocks.depth(tag)
         if value == rest:
             return False, -depth, 0
-        numbers = all(isinstance(each, int | float) for each in (value, rest, last))
-        nearer = numbers and abs(value - rest) < abs(last - rest)
+        numbers = all(isinstance(each, int | float) for each in (value, rest))
+        nearer = last is not None and numbers and abs(value - rest) < abs(last - rest)
         if nearer and tag in self.confirmed:
             return False, -depth, 1
         return True, depth, not nearer

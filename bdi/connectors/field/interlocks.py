@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from bdi.connectors.field.binding import Binding
+from bdi.connectors.field.binding import TagBinding
 from bdi.connectors.field.tags import Tag
 from bdi.protocol.output_names import output_parts
 from lang.ir import logic
@@ -40,7 +40,7 @@ class _Mention(NamedTuple):
 
 
 class Interlocks:
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: TagBinding) -> None:
         self._partners: dict[Tag, dict[Tag, None]] = defaultdict(dict)
         self._needs: Any = nx.DiGraph()  # from what is needed to what needs it
         self._tags: dict[str, list[tuple[Tag, Row]]] = defaultdict(list)

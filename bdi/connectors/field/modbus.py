@@ -23,7 +23,7 @@ from pymodbus.exceptions import ModbusIOException
 from pymodbus.pdu import ModbusPDU
 
 from bdi.connectors.field.addresses import serial_port
-from bdi.connectors.field.client import LinkLost, NoValue, RawScan, WriteRefused
+from bdi.connectors.field.client import BadValue, LinkLost, RawScan, WriteRefused
 from bdi.connectors.field.tags import BIT_TABLES, Device, Tag
 
 MOST_REGISTERS, MOST_BITS = 125, 2_000
@@ -189,7 +189,7 @@ class ModbusClient:
                 continue
             _decode(block, answer, values)
             place += 1
-        if len(self._blocks) > 1 and all(type(raw) is NoValue for raw in values.values()):
+        if len(self._blocks) > 1 and all(type(raw) is BadValue for raw in values.values()):
             # It rejects everything, as while it starts up, so the halving has taught nothing.
             self._blocks = blocks_of(self._device.reads, self._device.settings.gap)
         return RawScan(values)
@@ -220,12 +220,12 @@ def _cells(block: ReadBlock, answer: ModbusPDU) -> list[Any]:
 
 def _decode(block: ReadBlock, answer: ModbusPDU, values: dict[Tag, Any]) -> None:
     if answer.isError():
-        values.update(dict.fromkeys(block.tags, NoValue(_exception(answer))))
+        values.update(dict.fromkeys(block.tags, BadValue(_exception(answer))))
         return
     cells = _cells(block, answer)
     if len(cells) != block.length:
         because = f"the device sent {len(cells)} values for {block.length}"
-        values.update(dict.fromkeys(block.tags, NoValue(because)))
+        values.update(dict.fromkeys(block.tags, BadValue(because)))
         return
     for tag in block.tags:
         _, number, size, bit = tag.register

@@ -21,7 +21,7 @@ from typing import Any
 
 import aiomqtt
 
-from bdi.connectors.field.client import LinkLost, NoValue, RawScan
+from bdi.connectors.field.client import BadValue, LinkLost, RawScan
 from bdi.connectors.field.tags import Device, Tag, secret
 from lang.values import MAX_TEXT
 
@@ -65,8 +65,8 @@ class MqttClient:
         if topics := list(self._topics):
             granted = await client.subscribe([(topic, 1) for topic in topics])
             for topic, code in zip(topics, granted, strict=True):
-                if getattr(code, "value", code) >= 0x80:
-                    refusal = NoValue("the broker refuses the subscription"), math.inf
+                if (code if isinstance(code, int) else code.value) >= 0x80:
+                    refusal = BadValue("the broker refuses the subscription"), math.inf
                     self._last.update(dict.fromkeys(self._topics[topic], refusal))
         if self._status:
             await client.subscribe(self._status)
@@ -113,7 +113,7 @@ class MqttClient:
                     self._last[tag] = raw, now + (age or math.inf)
                 elif message.payload:  # an empty one only clears what was retained
                     scan.messages.append((tag, raw))
-        silent = NoValue("no message has come within max_age")
+        silent = BadValue("no message has come within max_age")
         scan.values = {
             tag: raw if now <= until else silent for tag, (raw, until) in self._last.items()
         }
@@ -121,11 +121,11 @@ class MqttClient:
 
     def _raw(self, tag: Tag, payload: bytes) -> Any:
         if not payload or len(payload) > MAX_TEXT:
-            return NoValue(f"the message is {'too long' if payload else 'empty'}")
+            return BadValue(f"the message is {'too long' if payload else 'empty'}")
         try:
             text = payload.decode("utf-8-sig")
         except UnicodeDecodeError:
-            return NoValue("the message is not UTF-8 text")
+            return BadValue("the message is not UTF-8 text")
         try:
             raw = json.loads(text)
         except (ValueError, RecursionError):
@@ -134,7 +134,7 @@ class MqttClient:
             return text if tag in self._texts and not isinstance(raw, str) else raw
         for name in path.split("."):
             if not isinstance(raw, dict) or name not in raw:
-                return NoValue(f"the message has no field {path}")
+                return BadValue(f"the message has no field {path}")
             raw = raw[name]
         return raw
 

@@ -10,12 +10,15 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
 from asyncua.crypto import security_policies, uacrypto
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.uaerrors import UaStatusCodeError
 from cryptography import x509
 
 from bdi.connectors.field.addresses import NODE
-from bdi.connectors.field.client import LinkLost, NoValue, RawScan, WriteRefused
+from bdi.connectors.field.client import BadValue, LinkLost, RawScan, WriteRefused
 from bdi.connectors.field.codec import Unfit, fit_raw, shortest_float32
 from bdi.connectors.field.tags import Device, Tag, secret
 
@@ -81,7 +84,8 @@ class OpcUaClient:
         self._client.disconnect_socket()
 
     async def scan(self) -> RawScan:
-        tags, values = list(self._device.reads), {}
+        tags = list(self._device.reads)
+        values: dict[Tag, Any] = {}
         if not tags:
             await self._client.nodes.server_state.read_value()
         for start in range(0, len(tags), MOST_NODES):
@@ -91,12 +95,12 @@ class OpcUaClient:
         return RawScan(values)
 
     async def _read(self, nodes: list[ua.NodeId]) -> list[ua.DataValue]:
-        return await self._client.uaclient.read_attributes(nodes, ua.AttributeIds.Value)
+        return await self._client.uaclient.read_attributes(nodes, AttributeIds.Value)
 
     async def _type(self, tag: Tag) -> ua.VariantType:
         if tag not in self._types:
             (present,) = await self._read([self._nodes[tag]])
-            if present.StatusCode and present.StatusCode.value == ua.StatusCodes.BadNodeIdUnknown:
+            if present.StatusCode and present.StatusCode.name == "BadNodeIdUnknown":
                 raise WriteRefused(present.StatusCode.name)
             if present.Value is not None and present.Value.VariantType != ua.VariantType.Null:
                 self._types[tag] = present.Value.VariantType
@@ -104,7 +108,7 @@ class OpcUaClient:
                 node = self._client.get_node(self._nodes[tag])
                 try:
                     self._types[tag] = await node.read_data_type_as_variant_type()
-                except ua.UaStatusCodeError as error:
+                except UaStatusCodeError as error:
                     raise WriteRefused(ua.StatusCode(ua.UInt32(error.code)).name) from None
         return self._types[tag]
 
@@ -125,7 +129,7 @@ class OpcUaClient:
         # Many servers refuse a write that brings a timestamp or a status.
         value = ua.DataValue(ua.Variant(raw, kind), StatusCode=None)
         (status,) = await self._client.uaclient.write_attributes(
-            [self._nodes[tag]], [value], ua.AttributeIds.Value
+            [self._nodes[tag]], [value], AttributeIds.Value
         )
         if not status.is_good():
             del self._types[tag]
@@ -145,9 +149,9 @@ def _node(address: str, namespaces: list[str]) -> ua.NodeId:
 
 def _raw(result: ua.DataValue) -> Any:
     if result.StatusCode is not None and not result.StatusCode.is_good():
-        return NoValue(f"its quality is {result.StatusCode.name}")
+        return BadValue(f"its quality is {result.StatusCode.name}")
     if result.Value is None or (raw := result.Value.Value) is None:
-        return NoValue("the node has no value")
+        return BadValue("the node has no value")
     if result.Value.VariantType == ua.VariantType.Float and isinstance(raw, float):
         return shortest_float32(raw)
     return raw.Text if isinstance(raw, ua.LocalizedText) else raw

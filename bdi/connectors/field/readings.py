@@ -11,8 +11,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from bdi.connectors.field.binding import Binding, Reading
-from bdi.connectors.field.client import NoValue, RawScan
+from bdi.connectors.field.binding import ReadTarget, TagBinding
+from bdi.connectors.field.client import BadValue, RawScan
 from bdi.connectors.field.codec import Unfit
 from bdi.connectors.field.tags import Device, Tag
 from bdi.protocol.inputs import BadReading, Fact, Scan
@@ -39,9 +39,9 @@ class StepParts:
         return Scan(at, *facts, f"sensor:{device}", bad=tuple(self.bad))
 
 
-def value_of(tag: Tag, reading: Reading, raw: Any) -> Any:
-    """The value as the program declares it, or a NoValue."""
-    if type(raw) is NoValue:
+def value_of(tag: Tag, reading: ReadTarget, raw: Any) -> Any:
+    """The value as the program declares it, or a BadValue."""
+    if type(raw) is BadValue:
         return raw
     kind = required(reading.type)
     try:
@@ -55,7 +55,7 @@ def value_of(tag: Tag, reading: Reading, raw: Any) -> Any:
             value = int(value)
         fitted = coerce(value, reading.type, tag.label)
     except (Unfit, Fault, OverflowError) as error:
-        return NoValue(str(error))
+        return BadValue(str(error))
     return value if reading.type.structured else fitted
 
 
@@ -67,12 +67,12 @@ def _is_whole(value: object, kind: NumberType) -> bool:
 
 
 class DeviceReadings:
-    def __init__(self, device: Device, binding: Binding) -> None:
+    def __init__(self, device: Device, binding: TagBinding) -> None:
         self._device, self._reads = device, binding.reads
         self._links = [(name, (device.name,)) for name in binding.links[device.name]]
         self._raws: dict[Tag, Any] = {}
         self._facts: dict[Tag, Fact] = {}
-        self.values: dict[Tag, Any] = {}  # each is a value or a NoValue
+        self.values: dict[Tag, Any] = {}  # each is a value or a BadValue
         self.linked = False
 
     def lost(self) -> StepParts:
@@ -95,16 +95,16 @@ class DeviceReadings:
     def _change(self, tag: Tag, value: Any, parts: StepParts) -> None:
         reading, before = self._reads[tag], self.values.get(tag, _UNSEEN)
         self.values[tag] = value
-        if type(value) is NoValue:
+        if type(value) is BadValue:
             self._facts.pop(tag, None)
-            if type(before) is NoValue:
+            if type(before) is BadValue:
                 return
             if tag.kind == "input":
                 parts.bad.append((reading.name, None, value.because))
             else:
                 parts.bad.append((*reading.pattern, value.because))
         elif tag.kind == "input":
-            if before is not _UNSEEN and type(before) is not NoValue and value != before:
+            if before is not _UNSEEN and type(before) is not BadValue and value != before:
                 entry = self._device.reads[tag]
                 if value is not False or entry.edge == "both":
                     parts.send.append((reading.name, value if entry.value is None else entry.value))
@@ -121,7 +121,7 @@ class DeviceReadings:
     def _message(self, tag: Tag, raw: Any, parts: StepParts) -> None:
         reading, entry = self._reads[tag], self._device.reads[tag]
         value = self.values[tag] = value_of(tag, reading, raw)
-        if type(value) is NoValue:
+        if type(value) is BadValue:
             parts.bad.append((reading.name, None, value.because))
         elif entry.value is None:
             parts.send.append((reading.name, value))

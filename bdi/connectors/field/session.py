@@ -15,7 +15,7 @@ from typing import Any
 
 import anyio
 
-from bdi.connectors.field.binding import Binding, bind
+from bdi.connectors.field.binding import TagBinding, bind
 from bdi.connectors.field.client import RawScan
 from bdi.connectors.field.image import WriteImage
 from bdi.connectors.field.links import make_links
@@ -57,7 +57,7 @@ class FieldSession:
         self._early: dict[str, RawScan | None] = {}  # before the first step; None is a loss
         self._progress = anyio.Event()
 
-    def _new_readings(self, binding: Binding) -> dict[str, DeviceReadings]:
+    def _new_readings(self, binding: TagBinding) -> dict[str, DeviceReadings]:
         return {name: DeviceReadings(d, binding) for name, d in self.wiring.devices.items()}
 
     def open_host(self, open_agent: Callable[..., Agent], options: dict[str, Any]) -> LiveHost:

@@ -9,7 +9,7 @@ from typing import Any
 import anyio
 
 from bdi.connectors.field.agent import TagState
-from bdi.connectors.field.client import NoValue, RawScan
+from bdi.connectors.field.client import BadValue, RawScan
 from bdi.connectors.field.codec import Unfit
 from bdi.connectors.field.links import make_links
 from bdi.connectors.field.tags import Device, Tag, Wiring
@@ -48,12 +48,12 @@ class Monitor:
 
     def _value(self, tag: Tag) -> Any:
         if (raw := self._raws[tag.device].get(tag)) is None:
-            return NoValue(self.links[tag.device].state.error or "nothing has come yet")
+            return BadValue(self.links[tag.device].state.error or "nothing has come yet")
         try:
-            value = raw if type(raw) is NoValue else tag.codec.value(raw)
+            value = raw if type(raw) is BadValue else tag.codec.value(raw)
         except (Unfit, OverflowError) as error:
-            return NoValue(str(error))
-        return value if value == value else NoValue("it is not a number")
+            return BadValue(str(error))
+        return value if value == value else BadValue("it is not a number")
 
     async def scanned(self, device: Device, scan: RawScan) -> bool:
         self._raws[device.name].update([*scan.values.items(), *scan.messages])
