@@ -33,12 +33,14 @@ from bdi.core.state import SNAPSHOT_VERSION, AgentSnapshot, RunSnapshot, restore
 from bdi.core.task_view import TaskView
 from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
+from bdi.core.write_order import OutputChange
 
 __all__ = [
     "ATTEND", "EDITION", "FIRST_YEAR", "LAST_YEAR", "REWARD", "SNAPSHOT_VERSION", "AgentSnapshot",
     "AskView", "CallView", "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot",
     "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer", "Option",
-    "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView", "admit", "conform",
-    "credit_of", "edition", "format_date", "list_beliefs", "list_goals", "list_intentions",
-    "observe", "open_target", "part", "restore", "shorten", "snapshot", "spent_by", "validator_of",
+    "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
+    "admit", "conform", "credit_of", "edition", "format_date", "list_beliefs", "list_goals",
+    "list_intentions", "observe", "open_target", "part", "restore", "shorten", "snapshot",
+    "spent_by", "validator_of",
 ]  # fmt: skip

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from bdi.core.conclusions import asserted_in, rules_of
+from bdi.core.drives import driving_order
 from bdi.core.validation import validator_of
+from bdi.core.write_order import WriteOrder
 from experts.rules.ruleset import RuleSet
+from lang.analysis.outputs import interlocks
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
 from lang.emit.source import ModuleSource
@@ -17,6 +20,9 @@ class CompiledAgent:
     def __init__(self, agent: CheckedAgent) -> None:
         self.agent = agent
         self.lowering = Lowering(agent.relations)
+        self.interlocks = interlocks(agent)
+        self.write_order = WriteOrder(self.interlocks)
+        self.driven = driving_order(agent)
         self.asserted = asserted_in(agent)
         concluded = {law.head.relation for law in agent.laws} | agent.refutes.keys()
         concluded |= {name for name, relation in agent.relations.items() if relation.computed}

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from experts.rules.ruleset import Rule
+from lang.analysis.outputs import interlocks
 from lang.ir.agents import CheckedAgent, Clause, GoalSchema
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Not, Pattern, Var
 from lang.ir.walk import free
@@ -16,6 +17,7 @@ from lang.types import INT
 from plans.compiling.code import Watch
 
 ATTEND, BREACH, NEVER, REWARD = "@attend", "@breach", "@never", "@reward"
+INTERLOCK = "@interlock"
 
 
 def part(owner: object, what: str) -> str:
@@ -47,8 +49,13 @@ def rules_of(agent: CheckedAgent, watches: list[Watch]) -> Iterator[Rule]:
         yield from _goal_rules(goal)
     for i, attend in enumerate(agent.attends):
         yield Rule(Atom(ATTEND, (_number(i),)), attend.when, f"attend {attend.focus}")
+    interlocked = interlocks(agent)
     for i, never in enumerate(agent.nevers):
-        yield Rule(Atom(NEVER, (_number(i), never.because)), never.when, f"never {i + 1}")
+        head = Atom(INTERLOCK if i in interlocked else NEVER, (_number(i), never.because))
+        yield Rule(head, never.when, f"never {i + 1}")
+    for i, drive in enumerate(agent.drives):
+        head = Atom(part(drive.output, "driven"), (*drive.keys, _number(i), drive.value))
+        yield Rule(head, drive.when, f"drive {drive.output}")
     for i, assumed in enumerate(agent.assumptions):
         yield Rule(
             Atom(BREACH, (_number(i), assumed.because)), Not(assumed.when), f"assume {i + 1}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,10 @@ from bdi.core.conclusions import BREACH, NEVER, part
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
+from bdi.core.deliberation.resources import Resources
+from bdi.core.deliberation.sharing import SharedResources
 from bdi.core.deliberation.table import instance_of
+from bdi.core.drives import Drives
 from bdi.core.gates import Gates
 from bdi.core.image import OutputImage
 from bdi.core.learning import Learning
@@ -37,6 +41,7 @@ from bdi.protocol.records import (
 )
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
+from lang.ir.outputs import fixed_keys, sent_relation
 from lang.library.numbers import DRAW_BITS
 from lang.values import Fault, Row, Value, micros, show, show_term
 from plans.running import snapshot as plans
@@ -91,11 +96,15 @@ class Interpreter:
         self.scheduler: Scheduler = Scheduler(
             compiled.plans, self, clock, self.label, micros(agent.grace), ready
         )
-        self.outputs = Outputs()
-        make_safe = self.outputs.make_safe
+        requests = shared.requests
+        resources = Resources() if requests is None else SharedResources(requests, place)
+        order = compiled.write_order if compiled.interlocks else None
+        self.outputs = outputs = Outputs(resources, engine.relations, order)
         self.goals: Goals = Goals(
-            agent, engine, settle, self.learning, self.scheduler, recorder, make_safe, wake
+            agent, engine, settle, self.learning, self.scheduler, recorder, outputs, resources, wake
         )
+        if requests is not None:
+            requests.members.append((self.label, self.goals))
         self._refusals: Refusals | None = None
         gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
         self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
@@ -104,17 +113,23 @@ class Interpreter:
         if self._choices is not None:
             self._offer_choices(self._choices)
         self.scheduler.link()
+        driven = compiled.driven
+        self.drives = Drives(driven, outputs, engine, recorder, settle) if driven else None
         self.introspection = Introspection(self.goals, engine.relations)
         self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
         self.consultations: Consultations | None = self._consult(shared) if agent.prompts else None
 
     def _open_ports(self, image: OutputImage) -> dict[str, object]:
         scheduler, resources, clock = self.scheduler, self.goals.resources, self._progress.clock
+        driven: defaultdict[str, list[Row]] = defaultdict(list)
+        for drive in self.agent.drives:
+            driven[drive.output].append(fixed_keys(drive.keys))
         for name, port in self.agent.ports.items():
             if port.kind == "output":
-                self.outputs[name] = Output(
-                    port, resources, scheduler.plan_of, self.recorder, image
-                )
+                read = sent_relation(name)
+                sent = self.engine.relations[read] if read in self.agent.relations else None
+                parts = resources, scheduler.plan_of, self.recorder, image
+                self.outputs[name] = Output(port, *parts, sent, driven[name])
             elif port.kind == "channel":
                 scheduler.inlets[name] = Channel(port, scheduler.wake)
             else:
@@ -259,6 +274,7 @@ class Interpreter:
 
     def begin(self) -> None:
         self.beliefs.believe_facts()
+        self.outputs.show_sent()
         self.deliberator.attend(self.agent.initial_focus)
         self.settle()
         self.goals.changed = self.goals.urgent = True
@@ -271,7 +287,9 @@ class Interpreter:
             for task in plans.tasks_of(instance):
                 if task.blocked is not None:
                     task.blocked.cancel(task)
-        self.outputs.make_all_safe()
+        self.outputs.make_all_safe(
+            "the run ended" if self._progress.ending else "the run was reset"
+        )
 
     def forget(self) -> None:
         self.wake()

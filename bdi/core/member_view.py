@@ -59,6 +59,7 @@ class MemberView:
         """Lets a solver answer it until the next step. Raises InputError if the run cannot say."""
         introspection = self._interpreter.introspection
         introspection.fill(introspection.unkept(query.cond))
+        self._interpreter.outputs.fill_for(query.cond)
         solver(self._interpreter, query)
 
     # Goals

@@ -48,7 +48,7 @@ def make_safe(members: Members, shared: Shared) -> bool:
         return False
     progress.paused = progress.paused._replace(safe=True)
     for member in members.all:
-        member.outputs.make_all_safe()
+        member.outputs.make_all_safe("the run is paused")
     return True
 
 

@@ -11,7 +11,8 @@ from lang.emit.expressions import Emitter
 from lang.emit.lowering import aged_by
 from lang.emit.source import ModuleSource
 from lang.ir.logic import Atom, Query, Sourced
-from lang.ir.walk import descendants, free
+from lang.ir.outputs import output_read_by
+from lang.ir.walk import atoms, descendants, free
 from lang.values import Fault, Row, Value, show, to_python
 
 _KEPT = 512  # compiled queries
@@ -38,11 +39,13 @@ def solver(interpreter: Interpreter, query: Query, any_will_do: bool = False) ->
                 f"the program has no such `held` of {relation}, so its age is not kept"
             )
     function: Callable[..., Any] = module.link(interpreter.engine.link_query)[name]
-    if not (unkept := interpreter.introspection.unkept(query.cond)):
+    unkept = interpreter.introspection.unkept(query.cond)
+    if not (unkept or any(output_read_by(atom.relation) for atom in atoms(query.cond))):
         return function
 
     def filled(*given: Value) -> Any:
         interpreter.introspection.fill(unkept)
+        interpreter.outputs.fill_for(query.cond)
         return function(*given)
 
     return filled

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bdi.core.calls import Call
 from bdi.core.choices import Chooser
+from bdi.core.deliberation.sharing import SharedRequests
 from bdi.core.image import OutputImage
 from bdi.core.limits import Limits
 from bdi.core.open_ask import OpenAsk
@@ -37,7 +38,9 @@ class Shared:
         self.cancelled: dict[int, tuple[str, Row]] = {}  # calls and asks that may be answered late
         self.image = OutputImage()
         self.tells = PendingTells(unit.absent)
-        self.many_members = len(unit.agents) >= MANY_MEMBERS
+        self.requests = SharedRequests(unit.shared, self.progress) if unit.shared else None
+        # A claim on a shared resource stands once every member has had a cycle, so none may sleep.
+        self.many_members = len(unit.agents) >= MANY_MEMBERS and not unit.shared
         self.awake: set[int] = set()  # the places of members; read only if there are many
 
 

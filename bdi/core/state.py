@@ -49,6 +49,7 @@ class RunSnapshot(NamedTuple):
     interpreters: tuple[AgentSnapshot, ...]
     paused: Row | None = None
     bound_outputs: Row = ()
+    shared_requests: Row = ()
     calendar: Row | None = None
 
 
@@ -68,6 +69,7 @@ def snapshot(run: Run) -> RunSnapshot:
         outputs,
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
         bound_outputs=bound_outputs,
+        shared_requests=() if shared.requests is None else shared.requests.snapshot(),
         paused=None if progress.paused is None else tuple(progress.paused),
         calendar=None if calendar is None else calendar.snapshot(),
     )
@@ -115,6 +117,8 @@ def _restore(run: Run, state: RunSnapshot) -> None:
         members.calendar.restore(state.calendar)
     for member, each in zip(members.all, state.interpreters, strict=True):
         _restore_interpreter(member, AgentSnapshot(*each))
+    if shared.requests is not None and state.shared_requests:
+        shared.requests.restore(state.shared_requests)
     shared.calls.sort()
     shared.asks.sort()
     shared.records.clear()
@@ -126,6 +130,7 @@ def _restore(run: Run, state: RunSnapshot) -> None:
 
 def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None:
     interpreter.beliefs.restore(state.beliefs)
+    interpreter.outputs.show_sent()
     if interpreter.windows is not None:
         interpreter.windows.restore(state.windows)
     interpreter.engine.restore_ages(state.ages)
@@ -140,5 +145,7 @@ def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None
     interpreter.draws, interpreter.breached = state.draws, frozenset(state.breached)
     interpreter.introspection.update()
     interpreter.rederive()
+    if interpreter.drives is not None:
+        interpreter.drives.restored()
     interpreter.engine.restore_timers(state.ages)
     interpreter.goals.changed = goals.GoalsSnapshot(*state.goals).changed

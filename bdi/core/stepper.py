@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from bdi.core import pausing
+from bdi.core.interlocks import Interlocks
 from bdi.core.members import Members
 from bdi.core.progress import Ending
 from bdi.core.responses import has_no_target, respond, take_note
@@ -38,6 +39,14 @@ class Stepper:
         self.members, self.shared = members, shared
         self.progress, self.clock = shared.progress, shared.progress.clock
         self.after_cycle: list[Callable[[], None]] = []
+        self._interlocks: Interlocks | None = None
+        # The last part of a cycle. Each says whether another cycle must follow.
+        self._cycle_ends = [m.drives.end_cycle for m in members.all if m.drives is not None]
+        if any(member.compiled.interlocks for member in members.all):
+            self._interlocks = Interlocks(members.all, shared)
+            self._cycle_ends.append(self._interlocks.end_cycle)
+        if shared.requests is not None:
+            self._cycle_ends.append(shared.requests.end_cycle)
         self._counting = [m.deliberator for m in members.all if isinstance(m.agent.reconsider, int)]
         self._calendar = members.calendar
         self._cycle_budget = members.least_budget("cycles")
@@ -147,6 +156,9 @@ class Stepper:
             for member in self._everyone or self.members.awake():
                 if member.cycle():
                     busy = True
+            if self._cycle_ends:
+                for end_cycle in self._cycle_ends:
+                    busy |= end_cycle()
             if self.after_cycle:
                 for listener in self.after_cycle:
                     listener()
@@ -214,6 +226,8 @@ class Stepper:
             progress.ending, progress.deliberates = Ending(because, fault), False
             progress.started, progress.instant = True, progress.cycle
             self.shared.recorder.record(EndingRecord, because, fault, who, when)
+            if self._interlocks is not None:
+                self._interlocks.send_owed()
             if not self.clock.down:  # an abort sends safe outputs, so it waits for a host
                 self.members.abort_all(because)
 

@@ -16,7 +16,7 @@ from bdi.hosts.dates import StartDate, first_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
-from bdi.hosts.outputs import binding, image_of
+from bdi.hosts.outputs import binding, image_of, write_order
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import (
     Answer,
@@ -88,6 +88,12 @@ class Program:
         for note in filter(None, notes):
             driver.work(driver.releaser.take, note)
         return Agent(self, driver, journal)
+
+    def write_order(
+        self, image: Mapping[OutputName, Any], previous: Mapping[OutputName, Any] | None = None
+    ) -> list[OutputName]:
+        """The outputs that differ from `previous`, in an order of writing that keeps interlocks."""
+        return write_order(self.compiled, image, previous or {})
 
     def __repr__(self) -> str:
         return f"<Program {self.unit.name}>"

@@ -1,13 +1,14 @@
-"""Outputs as a host sees them: the image, and the keys that it binds to devices."""
+"""Outputs as a host sees them: the image, the keys that it binds, and the order of writing."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bdi.core import Run, admit
+from bdi.core import Compiled, OutputChange, Run, admit
 from bdi.protocol.inputs import BindOutputs, InputError
-from bdi.protocol.output_names import FrozenImage, OutputName
+from bdi.protocol.output_names import FrozenImage, OutputName, output_parts
 from lang.values import to_python
 
 
@@ -26,3 +27,21 @@ def binding(run: Run, names: Iterable[OutputName] | None) -> BindOutputs | None:
     assert isinstance(given, BindOutputs)
     new = tuple(name for name in given.outputs if name not in run.bound_outputs)
     return BindOutputs(run.now, new) if new else None
+
+
+def write_order(
+    compiled: Compiled, image: Mapping[OutputName, Any], previous: Mapping[OutputName, Any]
+) -> list[OutputName]:
+    members = {each.agent.name if compiled.unit.system else "": each for each in compiled.agents}
+    changed: defaultdict[str, dict[OutputName, OutputChange]] = defaultdict(dict)
+    for name, value in image.items():
+        if name not in previous or previous[name] != value:
+            qualified, keys = output_parts(name)
+            qualified, port = compiled.validator.outputs.find(qualified)
+            change = OutputChange(port.name, keys, previous.get(name), value, to_python(port.safe))
+            changed[qualified.rpartition(".")[0]][name] = change
+    order: list[OutputName] = []
+    for label, changes in changed.items():
+        names = list(changes)
+        order += [names[i] for i in members[label].write_order.places(list(changes.values()))]
+    return order

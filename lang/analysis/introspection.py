@@ -54,6 +54,7 @@ def _conditions(agent: CheckedAgent) -> Iterator[Logic]:
         yield from (rule.when for rule in (*goal.achieved, *goal.impossible, *goal.suspends))
     yield from (rule.when for rule in (*agent.nevers, *agent.assumptions))
     yield from (rule.when for rule in agent.rewards)
+    yield from (rule.when for rule in agent.drives)
     for action in agent.actions.values():
         yield from filter(None, (action.requires, action.approval))
     for step in (step for plan in agent.plans.values() for step in all_steps(plan)):

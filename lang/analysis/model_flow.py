@@ -17,6 +17,7 @@ from lang.ir import processes as p
 from lang.ir.agents import Attend, CheckedAgent, GoalSchema, Unit
 from lang.ir.introspection import INTENDING, RUNNING, state_read_by, state_relation
 from lang.ir.logic import Atom, Cond, Const, Expr, Pattern, Var
+from lang.ir.outputs import sent_relation
 from lang.ir.signals import Window
 from lang.ir.walk import Logic, children, descendants, free, steps
 from lang.types import CHANNEL
@@ -69,7 +70,7 @@ def _report(word: str, atom: Atom, way: list[Place], report: Reporter) -> None:
     through = ""
     if len(way) > 2:
         through = f" (through {' -> '.join(names[-6:]) if len(names) > 1 else 'a plan'})"
-    accepted = next((name for name in reversed(names) if not state_read_by(name)), None)
+    accepted = next((name for name in reversed(names) if " " not in name), None)
     report.error(
         atom.span,
         f"this `{word}` guard reads {quote(atom.relation)}, which a model can influence{through}",
@@ -171,6 +172,12 @@ class _Flow:
             if isinstance(window := relation.computed, Window):
                 sources = self._values((name, "law"), Atom(window.source, ()))
                 self._link(sources, (name, "relation", relation.name, "law"))
+        for port in agent.ports:
+            if sent_relation(port) in agent.relations:
+                self._link([(name, "port", port)], (name, "relation", sent_relation(port), "law"))
+        for drive in agent.drives:
+            sources = self._values((name, "drive"), drive.when, drive.value, *drive.keys)
+            self._link(sources, (name, "port", drive.output))
         for goal in agent.goals.values():
             self._goal(agent, goal)
         for plan in agent.plans.values():
@@ -208,7 +215,7 @@ class _Flow:
             case p.Receive(Var() as target, port):
                 self._link([self._end(owner, port, "received")], (*owner, target.name))
             case p.Send(value, port):
-                self._link(self._values(owner, value), self._end(owner, port, "sent"))
+                self._link(self._values(owner, value, *step.keys), self._end(owner, port, "sent"))
             case p.Believe(atom) | p.Forget(atom):
                 self._link(
                     self._values(owner, *atom.args), (name, "relation", atom.relation, "plan")

@@ -112,7 +112,7 @@ def _brief_preemption(agent: CheckedAgent, options: list[Option], report: Report
     priorities = {name: _priorities(goal) for name, goal in agent.goals.items()}
     lowest: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
     for goal, intend in options:
-        for resource in intend.uses:
+        for resource in (each for each in intend.uses if not each.kept):
             both = {*lowest[resource.name], (priorities[goal.name][0], goal.name)}
             lowest[resource.name] = sorted(both)[:2]
 

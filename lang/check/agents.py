@@ -9,16 +9,19 @@ from lang.analysis.channels import Channels
 from lang.analysis.guards import check_first_events
 from lang.analysis.introspection import check_introspection
 from lang.analysis.lint import lint
+from lang.analysis.outputs import check_drives
 from lang.analysis.strata import check_attending, check_strata
 from lang.check import beliefs, host, settings
 from lang.check.calendar import declare_calendar
 from lang.check.constants import columns_of
 from lang.check.context import Context, report_twice
 from lang.check.declarations import Declarations
+from lang.check.drives import lower_drives
 from lang.check.goals import GoalChecker
 from lang.check.members import declare_member_facts
 from lang.check.plans import lower_plan
 from lang.check.prompts import lower_prompt, supplied_by_asking
+from lang.check.sent import declare_sent
 from lang.check.top_level import TopLevel
 from lang.check.windows import declare_windows
 from lang.diagnostics import quote
@@ -76,6 +79,9 @@ class AgentChecker:
         self._member_facts = declare_member_facts(
             context, declarations, kinds or {name: block.name}
         )
+        if any(port.kind == "output" for port in context.ports.values()):
+            blocks = [*declarations.taken.values(), *self.plans.values()]
+            declare_sent(context, blocks)
         beliefs.infer_relations(context, declarations)
         self.accepted: set[str] = set()
 
@@ -141,6 +147,7 @@ class AgentChecker:
             nevers=beliefs.lower_nevers(context, declarations),
             assumptions=beliefs.lower_assumptions(context, declarations),
             ports=context.ports,
+            drives=lower_drives(context, declarations),
             actions=context.actions,
             plans=plans,
             goals=goals,
@@ -165,6 +172,7 @@ class AgentChecker:
         check_first_events(plans, report)
         channels = Channels(agent)
         channels.check(report)
+        check_drives(agent, channels, report)
         if not context.is_library and not report.unparsed and declarations.block.kind == "agent":
             own = {name for name, n in self.plans.items() if n.span.file == self.program.entry}
             policy = declarations.setting("reconsider")

@@ -71,6 +71,8 @@ def mentions(*nodes: Node) -> Iterator[Node]:
         if node.kind == "NAME":
             yield node
         is_named = node.kind in ("term", "aggregate", "source", "assignment")
+        if node.kind == "sent":
+            node, is_named = node.parts[0], True
         parts = node.parts[:1] if node.kind == "select" else node.args if is_named else node.parts
         pending += reversed(parts)
 

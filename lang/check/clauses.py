@@ -15,6 +15,7 @@ PROMPT_CLAUSES = (
 CLAUSES = (
     "when", "because", "cite", "expires", "safe", "priority", "reachable", "worth", "uses", "retry",
     "after", "initially", "requires", "approval", "within", "idempotent", "repeatable", "timeout",
+    "restore", "keeps",
     *PROMPT_CLAUSES,
 )  # fmt: skip
 _WRITTEN = {
@@ -23,7 +24,17 @@ _WRITTEN = {
     "approval": "needs approval",
     "revise": "revise all",
 }
-_REPEATABLE = ("uses", "requires", "given", "answer", "optional", "judged", "proposes", "tools")
+_REPEATABLE = (
+    "uses",
+    "requires",
+    "given",
+    "answer",
+    "optional",
+    "judged",
+    "proposes",
+    "tools",
+    "keeps",
+)
 _MISSING = {
     "because": ("has no `because`", 'add `because "…"`: the reason goes in the journal'),
     "when": ("has no condition", "add `when` and a condition"),

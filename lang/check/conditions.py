@@ -12,11 +12,13 @@ from lang.check.expressions import sought
 from lang.check.library import in_library
 from lang.check.narrowing import is_none, present_if
 from lang.check.rewriting import exists, identify, refutation, substitute
+from lang.check.sent import Ranging, columns_read, ranging_keys, sent_condition
 from lang.check.typing_rules import convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
 from lang.ir.introspection import INTENDING, WORDS, state_relation
 from lang.ir.logic import Aggregate, And, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
+from lang.ir.outputs import sent_relation
 from lang.ir.processes import Column
 from lang.ir.walk import descendants
 from lang.syntax.tree import Node
@@ -39,11 +41,13 @@ class Conditions(Aggregates):
     def __init__(self, context: Context, *, in_plan: bool = False) -> None:
         super().__init__(context, in_plan=in_plan)
         self.option: tuple[Node, Node] | None = None  # the goal and the plan of an intend rule
+        self._ranging: dict[int, Ranging] = {}
         self._expected: list[tuple[str, Binding]] = []
 
     def solve(self, node: Node, scope: Scope, shared: dict[str, str] | None = None) -> Cond:
         """The condition; what it binds is added to `scope`."""
         scope.present |= present_if(node, True)
+        self._ranging |= ranging_keys(self, node, scope)
         parts = Conjunction(self, node, scope, shared or {}).lower()
         return parts[0] if len(parts) == 1 else And(parts)
 
@@ -91,6 +95,9 @@ class Conditions(Aggregates):
         if node.kind in WORDS:
             with self.context.quietly():
                 return list(zip(node.parts[0].args, self._state_columns(node), strict=True))
+        if node.kind == "sent":
+            with self.context.quietly():
+                return list(zip(node.parts[0].args, columns_read(self.context, node), strict=True))
         if node.kind == "held":
             return [pair for part in conjuncts(node.parts[1]) for pair in self.matched(part, scope)]
         if node.kind == "sourced":
@@ -146,7 +153,7 @@ class Conditions(Aggregates):
                 return logic.Attending(self.focus(node.parts[0]))
             case "intending" | "running":
                 return self._state(node, scope)
-            case "held" | "sourced":
+            case "held" | "sourced" | "sent":
                 return self._atomic(node, scope)
             case "NAME" if self._is_proposed(node, scope):
                 return self._proposed(node, scope)
@@ -317,13 +324,20 @@ class Conditions(Aggregates):
         """An atom, with its `held`, `from` and `trust`."""
         inner = node.parts[1] if node.kind == "held" else node
         term = inner.parts[0] if inner.kind == "sourced" else inner
-        if term.kind not in ("NAME", "term"):
+        if term.kind not in ("NAME", "term", "sent"):
             advice = "derive the condition by a law, and hold that"
             self.report.error(inner.span, "`held` takes one atom", advice)
             return logic.FALSE
         extra: list[tuple[Var, Cond]] = []
-        atom = self.atom(term, scope, extra)
         parts: list[Cond] = []
+        if term.kind == "sent":
+            args = self.pattern(term.parts[0], columns_read(self.context, term), scope, extra)
+            atom = Atom(sent_relation(term.name), args, term.span)
+            ranging, is_held = self._ranging.get(id(term), {}), node.kind == "held"
+            sent = sent_condition(self.context, term, atom, ranging, is_held)
+            parts += [] if is_held else [sent]
+        else:
+            atom = self.atom(term, scope, extra)
         if node.kind == "held":
             parts.append(logic.Held(self.seconds(node.parts[0], scope, "`held`"), atom))
         if inner.kind == "sourced":

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import cast, get_args
 
+from msgspec.structs import replace
+
 from lang.check.beliefs import lower_clause
 from lang.check.clauses import clauses_of
 from lang.check.conditions import Conditions
@@ -172,7 +174,7 @@ class GoalChecker:
     def _intend(self, node: Node, reachable: dict[str, dict[str, None]]) -> Intend:
         context, (plan, goal) = self.context, node.parts[:2]
         plan = filled(plan, context.plans.get(plan.name))
-        clauses = clauses_of(context, node, ["when", "worth", "uses", "retry", "after"])
+        clauses = clauses_of(context, node, ["when", "worth", "uses", "keeps", "retry", "after"])
         rule, scope = Conditions(context), Scope()
         columns = context.signature(goal, "goal")
         rule.bind_head(goal, columns, scope)
@@ -188,6 +190,7 @@ class GoalChecker:
                 plan.span, message, "add it to `reachable by`: no model can propose it"
             )
         uses = [_resource(rule, term, scope) for term in node.inside("uses")]
+        uses += [replace(_resource(rule, term, scope), kept=True) for term in node.inside("keeps")]
         intend = Intend(
             args=rule.head(goal, columns, scope),
             plan=plan.name,

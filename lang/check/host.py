@@ -19,7 +19,7 @@ from lang.syntax.tree import Node
 
 _PORTS: dict[str, tuple[Literal["input", "output", "channel"], list[str]]] = {
     "input": ("input", ["expires"]),
-    "output": ("output", ["safe"]),
+    "output": ("output", ["safe", "restore"]),
     "channel": ("channel", []),
 }
 _OF_ACTIONS = ["requires", "approval", "within", "idempotent", "repeatable", "timeout"]
@@ -33,7 +33,8 @@ def declare_ports(context: Context, declarations: Declarations) -> None:
         safe = clauses.get("safe")
         value = known(context, safe.parts[0], carried, "the safe value") if safe else None
         expires = duration(context, clauses.get("expires"))
-        context.ports[name] = Port(name, kind, carried, value, expires, node.span, keys)
+        restore = "restore" in clauses
+        context.ports[name] = Port(name, kind, carried, value, expires, node.span, keys, restore)
 
 
 def declare_actions(context: Context, declarations: Declarations) -> None:

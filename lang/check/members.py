@@ -21,7 +21,14 @@ MAX_MEMBERS = 1000  # of a system with a `for`
 
 MEMBER = "member"
 _COLUMNS = (Column("name", STRING), Column("kind", STRING))
-_NO_ATOM = ("tell", "untell", "do", "uses", "tools")  # a term directly in these is not read
+_NO_ATOM = (
+    "tell",
+    "untell",
+    "do",
+    "uses",
+    "keeps",
+    "tools",
+)  # a term directly in these is not read
 
 
 class SystemMember(Struct, frozen=True):

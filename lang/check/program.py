@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import ChainMap, defaultdict
 from copy import copy
 
+from msgspec.structs import replace
+
 from lang.analysis.model_flow import check_guards
 from lang.check.agents import AgentChecker
 from lang.check.constants import columns_of, constant
 from lang.check.context import Columns, Context
 from lang.check.members import SystemMember, member_nodes, system_members
+from lang.check.outputs import shared_resources
 from lang.check.top_level import TopLevel
 from lang.diagnostics import Reporter, quote
 from lang.ir.agents import RelationSchema, Unit
@@ -65,6 +68,8 @@ class ProgramChecker:
             checkers[0].context.is_partial = is_partial
             columns_of(checkers[0].context, block)
         unit = Unit(name, tuple(checker.lower() for checker in checkers), block.kind == "system")
+        if shared := block.inside("shared"):
+            unit = replace(unit, shared=shared_resources(self.context, shared, unit))
         if any(agent.prompts for agent in unit.agents):
             check_guards(unit, {c.name: c.accepted for c in checkers}, self.report)
         if not is_partial:

@@ -12,7 +12,7 @@ _MAPS = frozenset({"map", "map_type"})
 # Nothing but a gap divides the parts of these, so it is a wide one.
 _ITEMS = frozenset(
     {"handler", "arm", "field", "member", "text", "given", "answer", "judged", "attempts"}
-    | {"numbered", "proposes", "tools", "steps", "recall", "revise", "example"}
+    | {"numbered", "shared", "proposes", "tools", "steps", "recall", "revise", "example"}
 )
 
 

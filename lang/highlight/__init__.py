@@ -19,7 +19,7 @@ from lang.syntax.tokens import ASCII, RESERVED
 _WORD = rf"[^\W\d][\w{unistring.Mn}{unistring.Mc}]*"
 _AS_A_NAME = r"(?![(:,)]|\s*(?:[=<>≤≥≠←→]|->|!=))"
 _MODES = ("blind", "single_minded", "open_minded", "cautious", "bold", "softmax")
-_SELDOM = {"B", "self", "intending", "running", "log"}  # names, but for a rule of their own
+_SELDOM = {"B", "self", "intending", "running", "log", "sent"}  # names, but for a rule of their own
 _BEFORE_A_NAME = ("belief", "def", "law", "const", "input", "output", "channel", "action", "fn")
 
 
@@ -53,6 +53,7 @@ class BdiLexer(RegexLexer):  # type: ignore[misc]
             ),
             (rf"(?:intending|running)(?=[ \t]+[{unistring.Lu}{unistring.Lt}])", Keyword),
             (r'log(?=[ \t]*")', Keyword),
+            (rf"sent(?=[ \t]+{_WORD}\()", Keyword),
             (words(_MODES, suffix=rf"\b{_AS_A_NAME}"), Name.Builtin),
             (words(sorted(table().keywords - _SELDOM), suffix=rf"\b{_AS_A_NAME}"), Keyword),
             (rf"(?=[{unistring.Lu}{unistring.Lt}]){_WORD}", Name.Class),

@@ -63,6 +63,7 @@ class Desire(Struct, frozen=True):
 class Resource(Struct, frozen=True):
     name: str
     args: tuple[Expr, ...]
+    kept: bool = False  # by `keeps`
 
 
 class Intend(Struct, frozen=True):
@@ -115,6 +116,17 @@ class Port(Struct, frozen=True):
     expires: float | None
     span: Span
     keys: tuple[Column, ...] = ()  # only an output has any
+    restore: bool = False
+
+
+class Drive(Struct, frozen=True):
+    """`keys` and `value` are over the variables of `when`."""
+
+    output: str
+    keys: tuple[Expr, ...]
+    value: Expr
+    when: Cond
+    span: Span
 
 
 class Action(Struct, frozen=True):
@@ -181,6 +193,7 @@ class CheckedAgent(Struct, frozen=True):
     nevers: tuple[Clause, ...]
     assumptions: tuple[Clause, ...]  # each `when` has no free variables
     ports: dict[str, Port]
+    drives: tuple[Drive, ...]
     actions: dict[str, Action]
     plans: dict[str, Plan]
     goals: dict[str, GoalSchema]
@@ -207,6 +220,7 @@ class Unit(Struct, frozen=True):
     agents: tuple[CheckedAgent, ...]
     system: bool
     absent: tuple[CheckedAgent, ...] = ()  # the other members, where one runs alone
+    shared: tuple[str, ...] = ()  # the names of the resources that its members have in common
 
     @property
     def zones(self) -> list[str]:

@@ -62,6 +62,7 @@ _FORMS = {
     "accept": "accept belief from model",
     "sensed": "sensed level, door_open",
     "input": "input parts: Int",
+    "drive": "drive horn = true while condition",
     "output": "output valve: Bool safe false",
     "channel": "channel handover: Int",
     "action": "action weigh(crate: String) : Float",

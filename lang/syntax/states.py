@@ -68,7 +68,7 @@ class States:
             return ("_WHEN_ATTEND", "when", "NAME")
         if word == "log" and self.tokens[index + 1].kind in ("(", "[", "-", "+"):
             return (token.kind, word)  # `log(…) -> c` may be longer than the lookahead
-        if word in self.beliefs or self.tokens[index - 1].kind == ",":
+        if word in self.beliefs or word == "sent" or self.tokens[index - 1].kind == ",":
             return (token.kind, word)
         return (word, token.kind)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lang.ir.agents import Clause, GoalSchema, Intend
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Const, Var
+from lang.ir.outputs import output_read_by
 from lang.ir.processes import Repeat
 from lang.ir.walk import declared_types, descendants
 from lang.library.table import LIBRARY
@@ -22,6 +23,12 @@ def unfollowed(xref: CrossReference) -> str | None:
         return "the prover does not follow `every`"
     if any(port.keys for port in agent.ports.values()):
         return "the prover does not follow outputs with keys"
+    if agent.drives or any(map(output_read_by, agent.relations)):
+        return "the prover does not follow `sent` or `drive`"
+    if any(port.restore for port in agent.ports.values()):
+        return "the prover does not follow `restore`"
+    if any(r.kept for goal in agent.goals.values() for i in goal.intends for r in i.uses):
+        return "the prover does not follow `keeps`"
     experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]
     laws = (*agent.laws, *(law for expert in experts for law in expert.laws))
     clauses = (*agent.nevers, *(each for found in agent.refutes.values() for each in found))

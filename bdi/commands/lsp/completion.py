@@ -42,6 +42,7 @@ _KINDS_AFTER: dict[str, tuple[str, ...]] = {
     **{"ask": ("prompt",), "uses": ("output",), "commit": ("commitment",), "budget": ("limit",)},
     **{"reconsider": ("policy",), "choose": ("choice",), "on": ("handler",), "chan": ("type",)},
     ".": ("field",),
+    **dict.fromkeys(("sent", "drive", "keeps"), ("output",)),
     **{"judged by": ("theory",), "reconsider on": ("policy",), ":": ("type", *BLOCKS)},
 }
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}

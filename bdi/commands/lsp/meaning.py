@@ -26,6 +26,7 @@ _KINDS_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(PORTS, (*PORTS, "type")),
     **{"commit": ("goal",), "law": ("law",), "uses": ("output",), "system": ("system",)},
     "member": ("member", "agent"),
+    **dict.fromkeys(("sent", "keeps"), ("output",)),
     **{"intending": ("goal",), "running": ("plan",)},
 }
 # In these a bare name is first of all an atom with no columns.
@@ -100,6 +101,8 @@ def _kinds(around: list[Node]) -> tuple[str, ...]:
         return ("function",)
     if rule.kind == "window" and not is_last:
         return RELATIONS if part is rule.parts[1] else ()
+    if (rule.kind == "drive" and part is rule.parts[0]) or (rule.kind == "send" and is_last):
+        return ("output",) if part.kind == "term" else _VALUES
     if rule.kind == "intend":
         return ("plan",) if part is rule.parts[0] else ("goal",)
     if rule.kind in _BINDERS and is_lower and not is_last:

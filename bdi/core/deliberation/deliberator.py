@@ -110,7 +110,7 @@ class Deliberator:
         """Whether this deliberation gave any command, or changed what a condition sees of it."""
         goals = self.goals
         for goal, option in self._chosen:
-            if goal.leaving is not None or self._resources.rival_holder(goal, goal.claims):
+            if goal.leaving is not None or self._resources.must_wait(goal):
                 continue  # the goal is touched when those handlers end
             if option is not None:
                 goals.start(goal, option)
@@ -224,7 +224,7 @@ class Deliberator:
             ranked.add(goal)
             goal.priority = goal.inherited_priority
             plan = goal.plan
-            standing = (2, 0) if plan is None else (0 if plan.running else 1, plan.id)
+            standing = (2, goal.ticket) if plan is None else (0 if plan.running else 1, plan.id)
             goal.rank = (-goal.priority, *standing, goal.order, goal.kind.name, goal.args)
             changed |= goal.subgoals() - ranked
         return list(ranked)
@@ -243,7 +243,8 @@ class Deliberator:
         elif rival := self._resources.rival_claim(goal, plan.resources):
             self._resources.deny(goal, rival[0])
             if plan.running:
-                goals.suspend(plan, "Preempted", f"{rival[1]} needs {show_term(*rival[0])}")
+                because = f"{self._resources.name_of(rival[1])} needs {show_term(*rival[0])}"
+                goals.suspend(plan, "Preempted", because)
         else:
             self._resources.claim(goal, plan.resources)
             if not plan.running:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Protocol
 
 from bdi.core.deliberation.introspection import GoalKey, StateFacts
 from bdi.core.deliberation.life_cycle import GoalEvent
@@ -40,6 +41,12 @@ from plans.running.tasks import Task
 MAX_SUBGOALS = 200  # waiting for one another in a chain
 
 
+class HeldOutputs(Protocol):
+    def holder_stopped(self, holder: PlanInstance, how: str, because: str) -> None: ...
+
+    def holder_resumed(self, holder: PlanInstance) -> None: ...
+
+
 class Goals:
     def __init__(
         self,
@@ -49,13 +56,14 @@ class Goals:
         learning: Learning,
         scheduler: Scheduler,
         recorder: Recorder,
-        make_safe: Callable[[Iterable[Key]], None],
+        outputs: HeldOutputs,
+        resources: Resources,
         wake: Callable[[], None],
     ) -> None:
         self.agent, self.plans = agent, scheduler.code.plans
         self._relations, self._settle, self._scheduler = engine.relations, settle, scheduler
         self._recorder, self._progress = recorder, recorder.progress
-        self._make_safe, self._wake = make_safe, wake
+        self._outputs, self._wake = outputs, wake
         after_desires = sum(len(goal.desires) for goal in agent.goals.values())
         self.kinds = {
             name: GoalKind(goal, after_desires + i, engine, learning)
@@ -64,7 +72,7 @@ class Goals:
         for kind in self.kinds.values():
             for relation in kind.watched:
                 engine.watch(relation.name, partial(self._note, kind))
-        self.resources = Resources()
+        self.resources = resources
         self.instances: dict[int, PlanInstance] = {}
         self.dirty: set[tuple[GoalKind, Row]] = set()
         self.unmet: set[Goal] = set()
@@ -161,6 +169,7 @@ class Goals:
         goal.plan = instance = PlanInstance(
             self.started, goal, plan, args, option.rule, option.resources
         )
+        instance.kept = option.kept
         if not goal.adopted:
             goal.change(GoalEvent.ADOPT)
         goal.adopted, goal.stuck = goal.adopted or self.started, False
@@ -174,6 +183,8 @@ class Goals:
     def resume(self, instance: PlanInstance) -> None:
         self._go(instance)
         self._recorder.record(ResumeRecord, *instance.parts, "Free")
+        if instance.restores:
+            self._outputs.holder_resumed(instance)
         self._scheduler.commands.resume(instance)
 
     def _go(self, instance: PlanInstance) -> None:
@@ -224,7 +235,9 @@ class Goals:
         self._touch_family(instance)
         if was_running:
             self.running -= 1
-            self._make_safe(instance.resources)
+            if instance.resources:
+                how = "was suspended" if kind is SuspendRecord else "was aborted"
+                self._outputs.holder_stopped(instance, how, because or reason)
 
     # What the scheduler reports
 
@@ -237,7 +250,7 @@ class Goals:
             self._done(goal, instance)
         else:
             self._recorder.record(FailRecord, *instance.parts, failure, failure)
-            self._make_safe(instance.resources)
+            self._outputs.holder_stopped(instance, "failed", failure)
             if instance.current:
                 self._failed(goal, option, instance.rule)
         if option == goal.proposal and option not in (goal.failures or ()):

@@ -20,6 +20,7 @@ class Option(NamedTuple):
     rule: int
     plan: Key
     resources: tuple[Key, ...]
+    kept: tuple[Key, ...] = ()  # those of them that it does not give up in a suspension
 
 
 class Ranking:

@@ -3,6 +3,8 @@
 Goals are served in order of rank, and each may claim what no earlier goal has claimed. Claims
 last from one deliberation to the next, so a round serves only the goals that changed and those
 that their claims then displace or let in.
+
+A resource that a plan `keeps` is denied to every rival, whatever its rank, until that plan ends.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ from operator import attrgetter
 from bdi.core.deliberation.options import Key
 from bdi.core.deliberation.table import Goal, PlanInstance
 from lang.values import Row
+from plans.running.life_cycle import PlanState
 
 _RANK = attrgetter("rank")
 
@@ -24,6 +27,7 @@ class Resources:
         self.holders: dict[
             Key, list[PlanInstance]
         ] = {}  # several only among subgoals and their askers
+        self.keepers: dict[Key, list[PlanInstance]] = {}  # oldest first
         self._claimers: dict[Key, list[Goal]] = {}
         self._denied: dict[Key, list[Goal]] = {}  # in order of rank
         self._freed: list[Key] = []
@@ -31,26 +35,48 @@ class Resources:
         self._queued: set[Goal] = set()
 
     def clear(self) -> None:
-        for table in (self.holders, self._claimers, self._denied, self._freed):
+        for table in (self.holders, self.keepers, self._claimers, self._denied, self._freed):
             table.clear()
 
     # Holding: from a plan's start or resumption until its last handler ends
 
-    def hold(self, instance: PlanInstance) -> None:
-        for resource in instance.resources:
+    def hold(self, instance: PlanInstance, resources: tuple[Key, ...] | None = None) -> None:
+        """All that it uses, unless told which."""
+        for resource in instance.resources if resources is None else resources:
+            if resource in instance.kept:
+                if instance in self.keepers.setdefault(resource, []):
+                    continue
+                self.keepers[resource].append(instance)
             self.holders.setdefault(resource, []).append(instance)
 
     def holds(self, instance: PlanInstance) -> bool:
-        return any(instance in self.holders.get(resource, ()) for resource in instance.resources)
+        """Whether it holds more than it keeps."""
+        given_up = (resource for resource in instance.resources if resource not in instance.kept)
+        return any(instance in self.holders.get(resource, ()) for resource in given_up)
 
     def give_up(self, instance: PlanInstance) -> list[Goal]:
         """Returns the goals that may have been waiting for it to."""
-        if not self.holds(instance):
+        kept = () if instance.state is PlanState.ENDED else instance.kept
+        holders = self.holders
+        held = [r for r in instance.resources if r not in kept and instance in holders.get(r, ())]
+        if not held:
             return []
-        for resource in instance.resources:
+        self._let_go(instance, held)
+        return [goal for resource in held for goal in self._claimers.get(resource, ())]
+
+    def _let_go(self, instance: PlanInstance, resources: list[Key]) -> None:
+        for resource in resources:
             _discard(self.holders, resource, self.holders[resource].index(instance))
-        self._freed += instance.resources
-        return [goal for r in instance.resources for goal in self._claimers.get(r, ())]
+            if resource in instance.kept:
+                _discard(self.keepers, resource, self.keepers[resource].index(instance))
+        self._freed += resources
+
+    def must_wait(self, goal: Goal) -> bool:
+        """Whether it cannot act on its claims yet. It is touched when it can."""
+        return bool(goal.claims) and self.rival_holder(goal, goal.claims) is not None
+
+    def name_of(self, goal: Goal) -> str:
+        return str(goal)
 
     def rival_holder(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, PlanInstance] | None:
         for resource in resources:
@@ -63,6 +89,14 @@ class Resources:
 
     def rival_claim(self, goal: Goal, resources: Iterable[Key]) -> tuple[Key, Goal] | None:
         for resource in resources:
+            if self.keepers and resource in self.keepers:
+                for keeper in self.keepers[resource]:
+                    if keeper.goal is goal:
+                        break
+                    if not goal.shares_with(keeper.goal):
+                        return resource, keeper.goal
+                if goal.plan in self.keepers[resource]:
+                    continue
             for other in sorted(self._claimers.get(resource, ()), key=_RANK):
                 if other.rank < goal.rank and not goal.shares_with(other):
                     return resource, other
@@ -117,6 +151,10 @@ class Resources:
         if not waiting or (place := bisect_right(waiting, after, key=_RANK)) == len(waiting):
             return
         served = [other for other in self._claimers.get(resource, ()) if other.rank <= after]
+        if resource in self.keepers:
+            served = [self.keepers[resource][0].goal]
+            if served[0].rank > after and resource in served[0].denied:
+                self._enqueue(served[0])
         if not served:
             self._enqueue(waiting[place])
             return

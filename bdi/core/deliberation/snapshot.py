@@ -46,6 +46,8 @@ class InstanceSnapshot(NamedTuple):
     current: bool
     unchanged: bool  # no belief, message or time since it started
     lenders: Row
+    kept: Row = ()
+    restores: Row = ()  # of (output, value)
 
 
 class GoalsSnapshot(NamedTuple):
@@ -88,6 +90,8 @@ def snapshot(deliberator: Deliberator) -> GoalsSnapshot:
             p.current,
             p.stamp == stamp and bool(p.goal.kind.declared.achieved),
             tuple(sorted({ages[lender] for lender in p.lenders if lender in ages})),
+            p.kept,
+            tuple(sorted(p.restores.items())) if p.restores else (),
         )
         for p in ages
     )
@@ -142,8 +146,9 @@ def _restore_instance(goals: Goals, goal: Goal, state: InstanceSnapshot) -> Plan
         goal.leaving = instance
     else:
         goal.plan = instance
-    if state.holds:
-        goals.resources.hold(instance)
+    instance.kept, instance.restores = state.kept, dict(state.restores) or None
+    if state.holds or state.kept:
+        goals.resources.hold(instance, None if state.holds else tuple(dict.fromkeys(state.kept)))
     goals.running += instance.running
     goals.instances[instance.id] = instance
     return instance

@@ -11,7 +11,7 @@ from bdi.core.learning import Learning
 from experts.rules.engine import Engine
 from experts.rules.relation import Relation
 from lang.ir import agents
-from lang.values import Row, show_term
+from lang.values import Row, Value, show_term
 from plans.clock import Timer
 from plans.compiling.code import PlanCode
 from plans.running.life_cycle import PlanState
@@ -95,14 +95,17 @@ class GoalKind:
         if learning.softmax:
             noise = learning.luck(self.name, goal.args, goal.draw, plan)
             worth += learning.softmax * noise
-        return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)))
+        kept: tuple[Key, ...] = ()
+        if uses and intend.uses[-1].kept:  # the checker puts these last
+            kept = tuple([key for key, use in zip(uses, intend.uses, strict=True) if use.kept])
+        return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)), kept)
 
 
 class Goal:
     __slots__ = (
         "adopted", "args", "aside", "askers", "claims", "denied", "draw", "failures", "fulfilled",
         "kind", "leaving", "options", "order", "orphaned", "own", "own_priority", "plan",
-        "priority", "proposal", "rank", "ranking", "retries", "state", "stuck", "unmet",
+        "priority", "proposal", "rank", "ranking", "retries", "state", "stuck", "ticket", "unmet",
     )  # fmt: skip
 
     def __init__(self, kind: GoalKind, args: Row) -> None:
@@ -130,6 +133,7 @@ class Goal:
         self.options: list[Option] = []
         self.ranking: Ranking | None = None  # its kind's cache
         self.rank: Row = ()
+        self.ticket = 0  # below 0 while it waits for a shared resource; see `sharing`
         self.claims: tuple[Key, ...] = ()
         self.denied: tuple[Key, ...] = ()
 
@@ -276,7 +280,10 @@ class Goal:
 class PlanInstance(Intention):
     """A plan serving a goal."""
 
-    __slots__ = ("current", "goal", "id", "lenders", "resources", "rule", "stamp", "subgoal_waits")
+    __slots__ = (
+        "current", "goal", "id", "kept", "lenders", "resources", "restores", "rule", "stamp",
+        "subgoal_waits",
+    )  # fmt: skip
 
     def __init__(
         self, id: int, goal: Goal, plan: PlanCode, args: Row, rule: int, resources: tuple[Key, ...]
@@ -286,6 +293,8 @@ class PlanInstance(Intention):
         self.goal = goal
         self.rule = rule
         self.resources = resources
+        self.kept: tuple[Key, ...] = ()
+        self.restores: dict[Key, Value] | None = None  # what it would send again on resuming
         self.current = True  # the desire has not lapsed and returned since it started
         self.stamp: tuple[int, int] | None = None  # of the world when it started
         self.subgoal_waits: list[SubgoalWait] = []
