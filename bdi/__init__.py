@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 from bdi.support.lazy import exports
 
 if TYPE_CHECKING:
-    from bdi.core import Limits
+    from bdi.core import Limits, UpgradeRefused
     from bdi.hosts.agent import Agent, Program
     from bdi.hosts.mail import Receipt, approve, cancel, feedback, pause, reject, tell, unpause
     from bdi.hosts.program import load, loads, resume
-    from bdi.hosts.sending import send
+    from bdi.hosts.sending import send, upgrade
     from bdi.hosts.step import Step
     from bdi.protocol.inputs import Bad, InputError
     from bdi.protocol.record import Record
@@ -43,7 +43,7 @@ else:
             "bdi.hosts.step": "Step",
             "bdi.protocol.inputs": "Bad InputError",
             "bdi.protocol.record": "Record",
-            "bdi.core": "Limits",
+            "bdi.core": "Limits UpgradeRefused",
             "bdi.events": "",
             "bdi.explain": "",
             "bdi.field": "",
@@ -55,7 +55,7 @@ else:
             "bdi.storage.journal.reader": "Journal",
             "bdi.tools.replay": "Divergence Replay replay",
             "bdi.storage.journal.rewriting": "compact fork",
-            "bdi.hosts.sending": "send",
+            "bdi.hosts.sending": "send upgrade",
             "bdi.tools.feedback": "export_feedback",
             "bdi.tools.status": "OpenCall RunState status",
             "bdi.live": "",
@@ -70,8 +70,9 @@ else:
 __all__ = [
     "Agent", "Bad", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits",
     "Memory", "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
-    "Step", "approve", "cancel", "compact", "current_call", "export_feedback", "feedback", "fork",
-    "load", "loads", "pause", "reject", "replay", "resume", "send", "status", "tell", "unpause",
+    "Step", "UpgradeRefused", "approve", "cancel", "compact", "current_call", "export_feedback",
+    "feedback", "fork", "load", "loads", "pause", "reject", "replay", "resume", "send", "status",
+    "tell", "unpause", "upgrade",
 ]  # fmt: skip
 
 

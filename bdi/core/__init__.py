@@ -12,11 +12,12 @@ never alter the records that it goes on to make. A run belongs to one thread at 
   `restore`, the same inputs give the same records.
 - Views. `Run.members`, `Run.calls`, `Run.asks` and `Run.outputs` are live and read-only. The
   `list_` functions give sorted copies in plain data.
+- Upgrades. `Run.upgraded` is the program that the last `Upgrade` gave, and `rehearse` tries one.
 - Observers. `Run.add_observer` follows a run within its steps.
 - Choices. A search gives the run a `Chooser`, which decides what the search has left unknown.
 """
 
-from bdi.core.admission import admit, conform, observe, open_target, shorten
+from bdi.core.admission import admit, conform, observe, open_target, rehearse, shorten
 from bdi.core.choices import Chooser
 from bdi.core.compiled import Compiled
 from bdi.core.conclusions import ATTEND, REWARD, part
@@ -31,6 +32,8 @@ from bdi.core.run import Run
 from bdi.core.signals.local_time import FIRST_YEAR, LAST_YEAR, format_date
 from bdi.core.state import SNAPSHOT_VERSION, AgentSnapshot, RunSnapshot, restore, snapshot
 from bdi.core.task_view import TaskView
+from bdi.core.upgrading.findings import UpgradeRefused
+from bdi.core.upgrading.programs import Upgraded, unit_after
 from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
 from bdi.core.write_order import OutputChange
@@ -40,7 +43,7 @@ __all__ = [
     "AskView", "CallView", "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot",
     "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer", "Option",
     "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
-    "admit", "conform", "credit_of", "edition", "format_date", "list_beliefs", "list_goals",
-    "list_intentions", "observe", "open_target", "part", "restore", "shorten", "snapshot",
-    "spent_by", "validator_of",
+    "UpgradeRefused", "Upgraded", "admit", "conform", "credit_of", "edition", "format_date",
+    "list_beliefs", "list_goals", "list_intentions", "observe", "open_target", "part", "rehearse",
+    "restore", "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
 ]  # fmt: skip

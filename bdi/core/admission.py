@@ -11,6 +11,7 @@ from bdi.core.downtime import abort_waits
 from bdi.core.responses import target_of
 from bdi.core.run import Run
 from bdi.core.signals import scans
+from bdi.core.upgrading import step as upgrading
 from bdi.core.validation import validator_of
 from bdi.protocol.inputs import (
     Answer,
@@ -25,7 +26,9 @@ from bdi.protocol.inputs import (
     Recall,
     Reply,
     Scan,
+    Upgrade,
 )
+from bdi.protocol.record import Record
 from lang.ir.agents import Action, Unit
 from lang.values import MAX_SECONDS, SECOND, Fault, Row, show
 
@@ -50,7 +53,14 @@ def admit(run: Run, given: Input) -> Input:
         _check_room(run, admitted)
     if isinstance(admitted, BindOutputs):
         run.internals.members.outputs.check_room(admitted.outputs)
+    if isinstance(admitted, Upgrade):
+        rehearse(run, admitted)
     return admitted
+
+
+def rehearse(run: Run, given: Upgrade) -> list[Record]:
+    """The records that an upgrade would give. The run is left as it is."""
+    return upgrading.rehearse(run, Run(run.first, run.seed, run.limits), given)
 
 
 def observe(

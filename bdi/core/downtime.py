@@ -68,8 +68,10 @@ def _come_up(stepper: Stepper, resent: tuple[int, ...]) -> None:
             call.expire_in(micros(call.action.timeout))
     if progress.ending is not None:
         stepper.members.abort_all(progress.ending.because)
-    elif progress.paused is not None:
-        suspend_all(stepper.members)
+    else:
+        stepper.members.abort_retired()
+        if progress.paused is not None:
+            suspend_all(stepper.members)
     clock.ring()
     stepper.run_cycles()
     stepper.ring_through(clock.now)

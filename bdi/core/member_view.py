@@ -1,4 +1,4 @@
-"""One agent of a run, as others may read it. It is live, and may be kept as long as the run."""
+"""One agent of a run, as others may read it. It is live, and may be kept until an upgrade."""
 
 from __future__ import annotations
 
@@ -69,7 +69,8 @@ class MemberView:
         return self._interpreter.deliberator.focus
 
     def goal(self, name: str, args: Row) -> GoalView | None:
-        return self._goals.kinds[name].goals.get(args)
+        kind = self._goals.kinds.get(name)  # an upgrade may have taken it away
+        return None if kind is None else kind.goals.get(args)
 
     def goals(self) -> Iterator[GoalView]:
         return iter(self._goals)

@@ -13,6 +13,7 @@ from bdi.core.shared import Shared
 from bdi.core.signals.calendar import RunCalendar
 from lang.values import micros, show
 from plans.clock import BUDGET
+from plans.compiling.code import RETIRED
 from plans.running.ports import Queue
 
 
@@ -76,6 +77,14 @@ class Members:
             for goal in sorted(member.goals, key=lambda goal: goal.adopted):
                 if goal.plan is not None:
                     member.goals.abort(goal, "Cancelled", because)
+            member.introspection.update()
+
+    def abort_retired(self) -> None:
+        """Those that an upgrade has restarted while the run was down."""
+        for member in self.all:
+            for goal in sorted(member.goals, key=lambda goal: goal.adopted):
+                if goal.plan is not None and goal.plan.plan.name.endswith(RETIRED):
+                    member.goals.abort(goal, "Upgraded", "the upgrade restarts it")
             member.introspection.update()
 
     def cut_short(self) -> None:

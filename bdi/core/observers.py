@@ -56,6 +56,9 @@ class Observer:
     def channel_used(self, agent: str, channel: str, task: int) -> None:
         """The task with that number is taking a value from a channel."""
 
+    def program_changed(self) -> None:
+        """An upgrade has replaced the run's members. `Run.records` ends with its own records."""
+
     def plan_entered(self, agent: str, plan: str, handler: str | None) -> None:
         """A task has come to a new place in a plan, or to the start of one of its handlers.
 
@@ -63,17 +66,29 @@ class Observer:
         """
 
 
-_HOOKS = [name for name in vars(Observer) if not name.startswith("_")]
+_HOOKS = [name for name in vars(Observer) if not name.startswith(("_", "program_"))]
 
 
 class Observers:
     """Connects a hook to the parts of the core when the first observer overrides it."""
 
-    def __init__(self, stepper: Stepper) -> None:
+    def __init__(self) -> None:
+        self._added: list[tuple[Observer, str | None]] = []
+
+    def attach(self, stepper: Stepper) -> None:
+        """Those that followed an earlier program hear nothing more until `reconnect`."""
         self._stepper = stepper
         self._by_hook: dict[tuple[str, str | None], tuple[Observer, ...]] = {}
 
+    def reconnect(self) -> None:
+        added, self._added = self._added, []
+        for observer, agent in added:
+            self.add(observer, agent)
+        for observer, _ in added:  # which may add and remove others
+            observer.program_changed()
+
     def add(self, observer: Observer, agent: str | None) -> None:
+        self._added.append((observer, agent))
         members = {m.label: m for m in self._stepper.members.all if agent in (None, m.label)}
         for hook in _HOOKS:
             if getattr(type(observer), hook) is getattr(Observer, hook):
@@ -93,6 +108,7 @@ class Observers:
                 self._by_hook[hook, label] = (*self._by_hook.get((hook, label), ()), observer)
 
     def remove(self, observer: Observer) -> None:
+        self._added = [each for each in self._added if each[0] is not observer]
         for key, observers in self._by_hook.items():
             self._by_hook[key] = tuple(each for each in observers if each is not observer)
 

@@ -52,7 +52,8 @@ def solver(interpreter: Interpreter, query: Query, any_will_do: bool = False) ->
 
 
 class Queries:
-    def __init__(self, interpreters: dict[str, Interpreter]) -> None:
+    def ask_of(self, interpreters: dict[str, Interpreter]) -> None:
+        """Comes first, and again with each new program."""
         self._interpreters = interpreters
         self._tests: dict[Any, Callable[[], Any]] = {}
         self._solvers: dict[Any, tuple[list[str], Callable[[], set[Row]], bool]] = {}

@@ -17,8 +17,10 @@ from bdi.core.queries import Queries
 from bdi.core.shared import Shared
 from bdi.core.signals.calendar import Dating
 from bdi.core.stepper import Stepper
+from bdi.core.upgrading.programs import Upgraded
+from bdi.core.upgrading.step import upgrade
 from bdi.core.views import AskView, CallView, ClockView, OpenView
-from bdi.protocol.inputs import Downtime, Input, Observe, Tick
+from bdi.protocol.inputs import Downtime, Input, Observe, Tick, Upgrade
 from bdi.protocol.output_names import OutputName
 from bdi.protocol.record import Record
 from lang.values import Value, to_python
@@ -26,7 +28,10 @@ from plans.clock import BUDGET, DEADLINE
 
 
 class Run:
-    """All its attributes are for reading, and `internals` is for the files of the core alone."""
+    """All its attributes are for reading, and `internals` is for the files of the core alone.
+
+    An upgrade replaces `compiled` and every view, so keep the run and not one of those.
+    """
 
     def __init__(
         self,
@@ -35,12 +40,21 @@ class Run:
         limits: Limits | None = None,
         chooser: Chooser | None = None,
     ) -> None:
-        self.compiled = compiled
-        self.validator = compiled.validator
+        self.first, self._chooser = compiled, chooser
         self.seed = seed
         self.zones = compiled.unit.zones
         self.limits = limits or Limits()
-        shared = Shared(compiled.unit, seed, self.limits, chooser)
+        self._observers, self._queries = Observers(), Queries()
+        self.query, self.holds = self._queries.query, self._queries.holds
+        self.truth = self._queries.truth
+        self.load(compiled)
+
+    def load(self, compiled: Compiled) -> None:
+        """For the core alone: begins again under that program, for a snapshot to be restored."""
+        self.compiled = compiled
+        self.upgraded = compiled if isinstance(compiled, Upgraded) else None
+        self.validator = compiled.validator
+        shared = Shared(compiled.unit, self.seed, self.limits, self._chooser)
         members = Members(compiled.agents, shared)
         self.internals = Stepper(members, shared)
         self.members: Mapping[str, MemberView] = {m.agent.name: MemberView(m) for m in members.all}
@@ -56,10 +70,13 @@ class Run:
             shared.progress.clock,
             shared.records,
         )
-        self._observers = Observers(self.internals)
-        queries = Queries(members.by_name)
-        self.query, self.holds, self.truth = queries.query, queries.holds, queries.truth
+        self._queries.ask_of(members.by_name)
         members.begin()
+        self._observers.attach(self.internals)
+
+    def announce_program(self) -> None:
+        """For the core alone: an upgrade has restored the run's state."""
+        self._observers.reconnect()
 
     def step(self, given: Input) -> list[Record]:
         """Takes an admitted input. Returns the records that it causes, effects among them.
@@ -76,6 +93,8 @@ class Run:
         try:
             if isinstance(given, Observe) and not self._clock.down:
                 self.internals.observe(given)
+            elif type(given) is Upgrade:
+                upgrade(self, given)
             elif self._clock.down or type(given) is Downtime:
                 step_while_down(self.internals, given)
             else:

@@ -6,16 +6,31 @@ derived again.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from bdi.core.compiled import Compiled
 from bdi.core.deliberation import snapshot as goals
 from bdi.core.interpreter import Interpreter
 from bdi.core.progress import Ending, Paused
-from bdi.core.run import Run
+from bdi.core.stepper import Stepper
+from bdi.core.upgrading.programs import Sources, Upgraded, compiled_from
+from lang.diagnostics import ProgramError
 from lang.values import Row
 from plans.running import snapshot as plans
 
 SNAPSHOT_VERSION = 1
+
+
+class Restorable(Protocol):
+    """A `Run`, which itself takes snapshots when it is upgraded."""
+
+    internals: Stepper
+    compiled: Compiled
+    first: Compiled
+    upgraded: Upgraded | None
+
+    def load(self, compiled: Compiled) -> None: ...
+    def announce_program(self) -> None: ...
 
 
 class AgentSnapshot(NamedTuple):
@@ -51,9 +66,10 @@ class RunSnapshot(NamedTuple):
     bound_outputs: Row = ()
     shared_requests: Row = ()
     calendar: Row | None = None
+    program: Row | None = None  # its `Sources`, if the run has been upgraded
 
 
-def snapshot(run: Run) -> RunSnapshot:
+def snapshot(run: Restorable) -> RunSnapshot:
     progress, shared = run.internals.progress, run.internals.shared
     outputs, bound_outputs = run.internals.members.outputs.snapshot()
     calendar = run.internals.members.calendar
@@ -70,6 +86,7 @@ def snapshot(run: Run) -> RunSnapshot:
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
         bound_outputs=bound_outputs,
         shared_requests=() if shared.requests is None else shared.requests.snapshot(),
+        program=run.upgraded and tuple(run.upgraded.sources),
         paused=None if progress.paused is None else tuple(progress.paused),
         calendar=None if calendar is None else calendar.snapshot(),
     )
@@ -91,17 +108,19 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
     )
 
 
-def restore(run: Run, data: Row) -> None:
+def restore(run: Restorable, data: Row) -> None:
     """Raises ValueError, leaving the run unusable, if the snapshot is not one of this program."""
     try:
         _restore(run, RunSnapshot(*data))
-    except (LookupError, TypeError, AttributeError, AssertionError) as error:
+    except (LookupError, TypeError, AttributeError, AssertionError, ProgramError) as error:
         raise ValueError(f"the snapshot does not fit the program ({error!r})") from error
 
 
-def _restore(run: Run, state: RunSnapshot) -> None:
+def _restore(run: Restorable, state: RunSnapshot) -> None:
     if state.version != SNAPSHOT_VERSION:
         raise ValueError(f"the snapshot has version {state.version}, not {SNAPSHOT_VERSION}")
+    if state.program != (run.upgraded and run.upgraded.sources):
+        run.load(compiled_from(Sources(*state.program), run.first) if state.program else run.first)
     progress, shared, members = run.internals.progress, run.internals.shared, run.internals.members
     progress.clock.now, progress.clock.rung = state.now, state.now - (not state.rung)
     members.forget()

@@ -172,6 +172,11 @@ class InputValidator:
                 return _with_texts(replace(given, fault=bool(given.fault)), "reason", "who", "when")
             case inputs.Pause():
                 return _with_texts(replace(given, signal=bool(given.signal)), "who", "when")
+            case inputs.Upgrade():
+                restart, drop = (tuple(map(_text, names)) for names in (given.restart, given.drop))
+                file = given.file and _text(given.file)
+                given = replace(given, file=file, restart=restart, drop=drop)
+                return _with_texts(given, "entry", "who", "when")
             case inputs.Unpause():
                 return _with_texts(given, "who", "when")
             case inputs.RefusedWrite():

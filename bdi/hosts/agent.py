@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Unpack
 
-from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe
+from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe, rehearse
 from bdi.hosts.dates import StartDate, first_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
@@ -28,6 +28,7 @@ from bdi.protocol.inputs import (
     Reply,
     Reset,
     Unpause,
+    Upgrade,
     plain,
 )
 from bdi.protocol.output_names import OutputName
@@ -36,6 +37,7 @@ from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import new_header
 from bdi.storage.journal.steering import Address, PersonInput, to_micros
 from bdi.support.redaction import reason_for, redact
+from lang import loader
 from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND, to_python
 
@@ -110,9 +112,17 @@ class Agent:
         self.driver = driver
         run = self.run = driver.run
         self.header, self.actions = driver.header, driver.actions
-        self.program = program
+        self._program = program
         self.journal = None if journal is None else Path(journal).absolute()
         self.query, self.holds, self.truth = run.query, run.holds, run.truth
+
+    @property
+    def program(self) -> Program:
+        """The one in force."""
+        upgraded = self.run.upgraded
+        if upgraded is not None and self._program.checked is not upgraded.checked:
+            self._program = Program(upgraded.checked, self.header.agent, upgraded.sources.file)
+        return self._program
 
     def present(self) -> int:
         """The time in microseconds: by the real clock if the run has one, else the run's own."""
@@ -213,6 +223,42 @@ class Agent:
     def unpause(self, who: str = "") -> Step:
         return self._steer(Unpause(0, who))
 
+    def upgrade(
+        self,
+        program: Program | PathArg,
+        *,
+        restart: Iterable[str] = (),
+        drop: Iterable[str] = (),
+        dry_run: bool = False,
+        actions: Mapping[str, Callable[..., Any]] | None = None,
+        who: str = "",
+    ) -> Step:
+        """Go on under another program, or raise UpgradeRefused and change nothing.
+
+        `actions` add to the host's functions, or replace some. A dry run gives the Step that the
+        upgrade would, whose outputs are not for delivering.
+        """
+        driver, run = self.driver, self.run
+        if driver.refusal:
+            raise InputError(driver.refusal)
+        if not (actions is None or isinstance(actions, Mapping)):
+            raise InputError("actions must be a dict from names to functions")
+        given = steering.signed(upgrade_to(program, restart, drop, who))
+        admitted = steering.addressed(run, given, self.present())
+        before, compiled = driver.functions, run.compiled
+        if actions is not None:
+            driver.functions = {**(before or {}), **actions}
+        try:
+            if not dry_run:
+                return driver.step(admitted)
+            for prepare in driver.releaser.before_upgrade:
+                prepare(admitted)
+            records = rehearse(run, admitted)
+            return Step(records, run.now, run.next_wake, False, False, True, run.image())
+        finally:
+            if run.compiled is compiled:
+                driver.functions = before
+
     def _steer(self, given: PersonInput) -> Step:
         return self.feed(steering.addressed(self.run, steering.signed(given), self.present()))
 
@@ -293,7 +339,7 @@ class Agent:
         if (writer := self.driver.releaser.writer) is None:
             raise InputError("this agent has no open journal to compact")
         base = writer.head.base
-        self.driver.work(compact_open, writer, self.program.compiled, keep_steps)
+        self.driver.work(compact_open, writer, self.run.first, keep_steps)
         return writer.head.base - base
 
     def close(self, reason: str = "closed", fault: bool = False) -> Step:
@@ -346,6 +392,14 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<Agent {self.header.agent} at {self.now:g}: {self.status}>"
+
+
+def upgrade_to(
+    program: Program | PathArg, restart: Iterable[str], drop: Iterable[str], who: str
+) -> Upgrade:
+    if isinstance(program, Program):
+        return steering.upgrading(program.checked, program.path, restart, drop, who)
+    return steering.upgrading(loader.load(program), os.path.abspath(program), restart, drop, who)
 
 
 def _earlier_credit(run: Run, host: Host) -> Input | None:

@@ -14,6 +14,7 @@ from bdi.protocol.inputs import Reply, Tick
 from bdi.protocol.record import Record
 from bdi.protocol.records import CallRecord
 from bdi.services.actions import IN_DOUBT, Actions
+from lang.ir.agents import Unit
 
 if TYPE_CHECKING:
     from bdi.core import CallView
@@ -23,10 +24,10 @@ _TICKS_A_COMMIT = 1_000
 
 
 def model_service(
-    run: Run, host: Host, tenant: str, wake: Callable[[], None]
+    unit: Unit, host: Host, tenant: str, wake: Callable[[], None]
 ) -> ModelService | None:
     """What serves the run's asks, if it can make any."""
-    if not any(agent.prompts for agent in run.compiled.unit.agents):
+    if not any(agent.prompts for agent in unit.agents):
         return None
     from bdi.hosts.asks import ModelService
     from bdi.services.models.choosing import resolve

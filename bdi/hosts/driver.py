@@ -31,7 +31,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from bdi.core import Run, admit, credit_of, shorten
+from bdi.core import Run, admit, credit_of, shorten, unit_after
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dates import correction
 from bdi.hosts.dispatch import Dispatcher, model_service
@@ -40,6 +40,7 @@ from bdi.hosts.host import Host
 from bdi.hosts.inbox import take_mail
 from bdi.hosts.release import Releaser
 from bdi.hosts.step import Step
+from bdi.hosts.upgrading import actions_after
 from bdi.protocol.inputs import (
     Cancel,
     Downtime,
@@ -48,6 +49,7 @@ from bdi.protocol.inputs import (
     Note,
     Pause,
     Scan,
+    Upgrade,
 )
 from bdi.protocol.output_names import OutputName
 from bdi.services.actions import Actions
@@ -95,10 +97,33 @@ class Driver:
         models = None
         if host.dispatch is None:
             self.actions.require_plain()
-            models = model_service(run, host, header.tenant, self._wakeup.set)
+            models = model_service(run.compiled.unit, host, header.tenant, self._wakeup.set)
         self.dispatcher = Dispatcher(run, host, self.clock, self.releaser, self.actions, models)
         watched = any(f is not None for f in (host.on_output, host.on_record, host.dispatch))
         self._bare = not (self.dispatcher.serves or self.clock.real or watched)
+        self.functions = host.actions  # all that the host has, also for programs to come
+        self.releaser.before_upgrade.append(self._prepare_upgrade)
+
+    def _prepare_upgrade(self, given: Upgrade) -> Callable[[], None]:
+        before, host, dispatcher = self.run.compiled.unit, self.host, self.dispatcher
+        after = unit_after(before, given)
+        actions, models = actions_after(before, after, self.actions, self.functions), None
+        if host.dispatch is None:
+            actions.require_plain()
+            if dispatcher.models is None:
+                models = model_service(after, host, self.header.tenant, self._wakeup.set)
+
+        def follow() -> None:
+            self.actions.functions = actions.functions
+            dispatcher.models = dispatcher.models or models
+            dispatcher.serves = host.dispatch is None and bool(
+                actions.functions or dispatcher.models
+            )
+            self._bare &= not dispatcher.serves
+            if self.releaser.writer is not None:
+                self.releaser.writer.head.hosted = tuple(actions.functions)
+
+        return follow
 
     def attach(self, writer: Writer) -> None:
         """From now on, journal with this writer."""
@@ -114,7 +139,7 @@ class Driver:
 
     def step(self, input: Input) -> Step:
         """Take an admitted input, with all that follows at once. There must be no `refusal`."""
-        if not self._bare:
+        if not self._bare or type(input) is Upgrade:
             self.work(self._feed, input)
             return self.releaser.step()
         # With no journal, callback or action, the path is only the core's step.

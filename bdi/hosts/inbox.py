@@ -20,8 +20,8 @@ def take_mail(run: Run, clock: RunClock, releaser: Releaser, dispatcher: Dispatc
         dispatcher.tick_until(now)
         try:
             input = steering.addressed(run, steering.opened(body), max(now, run.now))
+            releaser.take(input)
         except InputError as error:
             writer.answer(id, str(error))
         else:
-            releaser.take(input)
             writer.answer(id, "")

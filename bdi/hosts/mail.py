@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from bdi.core import Run
+from bdi.core import Run, admit, rehearse
 from bdi.hosts.host import Host
 from bdi.hosts.release import Releaser
 from bdi.protocol.encoding import encode
@@ -30,6 +30,7 @@ from bdi.protocol.inputs import (
     Pause,
     Tick,
     Unpause,
+    Upgrade,
 )
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
@@ -51,10 +52,10 @@ _WAKE_AGAIN = 0.25  # in case a datagram was lost, or the owner has died
 class Receipt(msgspec.Struct, frozen=True):
     """ "queued" means that a live run has not looked at its mail yet; the input is safe on disk.
 
-    `records` are what the input led to, if the run was stopped.
+    `records` are what the input led to, if the run was stopped; or would, in a dry run.
     """
 
-    outcome: Literal["taken", "queued"]
+    outcome: Literal["taken", "queued", "rehearsed"]
     live: bool
     records: list[Record] = []
 
@@ -98,6 +99,17 @@ def send(path: PathArg, input: PersonInput, timeout: float = PATIENCE) -> Receip
     return _send(path, lambda _: input, timeout)
 
 
+def try_upgrade(path: PathArg, given: Upgrade) -> Receipt:
+    """What the upgrade would do. Raises InputError if it would be refused; writes nothing."""
+    if locked := _try_lock(path):
+        with closing(_StoppedRun(locked)) as stopped:
+            records = stopped.take(steering.signed(given))
+    else:
+        run = _copy(path)
+        records = rehearse(run, steering.addressed(run, steering.signed(given), run.now))
+    return Receipt("rehearsed", not locked, list(map(plain_record, records)))
+
+
 def _send(path: PathArg, write: Callable[[Run], PersonInput], timeout: float) -> Receipt:
     if locked := _try_lock(path):
         with closing(_StoppedRun(locked)) as stopped:
@@ -135,14 +147,20 @@ def _try_lock(path: PathArg) -> LockedRun | None:
 
 def _tried_out(path: PathArg, write: Callable[[Run], PersonInput]) -> Input:
     """Try the input on a copy of a live run, so that a mistake is refused at once."""
+    run = _copy(path)
+    input: Input = steering.addressed(run, steering.signed(write(run)), run.now)
+    return input
+
+
+def _copy(path: PathArg) -> Run:
+    """A live run as it will be once it has taken its mail."""
     with Journal(path) as journal:
         journal.verify(VERIFIED_ON_RESUME)
         run = Rebuild(journal).advance()
     for _, body in journal.mail:
         with suppress(InputError):
             run.step(steering.addressed(run, steering.opened(body), run.now))
-    input: Input = steering.addressed(run, steering.signed(write(run)), run.now)
-    return input
+    return run
 
 
 def _execute(path: PathArg, sql: str, *values: object) -> tuple[Any, ...]:
@@ -175,6 +193,8 @@ class _StoppedRun:
 
     def take(self, given: PersonInput) -> list[Record]:
         run = self._run
+        if isinstance(given, Upgrade) and not run.ended:  # what it can carry depends on that
+            self._go_down()
         input = steering.addressed(run, given, run.now)
         if self._real and not isinstance(input, Feedback):
             present = max(run.now, round(elapsed(self._locked.head) * SECOND))
@@ -194,9 +214,14 @@ class _StoppedRun:
         self._needs_host |= len(steps) > taken
         return [record for records in steps[first:] for record in records]
 
-    def _deliver(self, input: Input) -> None:
-        if self._real and not (self._run.clock.down or isinstance(input, Feedback)):
+    def _go_down(self) -> bool:
+        if goes := self._real and not self._run.clock.down:
             self._step(Downtime(self._run.now))
+        return goes
+
+    def _deliver(self, input: Input) -> None:
+        if not isinstance(input, Feedback) and self._go_down() and isinstance(input, Upgrade):
+            admit(self._run, input)
         self._step(input)
         self._needs_host |= not isinstance(input, Feedback)
 

@@ -38,7 +38,7 @@ class Script:
         self.recent: list[Record] = []  # what an `expect` can ask about the last line
         self._run = run
         self._warn = warn
-        self._expectations = Expectations(run.compiled.unit)
+        self._compiled, self._expectations = run.compiled, Expectations(run.compiled.unit)
         self._said_ended = False
 
     def note(self, records: Iterable[Record]) -> None:
@@ -53,6 +53,8 @@ class Script:
                 yield from self._lead_up(Observe(entry.at), file, number)
                 if not run.ended:
                     yield Observe(entry.at)
+            if run.compiled is not self._compiled:
+                self._compiled, self._expectations = run.compiled, Expectations(run.compiled.unit)
             if reasons := self._expectations.failures(entry.text, run, self.recent):
                 head = f"{file}:{number}: error: `expect {entry.text}` does not hold"
                 raise ExpectFailed("\n    ".join([head, *reasons]))
@@ -111,7 +113,6 @@ class Player:
     def __init__(self, agent: Agent, warn: Callable[[str], None]) -> None:
         self._agent = agent
         self._script = Script(agent.run, warn)
-        self._asks = any(member.prompts for member in agent.program.unit.agents)
 
     def play_file(self, file: EventsFile) -> None:
         for number, entry in file:
@@ -134,7 +135,7 @@ class Player:
 
     def _feed(self, input: Input) -> None:
         self._script.note(self._agent.feed(input).raw)
-        if self._asks:
+        if self._agent.driver.dispatcher.models is not None:
             self._script.note(self._agent.wait().raw)
 
 

@@ -61,7 +61,7 @@ def resume(
             _require_same(locked, program)
         elif _file_has_changed(locked):
             warning = (
-                f"{locked.journal.header.file} has changed since this run began; it goes on with "
+                f"{_file_of(locked)} has changed since {_since(locked)}; it goes on with "
                 "the program in its journal (`bdi replay --against` compares the two)"
             )
             warn(warning)
@@ -87,16 +87,31 @@ def _warn(message: str) -> None:
 def _require_same(locked: LockedRun, program: Program | PathArg) -> None:
     given = program.checked if isinstance(program, Program) else loader.load(program)
     other_agent = isinstance(program, Program) and program.unit.name != locked.journal.header.agent
-    if other_agent or given.fingerprint != locked.journal.checked.fingerprint:
-        message = "the program has changed since this run began; `bdi replay --against` shows how"
+    if other_agent or given.fingerprint != _fingerprint(locked):
+        message = (
+            f"the program has changed since {_since(locked)}; `bdi replay --against` shows how"
+        )
         raise JournalError(locked.path, "changed", message)
 
 
+def _fingerprint(locked: LockedRun) -> str:
+    return (locked.run.upgraded or locked.journal).checked.fingerprint
+
+
+def _file_of(locked: LockedRun) -> str | None:
+    upgraded = locked.run.upgraded
+    return locked.journal.header.file if upgraded is None else upgraded.sources.file
+
+
+def _since(locked: LockedRun) -> str:
+    return "this run began" if locked.run.upgraded is None else "this run was upgraded"
+
+
 def _file_has_changed(locked: LockedRun) -> bool:
-    file = locked.journal.header.file
+    file = _file_of(locked)
     if file is None or not os.path.isfile(file):
         return False
     try:
-        return loader.load(file).fingerprint != locked.journal.checked.fingerprint
+        return loader.load(file).fingerprint != _fingerprint(locked)
     except ProgramError:
         return True

@@ -10,7 +10,7 @@ from bdi.core import Run
 from bdi.hosts.host import Host
 from bdi.hosts.interrupts import Interrupts
 from bdi.hosts.step import Step, output_of
-from bdi.protocol.inputs import Input
+from bdi.protocol.inputs import Input, Upgrade
 from bdi.protocol.output_names import FrozenImage, output_name, output_parts
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
@@ -39,6 +39,8 @@ class Releaser:
         self._run, self._on_output, self._on_record = run, host.on_output, host.on_record
         self._deliberated = self._stopped = False
         self._released = run.image()  # from before the steps that are not released
+        # Given an upgrade, each raises InputError or returns what to do once it has been stepped.
+        self.before_upgrade: list[Callable[[Upgrade], Callable[[], None]]] = []
 
     @property
     def image(self) -> FrozenImage:
@@ -46,6 +48,16 @@ class Releaser:
         return self._released if self.unreleased or self._stopped else self._run.image()
 
     def take(self, input: Input) -> list[Record]:
+        if type(input) is not Upgrade:
+            return self._take(input)
+        afterwards = [prepare(input) for prepare in self.before_upgrade]
+        records = self._take(input)
+        self.structured |= self._run.compiled.structured
+        for follow in afterwards:
+            follow()
+        return records
+
+    def _take(self, input: Input) -> list[Record]:
         if not self.unreleased:
             self._released = self._run.image()
         try:

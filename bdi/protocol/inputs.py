@@ -178,6 +178,21 @@ class Unpause(Timed, tag=13, frozen=True):
     when: str = ""
 
 
+class Upgrade(Timed, tag=14, frozen=True):
+    """Go on under another program: `sources` has each of its files, and `entry` names the first.
+
+    `restart` names plans to abort, and `drop` what may be lost. `file` is where it was loaded from.
+    """
+
+    entry: str
+    sources: dict[str, str]
+    file: str | None = None
+    restart: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    who: str = ""
+    when: str = ""
+
+
 class BindOutputs(Timed, tag=20, frozen=True):
     """Keys of outputs that devices stand behind, each as `("valve", "inlet")`.
 
@@ -202,7 +217,7 @@ class Calendar(Timed, tag=21, frozen=True):
 
 
 Response = Reply | Answer | Decide | Recall
-Operation = Pause | Unpause
+Operation = Pause | Unpause | Upgrade
 Input = (
     Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
     | Calendar

@@ -28,4 +28,19 @@ class UnpauseRecord(Stamped, tag="unpause", frozen=True):
         return "unpause"
 
 
+class UpgradeRecord(Stamped, tag="upgrade", frozen=True):
+    """From here the run has its `number`th new program, whose first file is `entry`."""
+
+    who: str
+    when: str
+    number: int
+    entry: str
+    restarted: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return "upgrade"
+
+
 enrol(globals())

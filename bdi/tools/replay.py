@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import zip_longest
 from os import PathLike
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bdi.core import Compiled, Run, admit
-from bdi.protocol.inputs import Input, InputError, Tick
+from bdi.protocol.inputs import Input, InputError, Tick, Upgrade
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
@@ -90,7 +91,7 @@ def replay(
 
     With `against`, another program takes the inputs. Its records are compared by time and
     text alone, since cycle counts and line numbers may shift with no change in what it does.
-    An ask is compared by its request too.
+    An ask is compared by its request too. In an upgraded run it stands for the last program.
     """
     if on_record is not None:
         on_record = notifier("on_record", on_record, "record")
@@ -98,12 +99,16 @@ def replay(
     with Journal(path) as journal:
         journal.verify()
         checked, compiled = _program(journal, against)
+        instead = None if compiled is None else _last_upgrade(journal, checked)
+        compiled = None if instead else compiled
         if compiled is not None and journal.head.base:
             message = "a compacted journal has lost the first inputs, which another program needs"
             raise JournalError(path, "compacted", message)
         rebuild = Rebuild(journal, compiled, step=0, at=end)
-        result = Replay(rebuild.run, checked)
-        _Replayer(journal, result, repr if compiled is None else _outwardly, on_record).play(end)
+        result = Replay(rebuild.run, journal.checked if instead else checked)
+        key = _outwardly if compiled or instead else repr
+        _Replayer(journal, result, key, on_record, instead or {}).play(end)
+        result.checked = (result.run.upgraded or result).checked
         return result
 
 
@@ -124,6 +129,15 @@ def _program(
     return checked, Compiled(checked.unit(name))
 
 
+def _last_upgrade(journal: Journal, against: Checked) -> Mapping[int, Input] | None:
+    """By its step, with the other program in its place."""
+    found = None
+    for step, input in enumerate(journal.inputs(), journal.head.base + 1):
+        if isinstance(input, Upgrade):
+            found = {step: replace(input, entry=against.entry, sources=against.sources)}
+    return found
+
+
 def _outwardly(record: Record) -> tuple[object, ...]:
     return record.micros, record.agent, record.text, _request(record)
 
@@ -142,7 +156,9 @@ class _Replayer:
         result: Replay,
         key: Callable[[Record], object],
         on_record: Callable[[Record], Any] | None,
+        instead: Mapping[int, Input],
     ) -> None:
+        self._instead = instead
         self._journal, self._result, self._key, self._on_record = journal, result, key, on_record
 
     def play(self, end: int | None) -> None:
@@ -159,7 +175,7 @@ class _Replayer:
                     if not result.run.ended:
                         self._compare(step, early, result.run.step(Tick(end)))
                     return
-                if not self._take(step, input, stored):
+                if not self._take(step, self._instead.get(step, input), stored):
                     return
                 result.steps += 1
 

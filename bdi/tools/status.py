@@ -53,6 +53,8 @@ class RunState(Struct, frozen=True, kw_only=True):
     spent: dict[str, Any]
     queued: int  # mail that the run has not looked at yet
     paused_by: str | None = None  # a person, or "a signal"
+    upgrades: int = 0
+    program: str | None = None  # the file that the program in force was loaded from
 
     def as_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self)
@@ -91,6 +93,8 @@ def describe(run: Run, header: Header, clock: Clock, *, live: bool, queued: int 
         asks=[OpenCall(ask.id, ask.name, to_python(ask.args)) for ask in run.asks.values()],
         spent=spent_by(run),
         queued=queued,
+        upgrades=run.upgraded.sources.number if run.upgraded else 0,
+        program=run.upgraded.sources.file if run.upgraded else header.file,
         paused_by=run.paused and ("a signal" if run.paused.signal else run.paused.who),
     )
 

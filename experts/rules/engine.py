@@ -184,6 +184,12 @@ class Engine:
         for name, data in snapshot:
             self._held[name].restore_timers(data)
 
+    def review_held(self) -> None:
+        """Has the rules look at every age again, and set the timers that they now need."""
+        for held in self._held.values():
+            for key, since in held.since.items():
+                held.result.touch((*key, since))
+
     def rows(self, relation: str) -> Collection[Row]:
         return self.relations[relation].rows.keys()
 

@@ -42,6 +42,9 @@ class HeldSince:
         self.inputs = [self._subject]
 
     def rebuild(self) -> None:
+        if self.since:  # under other rules, what once held may no longer
+            holding = {tuple([row[i] for i in self._columns]) for row in self._subject.rows}
+            self.since = {key: since for key, since in self.since.items() if key in holding}
         for key, since in self.since.items():
             self.result.add((*key, since))
         self._follow(self._subject.rows)

@@ -21,6 +21,8 @@ INSIDE = 1  # a bit for each plan that is open at this frame
 LAST = 2  # whether the frame below called this one in last position
 LOCALS = 3
 
+RETIRED = "'"  # ends the name of a plan that an upgrade has kept only for its handlers
+
 
 class PlanCode(Struct, eq=False):
     name: str

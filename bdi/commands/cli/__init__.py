@@ -40,6 +40,7 @@ COMMANDS = {
         "send": "Send a value to an input of a run.",
         "pause": "Suspend every plan of a run, and go safe.",
         "unpause": "Let a paused run go on.",
+        "upgrade": "Change the program of a run, and keep its state.",
         "cancel": "End a run in order.",
         "feedback": "Rate a run.",
     },

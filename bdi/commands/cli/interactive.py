@@ -148,6 +148,7 @@ class Console(Observer):
 
     def _take(self, line: str) -> None:
         reader = self._reader
+        reader.follow(self._run.compiled.unit)
         reader.at, reader.number = self._run.now, reader.number - 1
         if (entry := reader.read(line)) is not None:
             self._play(entry)

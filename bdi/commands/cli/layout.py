@@ -8,6 +8,7 @@ from typer import style
 
 from bdi.commands.cli.terminal import counted, one_line
 from bdi.protocol.model_records import CorrectionRecord
+from bdi.protocol.operation_records import UpgradeRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import (
     BelieveRecord,
@@ -30,7 +31,7 @@ _COLOURS = {
         " pause",
         "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",
-        "magenta": "attend ask verdict proposal thought observation",
+        "magenta": "upgrade attend ask verdict proposal thought observation",
     }.items()
     for kind in kinds.split()
 }
@@ -69,6 +70,10 @@ def _notes(record: Record, text: str) -> Iterator[str]:
                 yield f"until {clock(round(record.deadline * SECOND))}"
         case CorrectionRecord():
             yield record.reason + (f" [{record.cite}]" if record.cite else "")
+        case UpgradeRecord():
+            yield f"to {record.entry}"
+            yield from (f"restarts {plan}" for plan in record.restarted)
+            yield from record.notes
         case FeedbackRecord() if record.comment:
             yield record.comment
     because = "" if fields.get("reason") == "Achieved" else fields.get("because")

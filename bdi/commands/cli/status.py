@@ -111,6 +111,10 @@ def _waiting(call: OpenCall) -> str:
 def summary(state: RunState) -> Iterator[str]:
     yield _row("status", _standing(state))
     yield _row("run", f"{state.id} of {state.agent}, begun {state.created}")
+    if state.upgrades:
+        yield _row(
+            "program", f"{state.program or 'new'}, after {counted(state.upgrades, 'upgrade')}"
+        )
     for label in ("parent", "tenant"):
         if value := getattr(state, label):
             yield _row(label, value)

@@ -13,13 +13,13 @@ from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.layout import Layout
 from bdi.commands.cli.options import ClusterOptions
 from bdi.commands.cli.terminal import quoted, say, say_json, warn
-from bdi.hosts.mail import Receipt, send
-from bdi.protocol.inputs import Feedback, Observe
+from bdi.hosts.mail import Receipt, send, try_upgrade
+from bdi.protocol.inputs import Feedback, Observe, Upgrade
+from bdi.protocol.record import Record
 from bdi.storage.events.entries import LineError
 from bdi.storage.events.scanner import Scanner
-from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.steering import PersonInput
-from bdi.tools.status import RunState, status
+from bdi.tools.status import RunState, status, status_and_run
 from lang.ir.agents import Unit
 from lang.values import to_python
 
@@ -76,20 +76,20 @@ class Recipient:
         self.state: Callable[[], RunState] = partial(status, journal)
         self.send: Callable[[PersonInput], Receipt] = partial(send, journal)
         self.unit: Callable[[], Unit] = partial(_unit_in, journal)
+        self.rehearse: Callable[[Upgrade], Receipt] = partial(try_upgrade, journal)
         if not self.is_local:
             from bdi.commands.cli.cluster import ClusterSession
-            from bdi.connectors.temporal.workflow_state import program_of
 
             session = ClusterSession(cluster)
             run = session.find(journal)
             self.state = lambda: session.do(run.state())
             self.send = lambda word: session.do(run.send(word))
-            self.unit = lambda: program_of(run.header).unit
+            self.unit = lambda: session.do(run.unit())
+            self.rehearse = lambda given: session.do(run.try_upgrade(given))
 
 
 def _unit_in(path: Path) -> Unit:
-    with Journal(path) as journal:
-        return journal.checked.unit(journal.header.agent)
+    return status_and_run(path)[1].compiled.unit
 
 
 def either(flag: str, value: str, words: list[str] | None) -> str:
@@ -124,15 +124,19 @@ def pending_call(
     raise UsageError("\n".join([f"{journal}: error: {problem}; these are pending:", *listed]))
 
 
-def deliver(run: Recipient, word: PersonInput, as_json: bool) -> None:
-    """Send a person's word to the run, and print what it did."""
-    receipt = run.send(word)
+def show_records(records: list[Record], as_json: bool) -> None:
     layout = Layout(colour=False, full=False)
-    for record in receipt.records:
+    for record in records:
         if as_json:
             say_json(record.as_dict())
         elif lines := layout.lines(record):
             say(lines.removesuffix("\n"))
+
+
+def deliver(run: Recipient, word: PersonInput, as_json: bool) -> Receipt:
+    """Send a person's word to the run, and print what it did."""
+    receipt = run.send(word)
+    show_records(receipt.records, as_json)
     if receipt.outcome == "queued" and not run.is_local:
         warn("no worker answered in time; this is in the run's history, and will be taken")
     elif receipt.outcome == "queued":
@@ -143,3 +147,4 @@ def deliver(run: Recipient, word: PersonInput, as_json: bool) -> None:
         and run.state().status != "ended"
     ):
         warn(f"recorded; what follows from it waits for: bdi resume {quoted(run.name)}")
+    return receipt

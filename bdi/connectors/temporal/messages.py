@@ -120,6 +120,7 @@ class Standing(Struct):
     idle: bool
     only_people: bool
     records: int
+    upgrades: int = 0
 
     @property
     def ended(self) -> bool:

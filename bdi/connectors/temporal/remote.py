@@ -26,7 +26,8 @@ from bdi.connectors.temporal.messages import (
 )
 from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
 from bdi.connectors.temporal.workflow_state import program_of
-from bdi.core import Run, observe
+from bdi.core import Run, observe, rehearse
+from bdi.hosts.agent import Program, upgrade_to
 from bdi.hosts.mail import Receipt
 from bdi.hosts.step import Step
 from bdi.protocol.encoding import encode
@@ -41,7 +42,9 @@ from bdi.protocol.inputs import (
     Pause,
     Reply,
     Unpause,
+    Upgrade,
 )
+from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import Entry, ExpectFailed, located
 from bdi.storage.journal import steering
@@ -49,6 +52,7 @@ from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.steering import Address, PersonInput
 from bdi.support.redaction import redact
 from bdi.tools.status import RunState
+from lang.ir.agents import Unit
 
 BATCH_ENTRIES, BATCH_BYTES = 1_000, 500_000
 WORKER_SECONDS = 4.0  # with no answer by then, the history is read, or the mail left in it
@@ -75,6 +79,31 @@ class RemoteRun:
     def _blank(self) -> Run:
         """For checking and converting facts before they are sent."""
         return Run(program_of(self.header).compiled, limits=self.header.run_limits())
+
+    async def _catch_up(self) -> bool:
+        """Learn of any upgrade that this object has not seen. Whether there was one."""
+        known = self._blank.upgraded.sources.number if self._blank.upgraded else 0
+        if (await self.state()).upgrades == known:
+            return False
+        self._blank = Run((await self.copy()).run_state.run.compiled, limits=self._blank.limits)
+        return True
+
+    async def _checked(self, make: Callable[[], Observe]) -> Observe:
+        """What this object's program refuses, the run's may by now take."""
+        known = self._blank.upgraded.sources.number if self._blank.upgraded else 0
+        if self.standing is not None and self.standing.upgrades != known:
+            await self._catch_up()
+        try:
+            return make()
+        except InputError:
+            if not await self._catch_up():
+                raise
+        return make()
+
+    async def unit(self) -> Unit:
+        """The program in force."""
+        await self._catch_up()
+        return self._blank.compiled.unit
 
     # Inputs
 
@@ -103,7 +132,11 @@ class RemoteRun:
         partial: bool = False,
     ) -> Step:
         """As `Agent.step`."""
-        return await self.feed([self.observation(at, sense, retract, send, source, partial)])
+        parts = [list(p) if isinstance(p, Iterator) else p for p in (sense, retract, send)]
+        given = await self._checked(
+            lambda: self.observation(at, parts[0], parts[1], parts[2], source, partial)
+        )
+        return await self.feed([given])
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         because = None if error is None else redact(str(error))
@@ -202,7 +235,9 @@ class RemoteRun:
         return await self.send(steering.rejection(to, why, who))
 
     async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Receipt:
-        return await self.send(steering.telling(self._blank, facts, retract, who))
+        retract = list(retract) if isinstance(retract, Iterator) else retract
+        told = await self._checked(lambda: steering.telling(self._blank, facts, retract, who))
+        return await self.send(told)
 
     async def cancel(self, reason: str = "cancelled", who: str = "") -> Receipt:
         return await self.send(Cancel(0, reason, who=who))
@@ -212,6 +247,25 @@ class RemoteRun:
 
     async def unpause(self, who: str = "") -> Receipt:
         return await self.send(Unpause(0, who))
+
+    async def upgrade(
+        self,
+        program: Program | PathArg,
+        *,
+        restart: Iterable[str] = (),
+        drop: Iterable[str] = (),
+        dry_run: bool = False,
+        who: str = "",
+    ) -> Receipt:
+        """As `Agent.upgrade`. The workers must have the functions that the new program calls."""
+        given = upgrade_to(program, restart, drop, who)
+        return await (self.try_upgrade(given) if dry_run else self.send(given))
+
+    async def try_upgrade(self, given: Upgrade) -> Receipt:
+        """On a copy of the run."""
+        run = (await self.copy()).run_state.run
+        records = rehearse(run, steering.addressed(run, steering.signed(given), run.now))
+        return Receipt("rehearsed", not run.ended, list(map(plain_record, records)))
 
     async def feedback(
         self, rating: float, comment: str = "", who: str = "", about: int | None = None
@@ -224,9 +278,8 @@ class RemoteRun:
         If no worker answers, it is checked here and queued in the history.
         """
         if isinstance(letter, str):
-            letter = self.observation(
-                send=[(letter, value)], source=f"human:{steering.person(who)}"
-            )
+            values, sent_by = [(letter, value)], f"human:{steering.person(who)}"
+            letter = await self._checked(lambda: self.observation(send=values, source=sent_by))
         letter = replace(steering.signed(letter), at=PRESENT)
         id, sent = os.urandom(8).hex(), time.time_ns() // 1000
         pages = []

@@ -99,7 +99,8 @@ class WorkflowState:
         run = self.run
         place = run.now, run.cycle, run.status, run.next_wake
         ending = run.ending and (clipped(run.ending.because), run.ending.fault)
-        return Standing(*place, ending, run.idle, run.only_people, self.records)
+        upgrades = run.upgraded.sources.number if run.upgraded else 0
+        return Standing(*place, ending, run.idle, run.only_people, self.records, upgrades)
 
     def page(self, first: int, previous: str | None) -> Page:
         starts = self._starts

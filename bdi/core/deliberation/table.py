@@ -13,7 +13,7 @@ from experts.rules.relation import Relation
 from lang.ir import agents
 from lang.values import Row, Value, show_term
 from plans.clock import Timer
-from plans.compiling.code import PlanCode
+from plans.compiling.code import RETIRED, PlanCode
 from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
@@ -317,7 +317,13 @@ class PlanInstance(Intention):
     @property
     def parts(self) -> tuple[int, str, Row, str, Row]:
         """The first parts of every record about it."""
-        return self.id, self.plan.name, self.args, self.goal.kind.name, self.goal.args
+        return (
+            self.id,
+            self.plan.name.rstrip(RETIRED),
+            self.args,
+            self.goal.kind.name,
+            self.goal.args,
+        )
 
 
 def instance_of(intention: Intention) -> PlanInstance:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 
+from bdi.hosts.agent import Program
 from bdi.hosts.live.streams import RecordStream
+from bdi.hosts.program import load
 from bdi.protocol.output_names import OutputName
+from bdi.storage.journal.errors import PathArg
 from bdi.support.callbacks import check
 
 if TYPE_CHECKING:
@@ -34,7 +37,7 @@ class LiveAgent:
         self._agent = agent = host.agent
         self.id: str = agent.id
         self.journal: Path | None = agent.journal
-        self.program, self.run = agent.program, agent.run
+        self.run = agent.run
         self.query, self.holds, self.truth = agent.query, agent.holds, agent.truth
         self.why, self.state = agent.why, agent.state
 
@@ -99,6 +102,24 @@ class LiveAgent:
     async def unpause(self, who: str = "") -> Step:
         return await self._take(self._agent.unpause, who)
 
+    async def upgrade(
+        self,
+        program: Program | PathArg,
+        *,
+        restart: Iterable[str] = (),
+        drop: Iterable[str] = (),
+        dry_run: bool = False,
+        actions: Mapping[str, Callable[..., Any]] | None = None,
+        who: str = "",
+    ) -> Step:
+        if not isinstance(program, Program):  # a mistake in it is no failure of the host
+            program = load(program, self._agent.header.agent)
+        return await self._take(
+            lambda: self._agent.upgrade(
+                program, restart=restart, drop=drop, dry_run=dry_run, actions=actions, who=who
+            )
+        )
+
     async def reset(self) -> Step:
         return await self._take(self._agent.reset)
 
@@ -132,6 +153,10 @@ class LiveAgent:
     async def wait(self) -> None:
         """Wait until the run has ended, or has been detached."""
         await self._host.until(lambda: self._host.stopped)
+
+    @property
+    def program(self) -> Program:
+        return self._agent.program
 
     @property
     def now(self) -> float:

@@ -20,13 +20,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from bdi.core import unit_after
 from bdi.hosts.dispatch import model_service
 from bdi.hosts.live.calls import Caller
 from bdi.hosts.live.commits import GroupCommit
 from bdi.hosts.live.jobs import JobQueue
 from bdi.hosts.live.late import LateCallbacks
 from bdi.hosts.live.streams import RecordStream
-from bdi.protocol.inputs import Cancel, InputError, Pause
+from bdi.protocol.inputs import Cancel, InputError, Pause, Upgrade
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import CancelRecord
@@ -117,7 +118,8 @@ class LiveHost:
         self._tasks = tasks
         self._late.attach(tasks)
         self._caller = Caller(driver.actions, tasks, self._threads, wake)
-        self._models = model_service(run, driver.host, driver.header.tenant, wake)
+        self._models = model_service(run.compiled.unit, driver.host, driver.header.tenant, wake)
+        driver.releaser.before_upgrade.append(self._prepare_upgrade)
         driver.releaser.deferred = self._commits is not None
         driver.wake_with(wake)
         # What a resume owes: its calls first, and only the asks that were open before it.
@@ -127,6 +129,18 @@ class LiveHost:
             self._owed = [(calls, []) for calls, _ in self._owed]
         for calls, records in self._owed:
             self._dispatch([call for call in calls if call.id in run.calls], records)
+
+    def _prepare_upgrade(self, given: Upgrade) -> Callable[[], None]:
+        driver = self._driver
+        unit = unit_after(driver.run.compiled.unit, given)
+        models = self._models or model_service(
+            unit, driver.host, driver.header.tenant, self.jobs.wake
+        )
+
+        def follow() -> None:
+            self._models = models
+
+        return follow
 
     def _dispatch(self, calls: list[CallView], records: list[Record]) -> None:
         """Called after each step, once it is on disk."""

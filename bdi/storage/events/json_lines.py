@@ -31,6 +31,7 @@ from bdi.protocol.inputs import (
     Target,
     Tick,
     Unpause,
+    Upgrade,
 )
 from bdi.storage.events.entries import Entry, Expect, LineError
 from bdi.storage.events.scanner import parse_facts
@@ -54,6 +55,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "bind": (BindOutputs, "outputs"),
     "refused": (RefusedWrite, "what"),
     "calendar": (Calendar, "date"),
+    "upgrade": (Upgrade, "entry"),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
     "downtime": (Downtime, ""),
@@ -192,6 +194,8 @@ def _other(at: int, kind: str, fields: dict[str, Any]) -> Entry:
             given[name] = msgspec.convert(item, types[name])
         except msgspec.ValidationError as error:
             raise InputError(f'bad "{kind if name == first else name}": {error}') from None
+    if form is Upgrade and "sources" not in given:
+        raise InputError('"upgrade" needs "sources": the text of each file, by its name')
     return form(at, **given)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bdi.core import validator_of
-from bdi.protocol.inputs import InputError
+from bdi.core import unit_after, validator_of
+from bdi.protocol.inputs import InputError, Upgrade
 from bdi.storage.events.entries import Entry, Expect, LineError, located
 from bdi.storage.events.expectations import Expectations
 from bdi.storage.events.lines import parse_line, starts_like_event
@@ -36,6 +36,11 @@ class LineReader:
         self._validator = validator_of(unit)
         self._expectations = Expectations(unit)
 
+    def follow(self, unit: Unit) -> None:
+        """The lines from here on are for that program."""
+        if unit is not self._validator.unit:
+            self._validator, self._expectations = validator_of(unit), Expectations(unit)
+
     def read(self, line: str) -> Entry | None:
         """The next line's entry, if it has one. Raises an InputError that names the line."""
         self.number += 1
@@ -56,6 +61,8 @@ class LineReader:
             )
         if isinstance(entry, Expect):
             self._expectations.check(entry.text)
+        elif isinstance(entry, Upgrade):
+            self.follow(unit_after(self._validator.unit, entry))
         else:
             self._validator.conform(entry)
         self.at = entry.at

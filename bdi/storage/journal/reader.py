@@ -78,7 +78,7 @@ class Journal:
 
     @cached_property
     def checked(self) -> Checked:
-        """The run's program, checked again from the source in the journal."""
+        """The program that the run began with, checked again from the source in the journal."""
         try:
             checked = from_sources(self.header.entry, self.header.sources)
             checked.unit(self.header.agent)

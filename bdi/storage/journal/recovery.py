@@ -44,7 +44,10 @@ class Rebuild:
         step: int | None = None,
         at: int | None = None,
     ) -> None:
-        """Start no later than `step` and the time `at`, where they are given."""
+        """Start no later than `step` and the time `at`, where they are given.
+
+        `compiled` stands for the program that the run began with.
+        """
         self.journal = journal
         self.compiled = compiled or Compiled(journal.checked.unit(journal.header.agent))
         self.run = Run(self.compiled, seed=journal.header.seed, limits=journal.limits)
@@ -128,7 +131,7 @@ def state_at(path: PathArg, at: float | None = None) -> Moment:
         run = rebuild.advance(at=until)
         if tick := rebuild.last_tick(until):
             run.step(tick)
-        return Moment(run, journal.checked, journal.header)
+        return Moment(run, (run.upgraded or journal).checked, journal.header)
 
 
 @dataclass

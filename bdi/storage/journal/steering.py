@@ -21,9 +21,11 @@ from bdi.protocol.inputs import (
     Observe,
     Operation,
     Target,
+    Upgrade,
     plain,
 )
 from bdi.storage.journal.format import calendar_time
+from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND, show_term
 
 PersonInput = Decide | Observe | Cancel | Feedback | Operation
@@ -76,6 +78,16 @@ def telling(run: Run, facts: Iterable[Any], retract: Iterable[Any], who: str) ->
 
 def sending(input: str, value: Any, who: str) -> Observe:
     return Observe(0, send=((input, value),), source=f"human:{person(who)}")
+
+
+def upgrading(
+    checked: Checked, file: str | None, restart: Iterable[str], drop: Iterable[str], who: str
+) -> Upgrade:
+    if not (isinstance(restart, Iterable) and isinstance(drop, Iterable)):
+        raise InputError("restart and drop are lists of names")
+    lists = [(names,) if isinstance(names, str) else tuple(names) for names in (restart, drop)]
+    sources = {plain(name): plain(text) for name, text in checked.sources.items()}
+    return Upgrade(0, plain(checked.entry), sources, file, lists[0], lists[1], who)
 
 
 def signed(given: PersonInput) -> PersonInput:

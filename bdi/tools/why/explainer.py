@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from bdi.core import MemberView, Observer, Run
 from bdi.protocol.inputs import InputError
@@ -55,7 +56,7 @@ class Explainer:
     def __init__(self, run: Run, checked: Checked) -> None:
         self.run = run
         self.checked = checked
-        self._solvers: dict[str, Solver] = {}
+        self._solvers: WeakKeyDictionary[MemberView, Solver] = WeakKeyDictionary()
 
     def why(self, text: str, agent: str | None = None) -> Explanation:
         """In a system, with no agent named, each member that knows the names answers."""
@@ -111,9 +112,9 @@ class Explainer:
         return list(members.values()) if agent is None else [members[agent]]
 
     def solver(self, member: MemberView) -> Solver:
-        if member.label not in self._solvers:
-            self._solvers[member.label] = member.solver(format_time)
-        return self._solvers[member.label]
+        if member not in self._solvers:
+            self._solvers[member] = member.solver(format_time)
+        return self._solvers[member]
 
     def grounds(self, member: MemberView) -> Grounds:
         return Grounds(self.run, member, self.solver(member))

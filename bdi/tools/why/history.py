@@ -190,7 +190,7 @@ def _explain(
     snapshots, reached = journal.snapshots(), -1
     for step in sorted(wanted):
         if reached < 0 or any(reached < number < step for number in snapshots):
-            rebuild = Rebuild(journal, run.compiled, step=step - 1)
+            rebuild = Rebuild(journal, run.first, step=step - 1)
             Explainer(rebuild.run, journal.checked).watch(note, _PROVABLE)
             steps = rebuild.steps()
         while rebuild.step < step:

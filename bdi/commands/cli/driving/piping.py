@@ -68,6 +68,8 @@ class PipeReader:
     def take(self, line: str, play: Callable[[Entry, str, int], None]) -> None:
         reader, problem = self._reader, None
         before = reader.at
+        if self._setup.agent is not None:
+            reader.follow(self._setup.agent.run.compiled.unit)
         try:
             if (entry := reader.read(line)) is None:
                 return

@@ -21,7 +21,7 @@ from bdi.tools.view.document import PICK_A_PART
 from bdi.tools.view.recording.facts import Facts
 from bdi.tools.view.recording.goals import Intentions
 from bdi.tools.view.recording.proofs import PROOFS, Proofs, ProofSource
-from bdi.tools.view.recording.sources import highlighted
+from bdi.tools.view.recording.sources import file_shown, highlighted
 from bdi.tools.view.recording.trace import Trace
 from bdi.tools.view.recording.tracks import differences
 from bdi.tools.view.recording.traffic import Traffic
@@ -30,6 +30,7 @@ from lang.loader import Checked
 MAX_FRAMES = 2_000_000
 
 MakeExplainer = Callable[[Run, Checked], ProofSource]
+_Parts = tuple[Facts, Intentions, Traffic]
 
 
 def record(
@@ -74,19 +75,38 @@ class PageRecorder(Observer):
         self._seen = 0  # of this step's records
         self._proofs = Proofs(run, explainer(run, journal.checked), proofs, steps)
         self._trace = Trace(run, self._proofs)
-        self._agents = {
-            member.label: (
-                Facts(run, member, self._proofs),
-                Intentions(member),
-                Traffic(run, member),
-            )
-            for member in run.members.values()
-        }
-        for label, (facts, intentions, _) in self._agents.items():
-            run.add_observer(facts, label)
-            run.add_observer(intentions, label)
+        self._agents: dict[str, _Parts] = {}
+        self._former: list[tuple[str, _Parts]] = []  # members that an upgrade has removed
+        self._sources: dict[str, str] = {}
+        self.program_changed()
         self._frame((), afresh=True)
         run.add_observer(self)
+
+    def program_changed(self) -> None:
+        run, frame, before = self._run, len(self._times), self._agents
+        self._agents, self._new_program = {}, True
+        for member in run.members.values():
+            if parts := before.pop(member.label, None):
+                for part in parts:
+                    part.follow(member, frame)
+            else:
+                parts = (
+                    Facts(run, member, self._proofs),
+                    Intentions(run, member),
+                    Traffic(run, member),
+                )
+                run.add_observer(parts[0], member.label)
+                run.add_observer(parts[1], member.label)
+            self._agents[member.label] = parts
+        for label, parts in before.items():
+            run.remove_observer(parts[0])
+            run.remove_observer(parts[1])
+            for part in parts:
+                part.close(frame)
+            self._former.append((label, parts))
+        self._trace.follow(run)
+        sources = (run.upgraded or self._journal).checked.sources
+        self._sources |= {file_shown(run, name): text for name, text in sources.items()}
 
     def cycle_ended(self) -> None:
         records = self._run.records
@@ -101,6 +121,7 @@ class PageRecorder(Observer):
 
     def _frame(self, records: Sequence[Record], afresh: bool = False) -> None:
         run, frame = self._run, len(self._times)
+        afresh, self._new_program = afresh or self._new_program, False
         _check_length(frame)
         self._times.append(run.now)
         self._cycles.append(run.cycle)
@@ -110,7 +131,8 @@ class PageRecorder(Observer):
             if record.agent in self._agents:
                 facts, intentions, traffic = self._agents[record.agent]
                 if isinstance(record, (BelieveRecord, ForgetRecord)):
-                    facts.touch(record.belief, record.args)
+                    if not afresh:  # then all is looked at, and this may be another program's
+                        facts.touch(record.belief, record.args)
                 else:
                     intentions.note(record)
                     traffic.note(record)
@@ -141,10 +163,10 @@ class PageRecorder(Observer):
             },
             "agents": [
                 {"name": name} | facts.result() | intentions.result() | traffic.result()
-                for name, (facts, intentions, traffic) in self._agents.items()
+                for name, (facts, intentions, traffic) in (*self._agents.items(), *self._former)
             ],
             "trace": self._trace.result(),
             "exchanges": self._trace.exchanges,
             "proofs": self._proofs.kept,
-            "sources": {name: highlighted(text) for name, text in header.sources.items()},
+            "sources": {name: highlighted(text) for name, text in self._sources.items()},
         }

@@ -8,8 +8,10 @@ from typing import Any
 
 from bdi.core import MemberView, Observer, Run
 from bdi.tools.view.recording.proofs import Proofs
+from bdi.tools.view.recording.sources import place_shown
 from bdi.tools.view.recording.tracks import Track
 from lang.ir import agents
+from lang.ir.logic import Span
 from lang.ir.processes import Column
 from lang.types import NUMBERS
 from lang.values import Row, show
@@ -31,16 +33,34 @@ def column_data(column: Column) -> dict[str, Any]:
 
 class Facts(Observer):
     def __init__(self, run: Run, member: MemberView, proofs: Proofs) -> None:
-        self._run, self._member, self._proofs = run, member, proofs
+        self._run, self._proofs = run, proofs
+        self._relations: dict[str, _Facts] = {}
+        self._former: list[_Facts] = []  # of relations that an upgrade has changed or removed
+        self._trusts: dict[str, float] = {}
+        self.follow(member, 0)
+
+    def follow(self, member: MemberView, frame: int) -> None:
+        """From that frame on it is this member's program."""
+        self._member, before = member, self._relations
         self._relations = {
-            name: _Facts(member, each) for name, each in member.agent.relations.items()
+            name: _Facts(member, each, place_shown(self._run, each.span))
+            for name, each in member.agent.relations.items()
         }
+        for name, each in before.items():
+            if name in self._relations and self._relations[name].columns == each.columns:
+                self._relations[name].track = each.track
+            else:
+                each.track.close(frame)
+                self._former.append(each)
         self._touched: set[Fact] = set()
         self._resting_on: dict[Fact, set[Fact]] = {}
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
-        self._trusts: dict[str, float] = {}
         self._derived = {law.head.relation for law in member.agent.laws}
         self._derived |= {name for name, each in member.agent.relations.items() if each.computed}
+
+    def close(self, frame: int) -> None:
+        for each in self._relations.values():
+            each.track.close(frame)
 
     def touch(self, name: str, row: Row) -> None:
         self._touched.add((name, row))
@@ -110,7 +130,7 @@ class Facts(Observer):
 
     def result(self) -> dict[str, Any]:
         return {
-            "relations": [each.result() for each in self._relations.values()],
+            "relations": [each.result() for each in (*self._relations.values(), *self._former)],
             "trusts": self._trusts,
         }
 
@@ -118,8 +138,9 @@ class Facts(Observer):
 class _Facts:
     """Those of one relation. `earlier` has the time and cycle of a write before the span began."""
 
-    def __init__(self, member: MemberView, declared: agents.RelationSchema) -> None:
-        self._declared = declared
+    def __init__(self, member: MemberView, declared: agents.RelationSchema, place: Span) -> None:
+        self._declared, self._place = declared, place
+        self.columns = [column_data(column) for column in declared.columns]
         self.rows = member.rows(declared.name)
         self.asserted = member.asserted(declared.name)
         values = map(str, range(len(declared.columns)))
@@ -130,7 +151,7 @@ class _Facts:
         return {
             "name": declared.name,
             "declared": declared.declared,
-            "place": declared.span,
-            "columns": [column_data(column) for column in declared.columns],
+            "place": self._place,
+            "columns": self.columns,
             "spans": self.track.result(),
         }

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from bdi.core import Key, MemberView, Observer
+from bdi.core import Key, MemberView, Observer, Run
 from bdi.protocol.record import Record
 from bdi.protocol.records import IntentionRecord, ReleaseRecord, StuckRecord
+from bdi.tools.view.recording.sources import place_shown
 from bdi.tools.view.recording.tracks import Track
 
 ABOUT_A_PLAN = frozenset({"start", "done", "fail", "abort", "suspend", "resume", "interrupt"})
@@ -16,8 +17,8 @@ _PLAN = ("id", "text", "goal", "state", "resources")
 
 
 class Intentions(Observer):
-    def __init__(self, member: MemberView) -> None:
-        self._member = member
+    def __init__(self, run: Run, member: MemberView) -> None:
+        self._run, self._member = run, member
         self._focus: Track[None] = Track(["name"])
         self._goals: Track[Key] = Track(_GOAL)
         self._plans: Track[int] = Track(_PLAN)
@@ -25,6 +26,15 @@ class Intentions(Observer):
         self._touched_goals: set[Key] = set()
         self._touched_plans: set[int] = set()
         self._obeying: set[int] = set()
+
+    def follow(self, member: MemberView, frame: int) -> None:
+        self._member = member
+        self._touched_goals.clear()
+        self._goals.close(frame)  # their arguments may be of other types now
+
+    def close(self, frame: int) -> None:
+        for track in (self._focus, self._goals, self._plans, self._places):
+            track.close(frame)
 
     def goals_reviewed(self, agent: str, goals: Collection[Key]) -> None:
         self._touched_goals.update(goals)
@@ -74,7 +84,8 @@ class Intentions(Observer):
                     self._obeying.add(id)
                 item = self._member.describe_plan(id)
                 self._plans.set(id, tuple(item[field] for field in _PLAN), frame)
-                self._places.set(id, (id, item["tasks"]), frame)
+                tasks = [t | {"span": place_shown(self._run, t["span"])} for t in item["tasks"]]
+                self._places.set(id, (id, tasks), frame)
             else:
                 self._plans.set(id, None, frame)
                 self._places.set(id, None, frame)

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from bdi.core import MemberView, Run
 from bdi.protocol.record import Record
+from bdi.tools.view.recording.sources import file_shown
 from experts.proofs.nodes import ProofNode, breadth_first
 from experts.proofs.solving import Solver
 from lang.values import Row
@@ -64,6 +65,8 @@ class Proofs:
         dearer = max(solver.work - before - WORK, 0) / WORK
         self._left[subject] = left - min(dearer, self.allowance / _FEWEST), then
         nodes = explanation.as_dict(most=NODES)["nodes"]
+        for node in nodes if self._run.upgraded else ():
+            node["file"] = node.get("file") and file_shown(self._run, node["file"])
         shown = ("kind", "text", "note", "holds", "model", "children", "more", "file", "line")
         self.kept.append(
             {

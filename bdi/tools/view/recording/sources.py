@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
+from bdi.core import Run
 from lang.highlight import BdiLexer
+from lang.ir.logic import Span
 
 _COLOURS = (
     (Comment, "comment"),
@@ -26,3 +29,12 @@ def highlighted(text: str) -> list[list[tuple[str, str]]]:
                 lines.append([])
             lines[-1].append((colour, piece))
     return lines
+
+
+def file_shown(run: Run, file: str) -> str:
+    """The page keeps every program that the run has had, so each needs a name of its own."""
+    return file if run.upgraded is None else f"{file} (upgrade {run.upgraded.sources.number})"
+
+
+def place_shown(run: Run, span: Span) -> Span:
+    return span if run.upgraded is None else replace(span, file=file_shown(run, span.file))

@@ -23,18 +23,22 @@ class Trace:
     def __init__(self, run: Run, proofs: Proofs) -> None:
         self.exchanges: list[dict[str, Any]] = []
         self._proofs = proofs
-        self._members = {member.label: member for member in run.members.values()}
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
         self._proved: dict[int, int] = {}  # by the identity of a record of this cycle
         self._exchange_of: dict[int, int] = {}  # by the id of a request
+        self.follow(run)
+        proofs.explainer.watch_all(self._commanded)
+
+    def follow(self, run: Run) -> None:
+        """At the start, and after each upgrade."""
+        self._members = {member.label: member for member in run.members.values()}
         self._gauges = {
             (member.label, name)
             for member in run.members.values()
             for name, relation in member.agent.relations.items()
             if any(c.latest and c.type.base in (INT, FLOAT) for c in relation.columns)
         }
-        proofs.explainer.watch_all(self._commanded)
 
     def _commanded(self, record: Record, explain: Callable[[], Proof]) -> None:
         fields = record.fields
@@ -54,7 +58,7 @@ class Trace:
         if isinstance(record, (BelieveRecord, ForgetRecord)) and self._is_reading(record):
             return
         text, fields = record.text, record.fields
-        notes = dict.fromkeys(fields.get(name) for name in _NOTES)
+        notes = dict.fromkeys([*(fields.get(name) for name in _NOTES), *fields.get("notes", ())])
         note = " · ".join(each for each in notes if each and f"({each})" not in text)
         plan = record.id if isinstance(record, IntentionRecord) and kind in ABOUT_A_PLAN else None
         proof = self._proved.pop(id(record), None)

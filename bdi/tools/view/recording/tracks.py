@@ -33,6 +33,10 @@ class Track(Generic[Key]):
             self._lengths.append(0)
             self._values.append(value)
 
+    def close(self, frame: int) -> None:
+        for key in list(self.open):
+            self.set(key, None, frame)
+
     def result(self) -> dict[str, list[Any]]:
         columns = {
             name: [value[i] for value in self._values] for i, name in enumerate(self._fields)

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from bdi.core import MemberView, Run
 from bdi.protocol.record import Record
 from bdi.protocol.records import ActionRecord, CancelRecord, OutputRecord
 from bdi.tools.view.recording.facts import column_data
+from bdi.tools.view.recording.sources import place_shown
 from bdi.tools.view.recording.tracks import Track
+from lang.ir.agents import Port
 from lang.ir.processes import Column
 from lang.values import Value, show, show_term
 
@@ -16,17 +20,24 @@ from lang.values import Value, show, show_term
 class Traffic:
     def __init__(self, run: Run, member: MemberView) -> None:
         self._run = run
-        self._member = member
-        self._ports = {
-            name: port for name, port in member.agent.ports.items() if port.kind == "output"
-        }
-        self._outputs: dict[str, Track[None]] = {
-            name: Track(["source", "0"]) for name in self._ports
-        }
+        self._ports: dict[str, Port] = {}  # of every program so far
+        self._outputs: dict[str, Track[None]] = {}
+        self.follow(member, 0)
         self._calls: Track[int] = Track(["id", "text", "pending", "deadline"])
         self._spent: Track[None] = Track(list(member.spent))
         self._written: dict[str, tuple[str, Value]] = {}
         self._touched_calls: set[int] = set()
+
+    def follow(self, member: MemberView, frame: int) -> None:
+        self._member = member
+        for name, port in member.agent.ports.items():
+            if port.kind == "output":
+                self._ports[name] = replace(port, span=place_shown(self._run, port.span))
+                self._outputs.setdefault(name, Track(["source", "0"]))
+
+    def close(self, frame: int) -> None:
+        for track in (self._calls, *self._outputs.values()):
+            track.close(frame)
 
     def note(self, record: Record) -> None:
         if isinstance(record, OutputRecord):

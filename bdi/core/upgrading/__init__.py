@@ -1,0 +1,1 @@
+"""Changing a run's program in one step. `step` says how it works."""
