@@ -42,7 +42,6 @@ class Run:
     ) -> None:
         self.first, self._chooser = compiled, chooser
         self.seed = seed
-        self.zones = compiled.unit.zones
         self.limits = limits or Limits()
         self._observers, self._queries = Observers(), Queries()
         self.query, self.holds = self._queries.query, self._queries.holds
@@ -53,7 +52,7 @@ class Run:
         """For the core alone: begins again under that program, for a snapshot to be restored."""
         self.compiled = compiled
         self.upgraded = compiled if isinstance(compiled, Upgraded) else None
-        self.validator = compiled.validator
+        self.validator, self.zones = compiled.validator, compiled.unit.zones
         shared = Shared(compiled.unit, self.seed, self.limits, self._chooser)
         members = Members(compiled.agents, shared)
         self.internals = Stepper(members, shared)
