@@ -13,13 +13,14 @@ from plans.running.snapshot import tasks_of
 # other is passed on as it is, and must read back the same, or the upgrade is refused.
 KNOWN = {
     "RunSnapshot": "version now rung cycle instant steps ids episode started ending ended "
-    "cancelled outputs interpreters paused bound_outputs calendar program",
+    "cancelled outputs interpreters paused bound_outputs shared_requests calendar program",
     "AgentSnapshot": "beliefs ages goals plans consultations rewards credit spent draws breached "
     "windows",
     "GoalsSnapshot": "goals instances focus changed urgent inputs started draws",
     "GoalSnapshot": "name args own desired orphaned own_priority order adopted fulfilled stuck "
     "proposal draw aside unmet failures retries",
-    "InstanceSnapshot": "id goal plan args rule resources state holds current unchanged lenders",
+    "InstanceSnapshot": "id goal plan args rule resources state holds current unchanged lenders "
+    "kept restores",
     "PlansState": "tasks offers",
     "TaskState": "intention role place parent frames outside depth scopes handlers blocked "
     "listening value failure yields began grace protected due",
