@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bdi.core import Limits, UpgradeRefused
     from bdi.hosts.agent import Agent, Program
     from bdi.hosts.mail import Receipt, approve, cancel, feedback, pause, reject, tell, unpause
+    from bdi.hosts.outcome import Outcome
     from bdi.hosts.program import load, loads, resume
     from bdi.hosts.sending import send, upgrade
     from bdi.hosts.step import Step
@@ -40,6 +41,7 @@ else:
             "bdi.services.actions": "CallInfo current_call",
             "bdi.hosts.agent": "Agent Program",
             "bdi.hosts.program": "load loads resume",
+            "bdi.hosts.outcome": "Outcome",
             "bdi.hosts.step": "Step",
             "bdi.protocol.inputs": "Bad InputError",
             "bdi.protocol.record": "Record",
@@ -69,7 +71,8 @@ else:
 
 __all__ = [
     "Agent", "Bad", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits",
-    "Memory", "OpenCall", "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
+    "Memory", "OpenCall", "Outcome",
+    "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
     "Step", "UpgradeRefused", "approve", "cancel", "compact", "current_call", "export_feedback",
     "feedback", "fork", "load", "loads", "pause", "reject", "replay", "resume", "send", "status",
     "tell", "unpause", "upgrade",

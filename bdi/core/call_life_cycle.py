@@ -5,6 +5,9 @@ that comes while its plan is suspended is kept until that plan's next turn. An a
 its `requires` and the budget again, and may be refused. Only a pending or a sent call is open,
 which means that a host can see it; a response to one that was cancelled is late.
 
+A call may need two decisions under its one id: first the user's confirmation, then an approval.
+A decision that changes the arguments undoes the other, which is asked for again.
+
 Only `Call.change` moves a call on, and only as `TRANSITIONS` allows.
 """
 
@@ -35,6 +38,7 @@ class CallEvent(Enum):
 TRANSITIONS: dict[CallState, dict[CallEvent, CallState]] = {
     CallState.MADE: {CallEvent.ASK_APPROVAL: CallState.PENDING, CallEvent.SEND: CallState.SENT},
     CallState.PENDING: {
+        CallEvent.ASK_APPROVAL: CallState.PENDING,
         CallEvent.KEEP: CallState.KEPT,
         CallEvent.SEND: CallState.SENT,
         CallEvent.REJECT: CallState.CLOSED,
@@ -43,6 +47,7 @@ TRANSITIONS: dict[CallState, dict[CallEvent, CallState]] = {
         CallEvent.CANCEL: CallState.CLOSED,
     },
     CallState.KEPT: {
+        CallEvent.ASK_APPROVAL: CallState.PENDING,
         CallEvent.SEND: CallState.SENT,
         CallEvent.REFUSE: CallState.CLOSED,
         CallEvent.CANCEL: CallState.CLOSED,

@@ -8,10 +8,12 @@ from typing import Any, Protocol
 
 from bdi.core.budget import Budget
 from bdi.core.call_life_cycle import TRANSITIONS, CallEvent, CallState
+from bdi.core.consequences import Consequences
 from bdi.core.deliberation.table import instance_of
-from bdi.core.gates import Gates
+from bdi.core.gates import Gates, Refusal
 from bdi.core.outstanding import Outstanding
 from bdi.core.recorder import Recorder
+from bdi.protocol.gate_records import ConfirmRecord
 from bdi.protocol.inputs import Decide
 from bdi.protocol.records import CallRecord, CancelRecord, DecideRecord, PendingRecord, ResultRecord
 from lang.emit.fitting import fit
@@ -35,15 +37,18 @@ _RESTORED = {stored: state for state, stored in _STORED.items()}
 
 
 class CallOwner(Protocol):
-    task: Task
-
+    @property
+    def task(self) -> Task | None: ...  # an attempt has none
     @property
     def suspended(self) -> bool: ...
     def settle(self, value: Value, error: str | None) -> None: ...
 
 
 class Call:
-    __slots__ = ("action", "args", "calls", "id", "name", "owner", "source", "state", "timer")
+    __slots__ = (
+        "action", "approved", "args", "calls", "confirmed", "id", "name", "owner", "reasons",
+        "source", "state", "timer", "was_sent",
+    )  # fmt: skip
 
     def __init__(
         self, calls: Calls, id: int, action: Action, args: Row, source: str, owner: CallOwner
@@ -57,10 +62,16 @@ class Call:
         self.owner = owner
         self.state = CallState.MADE
         self.timer: Timer | None = None
+        self.confirmed = self.approved = self.was_sent = False
+        self.reasons: tuple[str, ...] = ()  # if it is refused after a decision
 
     @property
     def pending(self) -> bool:
         return self.state is CallState.PENDING
+
+    @property
+    def confirming(self) -> bool:
+        return self.pending and self.action.confirmation and not self.confirmed
 
     @property
     def deadline(self) -> int | None:
@@ -72,7 +83,8 @@ class Call:
 
     @property
     def plan_id(self) -> int:
-        return instance_of(self.owner.task.intention).id
+        task = self.owner.task
+        return 0 if task is None else instance_of(task.intention).id
 
     def change(self, event: CallEvent, seconds: float | None = None) -> None:
         """`seconds` is how long it may stay in its new state."""
@@ -80,6 +92,7 @@ class Call:
 
     def enter(self, state: CallState, delay: int | None) -> None:
         table, was_kept, self.state = self.calls.open, self.state is CallState.KEPT, state
+        self.was_sent |= state is CallState.SENT
         self.expire_in(delay)
         if state is CallState.KEPT or state is CallState.CLOSED:
             table.pop(self.id, None)
@@ -100,14 +113,29 @@ class Call:
     def send(self) -> None:
         self.change(CallEvent.SEND, self.action.timeout)
         self.calls.recorder.record(CallRecord, self.id, self.action.name, self.args, self.source)
+        self.calls.consequences.note_call(self.action, self.args, self.id)
+
+    def ask_for_decision(self) -> None:
+        self.change(CallEvent.ASK_APPROVAL, self.action.within)
+        about, record = (self.id, self.action.name, self.args), self.calls.recorder.record
+        deadline = None if self.deadline is None else self.deadline / SECOND
+        record(PendingRecord, *about, self.source, deadline)
+        if self.confirming:
+            record(ConfirmRecord, *about)
 
     def reply(self, value: Value, error: str | None) -> None:
         self.calls.recorder.record(ResultRecord, self.id, self.action.name, self.args, value, error)
+        if error is None and self.action.gives:
+            self.calls.consequences.give(self.action, self.args, value)
         self._close(CallEvent.REPLY, value, error)
 
     def decide(self, decision: Decide) -> None:
         edited = decision.args is not None and decision.args != self.args
         self.args = self.args if decision.args is None else decision.args
+        if self.confirming:
+            self.confirmed, self.approved = True, self.approved and not edited
+        else:
+            self.approved, self.confirmed = True, self.confirmed and not edited
         word = "edited" if edited else "approved" if decision.approve else "rejected"
         self._decided(word, decision.why, decision.who, decision.when)
         if not decision.approve:
@@ -123,11 +151,20 @@ class Call:
             self._send_approved()
 
     def _send_approved(self) -> None:
+        gates, about = self.calls.gates, (self.action, self.args, self.source)
         try:
-            self.calls.gates.require(self.action, self.args, self.source)
-            self.calls.reserve()
+            gates.require(*about)
+            waits = (self.action.confirmation and not self.confirmed) or (
+                not self.approved and gates.needs_approval(*about)
+            )
+            if not waits:
+                self.calls.reserve()
         except Fault as fault:
+            self.reasons = fault.reasons if isinstance(fault, Refusal) else ()
             self._close(CallEvent.REFUSE, None, str(fault))
+            return
+        if waits:
+            self.ask_for_decision()
         else:
             self.send()
 
@@ -154,7 +191,8 @@ class Call:
 
     def snapshot(self) -> Row:
         left = None if self.timer is None else self.timer.left
-        return self.id, self.action.name, self.args, self.source, _STORED[self.state], left
+        state = self.id, self.action.name, self.args, self.source, _STORED[self.state], left
+        return (*state, self.confirmed, self.approved) if self.action.confirmation else state
 
 
 class Calls:
@@ -163,13 +201,14 @@ class Calls:
     def __init__(
         self,
         gates: Gates,
+        consequences: Consequences,
         budget: Budget,
         recorder: Recorder,
         open: Outstanding[Call],
         cancelled: dict[int, tuple[str, Row]],
     ) -> None:
         self.gates, self.recorder, self.progress = gates, recorder, recorder.progress
-        self.open = open
+        self.consequences, self.open = consequences, open
         self._budget, self._cancelled = budget, cancelled
 
     def make(self, name: str, args: Row, source: str, owner: CallOwner) -> Call:
@@ -179,14 +218,12 @@ class Calls:
         if any(param.type.narrowed or param.type.structured for param in action.params):
             args = fit(name, action.params, args)
         self.gates.require(action, args, source)
-        needs_approval = self.gates.needs_approval(action, args, source)
-        if not needs_approval:
+        waits = self.gates.needs_approval(action, args, source) or action.confirmation
+        if not waits:
             self.reserve()
         call = Call(self, self.progress.next_id(), action, args, source, owner)
-        if needs_approval:
-            call.change(CallEvent.ASK_APPROVAL, action.within)
-            deadline = None if call.deadline is None else call.deadline / SECOND
-            self.recorder.record(PendingRecord, call.id, name, args, source, deadline)
+        if waits:
+            call.ask_for_decision()
         else:
             call.send()
         return call
@@ -207,8 +244,9 @@ class Calls:
             del self._cancelled[next(iter(self._cancelled))]
 
     def restore(self, data: Any, owner: CallOwner) -> Call:
-        id, name, args, source, stored, left = data
+        id, name, args, source, stored, left, *decided = data
         call = Call(self, id, self.gates.actions[name], args, source, owner)
+        call.confirmed, call.approved = decided or (False, stored == "kept")
         call.enter(_RESTORED[stored], left)
         return call
 

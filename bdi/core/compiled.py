@@ -11,7 +11,7 @@ from lang.analysis.outputs import interlocks
 from lang.emit.expressions import Emitter
 from lang.emit.lowering import Lowering
 from lang.emit.source import ModuleSource
-from lang.ir.agents import CheckedAgent, Unit
+from lang.ir.agents import RESULT, CheckedAgent, Unit
 from lang.ir.walk import declared_types
 from plans.compiling.compiler import compile_plans
 
@@ -30,6 +30,7 @@ class CompiledAgent:
 
         source = ModuleSource()
         self.gates: dict[tuple[str, str], str] = {}  # (action, which condition) -> function
+        self.givers: dict[tuple[str, int], str] = {}  # (action, which `gives`) -> function
         for name, action in agent.actions.items():
             params = [param.name for param in action.params]
             for which, cond in (("requires", action.requires), ("approval", action.approval)):
@@ -38,6 +39,14 @@ class CompiledAgent:
                     self.gates[name, which] = source.define(
                         source.variables(params), [f"return {test}"]
                     )
+            for number, given in enumerate(action.gives):
+                names = [*params, RESULT if action.result else "@no result"]
+                emit, when = Emitter(source), self.lowering.condition(given.when)
+                row = emit.row(arg and self.lowering.expression(arg) for arg in given.atom.args)
+                rows = emit.solutions(row, when, set(names))
+                self.givers[name, number] = source.define(
+                    source.variables(names), [f"return {rows}"]
+                )
         self.gate_module = source.compile()
 
         needs = (*self.plans.module.needs, *self.gate_module.needs)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from experts.rules.ruleset import Rule
 from lang.analysis.outputs import interlocks
 from lang.ir.agents import CheckedAgent, Clause, GoalSchema
+from lang.ir.called import is_called
 from lang.ir.logic import And, Atom, Cond, Const, Expr, Not, Pattern, Var
 from lang.ir.walk import free
 from lang.types import INT
@@ -30,7 +31,7 @@ def asserted_in(agent: CheckedAgent) -> dict[str, str]:
     return {
         name: part(name, "asserted") if name in derived else name
         for name, relation in agent.relations.items()
-        if relation.declared
+        if relation.declared or is_called(name)
     }
 
 

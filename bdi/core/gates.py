@@ -1,39 +1,42 @@
-"""The conditions that every call meets, a plan's or a model's: `requires` and `approval`."""
+"""The conditions that every call meets, whoever makes it: `requires` and `approval`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from bdi.core.compiled import CompiledAgent
 from bdi.core.recorder import Recorder
 from bdi.protocol.records import RefuseRecord
-from experts.rules.engine import Engine
 from lang.emit.structures import is_missing
 from lang.ir.agents import Action
 from lang.values import Fault, Row, show_term
+
+UNEXPLAINED = "what it requires does not hold"
+
+
+class Refusal(Fault):
+    """Its text is what the caller is told. `reasons` has one for each `requires` that fails."""
+
+    reasons: tuple[str, ...] = ()
 
 
 class Gates:
     def __init__(
         self,
-        compiled: CompiledAgent,
-        engine: Engine,
+        actions: Mapping[str, Action],
+        tests: Mapping[tuple[str, str], Callable[..., Any]],
         settle: Callable[[], None],
         recorder: Recorder,
-        explain: Callable[[str, Row], str] | None,
+        explain: Callable[[Action, Row], tuple[str, ...]] | None,
     ) -> None:
-        """`explain` says what a refused call lacks. The first edition has none."""
-        self.actions = compiled.agent.actions
-        functions = compiled.gate_module.link(engine.link_query)
-        self._tests = {key: functions[name] for key, name in compiled.gates.items()}
+        """`explain` says why a call is refused. The first edition has none."""
+        self.actions, self._tests = actions, tests
         self._settle, self._recorder, self._explain = settle, recorder, explain
 
     def require(self, action: Action, args: Row, source: str) -> None:
-        """Records a refusal, and raises it as a Fault."""
+        """Records a refusal, and raises it."""
         if action.requires is not None and not self._holds(action, "requires", args, source):
-            explain = self._explain
-            why = explain(action.name, args) if explain else "what it requires does not hold"
-            raise self._refusal(action, args, source, why)
+            raise self._refusal(action, args, source, self._unmet(action, args) or (UNEXPLAINED,))
 
     def needs_approval(self, action: Action, args: Row, source: str) -> bool:
         return action.approval is not None and self._holds(action, "approval", args, source)
@@ -45,10 +48,18 @@ class Gates:
         except Fault as fault:
             if not is_missing(fault):
                 raise
-            raise self._refusal(action, args, source, str(fault)) from None
+            worded = which == "requires" and action.gives_reasons
+            reasons = self._unmet(action, args) if worded else ()
+            raise self._refusal(action, args, source, reasons or (str(fault),)) from None
 
-    def _refusal(self, action: Action, args: Row, source: str, why: str) -> Fault:
+    def _unmet(self, action: Action, args: Row) -> tuple[str, ...]:
+        return self._explain(action, args) if self._explain else ()
+
+    def _refusal(self, action: Action, args: Row, source: str, reasons: tuple[str, ...]) -> Refusal:
+        why = "; ".join(reasons)
         self._recorder.record(RefuseRecord, f"call {show_term(action.name, args)}", source, why)
-        # Plans compare the reason with "refused", so only a model is told more.
-        is_told = self._explain is not None and source.startswith("model:")
-        return Fault(f"refused: {why}" if is_told else "refused")
+        # Plans compare the reason with "refused", so one is told more only if its author gave more.
+        is_told = action.gives_reasons or source.startswith("model:")
+        refusal = Refusal(f"refused: {why}" if is_told and self._explain else "refused")
+        refusal.reasons = reasons
+        return refusal

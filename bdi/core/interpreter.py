@@ -9,12 +9,14 @@ from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
+from bdi.core.attempts import Attempts
 from bdi.core.beliefs import Beliefs
 from bdi.core.budget import Budget
 from bdi.core.calls import Calls, CallWait
 from bdi.core.choices import Choices
 from bdi.core.compiled import CompiledAgent
 from bdi.core.conclusions import BREACH, NEVER, part
+from bdi.core.consequences import Consequences
 from bdi.core.deliberation.deliberator import Deliberator
 from bdi.core.deliberation.goals import Goals
 from bdi.core.deliberation.introspection import Introspection
@@ -41,6 +43,7 @@ from bdi.protocol.records import (
 )
 from experts.rules.engine import Engine, LimitPassed
 from experts.rules.relation import Relation
+from lang.ir.agents import Action
 from lang.ir.outputs import fixed_keys, sent_relation
 from lang.library.numbers import DRAW_BITS
 from lang.values import Fault, Row, Value, micros, show, show_term
@@ -106,8 +109,8 @@ class Interpreter:
         if requests is not None:
             requests.members.append((self.label, self.goals))
         self._refusals: Refusals | None = None
-        gates = Gates(compiled, engine, settle, recorder, None if first_edition else self._lacking)
-        self.calls = Calls(gates, self.budget, recorder, shared.calls, shared.cancelled)
+        self.calls = self._open_calls(shared, first_edition)
+        self.attempts = Attempts(self.calls, shared.outcomes)
         self._choices = Choices(shared.chooser, self.goals, recorder) if shared.chooser else None
         self._ports = self._open_ports(shared.image)
         if self._choices is not None:
@@ -118,6 +121,16 @@ class Interpreter:
         self.introspection = Introspection(self.goals, engine.relations)
         self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
         self.consultations: Consultations | None = self._consult(shared) if agent.prompts else None
+
+    def _open_calls(self, shared: Shared, first_edition: bool) -> Calls:
+        compiled, recorder = self.compiled, self.recorder
+        functions = compiled.gate_module.link(self.engine.link_query)
+        tests = {key: functions[name] for key, name in compiled.gates.items()}
+        givers = {key: functions[name] for key, name in compiled.givers.items()}
+        explain = None if first_edition else self._lacking
+        gates = Gates(self.agent.actions, tests, self.settle, recorder, explain)
+        consequences = Consequences(self.beliefs, givers, self.settle)
+        return Calls(gates, consequences, self.budget, recorder, shared.calls, shared.cancelled)
 
     def _open_ports(self, image: OutputImage) -> dict[str, object]:
         scheduler, resources, clock = self.scheduler, self.goals.resources, self._progress.clock
@@ -153,7 +166,7 @@ class Interpreter:
         context = AskContext(*parts, self.rows, self.goals.propose, self.scheduler.resume)
         return Consultations(self.compiled, context, self.budget, edition(shared.limits))
 
-    def _lacking(self, action: str, args: Row) -> str:
+    def _lacking(self, action: Action, args: Row) -> tuple[str, ...]:
         from bdi.core.refusals import Refusals
 
         self._refusals = self._refusals or Refusals(self.beliefs, self.engine)
@@ -297,6 +310,7 @@ class Interpreter:
         self.beliefs.clear()
         if self.windows is not None:
             self.windows.clear()
+        self.attempts.clear()
         self.goals.clear()
         self.introspection.clear()
         self.learning.given = self.breached = frozenset()

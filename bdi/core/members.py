@@ -78,6 +78,7 @@ class Members:
                 if goal.plan is not None:
                     member.goals.abort(goal, "Cancelled", because)
             member.introspection.update()
+            member.attempts.cancel_all(because)
 
     def abort_retired(self) -> None:
         """Those that an upgrade has restarted while the run was down."""

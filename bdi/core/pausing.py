@@ -58,6 +58,8 @@ def unpause(members: Members, shared: Shared, given: Unpause) -> None:
         progress.paused = None
         shared.recorder.record(UnpauseRecord, given.who, given.when)
         look_again(members)
+        for member in members.all:
+            member.attempts.send_kept()
 
 
 def look_again(members: Members) -> None:

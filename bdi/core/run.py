@@ -20,6 +20,7 @@ from bdi.core.stepper import Stepper
 from bdi.core.upgrading.programs import Upgraded
 from bdi.core.upgrading.step import upgrade
 from bdi.core.views import AskView, CallView, ClockView, OpenView
+from bdi.protocol.gate_records import OutcomeRecord
 from bdi.protocol.inputs import Downtime, Input, Observe, Tick, Upgrade
 from bdi.protocol.output_names import OutputName
 from bdi.protocol.record import Record
@@ -60,6 +61,7 @@ class Run:
         self.clock: ClockView = shared.progress.clock
         self.calls: OpenView[CallView] = shared.calls
         self.asks: OpenView[AskView] = shared.asks
+        self.outcomes: Mapping[int, OutcomeRecord] = shared.outcomes  # of the latest attempts
         self.outputs: Mapping[OutputName, Value] = shared.image.last  # the last value of each
         self.bound_outputs: Set[OutputName] = shared.image.bound
         self.image = shared.image.frozen  # call it for the values as they are now
@@ -112,6 +114,10 @@ class Run:
     def remove_observer(self, observer: Observer) -> None:
         """At any time, even from one of its hooks."""
         self._observers.remove(observer)
+
+    def is_attempting(self, id: int) -> bool:
+        """Whether the call with this id is an attempt that has no outcome yet."""
+        return any(id in member.attempts for member in self.internals.members.all)
 
     @property
     def now(self) -> int:

@@ -16,6 +16,7 @@ from bdi.core.progress import RunProgress
 from bdi.core.recorder import Recorder
 from bdi.core.step_meter import StepMeter
 from bdi.core.tells import PendingTells
+from bdi.protocol.gate_records import OutcomeRecord
 from bdi.protocol.record import Record
 from lang.ir.agents import Unit
 from lang.values import Row
@@ -36,6 +37,7 @@ class Shared:
         self.calls: Outstanding[Call] = Outstanding(aged_by_id=True)
         self.asks: Outstanding[OpenAsk] = Outstanding(aged_by_id=False)
         self.cancelled: dict[int, tuple[str, Row]] = {}  # calls and asks that may be answered late
+        self.outcomes: dict[int, OutcomeRecord] = {}  # of the latest attempts
         self.image = OutputImage()
         self.tells = PendingTells(unit.absent)
         self.requests = SharedRequests(unit.shared, self.progress) if unit.shared else None

@@ -45,6 +45,7 @@ class AgentSnapshot(NamedTuple):
     draws: int = 0  # an older snapshot has none
     breached: Row = ()  # the assumptions that do not hold
     windows: Row = ()
+    attempts: Row = ()
 
 
 class RunSnapshot(NamedTuple):
@@ -105,6 +106,7 @@ def _snapshot_interpreter(interpreter: Interpreter) -> AgentSnapshot:
         interpreter.draws,
         tuple(sorted(interpreter.breached)),
         windows=() if interpreter.windows is None else interpreter.windows.snapshot(),
+        attempts=interpreter.attempts.snapshot(),
     )
 
 
@@ -157,6 +159,7 @@ def _restore_interpreter(interpreter: Interpreter, state: AgentSnapshot) -> None
     if interpreter.consultations is not None and state.consultations is not None:
         interpreter.consultations.restore(state.consultations)
     plans.restore(interpreter.scheduler, list(interpreter.goals.instances.values()), state.plans)
+    interpreter.attempts.restore(state.attempts)
     interpreter.learning.given = frozenset(state.rewards)
     interpreter.learning.credit.clear()
     interpreter.learning.credit.update(state.credit)

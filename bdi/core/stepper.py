@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from bdi.core import pausing
+from bdi.core.attempts import refuse_attempt
 from bdi.core.interlocks import Interlocks
 from bdi.core.members import Members
 from bdi.core.progress import Ending
@@ -16,6 +17,7 @@ from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
 from bdi.core.signals import scans
 from bdi.protocol.inputs import (
+    Attempt,
     Calendar,
     Cancel,
     Input,
@@ -190,6 +192,8 @@ class Stepper:
                 members.owner_of(name).recorder.changes += 1
         elif isinstance(given, Calendar):
             self._set_date(given)
+        elif isinstance(given, Attempt):
+            self._attempt(given)
         elif isinstance(given, Cancel):
             self.end(given.reason, given.fault, given.who, given.when)
         elif isinstance(given, Pause):
@@ -201,6 +205,13 @@ class Stepper:
             self.shared.recorder.record(RefuseRecord, given.what, source, given.because)
         else:
             respond(self.shared, given)
+
+    def _attempt(self, given: Attempt) -> None:
+        if given.malformed:
+            refuse_attempt(self.shared.recorder, given.action, (), given.malformed)
+        else:
+            member = self.members.owner_of(given.action)
+            member.attempts.make(given.action.rpartition(".")[2], tuple(given.args))
 
     def reset(self) -> None:
         """Plans are aborted, but their handlers get only this instant."""

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
+from bdi.core.arguments import read_call
 from bdi.core.signals import sifting
 from bdi.core.signals.local_time import parse_date
 from bdi.protocol import inputs
@@ -164,6 +165,8 @@ class InputValidator:
                 cut = bool(given.truncated) or len(text or "") < len(given.text or "")
                 given = replace(given, to=self._ask(given.to), text=text, truncated=cut, **spent)
                 return _with_texts(replace(given, retry=bool(given.retry)), "error", "model")
+            case inputs.Attempt():
+                return self._attempt(given)
             case inputs.Recall():
                 return inputs.Recall(
                     given.at, self._ask(given.to), tuple(map(_text, given.memories))
@@ -196,6 +199,17 @@ class InputValidator:
                 given = replace(given, rating=coerce(given.rating, FLOAT, "a rating"), about=about)
                 return _with_texts(given, "comment", "who", "when")
         return given
+
+    def _attempt(self, given: inputs.Attempt) -> inputs.Attempt:
+        """What a model got wrong is no error of the host's: it is taken, and refused."""
+        name = _text(given.action)[:80] if isinstance(given.action, str) else "?"
+        if given.malformed:
+            return inputs.Attempt(given.at, name, (), _text(given.malformed))
+        try:
+            name, action = self.actions.find(given.action)
+            return inputs.Attempt(given.at, name, read_call(action, given.args))
+        except (InputError, Fault) as error:
+            return inputs.Attempt(given.at, name, (), _text(str(error)))
 
     def _scan(self, given: inputs.Scan) -> inputs.Scan:
         find = self.beliefs.find

@@ -48,9 +48,11 @@ class CallView(Protocol):
     @property
     def pending(self) -> bool: ...  # it waits for a person; otherwise it has been sent
     @property
+    def confirming(self) -> bool: ...  # it is pending, and that person is the user
+    @property
     def deadline(self) -> int | None: ...
     @property
-    def plan_id(self) -> int: ...
+    def plan_id(self) -> int: ...  # 0 for an attempt
 
 
 class AskView(Protocol):

@@ -16,10 +16,12 @@ from bdi.hosts.dates import StartDate, first_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
+from bdi.hosts.outcome import Outcome, outcome_by_id, outcome_in
 from bdi.hosts.outputs import binding, image_of, write_order
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import (
     Answer,
+    Attempt,
     Credit,
     Feedback,
     Input,
@@ -104,8 +106,8 @@ class Program:
 class Agent:
     """One run of a program, for one thread at a time. `Program.start` and `bdi.resume` make it.
 
-    Every method that brings an input returns the Step it led to. Bad input raises InputError
-    and changes nothing.
+    Every method that brings an input returns the Step it led to, but `attempt`. Bad input raises
+    InputError and changes nothing.
     """
 
     def __init__(self, program: Program, driver: Driver, journal: PathArg | None) -> None:
@@ -192,6 +194,13 @@ class Agent:
             driver.work(driver.poll)
         return self.poll()
 
+    def attempt(self, action: str, args: Any = None) -> Outcome:
+        """Offer a call to the gate, as a model's. If it passes, the action is called.
+
+        `args` are a dict, a list, or the JSON text of one. What does not fit is refused.
+        """
+        return outcome_in(self.run, self.feed(Attempt(self.present(), action, args)).raw)
+
     def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         """Give the result of a call whose action has no function, or with `error` fail it."""
         because = None if error is None else redact(str(plain(error)))
@@ -267,6 +276,10 @@ class Agent:
         return self.feed(Reset(self.present()))
 
     # Questions
+
+    def outcome(self, id: int) -> Outcome:
+        """How an attempt that was pending stands now."""
+        return outcome_by_id(self.run, id)
 
     @property
     def id(self) -> str:

@@ -216,9 +216,20 @@ class Calendar(Timed, tag=21, frozen=True):
     offsets: dict[str, Offsets] = {}
 
 
+class Attempt(Timed, tag=40, frozen=True):
+    """A call offered from outside. `args` are by name, in order, or JSON text of either.
+
+    Admission puts them in order; or, if the name or they do not fit, says why in `malformed`.
+    """
+
+    action: str
+    args: Any = ()
+    malformed: str = ""
+
+
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause | Upgrade
 Input = (
     Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
-    | Calendar
+    | Calendar | Attempt
 )  # fmt: skip

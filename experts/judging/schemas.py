@@ -63,8 +63,8 @@ class _Schemas(types.TypeVisitor[Schema]):
         return any_of([kind.item.accept(self), {"type": "null"}])
 
     def visit_record(self, kind: types.RecordType) -> Schema:
-        fields = {f.name: _described(f.type.accept(self), f.doc) for f in kind.fields}
-        return _described(object_schema(fields), kind.doc)
+        fields = {f.name: described(f.type.accept(self), f.doc) for f in kind.fields}
+        return described(object_schema(fields), kind.doc)
 
     def visit_nothing(self, kind: types.NothingType) -> Schema:
         return {"type": "null"}
@@ -73,7 +73,7 @@ class _Schemas(types.TypeVisitor[Schema]):
         return dict(TEXT)
 
 
-def _described(schema: Schema, doc: str) -> Schema:
+def described(schema: Schema, doc: str) -> Schema:
     return schema | {"description": doc} if doc else schema
 
 

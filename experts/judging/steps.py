@@ -10,7 +10,7 @@ from msgspec import Struct
 from experts.judging.columns import clip, columns_schema, read_arguments, sketch
 from experts.judging.extraction import Malformed
 from experts.judging.schemas import TEXT, Schema, any_of, object_schema, type_sketch, word_schema
-from lang.ir.agents import CheckedAgent, Prompt
+from lang.ir.agents import Action, CheckedAgent, Prompt
 from lang.types import Type
 from lang.values import Row, show
 
@@ -68,6 +68,12 @@ def _gives(kind: Type) -> str:
     return type_sketch(kind) if kind.structured else str(kind)
 
 
+def _notes(action: Action) -> str:
+    docs = zip(action.params, action.param_docs, strict=True)
+    notes = [action.about, *(f"{param.name}: {doc}" for param, doc in docs if doc)]
+    return f" -- {' '.join(' '.join(notes).split())}" if any(notes) else ""
+
+
 class ToolForm:
     def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self._tools = {name: agent.actions[name] for name in prompt.tools}
@@ -91,6 +97,7 @@ class ToolForm:
         return [
             f'{{"tool": {show(name)}, "args": {sketch(action.params)}}}'
             + (f" gives {_gives(action.result)}" if action.result else "")
+            + _notes(action)
             for name, action in self._tools.items()
         ]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from experts.proofs.solving import Env
 from lang.ir import logic
+from lang.ir.called import as_written
 from lang.ir.logic import Cond, Expr, Pattern
 from lang.types import RecordType
 from lang.values import NONE, Value, plain, show
@@ -45,7 +46,7 @@ class Phrases:
     def condition(self, cond: Cond, within: int = 0) -> str:
         match cond:
             case logic.Atom(relation, args):
-                return self.term(relation, args)
+                return self.term(relation, tuple(as_written(relation, args)))
             case logic.Test(expr):
                 return self.expression(expr, within)
             case logic.Exists():

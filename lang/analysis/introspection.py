@@ -57,6 +57,7 @@ def _conditions(agent: CheckedAgent) -> Iterator[Logic]:
     yield from (rule.when for rule in agent.drives)
     for action in agent.actions.values():
         yield from filter(None, (action.requires, action.approval))
+        yield from (part for given in action.gives for part in (given.atom, given.when))
     for step in (step for plan in agent.plans.values() for step in all_steps(plan)):
         if isinstance(step, (p.Await, p.For)):
             yield step.query.cond

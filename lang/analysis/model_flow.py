@@ -25,7 +25,7 @@ from lang.types import CHANNEL
 Place = tuple[object, ...]  # an agent's name, a kind of place, and which one
 
 _MODEL: Place = ("", "model")
-_WRITERS = ("model", "plan", "agent", "law")
+_WRITERS = ("model", "plan", "agent", "action", "law")
 
 
 def influenced(unit: Unit) -> dict[str, set[str]]:
@@ -165,6 +165,11 @@ class _Flow:
             self._link(
                 [_MODEL], *((name, "relation", s.atom.relation, "model") for s in prompt.slots)
             )
+        for action in agent.actions.values():
+            # Arguments have passed the gate and results are the host's, but `when` reads beliefs.
+            for given in action.gives:
+                sources = self._values((name, "gives"), given.when, *given.atom.args)
+                self._link(sources, (name, "relation", given.atom.relation, "action"))
         for law in agent.laws:
             sources = self._values((name, "law"), law.body, *law.head.args)
             self._link(sources, (name, "relation", law.head.relation, "law"))

@@ -11,7 +11,7 @@ from lang.analysis.introspection import check_introspection
 from lang.analysis.lint import lint
 from lang.analysis.outputs import check_drives
 from lang.analysis.strata import check_attending, check_strata
-from lang.check import beliefs, host, settings
+from lang.check import actions, beliefs, host, settings
 from lang.check.calendar import declare_calendar
 from lang.check.constants import columns_of
 from lang.check.context import Context, report_twice
@@ -62,7 +62,7 @@ class AgentChecker:
         declarations.define(context, args)
         beliefs.declare_beliefs(context, declarations)
         host.declare_ports(context, declarations)
-        host.declare_actions(context, declarations)
+        actions.declare_actions(context, declarations)
         self.initial_focus = settings.declare_foci(context, declarations)
         self.plans = declarations.named("plan")
         for plan, node in self.plans.items():
@@ -132,7 +132,7 @@ class AgentChecker:
         beliefs.define_refutes(context, declarations)
         facts, axioms = beliefs.lower_facts(context, declarations)
         laws = beliefs.lower_laws(context, declarations) + axioms
-        host.guard_actions(context, declarations)
+        actions.guard_actions(context, declarations)
         goals = goal_checker.lower()
         plans = {name: lower_plan(context, node) for name, node in self.plans.items()}
         plans |= self.program.free_plans_for(declarations)

@@ -16,25 +16,24 @@ CLAUSES = (
     "when", "because", "cite", "expires", "safe", "priority", "reachable", "worth", "uses", "retry",
     "after", "initially", "requires", "approval", "within", "idempotent", "repeatable", "timeout",
     "restore", "keeps",
-    *PROMPT_CLAUSES,
+    "about", "gives", "confirmation", "closes", *PROMPT_CLAUSES,
 )  # fmt: skip
 _WRITTEN = {
     "when": "when` or `while",
     "reachable": "reachable by",
     "approval": "needs approval",
+    "confirmation": "needs confirmation",
     "revise": "revise all",
 }
 _REPEATABLE = (
-    "uses",
-    "requires",
-    "given",
-    "answer",
-    "optional",
-    "judged",
-    "proposes",
-    "tools",
+    "uses", "requires", "gives", "given", "answer", "optional", "judged", "proposes", "tools",
     "keeps",
-)
+)  # fmt: skip
+_IN_ACTIONS = {
+    "because": "put one right after the `requires` that it explains",
+    "cite": "put one right after the `requires` that it is the authority for",
+    "when": "put one right after a `gives`; a condition for the call itself is a `requires`",
+}
 _MISSING = {
     "because": ("has no `because`", 'add `because "…"`: the reason goes in the journal'),
     "when": ("has no condition", "add `when` and a condition"),
@@ -50,7 +49,9 @@ def clauses_of(
     found: dict[str, Node] = {}
     for clause in node.all(*CLAUSES):
         word = f"`{_WRITTEN.get(clause.kind, clause.kind)}`"
-        if clause.kind not in allowed:
+        if node.kind == "action" and clause.kind in _IN_ACTIONS:
+            context.report.error(clause.span, f"{word} is out of place", _IN_ACTIONS[clause.kind])
+        elif clause.kind not in allowed:
             options = [f"`{_WRITTEN.get(kind, kind)}`" for kind in allowed]
             advice = f"it may have {either(options)}" if options else "remove it"
             context.report.error(clause.span, f"`{node.kind}` cannot have {word}", advice)

@@ -16,6 +16,7 @@ from lang.check.sent import Ranging, columns_read, ranging_keys, sent_condition
 from lang.check.typing_rules import convert, describe, fits, widest
 from lang.diagnostics import either, quote
 from lang.ir import logic
+from lang.ir.called import called_relation
 from lang.ir.introspection import INTENDING, WORDS, state_relation
 from lang.ir.logic import Aggregate, And, Atom, Cond, Const, Expr, Not, Pattern, Test, Var
 from lang.ir.outputs import sent_relation
@@ -34,7 +35,7 @@ from lang.types import (
     Type,
 )
 
-SOURCES = ("fact", "sensor", "human", "plan", "agent", "model")
+SOURCES = ("fact", "sensor", "human", "plan", "agent", "model", "action")
 
 
 class Conditions(Aggregates):
@@ -98,6 +99,9 @@ class Conditions(Aggregates):
         if node.kind == "sent":
             with self.context.quietly():
                 return list(zip(node.parts[0].args, columns_read(self.context, node), strict=True))
+        if node.kind == "called":
+            with self.context.quietly():
+                return list(zip(node.parts[0].args, self._called_columns(node), strict=True))
         if node.kind == "held":
             return [pair for part in conjuncts(node.parts[1]) for pair in self.matched(part, scope)]
         if node.kind == "sourced":
@@ -153,6 +157,8 @@ class Conditions(Aggregates):
                 return logic.Attending(self.focus(node.parts[0]))
             case "intending" | "running":
                 return self._state(node, scope)
+            case "called":
+                return self._called(node, scope)
             case "held" | "sourced" | "sent":
                 return self._atomic(node, scope)
             case "NAME" if self._is_proposed(node, scope):
@@ -227,6 +233,23 @@ class Conditions(Aggregates):
 
     def _state_columns(self, node: Node) -> Columns:
         return self.context.signature(node.parts[0], "goal" if node.kind == INTENDING else "plan")
+
+    def _called(self, node: Node, scope: Scope) -> Cond:
+        extra: list[tuple[Var, Cond]] = []
+        args = self.pattern(node.parts[0], self._called_columns(node), scope, extra)
+        atom = Atom(called_relation(node.name), (*args, self._wildcard(INT)), node.span)
+        tests = (test for _, test in extra)
+        return exists([var for var, _ in extra], And((atom, *tests))) if extra else atom
+
+    def _called_columns(self, node: Node) -> Columns:
+        context, term = self.context, node.parts[0]
+        action = context.actions.get(term.name)
+        if action is None:
+            context.unknown(term, "action", context.actions, f"declare it: `action {term.name}…`")
+        elif called_relation(term.name) not in context.relations:
+            message = f"the calls of {quote(term.name)} are not remembered"
+            self.report.error(node.span, message, "only those that a rule reads with `called` are")
+        return context.columns_for(term, action.params if action else None)
 
     def focus(self, node: Node) -> str:
         if node.name not in self.context.foci:

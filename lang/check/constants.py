@@ -139,7 +139,7 @@ def within_limits(context: Context, kind: Type, node: Node) -> Type:
 
 
 def column_name(column: Node) -> Node:
-    return column.parts[-2]
+    return column.all("NAME")[0]
 
 
 def columns_of(context: Context, declaration: Node) -> Columns:
@@ -157,5 +157,9 @@ def column_of(context: Context, node: Node, owner: str) -> Column:
     latest = node.find("latest")
     if latest and owner not in ("belief", "def"):
         context.report.error(latest.span, "only a belief's column can be `latest`", "remove it")
-    kind = type_of(context, node.parts[-1], may_be_channel=owner == "plan")
+    description = node.find("description")
+    if description and owner != "action":
+        message = "only an action's parameter can have a description"
+        context.report.error(description.span, message, "make it a comment, after `--`")
+    kind = type_of(context, node.parts[-2 if description else -1], may_be_channel=owner == "plan")
     return Column(column_name(node).name, kind, latest is not None)

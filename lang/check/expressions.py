@@ -34,7 +34,9 @@ from lang.types import (
 )
 from lang.values import INT_MAX, MAX_TEXT, show
 
-_RELATIONAL = ("sourced", "held", "refuted", "unknown", "attending", "intending", "running")
+_RELATIONAL = (
+    "sourced", "held", "refuted", "unknown", "attending", "intending", "running", "called",
+)  # fmt: skip
 
 
 def sought(node: Node) -> tuple[Node, ...]:

@@ -129,8 +129,27 @@ class Drive(Struct, frozen=True):
     span: Span
 
 
+class Requirement(Struct, frozen=True):
+    """One `requires`, whose variables the action's others share. `because` sees the parameters."""
+
+    cond: Cond
+    because: Expr | None
+    cite: str
+    span: Span
+
+
+RESULT = "result"
+
+
+class GivenFact(Struct, frozen=True):
+    """A term of `gives`, believed for each solution of `when`. Both also see `RESULT`."""
+
+    atom: Atom
+    when: Cond
+
+
 class Action(Struct, frozen=True):
-    """`requires` and `approval` see the parameters as bound variables."""
+    """Its conditions see the parameters as bound variables. `requires` is all `requirements`."""
 
     name: str
     params: tuple[Column, ...]
@@ -142,6 +161,16 @@ class Action(Struct, frozen=True):
     repeatable: bool
     timeout: float | None
     span: Span
+    about: str = ""
+    param_docs: tuple[str, ...] = ()  # one for each parameter
+    requirements: tuple[Requirement, ...] = ()
+    gives: tuple[GivenFact, ...] = ()
+    confirmation: bool = False
+    closes: bool = False
+
+    @property
+    def gives_reasons(self) -> bool:
+        return any(each.because is not None or each.cite for each in self.requirements)
 
 
 class Expert(Struct, frozen=True):

@@ -20,6 +20,7 @@ _CONDITIONS = _VALUES | {
     "attending",
     "intending",
     "running",
+    "called",
     "B",
 }
 _DESCRIBED = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lang.ir.agents import Clause, GoalSchema, Intend
+from lang.ir.called import is_called
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Const, Var
 from lang.ir.outputs import output_read_by
@@ -29,6 +30,10 @@ def unfollowed(xref: CrossReference) -> str | None:
         return "the prover does not follow `restore`"
     if any(r.kept for goal in agent.goals.values() for i in goal.intends for r in i.uses):
         return "the prover does not follow `keeps`"
+    if any(map(is_called, agent.relations)) or any(
+        action.gives or action.confirmation for action in agent.actions.values()
+    ):
+        return "the search does not follow `gives`, `called` or `needs confirmation`"
     experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]
     laws = (*agent.laws, *(law for expert in experts for law in expert.laws))
     clauses = (*agent.nevers, *(each for found in agent.refutes.values() for each in found))

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 
@@ -20,9 +20,12 @@ from bdi.support.callbacks import check
 if TYPE_CHECKING:
     from bdi.core import Ending
     from bdi.hosts.live.host import LiveHost
+    from bdi.hosts.outcome import Outcome
     from bdi.hosts.step import Step
     from bdi.storage.journal.steering import Address
     from bdi.tools.status import OpenCall
+
+T = TypeVar("T")
 
 
 class LiveAgent:
@@ -74,6 +77,27 @@ class LiveAgent:
         job = functools.partial(self._agent.step, None, sense, retract, send, source, partial)
         return self._host.jobs.put(job, timeout)
 
+    async def attempt(self, action: str, args: Any = None) -> Outcome:
+        """Offer a call to the gate, and wait for its result, but never for a person.
+
+        If this is cancelled after the gate has let the call through, the call goes on.
+        """
+        first = await self._take(self._agent.attempt, action, args)
+        return first if first.id is None else await self.outcome(first.id)
+
+    async def outcome(self, id: int) -> Outcome:
+        """How an attempt stands, once its action is not under way."""
+        agent = self._agent
+        found = agent.outcome(id)
+
+        def settled() -> bool:
+            nonlocal found
+            found = agent.outcome(id)
+            return found.awaits != "result" or not agent.actions.function(self.run.calls[id])
+
+        await self._host.until(settled)
+        return await self._host.do(lambda: found)  # by then its step is committed
+
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         return await self._take(self._agent.reply, to, value, error)
 
@@ -123,7 +147,7 @@ class LiveAgent:
     async def reset(self) -> Step:
         return await self._take(self._agent.reset)
 
-    async def _take(self, method: Callable[..., Step], *args: Any) -> Step:
+    async def _take(self, method: Callable[..., T], *args: Any) -> T:
         """If this is cancelled, the input was not taken."""
         await anyio.lowlevel.checkpoint_if_cancelled()
         step = await self._host.do(functools.partial(method, *args))

@@ -11,6 +11,7 @@ import msgspec
 
 from bdi.protocol.inputs import (
     Answer,
+    Attempt,
     BadReading,
     BindOutputs,
     Calendar,
@@ -45,6 +46,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "answer": (Answer, "to"),
     "approve": (Decide, "to"),
     "reject": (Decide, "to"),
+    "attempt": (Attempt, "action"),
     "recall": (Recall, "to"),
     "expect": (Expect, "text"),
     "cancel": (Cancel, "reason"),

@@ -10,6 +10,7 @@ import msgspec
 
 from bdi.protocol.inputs import (
     Answer,
+    Attempt,
     BadReading,
     Calendar,
     Cancel,
@@ -190,6 +191,10 @@ def _reject(at: int, scanner: Scanner) -> Decide:
     return Decide(at, to, False, why=why, who=_person(scanner))
 
 
+def _attempt(at: int, scanner: Scanner) -> Attempt:
+    return Attempt(at, scanner.name("an action"), scanner.arguments() or ())
+
+
 def _cancel(at: int, scanner: Scanner) -> Cancel:
     reason = scanner.string("the reason") if scanner.at_string() else "cancelled"
     return Cancel(at, reason, who=_person(scanner))
@@ -239,6 +244,7 @@ def _expect(at: int, line: str, start: int) -> Expect:
 _OBSERVATIONS = ("sense", "retract", "send", "bad", "partial", "steady")
 _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "reply": _reply,
+    "attempt": _attempt,
     "approve": _approve,
     "reject": _reject,
     "cancel": _cancel,
