@@ -102,6 +102,17 @@ class MemberView:
         scheduler, instances = self._interpreter.scheduler, self._goals.instances.values()
         return [TaskView(task, scheduler) for each in instances for task in tasks_of(each)]
 
+    @property
+    def turn(self) -> TaskView | None:
+        """The task that is taking its turn, as an observer may ask in the middle of a cycle."""
+        scheduler = self._interpreter.scheduler
+        return None if scheduler.turn is None else TaskView(scheduler.turn, scheduler)
+
+    def last_writer(self, output: str, keys: Row) -> tuple[PlanView | None, str]:
+        """The plan that wrote or lost the output, and for a safe value the reason, if known."""
+        _, plan, because = self._interpreter.outputs[output].senders.get(keys, (None, None, ""))
+        return plan, because
+
     def queued(self, input: str) -> tuple[int, int]:
         """How many messages wait at an input, and how many tasks."""
         inlet = self._interpreter.scheduler.inlets[input]

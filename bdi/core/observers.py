@@ -10,8 +10,11 @@ from bdi.core.deliberation.table import instance_of
 from bdi.core.interpreter import Interpreter
 from bdi.core.stepper import Stepper
 from bdi.protocol.record import Record
-from lang.values import Row
+from lang.ir.logic import Cond, Span
+from lang.values import Row, Value
+from plans.running.guards import Condition
 from plans.running.ports import Channel
+from plans.running.scheduler import Scheduler
 from plans.running.tasks import Task
 
 
@@ -52,6 +55,9 @@ class Observer:
 
     def plans_reacting(self, agent: str, ids: Collection[int]) -> None:
         """Tasks of these plans are about to take their turns."""
+
+    def await_ended(self, agent: str, cond: Cond, values: dict[str, Value], span: Span) -> None:
+        """The task whose turn it is goes on, since `cond` holds for the values that it brought."""
 
     def channel_used(self, agent: str, channel: str, task: int) -> None:
         """The task with that number is taking a value from a channel."""
@@ -121,6 +127,12 @@ def _tell_taker(tell: Callable[[int], None], task: Task) -> None:
     tell(task.order)
 
 
+def _tell_await(tell: Callable[..., None], scheduler: Scheduler, guard: Condition) -> None:
+    watch = scheduler.code.watches[guard.opening.watch]
+    values = {var.name: value for var, value in zip(watch.key, guard.operand, strict=True)}
+    tell(watch.cond, values, scheduler.labels[guard.opening.landing].span)
+
+
 def _connect(member: Interpreter, hook: str, tell: Callable[..., None]) -> None:
     agent, scheduler = member.label, member.scheduler
     match hook:
@@ -142,6 +154,8 @@ def _connect(member: Interpreter, hook: str, tell: Callable[..., None]) -> None:
             scheduler.before_react.append(
                 lambda tasks: tell(agent, [instance_of(task.intention).id for task in tasks])
             )
+        case "await_ended":
+            scheduler.on_condition.append(partial(_tell_await, partial(tell, agent), scheduler))
         case "channel_used":
             for name, inlet in scheduler.inlets.items():
                 if isinstance(inlet, Channel):

@@ -16,7 +16,7 @@ What stays true:
 - Each frame that is left has its exit handler run once, innermost first, before its task goes on.
 - Between turns all of this is data, which `snapshot` saves and restores.
 
-Tools follow a run through `before_react` and `on_first_visit`.
+Tools follow a run through `before_react`, `on_condition`, `on_first_visit` and `turn`.
 """
 
 from __future__ import annotations
@@ -76,6 +76,8 @@ class Scheduler:
         self.unwinder = Unwinder(pool, code.labels, clock, name, grace, world.handler_failed)
         self.commands = Commands(pool, self.unwinder, world.obeyed)
         self.before_react: list[Callable[[list[Task]], None]] = []  # given the tasks that are ready
+        self.on_condition: list[Callable[[Condition], None]] = []  # as a task goes on by it
+        self.turn: Task | None = None  # the task whose turn it is
 
     def link(self) -> None:
         """Binds the compiled plans to this scheduler and its world, once the ports are there."""
@@ -130,7 +132,7 @@ class Scheduler:
         for task in batch:
             if task.due != now:
                 continue
-            task.due = 0
+            task.due, self.turn = 0, task
             if task.scopes or task.blocked is not None:
                 task = self._begin_turn(task)
             while task is not None:
@@ -139,6 +141,7 @@ class Scheduler:
                     task = blocks[frame[0]](task, frame)
                 except Fault as fault:
                     task = self._fail(task, str(fault))
+        self.turn = None
 
     def _begin_turn(self, task: Task) -> Task | None:
         for scope in task.scopes:
@@ -342,6 +345,9 @@ class Scheduler:
 
     def _fire(self, scope: GuardScope, guard: Guard) -> Task:
         """The event happens first; its landing then lets the exit handlers run."""
+        if self.on_condition and isinstance(guard, Condition):
+            for hook in self.on_condition:
+                hook(guard)
         task, value = scope.task, guard.take()
         self.unwinder.unwind(task, scope.depth + 1, scope.level)
         task.value = value

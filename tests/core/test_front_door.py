@@ -19,7 +19,7 @@ TANK = """agent Tank {
   desire Filled when is_low
   achieved Filled when level(v) and v > 8
   intend Fill for Filled when true
-  plan Fill := { true -> on_off || v <- on_off ; v -> pump } ; do page(1) ; wait 1s
+  plan Fill := await is_low ; { true -> on_off || v <- on_off ; v -> pump } ; do page(1) ; wait 1s
 }
 system Plant { north = Tank  south = Tank }"""
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import JournalPath
 from bdi.commands.cli.terminal import say, say_json
 from bdi.storage.events.times import parse_time
@@ -25,14 +26,22 @@ def why(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="Ask as of this time, as in 90min.")
     ] = None,
+    cycle: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Ask as of the end of this cycle, as the viewer does."
+        ),
+    ] = None,
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which member of a system to ask.")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the proof as JSON.")] = False,
 ) -> None:
     """Prove a fact down to its sources, say where a goal stands, or say what is lacking."""
+    if at is not None and cycle is not None:
+        raise UsageError("give --at or --cycle, not both")
     moment = None if at is None else parse_time(at) / SECOND
-    explanation = why_in_journal(journal, " ".join(question), moment, agent)
+    explanation = why_in_journal(journal, " ".join(question), moment, agent, cycle)
     if json:
         say_json(explanation.as_dict())
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -58,6 +59,13 @@ class Rebuild:
                 return
         if base:
             raise self._no_beginning(at)
+
+    @classmethod
+    def before_cycle(cls, journal: Journal, cycle: int) -> Rebuild:
+        """From the latest snapshot before that cycle, or else from the journal's beginning."""
+        steps = [0, *reversed(journal.snapshots())]
+        later = bisect_left(steps, cycle, 1, key=lambda step: cls(journal, step=step).run.cycle)
+        return cls(journal, step=steps[later - 1])
 
     def _restore(self, number: int) -> bool:
         snapshot = self.journal.snapshot(number)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
 
 from bdi.core import MemberView, Observer, Run
@@ -17,6 +17,7 @@ from bdi.tools.why.explanation import Explanation
 from bdi.tools.why.goals import explain_goals, matches
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
 from bdi.tools.why.records import COMMANDS, GATES, explain_record
+from bdi.tools.why.writes import Cause, WriteWatch
 from experts.proofs.nodes import ProofNode
 from experts.proofs.solving import Solver
 from lang.diagnostics import ProgramError, Reporter
@@ -28,6 +29,7 @@ from lang.values import SECOND, Fault, Row
 if TYPE_CHECKING:
     from lang.loader import Checked
 
+T = TypeVar("T")
 Watcher = Callable[[Record, Callable[[], Explanation]], object]
 
 _TITLE = re.compile(r"(?:not\s+)?(?:goal\s+|plan\s+)?(([^\W\d]\w*).*)", re.DOTALL)
@@ -93,6 +95,26 @@ class Explainer:
     def watch_all(self, watcher: Watcher) -> None:
         """As `watch`, for every kind of record that has grounds."""
         self.watch(watcher, COMMANDS | GATES)
+
+    def watch_writes(
+        self,
+        prove: Callable[[MemberView, Hashable, Callable[[], Explanation]], T | None],
+        watcher: Callable[[Record, Cause[T]], object],
+    ) -> None:
+        """Tell `watcher` of the cause of each output, and of each record that a plan makes.
+
+        `prove` is called where grounds for a later write stand, and may decline to explain them.
+        """
+
+        def offer(member: MemberView, place: Hashable, root: Callable[[], ProofNode]) -> T | None:
+            return prove(member, place, lambda: self._explanation("", root()))
+
+        self.run.add_observer(WriteWatch(self.run, self.grounds, offer, watcher))
+
+    def goal(self, name: str, args: Row, agent: str | None = None) -> Explanation:
+        (member,) = self._members(agent or None)
+        root = explain_goals(self.grounds(member), name, args)
+        return self._explanation(root.text, root)
 
     def addressed(self, text: str, agent: str | None) -> tuple[str, list[MemberView]]:
         """The question with `north.level` as `level`, and whom it is put to."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from bdi.core import Run
+from bdi.core import MemberView, Run
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import KINDS, Record
 from bdi.protocol.records import RefuseRecord
@@ -16,16 +16,21 @@ from bdi.storage.events.scanner import parse_facts
 from bdi.storage.events.times import format_time
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.reader import Journal
-from bdi.storage.journal.recovery import Rebuild, state_at
+from bdi.storage.journal.recovery import VERIFIED_ON_RESUME, Rebuild
+from bdi.storage.journal.steering import to_micros
 from bdi.tools.why.explainer import Explainer
 from bdi.tools.why.explanation import Explanation
 from bdi.tools.why.goals import matches
+from bdi.tools.why.grounds import MOST_SHOWN
+from bdi.tools.why.moments import run_after, run_at
 from bdi.tools.why.records import COMMANDS, GATES, record_node
+from bdi.tools.why.writes import WRITES, Cause, explain_write
 from experts.proofs.nodes import ProofNode, breadth_first
 from lang.ir.agents import CheckedAgent
 from lang.values import SECOND, Row, show_term
 
 _OF_A_GOAL, _ASKED_FOR = 8, 3  # the last so many records
+_LEADS = 4  # searches of the journal; from a fact to its writer and on to the command takes two
 _PROVABLE = COMMANDS | GATES
 _KIND_FIRST = re.compile(r"(\w+)\s+(?!(?:and|or|from|trust)\b)([^\W\d].*)", re.DOTALL)
 _TERMS = (("plan", "args"), ("goal", "goal_args"), ("action", "args"), ("belief", "args"))
@@ -45,22 +50,40 @@ class Topic:
 
 
 def why_in_journal(
-    path: PathArg, text: str, at: float | None = None, agent: str | None = None
+    path: PathArg,
+    text: str,
+    at: float | None = None,
+    agent: str | None = None,
+    cycle: int | None = None,
 ) -> Explanation:
-    """As `why`, at `at` seconds or after the last step. `text` may also name a record."""
-    run, checked, _ = state_at(path, at)
-    explainer = Explainer(run, checked)
-    question, members = explainer.addressed(text, agent)
+    """As `why`, at `at` seconds, after a cycle or after the last step. `text` may name a record."""
     with Journal(path) as journal:
-        if asked := _records_asked(question, [member.agent for member in members]):
-            root = _records(journal, run, *asked, {member.label for member in members})
-            if not root.holds:
-                with suppress(InputError):  # what did not start has a goal that can say why
-                    root.children.append(explainer.why(asked[1].partition(" for ")[0], agent).root)
-            return Explanation(text, run.now / SECOND, root)
+        return why_in(journal, text, None if at is None else to_micros(at), agent, cycle)
+
+
+def why_in(
+    journal: Journal,
+    text: str,
+    at: int | None = None,
+    agent: str | None = None,
+    cycle: int | None = None,
+) -> Explanation:
+    """As `why_in_journal`, for one that is open. `at` is in microseconds."""
+    journal.verify(VERIFIED_ON_RESUME)
+    run = run_at(journal, at) if cycle is None else run_after(journal, cycle)
+    explainer = Explainer(run, (run.upgraded or journal).checked)
+    question, members = explainer.addressed(text, agent)
+    if asked := _records_asked(question, [member.agent for member in members]):
+        root = _records(journal, run, *asked, {member.label for member in members})
+        if not root.holds:
+            with suppress(InputError):  # what did not start has a goal that can say why
+                root.children.append(explainer.why(asked[1].partition(" for ")[0], agent).root)
+        explanation = Explanation(text, run.now / SECOND, root)
+    else:
         explanation = explainer.why(text, agent)
         _add_past(journal, run, explanation.root, members[0].label)
-        return explanation
+    _lead_on(journal, run, explanation.root, members[0].label)
+    return explanation
 
 
 def _records_asked(question: str, agents: list[CheckedAgent]) -> tuple[set[str], str] | None:
@@ -141,8 +164,48 @@ def _concerns(member: str, kind: str, name: str, pattern: Row, record: Record) -
     return record.kind == "forget" and _names(record, name, pattern)
 
 
+def _lead_on(journal: Journal, run: Run, root: ProofNode, label: str) -> None:
+    """From a fact to the plan that wrote or told it, and from that plan to its command."""
+    seen: set[ProofNode] = set()
+    for _ in range(_LEADS):
+        topics, queue = [], deque([(root, label)])
+        walked = {root}
+        while queue:
+            node, member = queue.popleft()
+            member = node.parts.get("agent", member)
+            if node not in seen and (topic := _lead(node, member)):
+                topics.append(topic)
+            seen.add(node)
+            queue.extend((child, member) for child in node.children if child not in walked)
+            walked.update(node.children)
+        if not topics:
+            return
+        _gather(journal, run, topics[:MOST_SHOWN])
+
+
+def _lead(node: ProofNode, member: str) -> Topic | None:
+    parts = node.parts
+    kind, _, writer = parts.get("source", "").partition(":")
+    if node.kind == "plan":
+        kinds, name = ("abort", "suspend", "fail") if parts["stopped"] else ("start",), "plan"
+        wanted = {"id": parts["intention"], "plan": parts["plan"]}
+    elif node.kind == "fact" and kind in ("plan", "agent"):
+        kinds, name = ("believe",) if kind == "plan" else ("tell",), "belief"
+        wanted = {"belief": parts["relation"], "args": tuple(parts["args"])}
+        if kind == "agent":
+            wanted, member = wanted | {"to": member, "retract": False}, writer
+    else:
+        return None
+
+    def fits(record: Record) -> bool:
+        is_near = record.kind in kinds and record.agent == member and record.cycle <= parts["cycle"]
+        return is_near and wanted.items() <= record.fields.items()
+
+    return Topic(node, wanted[name], fits, 1)
+
+
 def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:
-    for step, record, topic in _scan(journal, run.now, topics) if topics else ():
+    for step, record, topic in _scan(journal, run, topics) if topics else ():
         topic.total += 1
         topic.last.append((step, record))
     nodes = _explain(journal, run, [each for topic in topics for each in topic.last])
@@ -161,15 +224,15 @@ def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:
             topic.node.note = "; ".join(notes)
 
 
-def _scan(journal: Journal, until: int, topics: list[Topic]) -> Iterator[tuple[int, Record, Topic]]:
+def _scan(journal: Journal, run: Run, topics: list[Topic]) -> Iterator[tuple[int, Record, Topic]]:
     for last, commit in journal.commits():
         for step, (input, stored) in enumerate(commit, last - len(commit) + 1):
             data = bytes(stored)
             if near := [topic for topic in topics if topic.word in data]:  # spares most decoding
                 for record in map(Record, journal.decode(stored, step)):
-                    if record.micros <= until:
+                    if record.micros <= run.now and record.cycle <= run.cycle:
                         yield from ((step, record, topic) for topic in near if topic.fits(record))
-            if input.at > until:
+            if input.at > run.now:
                 return
 
 
@@ -179,7 +242,7 @@ def _explain(
     """Runs the steps that made the records again, each from the last snapshot before it."""
     wanted: dict[int, set[Record]] = defaultdict(set)
     for step, record in records:
-        if record.kind in _PROVABLE:
+        if record.kind in _PROVABLE | WRITES:
             wanted[step].add(record)
     nodes: dict[Record, ProofNode] = {}
 
@@ -187,11 +250,23 @@ def _explain(
         if record in wanted.get(rebuild.step, ()):
             nodes[record] = explain().root
 
+    def prove(
+        member: MemberView, place: object, explain: Callable[[], Explanation]
+    ) -> ProofNode | None:
+        is_wanted = any(record.kind in WRITES for record in wanted.get(rebuild.step, ()))
+        return explain().root if is_wanted else None
+
+    def note_write(record: Record, cause: Cause[ProofNode]) -> None:
+        if record.kind in WRITES and record in wanted.get(rebuild.step, ()):
+            nodes[record] = explain_write(record, cause)
+
     snapshots, reached = journal.snapshots(), -1
     for step in sorted(wanted):
         if reached < 0 or any(reached < number < step for number in snapshots):
             rebuild = Rebuild(journal, run.first, step=step - 1)
-            Explainer(rebuild.run, journal.checked).watch(note, _PROVABLE)
+            explainer = Explainer(rebuild.run, journal.checked)
+            explainer.watch(note, _PROVABLE)
+            explainer.watch_writes(prove, note_write)
             steps = rebuild.steps()
         while rebuild.step < step:
             next(steps)

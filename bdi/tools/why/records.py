@@ -36,6 +36,8 @@ def record_node(record: Record) -> ProofNode:
         [f"at {format_time(record.micros)}", *(n for n in notes if n not in record.text)]
     )
     parts = {"record": record.kind, "at": record.at, "cycle": record.cycle}
+    if record.agent:
+        parts["agent"] = record.agent
     return ProofNode("record", record.text, note, parts=parts)
 
 
