@@ -18,6 +18,7 @@ _BRACED = frozenset(
     | {"record"}
     | {"numbered", "periodic"}
 )
+_SUBORDINATE = ("because", "cite", "when")  # in an action, these belong to the clause before
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 
 
@@ -44,6 +45,8 @@ class Indenter:
         else:
             level = inner.begins_line and (inner.kind in _CHAINS or kind == "else")
         self._line = inner.indent + (0 if level else STEP)
+        if inner.kind == "action" and word.opens and word.opens[0][0].kind in _SUBORDINATE:
+            self._line += STEP
         return self._line
 
     def passed(self, index: int, word: Word, begins_line: bool) -> None:
