@@ -24,7 +24,15 @@ from bdi.core.conclusions import ATTEND, REWARD, part
 from bdi.core.deliberation.options import Key, Option
 from bdi.core.deliberation.snapshot import GoalsSnapshot
 from bdi.core.limits import EDITION, Limits, edition
-from bdi.core.listing import Item, credit_of, list_beliefs, list_goals, list_intentions, spent_by
+from bdi.core.listing import (
+    Item,
+    credit_of,
+    list_beliefs,
+    list_conversations,
+    list_goals,
+    list_intentions,
+    spent_by,
+)
 from bdi.core.member_view import MemberView
 from bdi.core.observers import Observer
 from bdi.core.progress import Ending, Paused
@@ -44,6 +52,6 @@ __all__ = [
     "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer", "Option",
     "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
     "UpgradeRefused", "Upgraded", "admit", "conform", "credit_of", "edition", "format_date",
-    "list_beliefs", "list_goals", "list_intentions", "observe", "open_target", "part", "rehearse",
-    "restore", "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
+    "list_beliefs", "list_conversations", "list_goals", "list_intentions", "observe", "open_target",
+    "part", "rehearse", "restore", "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
 ]  # fmt: skip

@@ -8,6 +8,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from bdi.core.downtime import abort_waits
+from bdi.core.messages import MAX_WAITING
 from bdi.core.responses import target_of
 from bdi.core.run import Run
 from bdi.core.signals import scans
@@ -25,6 +26,7 @@ from bdi.protocol.inputs import (
     Observe,
     Recall,
     Reply,
+    Say,
     Scan,
     Upgrade,
 )
@@ -51,6 +53,8 @@ def admit(run: Run, given: Input) -> Input:
         return _within_room(run, admitted) if admitted.send else admitted
     if isinstance(admitted, Observe) and admitted.send:
         _check_room(run, admitted)
+    if isinstance(admitted, Say) and run.internals.shared.messages.full:
+        raise InputError(f"{MAX_WAITING:,} messages are waiting already, which is the limit")
     if isinstance(admitted, BindOutputs):
         run.internals.members.outputs.check_room(admitted.outputs)
     if isinstance(admitted, Upgrade):

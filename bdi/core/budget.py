@@ -10,6 +10,7 @@ DEFAULT_ASKS = 100
 class Budget:
     def __init__(self, declared: dict[str, float]) -> None:
         self.limits = {"asks": DEFAULT_ASKS} | declared
+        self.asks_declared = "asks" in declared
         self.spent: dict[str, float] = dict.fromkeys(("asks", "tokens", "cost", "calls"), 0)
 
     def left(self, name: str) -> float:

@@ -159,10 +159,10 @@ class Interpreter:
                 inlet.on_empty = choices.next_message
 
     def _consult(self, shared: Shared) -> Consultations:
-        from bdi.core.consulting.consultation import AskContext
         from bdi.core.consulting.consultations import Consultations
+        from bdi.core.consulting.model_wait import AskContext
 
-        parts = self.recorder, shared.asks, self.calls, self.beliefs
+        parts = self.recorder, shared.asks, self.calls, self.beliefs, shared.messages
         context = AskContext(*parts, self.rows, self.goals.propose, self.scheduler.resume)
         return Consultations(self.compiled, context, self.budget, edition(shared.limits))
 
@@ -405,6 +405,9 @@ class Interpreter:
         if data[0] == "ask":
             assert self.consultations is not None
             return self.consultations.restore_consultation(task, data[1])
+        if data[0] == "converse":
+            assert self.consultations is not None
+            return self.consultations.conversations.restore_conversation(task, data[1])
         wait = CallWait(task, self.scheduler.resume)
         wait.call = self.calls.restore(data[1], wait)
         return wait

@@ -49,3 +49,14 @@ def credit_of(run: Run) -> dict[str, tuple[float, int]]:
         for member in run.internals.members.all
         for plan, earned in sorted(member.learning.credit.items())
     }
+
+
+def list_conversations(run: Run) -> list[Item]:
+    """Each conversation that is open or has ended, with its transcript.
+
+    `state` is listening, asking, calling, pending, suspended or ended, and `verdict` is how it
+    ended. `waiting` has the messages that have not had their turn. Each of `messages` has a `role`,
+    `at`, `text` and `in_window`. The model's also have `shown`, `corrections` and `calls`, each
+    with its `id`, `name`, `arguments`, `status` and `result`. Text not `shown` is not for the user.
+    """
+    return [item for member in run.members.values() for item in member.describe_conversations()]

@@ -123,6 +123,10 @@ class MemberView:
     def describe(self, name: str, args: Row) -> Item:
         return {"agent": self.label, "name": name, "args": args, "text": show_term(name, args)}
 
+    def describe_conversations(self) -> list[Item]:
+        consultations = self._interpreter.consultations
+        return [] if consultations is None else list(consultations.conversations.describe())
+
     def describe_goal(self, goal: GoalView) -> Item:
         return {
             **self.describe(goal.name, goal.args),

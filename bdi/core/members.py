@@ -97,5 +97,6 @@ class Members:
         shared = self._shared
         for part in (shared.progress.clock, shared.tells, shared.calls, shared.asks, shared.meter):
             part.clear()
+        shared.messages.clear()
         for member in self.all:
             member.forget()

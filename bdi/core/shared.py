@@ -10,6 +10,7 @@ from bdi.core.choices import Chooser
 from bdi.core.deliberation.sharing import SharedRequests
 from bdi.core.image import OutputImage
 from bdi.core.limits import Limits
+from bdi.core.messages import Messages
 from bdi.core.open_ask import OpenAsk
 from bdi.core.outstanding import Outstanding
 from bdi.core.progress import RunProgress
@@ -38,6 +39,7 @@ class Shared:
         self.asks: Outstanding[OpenAsk] = Outstanding(aged_by_id=False)
         self.cancelled: dict[int, tuple[str, Row]] = {}  # calls and asks that may be answered late
         self.outcomes: dict[int, OutcomeRecord] = {}  # of the latest attempts
+        self.messages = Messages(self.recorder)
         self.image = OutputImage()
         self.tells = PendingTells(unit.absent)
         self.requests = SharedRequests(unit.shared, self.progress) if unit.shared else None

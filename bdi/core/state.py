@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import astuple
+
 from bdi.core.compiled import Compiled
 from bdi.core.deliberation import snapshot as goals
 from bdi.core.interpreter import Interpreter
 from bdi.core.progress import Ending, Paused
 from bdi.core.stepper import Stepper
 from bdi.core.upgrading.programs import Sources, Upgraded, compiled_from
+from bdi.protocol.inputs import Say
 from lang.diagnostics import ProgramError
 from lang.values import Row
 from plans.running import snapshot as plans
@@ -68,6 +71,7 @@ class RunSnapshot(NamedTuple):
     shared_requests: Row = ()
     calendar: Row | None = None
     program: Row | None = None  # its `Sources`, if the run has been upgraded
+    messages: Row = ()  # that wait for a conversation to begin
 
 
 def snapshot(run: Restorable) -> RunSnapshot:
@@ -90,6 +94,7 @@ def snapshot(run: Restorable) -> RunSnapshot:
         program=run.upgraded and tuple(run.upgraded.sources),
         paused=None if progress.paused is None else tuple(progress.paused),
         calendar=None if calendar is None else calendar.snapshot(),
+        messages=tuple(map(astuple, shared.messages.waiting)),
     )
 
 
@@ -133,6 +138,7 @@ def _restore(run: Restorable, state: RunSnapshot) -> None:
     progress.paused = None if state.paused is None else Paused(*state.paused)
     shared.cancelled.clear()
     shared.cancelled.update(state.cancelled)
+    shared.messages.give_back(Say(*parts) for parts in state.messages)
     members.outputs.restore(state.outputs, state.bound_outputs)
     if members.calendar is not None:
         members.calendar.restore(state.calendar)

@@ -20,12 +20,14 @@ from bdi.protocol.inputs import (
     Attempt,
     Calendar,
     Cancel,
+    HangUp,
     Input,
     Note,
     Observe,
     Pause,
     RefusedWrite,
     Reset,
+    Say,
     Scan,
     Tick,
     Unpause,
@@ -200,6 +202,10 @@ class Stepper:
             pausing.pause(self.members, self.shared, given)
         elif isinstance(given, Unpause):
             pausing.unpause(self.members, self.shared, given)
+        elif isinstance(given, Say):
+            self.shared.messages.say(given)
+        elif isinstance(given, HangUp):
+            self.shared.messages.hang_up(given)
         elif isinstance(given, RefusedWrite):
             source = f"device:{given.device}"
             self.shared.recorder.record(RefuseRecord, given.what, source, given.because)

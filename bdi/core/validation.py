@@ -21,6 +21,7 @@ from lang.types import FLOAT, INT, STRING
 from lang.values import MAX_TEXT, Fault, Row, Value, clean_text, show
 
 SOURCE_KINDS = ("sensor", "human", "agent", "plan", "model")
+MAX_MESSAGE = 100_000  # characters that a user says at once
 
 T = TypeVar("T")
 
@@ -71,6 +72,9 @@ class InputValidator:
         )
         self.actions = Names("an action", unit, lambda agent: agent.actions)
         self.prompts = Names("a prompt", unit, lambda agent: agent.prompts)
+        self.conversations = Names(
+            "a conversation", unit, lambda a: {n: p for n, p in a.prompts.items() if p.conversation}
+        )
         self.plans = Names("a plan", unit, lambda agent: agent.plans)
         self.fitters: dict[str, Callable[[Row], Row]] = {}  # of the beliefs met so far
 
@@ -164,9 +168,19 @@ class InputValidator:
                 text = None if given.text is None else _text(given.text)
                 cut = bool(given.truncated) or len(text or "") < len(given.text or "")
                 given = replace(given, to=self._ask(given.to), text=text, truncated=cut, **spent)
+                if isinstance(given, inputs.CallingAnswer):
+                    calls = [
+                        (_text(id), _text(name), _text(args)) for id, name, args in given.calls
+                    ]
+                    given = replace(given, calls=tuple(calls), reasoning=_text(given.reasoning))
                 return _with_texts(replace(given, retry=bool(given.retry)), "error", "model")
             case inputs.Attempt():
                 return self._attempt(given)
+            case inputs.Say():
+                said = replace(given, to=self._addressee(given.to), text=_message(given.text))
+                return _with_texts(said, "who", "when")
+            case inputs.HangUp():
+                return _with_texts(replace(given, to=self._addressee(given.to)), "who", "when")
             case inputs.Recall():
                 return inputs.Recall(
                     given.at, self._ask(given.to), tuple(map(_text, given.memories))
@@ -250,6 +264,14 @@ class InputValidator:
         name, prompt = self.prompts.find(to[0])
         return name, None if to[1] is None else fit(name, prompt.params, to[1], True)
 
+    def _addressee(self, to: inputs.Addressee) -> inputs.Addressee:
+        if not self.conversations.items:
+            raise InputError("this program has no `conversation` to talk to")
+        if to is None:
+            return None
+        name, prompt = self.conversations.find(to[0])
+        return name, None if to[1] is None else fit(name, prompt.params, to[1], True)
+
     def _credit(
         self, plans: Mapping[str, tuple[float, int]]
     ) -> Iterable[tuple[str, tuple[float, int]]]:
@@ -267,6 +289,14 @@ def _text(text: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"a text must be a string, not a {type(text).__name__}")
     return clean_text(plain(text)[:MAX_TEXT])
+
+
+def _message(text: object) -> str:
+    if isinstance(text, str) and len(text) > MAX_MESSAGE:
+        raise InputError(f"a message may have at most {MAX_MESSAGE:,} characters")
+    if not (cleaned := _text(text)).strip():
+        raise InputError("a message must not be empty")
+    return cleaned
 
 
 def _with_texts(given: Input, *fields: str) -> Input:

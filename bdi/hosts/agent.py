@@ -11,7 +11,17 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Unpack
 
-from bdi.core import Compiled, Ending, Limits, Run, admit, credit_of, observe, rehearse
+from bdi.core import (
+    Compiled,
+    Ending,
+    Limits,
+    Run,
+    admit,
+    credit_of,
+    list_conversations,
+    observe,
+    rehearse,
+)
 from bdi.hosts.dates import StartDate, first_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
@@ -24,11 +34,13 @@ from bdi.protocol.inputs import (
     Attempt,
     Credit,
     Feedback,
+    HangUp,
     Input,
     InputError,
     Pause,
     Reply,
     Reset,
+    Say,
     Unpause,
     Upgrade,
     plain,
@@ -210,6 +222,13 @@ class Agent:
         """Give a model's raw text to an open ask; None means that it is unavailable."""
         return self.feed(Answer(self.present(), steering.target(to), text))
 
+    def say(self, text: str, to: Address | None = None, who: str = "") -> Step:
+        """A user's message to a conversation. The model's reply is a later `said` record."""
+        return self._steer(Say(0, text, steering.addressee(to), who))
+
+    def hang_up(self, to: Address | None = None, who: str = "") -> Step:
+        return self._steer(HangUp(0, steering.addressee(to), who))
+
     def approve(self, to: Address, args: Iterable[Any] | None = None, who: str = "") -> Step:
         return self._steer(steering.approval(to, args, who))
 
@@ -321,6 +340,11 @@ class Agent:
         from bdi.tools.status import open_calls
 
         return open_calls(self.run, pending=True)
+
+    @property
+    def conversations(self) -> list[dict[str, Any]]:
+        """Each conversation with its transcript; docs/conversations.md describes them."""
+        return list_conversations(self.run)
 
     @property
     def credit(self) -> dict[str, tuple[float, int]]:

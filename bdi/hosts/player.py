@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from bdi.core import conform
-from bdi.protocol.inputs import Answer, Decide, Feedback, Input, InputError, Observe, Reply, Tick
+from bdi.protocol.inputs import (
+    Answer,
+    Decide,
+    Feedback,
+    HangUp,
+    Input,
+    InputError,
+    Observe,
+    Reply,
+    Tick,
+)
 from bdi.protocol.record import Record
 from bdi.protocol.records import UnmatchedRecord
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
@@ -22,7 +32,7 @@ if TYPE_CHECKING:
     from bdi.hosts.agent import Agent
     from bdi.storage.events.reader import EventsFile
 
-_NOTED = frozenset({"call", "ask", "release", "unmatched"})
+_NOTED = frozenset({"call", "ask", "release", "unmatched", "said"})
 _MOST_NOTED = 100_000
 _SAMPLED_TIMERS, _MANY_TIMERS = 10_000, 1_000_000  # before one line
 
@@ -66,7 +76,7 @@ class Script:
             self._said_ended = True
             return
         yield self._aimed(entry) if isinstance(entry, Decide) else entry
-        if isinstance(entry, (Reply, Answer, Decide)):
+        if isinstance(entry, (Reply, Answer, Decide, HangUp)):
             for record in self.recent:
                 if isinstance(record, UnmatchedRecord):
                     self._warn(f"{file}:{number}: warning: {record.because}")

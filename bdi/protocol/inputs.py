@@ -98,6 +98,37 @@ class Answer(Timed, tag=3, frozen=True):
     retry: bool = False
 
 
+class CallingAnswer(Answer, tag=50, frozen=True):
+    """A model's answer in a conversation, with tool calls: each an id, a name and JSON.
+
+    `reasoning` holds the signed blocks that a provider wants back with the results.
+    """
+
+    calls: tuple[tuple[str, str, str], ...] = ()
+    reasoning: str = ""
+
+
+# A conversation's name and, unless they are None, its arguments. None means any conversation.
+Addressee = tuple[str, tuple[Any, ...] | None] | None
+
+
+class Say(Timed, tag=51, frozen=True):
+    """A user's message to a conversation."""
+
+    text: str
+    to: Addressee = None
+    who: str = ""
+    when: str = ""
+
+
+class HangUp(Timed, tag=52, frozen=True):
+    """The user leaves a conversation."""
+
+    to: Addressee = None
+    who: str = ""
+    when: str = ""
+
+
 class Decide(Timed, tag=4, frozen=True):
     """A person's decision on a pending call; an approval may bring other arguments."""
 
@@ -231,5 +262,5 @@ Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause | Upgrade
 Input = (
     Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
-    | Calendar | Attempt
+    | Calendar | Attempt | CallingAnswer | Say | HangUp
 )  # fmt: skip

@@ -17,11 +17,11 @@ from experts.judging import steps, wording
 from experts.judging.columns import clip, out_of_range, refuse_other_keys
 from experts.judging.corrections import Correction, DraftState, in_order, malformed, objections
 from experts.judging.extraction import Malformed, find_object
-from experts.judging.prompts import Beliefs, CompiledPrompt, matching
+from experts.judging.prompts import Beliefs, CompiledPrompt, unseen
 from experts.judging.proposals import Proposal
 from experts.judging.reasoning import ALL_MARKINGS, FOUR_TAGS, Markings
 from experts.judging.requests import Message, Request
-from lang.values import Row, Value, clean_text, show, show_term
+from lang.values import Row, Value, clean_text, show
 
 MAX_QUOTED = 4000
 
@@ -108,10 +108,7 @@ class Dialogue:
         )
 
     def _known(self, beliefs: Beliefs) -> dict[str, dict[Row, None]]:
-        known: dict[str, dict[Row, None]] = {}
-        for name, pattern in self._given:
-            known.setdefault(name, {}).update(dict.fromkeys(matching(beliefs(name), pattern)))
-        return known
+        return self.compiled.known(self._given, beliefs)
 
     def answer(self, text: str, truncated: bool, beliefs: Beliefs, laws: Laws) -> Judgement:
         """Judge a raw reply to a prompt without tools."""
@@ -141,7 +138,7 @@ class Dialogue:
             proposal = compiled.proposals.read(draft[compiled.proposal_key])
 
         found = [*self._keep_locked(draft, rows), *self._check_slots(rows)]
-        found += self._unseen(beliefs)
+        found += unseen(compiled.relations, self._given, beliefs)
         shown = self._shown(rows, beliefs)
         for judge in compiled.judges:
             found += judge.judge(shown)
@@ -178,14 +175,6 @@ class Dialogue:
             for row in rows[name]:
                 for reason in out_of_range(slot.columns, row, name):
                     yield Correction("gap", name, reason, "range")
-
-    def _unseen(self, beliefs: Beliefs) -> Iterator[Correction]:
-        for name, pattern in self._given:
-            if self.compiled.relations[name].expires is not None and not matching(
-                beliefs(name), pattern
-            ):
-                reason = f"there is no current reading of {show_term(name, pattern)} to judge by"
-                yield Correction("missing", name, reason)
 
     def _shown(
         self, rows: dict[str, tuple[Row, ...]], beliefs: Beliefs
@@ -237,15 +226,19 @@ class Dialogue:
         longest = self._reply_rules.longest_cycle
         recent = self.progress.results[-2 * longest :]
         calls = [*(result[:2] for result in recent), (tool, args)]
-        for n in range(1, longest + 1):
-            if calls[-n:] == calls[-2 * n : -n]:
-                return wording.repeat(*recent[-1]) if n == 1 else wording.cycle(n, *recent[-n])
-        return None
+        if not (n := repeated_round(calls, longest)):
+            return None
+        return wording.repeat(*recent[-1]) if n == 1 else wording.cycle(n, *recent[-n])
 
     def _object_in(self, text: str, truncated: bool, keys: list[str]) -> dict[str, Any]:
         if truncated:
             raise Malformed("the answer was cut short at the token limit; write a shorter one")
         return find_object(text, keys, self._reply_rules.markings)
+
+
+def repeated_round(calls: list[tuple[str, Row]], longest: int) -> int:
+    """The length of the round of calls that the last one would complete twice, or 0."""
+    return next((n for n in range(1, longest + 1) if calls[-n:] == calls[-2 * n : -n]), 0)
 
 
 def _written(data: dict[str, Any]) -> str:

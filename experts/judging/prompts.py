@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from experts.judging import wording
+from experts.judging.corrections import Correction
 from experts.judging.judge import Judge
 from experts.judging.proposals import ProposalForm
 from experts.judging.requests import Message
@@ -15,23 +16,52 @@ from experts.judging.slots import SlotForm
 from experts.judging.steps import ToolForm
 from lang.coercion import coerce
 from lang.emit.expressions import function
-from lang.ir.agents import CheckedAgent, Prompt
+from lang.ir.agents import CheckedAgent, Prompt, RelationSchema
 from lang.ir.logic import Atom, Expr, Var
-from lang.values import Row, show
+from lang.values import Row, show, show_term
 
 Beliefs = Callable[[str], Collection[Row]]
 
 
-class CompiledPrompt:
-    def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
+class Briefing:
+    """What a prompt and a conversation both have: a text, given beliefs and experts."""
+
+    def __init__(self, agent: CheckedAgent, prompt: Prompt, slots: list[str]) -> None:
         self.prompt = prompt
         self.relations = agent.relations
+        shown = ["subject", *slots, *prompt.tools, *(atom.relation for atom in prompt.given)]
+        self.judges = [Judge(expert, slots, shown) for expert in prompt.experts]
+        self._text = self._function(prompt.text)
+        self._given = [(atom.relation, self._pattern(atom)) for atom in prompt.given]
+
+    def _function(self, expr: Expr) -> Callable[..., Any]:
+        return function(expr, [Var(param.name, param.type.base) for param in self.prompt.params])
+
+    def _pattern(self, atom: Atom) -> Callable[[Row], Row]:
+        parts = [None if expr is None else self._function(expr) for expr in atom.args]
+        return lambda args: tuple([None if part is None else part(*args) for part in parts])
+
+    def task(self, args: Row) -> str:
+        return str(self._text(*args))
+
+    def given_patterns(self, args: Row) -> list[tuple[str, Row]]:
+        return [(name, pattern(args)) for name, pattern in self._given]
+
+    @staticmethod
+    def known(given: list[tuple[str, Row]], beliefs: Beliefs) -> dict[str, dict[Row, None]]:
+        known: dict[str, dict[Row, None]] = {}
+        for name, pattern in given:
+            known.setdefault(name, {}).update(dict.fromkeys(matching(beliefs(name), pattern)))
+        return known
+
+
+class CompiledPrompt(Briefing):
+    def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
+        super().__init__(agent, prompt, list(dict.fromkeys(s.atom.relation for s in prompt.slots)))
         self.slots = {
             slot.atom.relation: SlotForm(slot, agent.relations[slot.atom.relation])
             for slot in prompt.slots
         }
-        shown = ["subject", *self.slots, *prompt.tools, *(atom.relation for atom in prompt.given)]
-        self.judges = [Judge(expert, self.slots, shown) for expert in prompt.experts]
         self.tools = ToolForm(agent, prompt) if prompt.tools else None
         self.proposals = ProposalForm(agent, prompt) if prompt.proposes else None
         self.proposal_key = "proposal"
@@ -40,8 +70,6 @@ class CompiledPrompt:
         self.keys = [*self.slots, *([self.proposal_key] if self.proposals else [])]
         self.schema = self._schema()
         self.opening = self._opening()
-        self._text = self._function(prompt.text)
-        self._given = [(atom.relation, self._pattern(atom)) for atom in prompt.given]
         self._fixed = {slot.atom.relation: self._pattern(slot.atom) for slot in prompt.slots}
 
     def _schema(self) -> str:
@@ -66,19 +94,6 @@ class CompiledPrompt:
             messages += [("user", question), ("assistant", answer)]
         return tuple(messages)
 
-    def _function(self, expr: Expr) -> Callable[..., Any]:
-        return function(expr, [Var(param.name, param.type.base) for param in self.prompt.params])
-
-    def _pattern(self, atom: Atom) -> Callable[[Row], Row]:
-        parts = [None if expr is None else self._function(expr) for expr in atom.args]
-        return lambda args: tuple([None if part is None else part(*args) for part in parts])
-
-    def task(self, args: Row) -> str:
-        return str(self._text(*args))
-
-    def given_patterns(self, args: Row) -> list[tuple[str, Row]]:
-        return [(name, pattern(args)) for name, pattern in self._given]
-
     def fixed(self, slot: str, args: Row) -> Row:
         """The values that the slot's pattern fixes, with None in its other columns."""
         values = zip(self.slots[slot].columns, self._fixed[slot](args), strict=True)
@@ -90,3 +105,13 @@ class CompiledPrompt:
 def matching(rows: Collection[Row], pattern: Row) -> list[Row]:
     wanted = [(i, value) for i, value in enumerate(pattern) if value is not None]
     return sorted(row for row in rows if all(row[i] == value for i, value in wanted))
+
+
+def unseen(
+    relations: Mapping[str, RelationSchema], given: list[tuple[str, Row]], beliefs: Beliefs
+) -> Iterator[Correction]:
+    """An objection for each given reading that has expired."""
+    for name, pattern in given:
+        if relations[name].expires is not None and not matching(beliefs(name), pattern):
+            reason = f"there is no current reading of {show_term(name, pattern)} to judge by"
+            yield Correction("missing", name, reason)

@@ -25,6 +25,7 @@ class Markings:
     def __init__(self, *markings: Marking) -> None:
         self.opening = "|".join(f"(?P<open{i}>{m.opening})" for i, m in enumerate(markings))
         self.closing = re.compile("|".join(m.closing for m in markings), re.IGNORECASE)
+        self._opening = re.compile(self.opening, re.IGNORECASE)
         self.ends = {
             f"open{i}": re.compile("|".join(filter(None, [m.closing, m.pause])), re.IGNORECASE)
             for i, m in enumerate(markings)
@@ -33,6 +34,15 @@ class Markings:
     def after(self, text: str) -> str:
         """What follows the last closing mark; all of the text if it has none."""
         return self.closing.split(text)[-1]
+
+    def without(self, text: str) -> str:
+        """The text with all its reasoning taken out, also reasoning that is never closed."""
+        kept, place = [], 0
+        while opened := self._opening.search(text, place):
+            kept.append(text[place : opened.start()])
+            closed = self.ends[str(opened.lastgroup)].search(text, opened.end())
+            place = closed.end() if closed else len(text)
+        return self.after("".join([*kept, text[place:]]))
 
 
 def _tag(name: str) -> Marking:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
 
 from msgspec import Struct
 
 from experts.judging.requests import Request
+
+Show = Callable[[str], None]
 
 
 class Completion(Struct, frozen=True):
@@ -23,13 +26,16 @@ class Completion(Struct, frozen=True):
     cost: float = 0.0
     passing: bool = False
     retry_after: float | None = None
+    calls: tuple[tuple[str, str, str], ...] = ()  # in a conversation: an id, a name and JSON each
+    reasoning: str = ""
 
 
 class Client(Protocol):
     name: str
     secrets: tuple[str, ...]  # its credentials, which a server may echo
 
-    async def complete(self, request: Request) -> Completion: ...
+    async def complete(self, request: Request, show: Show | None = None) -> Completion:
+        """`show` may be given the reply piece by piece, as it is written."""
 
 
 class SetupError(Exception):

@@ -1,7 +1,7 @@
 """A compatible server's chat completion, reduced to what is read and put in OpenAI's own form.
 
-Servers leave out, add and mistype fields. Only the text, why it ended, the usage and any error
-matter here, so nothing else can spoil an answer.
+Servers leave out, add and mistype fields. Only the text, the tool calls, why it ended, the usage
+and any error matter here, so nothing else can spoil an answer.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import Any
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
 from experts.models.errors import error_text
+from experts.models.tool_calls import read_tool_calls
 
 Body = dict[str, Any]
 
@@ -72,7 +73,12 @@ def _finish(choice: Body, model: str) -> str:
 def _message(given: object) -> Body:
     message = given if isinstance(given, dict) else {"content": given}
     texts = {key: _text(message.get(key)) for key in ("reasoning", "reasoning_content", "refusal")}
-    return {"role": "assistant", "content": _content(message.get("content")), **texts}
+    calls = [
+        {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        for id, name, arguments in read_tool_calls(message.get("tool_calls"))
+    ]
+    content = _content(message.get("content"))
+    return {"role": "assistant", "content": content, "tool_calls": calls or None, **texts}
 
 
 def _content(content: object) -> str:

@@ -107,7 +107,8 @@ class Endpoint(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        now, enforced, parameters = CURRENT.get(), self.enforced, model_request_parameters
+        now, parameters = CURRENT.get(), model_request_parameters
+        enforced = self.enforced and now.request.chat is None
         if enforced:
             # Strict mode has no objects with open keys, so it would leave every map empty.
             strict = '"additionalProperties": {' not in now.request.schema

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, cast
 
+from msgspec.structs import replace
 from pydantic_ai import messages as parts
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, UserError
@@ -12,7 +13,8 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.settings import ModelSettings
 
 from experts.judging.requests import Request
-from experts.models.client import Completion, SetupError
+from experts.models import chat
+from experts.models.client import Completion, SetupError, Show
 from experts.models.endpoints import CURRENT, Endpoint, PendingRequest, with_endpoints
 from experts.models.errors import causes, reason
 
@@ -48,18 +50,24 @@ class ProviderClient:
             ModelSettings, {**(model.settings or {}), **settings, "max_retries": 0}
         )
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: Request, show: Show | None = None) -> Completion:
         now = PendingRequest(request)
         token = CURRENT.set(now)
         try:
             response = await model_request(
-                self._model, _conversation(request), model_settings=self._settings
+                self._model,
+                _conversation(request),
+                model_settings=self._settings,
+                model_request_parameters=request.chat and chat.tool_parameters(request.chat),
             )
         except (ModelAPIError, ExceptionGroup) as error:
             return self._outage(causes(error), now.schema_dropped)
         finally:
             CURRENT.reset(token)
-        return _completion(response)
+        completion = _completion(response)
+        if request.chat and (calls := chat.calls_in(response)):
+            return replace(completion, calls=calls, reasoning=chat.signed_reasoning(response))
+        return completion
 
     def _outage(self, errors: list[BaseException], schema_dropped: bool) -> Completion:
         said = "; ".join(dict.fromkeys(reason(error, self.secrets) for error in errors))
@@ -76,6 +84,8 @@ class ProviderClient:
 
 
 def _conversation(request: Request) -> list[parts.ModelMessage]:
+    if request.chat:
+        return chat.history(request.messages[0][1], request.chat)
     conversation: list[parts.ModelMessage] = []
     for role, text in request.messages:
         if role == "assistant":

@@ -70,7 +70,8 @@ class AgentChecker:
                 first = program.free_plans[plan]
                 report_twice(node.head.span, f"plan {quote(plan)}", first, context.report)
             context.plans[plan] = columns_of(context, node)
-        self.prompts = declarations.named("prompt")
+        self.prompts = declarations.named("prompt", "conversation")
+        context.conversations = {node.name for node in declarations.of("conversation")}
         context.prompts = {key: columns_of(context, node) for key, node in self.prompts.items()}
         context.relations = {**(assumed or {}), **context.relations}
         declare_calendar(context, declarations)

@@ -12,11 +12,12 @@ PROMPT_CLAUSES = (
     "text", "given", "answer", "optional", "judged", "attempts", "proposes", "tools", "steps",
     "recall", "revise",
 )  # fmt: skip
+CONVERSATION_CLAUSES = ("text", "given", "judged", "tools", "steps", "context_window")
 CLAUSES = (
     "when", "because", "cite", "expires", "safe", "priority", "reachable", "worth", "uses", "retry",
     "after", "initially", "requires", "approval", "within", "idempotent", "repeatable", "timeout",
     "restore", "keeps",
-    "about", "gives", "confirmation", "closes", *PROMPT_CLAUSES,
+    "about", "gives", "confirmation", "closes", "context_window", *PROMPT_CLAUSES,
 )  # fmt: skip
 _WRITTEN = {
     "when": "when` or `while",
@@ -24,6 +25,7 @@ _WRITTEN = {
     "approval": "needs approval",
     "confirmation": "needs confirmation",
     "revise": "revise all",
+    "context_window": "window",
 }
 _REPEATABLE = (
     "uses", "requires", "gives", "given", "answer", "optional", "judged", "proposes", "tools",

@@ -38,6 +38,7 @@ class Context:
         self.plans: MutableMapping[str, Columns] = {}
         self.goals: dict[str, Columns] = {}
         self.prompts: dict[str, Columns] = {}
+        self.conversations: set[str] = set()  # those of the prompts that are
         self.foci: dict[str, Span] = {}
         self.members: Mapping[str, Context] = {}
         self.heard: Mapping[str, Iterable[Columns]] = {}  # each way that members declare a belief
@@ -74,6 +75,7 @@ class Context:
             "function": self.functions,
             "plan": self.plans,
             "goal": self.goals,
+            "conversation": dict.fromkeys(self.conversations),
             "prompt": self.prompts,
             "focus": self.foci,
         }
@@ -93,9 +95,14 @@ class Context:
             )
         return tuple(Column("", UNKNOWN) for _ in node.args)
 
-    def signature(self, node: Node, kind: Literal["plan", "goal", "prompt"]) -> Columns:
-        """The columns for the arguments of a plan, goal or prompt."""
-        table = {"plan": self.plans, "goal": self.goals, "prompt": self.prompts}[kind]
+    def signature(
+        self, node: Node, kind: Literal["plan", "goal", "prompt", "conversation"]
+    ) -> Columns:
+        """The columns for the arguments of a plan, goal, prompt or conversation."""
+        table: Mapping[str, Columns] = self.plans if kind == "plan" else self.goals
+        if kind in ("prompt", "conversation"):
+            held = kind == "conversation"
+            table = {n: c for n, c in self.prompts.items() if (n in self.conversations) == held}
         if node.name not in table:
             self.unknown(node, kind, table, _DECLARE[kind].format(node.name))
         return self.columns_for(node, table.get(node.name))
@@ -135,6 +142,7 @@ _DECLARE = {
     "plan": "define it with `plan {} := …`",
     "goal": "declare it with `desire {}`, or want it in a plan with `achieve`",
     "prompt": "declare it with `prompt {} {{ … }}`",
+    "conversation": "declare it with `conversation {} {{ … }}`",
 }
 _USES = {
     "belief": "a belief is read in a condition, as in `if {0}(x) {{ … }}`, and set by `believe`",
@@ -147,6 +155,7 @@ _USES = {
     "plan": "a plan is called by its name alone, and serves a goal by `intend {} for Goal`",
     "goal": "a plan wants a goal with `achieve {}`, and `intend` names the plan first",
     "prompt": "consult it with `verdict <- ask {}`",
+    "conversation": "hold it with `verdict <- converse {}`",
     "focus": "test for it with `attending {}`",
 }
 

@@ -20,6 +20,7 @@ from lang.values import SECOND
 
 HANDLERS = ("abort", "exit", "suspend", "resume")
 VERDICT = StringType(("sound", "gaps", "unavailable"))
+ENDING = StringType(("closed", "gaps", "unavailable"))  # of a conversation
 
 
 def lower_plan(context: Context, node: Node) -> p.Plan:
@@ -226,12 +227,16 @@ class _Steps(Conditions):
     def _step_ask(self, node: Node, scope: Scope) -> p.Process:
         *targets, call = node.parts
         call = filled(call, self.context.prompts.get(call.name))
-        args = self.arguments(call, self.context.signature(call, "prompt"), scope)
-        verdict = self._target(targets[0], VERDICT, scope) if targets else None
+        asks = node.kind == "ask"
+        columns = self.context.signature(call, "prompt" if asks else "conversation")
+        args = self.arguments(call, columns, scope)
+        verdict = self._target(targets[0], VERDICT if asks else ENDING, scope) if targets else None
         why = self._target(targets[1], STRING, scope) if len(targets) > 1 else None
         if len(targets) > 1 and why and targets[0].value == targets[1].value:
             self.report.error(targets[1].span, "the verdict already has this name", "rename one")
         return p.Ask(verdict, why, call.name, args, span=node.span)
+
+    _step_converse = _step_ask
 
     def _step_call(self, node: Node, scope: Scope) -> p.Process:
         call = filled(node, self.context.plans.get(node.name))

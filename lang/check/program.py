@@ -33,7 +33,12 @@ class ProgramChecker:
         blocks = self.blocks.values()
         self._taken = {use.name for block in blocks for use in block.inside("bases")}
         self._members = {m.parts[1].name for block in blocks for m in member_nodes(block)}
-        self._judges = {n.name for b in blocks for p in b.all("prompt") for n in p.inside("judged")}
+        self._judges = {
+            n.name
+            for b in blocks
+            for p in b.all("prompt", "conversation")
+            for n in p.inside("judged")
+        }
         self._actions = {action.name for block in blocks for action in block.all("action")}
         self.runnable = self._runnable()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from lang.analysis.strata import check_strata
 from lang.check import beliefs
-from lang.check.clauses import PROMPT_CLAUSES, clauses_of
+from lang.check.clauses import CONVERSATION_CLAUSES, PROMPT_CLAUSES, clauses_of
 from lang.check.conditions import Conditions
 from lang.check.constants import at_least, column_name, known
 from lang.check.context import Columns, Context, Scope, unique
@@ -15,7 +15,7 @@ from lang.check.goals import plan_named
 from lang.check.settings import bare_names
 from lang.check.typing_rules import fits
 from lang.diagnostics import either, quote
-from lang.ir.agents import Expert, Prompt, RelationSchema, Slot
+from lang.ir.agents import REPLY, Expert, Prompt, RelationSchema, Slot
 from lang.ir.logic import Atom, Const
 from lang.ir.processes import Column
 from lang.ir.walk import atoms
@@ -23,6 +23,8 @@ from lang.syntax.tree import Node
 from lang.types import CHANNEL, INT, STRING
 
 DEFAULT_STEPS = 8
+DEFAULT_WINDOW = 100_000
+_LONGEST_NAME = 64
 OBJECTIONS = ("gap", "missing")
 _OBJECTION = (Column("slot", STRING), Column("reason", STRING))
 
@@ -33,6 +35,8 @@ Theories = Callable[[Node], tuple[Declarations, Context] | None]
 def supplied_by_asking(context: Context, prompt: Node) -> dict[str, Columns]:
     """The relations that only an expert has: the prompt's subject, and the calls of its tools."""
     found = {"subject": context.prompts[prompt.name]}
+    if prompt.kind == "conversation":
+        found[REPLY] = (Column("text", STRING),)
     for tool in prompt.inside("tools"):
         if action := context.actions.get(tool.name):
             result = (Column("result", action.result),) if action.result else ()
@@ -41,7 +45,11 @@ def supplied_by_asking(context: Context, prompt: Node) -> dict[str, Columns]:
 
 
 def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
-    clauses = clauses_of(context, node, PROMPT_CLAUSES, ["text", "judged"])
+    if converses := node.kind == "conversation":
+        clauses = clauses_of(context, node, CONVERSATION_CLAUSES, ["text"])
+        _check_conversation(context, node)
+    else:
+        clauses = clauses_of(context, node, PROMPT_CLAUSES, ["text", "judged"])
     rule, scope, params = Conditions(context), Scope(), context.prompts[node.name]
     for param, column in zip(node.inside("params"), params, strict=True):
         rule.bind(column_name(param), column.type, scope, "parameter")
@@ -52,10 +60,10 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
     for tool in tools.values():
         if tool.name not in context.actions:
             context.unknown(tool, "action", context.actions, "a tool is an `action`: declare it")
-    if "steps" in clauses and not tools:
+    if "steps" in clauses and not (tools or converses):
         advice = "add `tools`; to ask again, write `attempts`"
         context.report.error(clauses["steps"].span, "`steps` limits the use of tools", advice)
-    if not (slots or tools or "proposes" in clauses):
+    if not (converses or slots or tools or "proposes" in clauses):
         message = f"the prompt {quote(node.name)} asks for nothing"
         context.report.error(node.head.span, message, "add `answer` and a belief, or `proposes`")
 
@@ -72,8 +80,8 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
             _check_slot_names(context, experts[-1], slots if "proposes" not in clauses else ())
 
     def number(kind: str, least: int, default: int) -> int:
-        clause = clauses.get(kind)
-        value = at_least(context, clause.parts[0], INT, least, f"`{kind}`") if clause else None
+        clause, word = clauses.get(kind), f"`{kind.removeprefix('context_')}`"
+        value = at_least(context, clause.parts[0], INT, least, word) if clause else None
         return default if value is None else int(value)
 
     turns = [known(context, turn, STRING, "an example") or "" for turn in node.inside("example")]
@@ -92,7 +100,25 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
         recall=number("recall", 0, 0),
         examples=tuple(zip(turns[::2], turns[1::2], strict=True)),
         span=node.span,
+        conversation=converses,
+        window=number("context_window", 1, DEFAULT_WINDOW) if converses else 0,
     )
+
+
+def _check_conversation(context: Context, node: Node) -> None:
+    report = context.report
+    for example in node.all("example"):
+        report.error(example.span, "`conversation` cannot have `example`", "put it in the `text`")
+    for use in (*node.inside("given"), *node.inside("tools")):
+        if use.name == REPLY and node.find("judged"):
+            message = f"the experts of a conversation see the model's reply as `{REPLY}`"
+            report.error(use.span, message, "give this another name")
+    for tool in node.inside("tools"):
+        action = context.actions.get(tool.name)
+        for name in (action.name, *(param.name for param in action.params)) if action else ():
+            if not name.isascii() or len(name) > _LONGEST_NAME:
+                message = f"providers refuse {quote(name)} as the name of a tool or its parameter"
+                report.error(tool.span, message, f"use at most {_LONGEST_NAME} ASCII characters")
 
 
 def _pattern(rule: Conditions, term: Node, scope: Scope) -> Atom:

@@ -53,7 +53,7 @@ class TopLevel:
         """The plans outside every agent that these declarations can reach."""
         if not self.free_plans:
             return {}
-        nodes = declarations.of("plan", "intend", "desire", "prompt", "reward")
+        nodes = declarations.of("plan", "intend", "desire", "prompt", "conversation", "reward")
         used = reach([name for node in nodes for name in self._free_names(node)], self._free_calls)
         self.free_used.update(used)
         return {name: self._lowered[name] for name in used}

@@ -15,7 +15,7 @@ _CHAINS = frozenset(
 # These indent their braces from their own first line, however long their heads are.
 _BRACED = frozenset(
     {"agent", "theory", "system", "plan", "prompt", "body", "handler", "if", "for", "try", "match"}
-    | {"record"}
+    | {"record", "conversation"}
     | {"numbered", "periodic"}
 )
 _SUBORDINATE = ("because", "cite", "when")  # in an action, these belong to the clause before

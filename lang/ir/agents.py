@@ -12,6 +12,8 @@ from lang.ir.signals import TimeZone, Window
 from lang.types import Type
 from lang.values import Row, Value
 
+REPLY = "reply"  # the relation in which experts see a conversation's reply
+
 Commitment = Literal["blind", "single_minded", "open_minded"]
 
 
@@ -208,6 +210,8 @@ class Prompt(Struct, frozen=True):
     recall: int
     examples: tuple[tuple[str, str], ...]  # a user's turn, and the model's
     span: Span
+    conversation: bool = False  # held by `converse`; it has no slots
+    window: int = 0  # tokens of a conversation's transcript that a request may hold
 
 
 class CheckedAgent(Struct, frozen=True):

@@ -81,6 +81,7 @@ _FORMS = {
     "budget": "budget asks 50, time 8h",
     "grace": "grace 10s",
     "prompt": 'prompt Name { text "…" answer belief judged by Theory }',
+    "conversation": 'conversation Name { text "…" tools action }',
 }
 
 
@@ -139,7 +140,7 @@ def _describe(expected: set[str]) -> str:
     if "belief" in expected:
         return "`;` or a new declaration" if "||" in expected else "a declaration"
     if "judged" in expected:
-        return "a clause of the prompt or `}`"
+        return f"a clause of the {'conversation' if 'window' in expected else 'prompt'} or `}}`"
     rest = expected - {"_TRUST_OF", "from", "B", "latest", "?"} - _SECOND_USES
     if "*" in expected:
         rest -= _OPERATORS | _POSTFIXES | {"("}

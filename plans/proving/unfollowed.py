@@ -34,6 +34,8 @@ def unfollowed(xref: CrossReference) -> str | None:
         action.gives or action.confirmation for action in agent.actions.values()
     ):
         return "the search does not follow `gives`, `called` or `needs confirmation`"
+    if any(prompt.conversation for prompt in agent.prompts.values()):
+        return "the prover does not follow conversations"
     experts = [expert for prompt in agent.prompts.values() for expert in prompt.experts]
     laws = (*agent.laws, *(law for expert in experts for law in expert.laws))
     clauses = (*agent.nevers, *(each for found in agent.refutes.values() for each in found))

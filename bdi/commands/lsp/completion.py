@@ -41,6 +41,7 @@ _KINDS_AFTER: dict[str, tuple[str, ...]] = {
     **{"->": ("output", "channel", "parameter"), "<-": ("input", "channel", "parameter")},
     **{"ask": ("prompt",), "uses": ("output",), "commit": ("commitment",), "budget": ("limit",)},
     **{"reconsider": ("policy",), "choose": ("choice",), "on": ("handler",), "chan": ("type",)},
+    **{"conversation": (), "converse": ("prompt",)},
     ".": ("field",),
     **dict.fromkeys(("sent", "drive", "keeps"), ("output",)),
     **{"judged by": ("theory",), "reconsider on": ("policy",), ":": ("type", *BLOCKS)},

@@ -20,7 +20,7 @@ _KINDS_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("belief", "def", "fact", "heads", "believe", "forget"), RELATIONS),
     **dict.fromkeys(("given", "answer", "optional", "accept", "sensed", "refute"), RELATIONS),
     **dict.fromkeys(("action", "do", "tools"), ("action",)),
-    **dict.fromkeys(("ask", "prompt"), ("prompt",)),
+    **dict.fromkeys(("ask", "prompt", "converse", "conversation"), ("prompt",)),
     **dict.fromkeys(("column", "result", "chan", "alias", "record", "construct"), ("type",)),
     **dict.fromkeys(("list_type", "map_type", "optional_type"), ("type",)),
     **dict.fromkeys(PORTS, (*PORTS, "type")),
@@ -34,7 +34,7 @@ _CONDITIONS = frozenset(
     {"condition", "when", "and", "or", "not", "if", "for", "await", "requires", "approval"}
     | {"held", "refuted", "unknown", "sourced", "attend", "tell", "untell"}
 )
-_BINDERS = ("do", "ask", "column")  # in which the first parts may be new variables
+_BINDERS = ("do", "ask", "converse", "column")  # in which the first parts may be new variables
 
 
 def definitions(project: Project, path: str, point: Point) -> list[Symbol]:

@@ -18,6 +18,7 @@ BLOCKS = ("agent", "theory")
 _NAMED = {
     **{kind: kind for kind in ("agent", "theory", "system", "plan", "prompt", "const", "belief")},
     **{kind: kind for kind in ("input", "output", "channel", "action")},
+    "conversation": "prompt",
     **{"def": "belief", "alias": "type", "record": "type", "fn": "function", "desire": "goal"},
 }
 _ABOUT_A_GOAL = ("achieved", "impossible", "suspend")

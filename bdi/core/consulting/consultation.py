@@ -13,52 +13,37 @@ An answer that comes during a suspension is judged at once, by the beliefs of th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bdi.core.beliefs import Beliefs
-from bdi.core.calls import Call, Calls, Resume
+from bdi.core.calls import Call
+from bdi.core.consulting.model_wait import AskContext, ModelWait, frozen
 from bdi.core.consulting.token_budget import BudgetSpent, TokenBudget
-from bdi.core.deliberation.table import instance_of
 from bdi.core.open_ask import OpenAsk
-from bdi.core.outstanding import Outstanding
-from bdi.core.recorder import Recorder
-from bdi.protocol.encoding import decode, encode
 from bdi.protocol.inputs import Answer, Recall
 from bdi.protocol.model_records import (
     AskRecord,
-    CorrectionRecord,
     ObservationRecord,
-    PromptRecord,
     ProposalRecord,
     RecalledRecord,
     RecallRecord,
     RememberRecord,
-    ResponseRecord,
-    RetryRecord,
     ThoughtRecord,
     VerdictRecord,
 )
-from bdi.protocol.record import as_tuples
 from bdi.protocol.records import UnmatchedRecord
 from experts.judging import wording
-from experts.judging.corrections import EVERY_SLOT, Correction, DraftState, malformed, reasons
+from experts.judging.corrections import EVERY_SLOT, Correction, DraftState, malformed
 from experts.judging.dialogue import Dialogue, DialogueState, Judgement
 from experts.judging.extraction import Malformed
 from experts.judging.proposals import Proposal
 from experts.judging.requests import Request
 from lang.values import Fault, Row, Value
-from plans.running.tasks import Task, Waiting
+from plans.running.tasks import Task
 
 MAX_OPEN_CASES = 1000
-
-
-def frozen(value: object) -> tuple[Any, ...]:
-    result: tuple[Any, ...] = as_tuples(decode(encode(value)))
-    return result
 
 
 class ConsultationSnapshot(Struct, array_like=True):
@@ -76,19 +61,7 @@ class ConsultationSnapshot(Struct, array_like=True):
     parked: bool
 
 
-class AskContext(NamedTuple):
-    """What an ask needs of its agent."""
-
-    recorder: Recorder
-    open: Outstanding[OpenAsk]
-    calls: Calls
-    beliefs: Beliefs
-    rows: Callable[[str], Collection[Row]]
-    propose: Callable[[str, Row, str, Row, bool], str | None]
-    resume: Resume
-
-
-class Consultation(Waiting):
+class Consultation(ModelWait):
     def __init__(
         self,
         context: AskContext,
@@ -98,19 +71,13 @@ class Consultation(Waiting):
         dialogue: Dialogue,
         first: int,
     ) -> None:
-        self._context, self._budget, self._cases = context, budget, cases
-        self.task, self.dialogue = task, dialogue
-        self.prompt = dialogue.compiled.prompt
-        self.name = self._context.recorder.qualified(self.prompt.name)
+        prompt = dialogue.compiled.prompt
+        super().__init__(context, budget, task, prompt, dialogue.args, first, dialogue.task)
+        self._cases, self.dialogue = cases, dialogue
         self.origin = (self.prompt.name, *dialogue.args)
-        self.first = self.id = first
-        self.ask: OpenAsk | None = None
         self.call: Call | None = None
         self.wanted: tuple[str, Row] | None = None  # a tool call that is yet to be made
-        self.asked = self.suspended = self.parked = False
-
-    def _record(self, kind: Callable[..., PromptRecord], *parts: Any) -> None:
-        self._context.recorder.record(kind, self.id, self.prompt.name, self.dialogue.args, *parts)
+        self.parked = False
 
     def begin(self) -> None:
         if self.prompt.recall:
@@ -118,24 +85,6 @@ class Consultation(Waiting):
             self._record(RecallRecord, self.dialogue.task, self.prompt.recall)
         else:
             self.send()
-
-    def _open(self, request: Request | None, held: int) -> None:
-        if self.asked:
-            self.id = self._context.recorder.progress.next_id()
-        self.asked = True
-        self._enter(request, held, 0)
-
-    def _enter(self, request: Request | None, held: int, tries: int) -> None:
-        about = self.id, self.name, self.dialogue.args, instance_of(self.task.intention).id
-        recall = self.dialogue.task, self.prompt.recall
-        self.ask = OpenAsk(*about, *recall, self.receive, request, held, tries)
-        self._context.open[self.id] = self.ask
-        self._context.open.note(self.ask)
-
-    def _close(self, ask: OpenAsk) -> None:
-        del self._context.open[ask.id]
-        self._budget.held -= ask.held
-        self.ask = None
 
     def send(self) -> None:
         if self.suspended:
@@ -166,7 +115,7 @@ class Consultation(Waiting):
                 UnmatchedRecord, f"{self.name} is not waiting for memories"
             )
         if isinstance(response, Answer) and self.ask is not None:
-            self._answered(self.ask, response)
+            self._answered(response)
             self._budget.serve_queue()
 
     def _recalled(self, ask: OpenAsk, memories: tuple[str, ...]) -> None:
@@ -175,22 +124,9 @@ class Consultation(Waiting):
         self._record(RecalledRecord, self.dialogue.progress.memories)
         self.send()
 
-    def _answered(self, ask: OpenAsk, answer: Answer) -> None:
-        assert ask.request is not None
-        needed, error = ask.request.tokens, answer.error or "the model is unavailable"
-        tokens = self._budget.pay(answer, needed)
-        outcome = answer.text, error if answer.text is None else "", answer.truncated
-        self._record(ResponseRecord, *outcome, *tokens, answer.cost, answer.seconds, answer.model)
-        if answer.text is None and answer.retry:
-            try:
-                self._budget.try_again(needed)
-            except BudgetSpent as spent:
-                error = f"{error}; {spent}"
-            else:
-                ask.tries += 1
-                self._record(RetryRecord, ask.tries)
-                return
-        self._close(ask)
+    def _answered(self, answer: Answer) -> None:
+        if (error := self._pay(answer)) is None:
+            return
         if answer.text is None:
             self._unavailable(error)
         elif self.prompt.tools:
@@ -233,11 +169,6 @@ class Consultation(Waiting):
 
     def _may_go_on(self) -> bool:
         return not self.prompt.tools or self.dialogue.steps_left > 0
-
-    def _correct(self, *corrections: Correction) -> str:
-        for c in corrections:
-            self._record(CorrectionRecord, c.kind, c.slot, c.reason, c.law, c.cite, c.expert)
-        return reasons(corrections)
 
     def _unavailable(self, why: str) -> None:
         self._record(VerdictRecord, "unavailable", why)
@@ -298,9 +229,6 @@ class Consultation(Waiting):
         self._record(VerdictRecord, "gaps", why)
         self._end("gaps", why)
 
-    def suspend(self) -> None:
-        self.suspended = True
-
     def resume(self) -> None:
         parked, self.suspended, self.parked = self.parked, False, False
         if parked and self.wanted:
@@ -313,14 +241,9 @@ class Consultation(Waiting):
             self.call.send_if_kept()
 
     def cancel(self, task: Task) -> None:
-        self._budget.queue.pop(self.first, None)
         if self.call is not None:
             self.call.cancel()
-        if (ask := self.ask) is not None:
-            self._close(ask)
-            self._context.calls.cancelled(ask.id, self.prompt.name, ask.args)
-            self._budget.forfeit(ask.request.tokens if ask.request else 0)
-            self._budget.serve_queue_soon()
+        self._withdraw()
 
     def snapshot(self) -> tuple[Any, ...]:
         ask = (self.ask.request, self.ask.held, self.ask.tries) if self.ask else None

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from bdi.core.budget import Budget
+from bdi.core.budget import DEFAULT_ASKS, Budget
 from bdi.protocol.inputs import Answer
 from experts.judging.requests import estimate_tokens
 from plans.clock import DEADLINE, Clock
@@ -32,6 +32,7 @@ class TokenBudget:
         self._budget, self._clock = budget, clock
         self.queue: dict[int, Callable[[], None]] = {}  # by id, the sends that wait for room
         self.held = 0
+        self.turns = 0  # requests of conversations, which the default budget of asks leaves out
         self._price: float | None = None
         self._longest = LONG_ANSWER
 
@@ -54,8 +55,25 @@ class TokenBudget:
         self.held += hold
         return hold
 
-    def try_again(self, needed: int) -> None:
+    def reserve_for_a_turn(self, needed: int) -> int | None:
+        """As `reserve`. Its user and its `steps` bound a conversation, not the default."""
+        held = None
+        self.allow_turns(self.turns + 1)
+        try:
+            held = self.reserve(needed)
+        finally:
+            if held is None:
+                self.allow_turns(self.turns - 1)
+        return held
+
+    def allow_turns(self, turns: int) -> None:
+        self.turns = turns
+        if not self._budget.asks_declared:
+            self._budget.limits["asks"] = DEFAULT_ASKS + turns
+
+    def try_again(self, needed: int, of_a_turn: bool) -> None:
         """Count another try of a request that still holds its tokens."""
+        self.allow_turns(self.turns + of_a_turn)
         self._room(needed)
         self._budget.spend("asks", 1)
 

@@ -104,6 +104,12 @@ class LiveAgent:
     async def answer(self, to: Address, text: str | None) -> Step:
         return await self._take(self._agent.answer, to, text)
 
+    async def say(self, text: str, to: Address | None = None, who: str = "") -> Step:
+        return await self._take(self._agent.say, text, to, who)
+
+    async def hang_up(self, to: Address | None = None, who: str = "") -> Step:
+        return await self._take(self._agent.hang_up, to, who)
+
     async def approve(self, to: Address, args: Iterable[Any] | None = None, who: str = "") -> Step:
         return await self._take(self._agent.approve, to, args, who)
 
@@ -219,6 +225,10 @@ class LiveAgent:
     @property
     def pending(self) -> list[OpenCall]:
         return self._agent.pending
+
+    @property
+    def conversations(self) -> list[dict[str, Any]]:
+        return self._agent.conversations
 
     @property
     def credit(self) -> dict[str, tuple[float, int]]:

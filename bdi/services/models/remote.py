@@ -6,7 +6,9 @@ import asyncio
 import time
 from concurrent.futures import Future
 
-from bdi.protocol.inputs import Answer
+from msgspec.structs import astuple
+
+from bdi.protocol.inputs import Answer, CallingAnswer
 from bdi.services.models.model import Attempt, Model
 from bdi.support.redaction import MARK, reason_for, redact
 from experts.judging.columns import clip
@@ -54,6 +56,12 @@ class RemoteModel(Model):
             clip(self._client.name, MAX_ERROR),
             retry=got.passing and tries + 1 < MAX_TRIES and pause <= LONGEST_PAUSE,
         )
+        if got.calls and text is not None:
+            calls = [
+                tuple(self._hide(part, SHORTEST_KEY_IN_AN_ANSWER) for part in call)
+                for call in got.calls
+            ]
+            answer = CallingAnswer(*astuple(answer), tuple(calls), got.reasoning)  # type: ignore[call-arg]
         return Attempt(answer, pause if answer.retry else 0.0)
 
     async def _complete(self, request: Request) -> Completion:

@@ -15,12 +15,14 @@ from bdi.protocol.inputs import (
     BadReading,
     BindOutputs,
     Calendar,
+    CallingAnswer,
     Cancel,
     Credit,
     Decide,
     Downtime,
     Fact,
     Feedback,
+    HangUp,
     InputError,
     Observe,
     Pause,
@@ -28,6 +30,7 @@ from bdi.protocol.inputs import (
     RefusedWrite,
     Reply,
     Reset,
+    Say,
     Scan,
     Target,
     Tick,
@@ -58,6 +61,8 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "refused": (RefusedWrite, "what"),
     "calendar": (Calendar, "date"),
     "upgrade": (Upgrade, "entry"),
+    "say": (Say, "text"),
+    "hangup": (HangUp, ""),
     "reset": (Reset, ""),
     "tick": (Tick, ""),
     "downtime": (Downtime, ""),
@@ -171,9 +176,29 @@ def _target(kind: str, value: Any) -> Target:
     raise InputError(f'"{kind}" takes an id, a name, or a list of a name and its arguments')
 
 
+def _calls(calls: object) -> object:
+    """A call is `[id, name, JSON]`, or an object with a "name", "arguments" and perhaps an "id"."""
+
+    def parts(call: object) -> object:
+        if not isinstance(call, dict):
+            return call
+        arguments = call.get("arguments", "")
+        written = arguments if isinstance(arguments, str) else _as_json(arguments)
+        return call.get("id", ""), call.get("name"), written
+
+    return list(map(parts, calls)) if isinstance(calls, list) else calls
+
+
 def _other(at: int, kind: str, fields: dict[str, Any]) -> Entry:
     form, first = _KINDS[kind]
     value = fields.pop(kind)
+    if form is Answer and ("calls" in fields or "reasoning" in fields):
+        form, fields = (
+            CallingAnswer,
+            {"text": "", **fields, "calls": _calls(fields.get("calls", []))},
+        )
+    if form in (Say, HangUp) and isinstance(to := fields.get("to"), (str, list)):
+        fields["to"] = _target("to", to)
     types = {field.name: field.type for field in _fields(form)}
     rest = [name for name in types if name not in ("at", "approve", first)]
     if not fields.keys() <= set(rest):
@@ -228,6 +253,10 @@ def format_json_line(entry: Entry) -> str:
         return one_line(_as_json(head | {"bind": entry.outputs}))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
     kind = "approve" if kind == "decide" else kind
+    if isinstance(entry, CallingAnswer):
+        kind, fields = "answer", fields | {"text": entry.text, "calls": entry.calls}
+    if isinstance(entry, (Say, HangUp)) and (to := entry.to) is not None:
+        fields["to"] = to[0] if to[1] is None else [to[0], *to[1]]
     if isinstance(entry, Calendar):
         fields = {"date": ""} | {name: value for name, value in fields.items() if value}
     value = fields.pop(_KINDS[kind][1], True)

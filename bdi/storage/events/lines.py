@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,19 +10,23 @@ from typing import Any
 import msgspec
 
 from bdi.protocol.inputs import (
+    Addressee,
     Answer,
     Attempt,
     BadReading,
     Calendar,
+    CallingAnswer,
     Cancel,
     Decide,
     Downtime,
     Fact,
+    HangUp,
     InputError,
     Observe,
     Pause,
     Reply,
     Reset,
+    Say,
     Scan,
     Target,
     Tick,
@@ -31,7 +36,7 @@ from bdi.storage.events.entries import Entry, Expect, LineError
 from bdi.storage.events.json_lines import parse_json_line
 from bdi.storage.events.scanner import END, NAME, STRING, Scanner
 from bdi.storage.events.times import UNITS, parse_time
-from lang.values import SECOND
+from lang.values import SECOND, to_python
 
 _HEAD = re.compile(r"\s*(?:at\s+((?:(?!--)[^\s:])+(?:\s(?:min|ms|[dhs])\b)?):?\s*)?(\w*)")
 _PLAIN_FACT = re.compile(r"([a-z]\w*+(?:\.[a-z]\w*+)?)\(([^()]*+)\)")
@@ -48,6 +53,7 @@ _ASK = re.compile(rf"\s*(?:#\d+|({NAME}))")
 _BRACKET = re.compile(rf"{STRING}|[()]")
 _BEFORE_COMMENT = re.compile(rf'(?:{STRING}|[^"\s]++|\s(?!--)|".*)*+')
 _UNAVAILABLE = re.compile(rf"unavailable(?:\s+{STRING})?|{STRING}")
+_CALLS = re.compile(rf"(?:{STRING}\s*)?calls\s+{NAME}\s*(?:[(,]|$)")
 
 
 def parse_line(line: str, at: int = 0) -> Entry | None:
@@ -200,6 +206,35 @@ def _cancel(at: int, scanner: Scanner) -> Cancel:
     return Cancel(at, reason, who=_person(scanner))
 
 
+def _addressee(scanner: Scanner) -> Addressee:
+    named = scanner.at_name() and scanner.next not in ("by", "from")
+    return (scanner.advance(), scanner.arguments()) if named else None
+
+
+def _say(at: int, scanner: Scanner) -> Say:
+    start, to = scanner.next, _addressee(scanner)
+    if to is not None and not (start[:1].isupper() or "." in start):
+        raise LineError('a message takes double quotes, as in say "Hello"', scanner.start + 2)
+    return Say(at, scanner.string("the message"), to, _person(scanner))
+
+
+def _hang_up(at: int, scanner: Scanner) -> HangUp:
+    if not scanner.accept("up"):
+        raise scanner.expected("`up`")
+    return HangUp(at, _addressee(scanner), _person(scanner))
+
+
+def _calls(at: int, to: Target, scanner: Scanner) -> CallingAnswer:
+    text = scanner.string("the text") if scanner.at_string() else ""
+    scanner.advance()
+    calls: list[tuple[str, str, str]] = []
+    while not calls or scanner.accept(","):
+        name, args = scanner.name("a tool"), scanner.arguments() or ()
+        calls.append(("", name, json.dumps(args, ensure_ascii=False, default=to_python)))
+    scanner.finish("`,` or the end of the line")
+    return CallingAnswer(at, to, text, calls=tuple(calls))
+
+
 def _without_comment(line: str, start: int) -> str:
     match = _BEFORE_COMMENT.match(line, start)
     assert match is not None
@@ -225,6 +260,8 @@ def _answer(at: int, line: str, start: int) -> Answer:
     text = _without_comment(line, end)
     if not text:
         raise LineError("expected the model's text, or `unavailable`", end + 1)
+    if _CALLS.match(text):
+        return _calls(at, to, Scanner(line, end))
     if not _UNAVAILABLE.fullmatch(text):
         if (brace := line.find("{", end)) >= 0:  # prose before the JSON may hold dashes or a quote
             text = line[end:brace].lstrip() + _without_comment(line, brace)
@@ -251,6 +288,8 @@ _COMMANDS: dict[str, Callable[[int, Scanner], Entry]] = {
     "pause": lambda at, scanner: Pause(at, _person(scanner)),
     "unpause": lambda at, scanner: Unpause(at, _person(scanner)),
     "calendar": lambda at, scanner: Calendar(at, scanner.string("the date, in quotes")),
+    "say": _say,
+    "hang": _hang_up,
     "reset": lambda at, _: Reset(at),
     "tick": lambda at, _: Tick(at),
     "down": lambda at, _: Downtime(at),

@@ -8,14 +8,17 @@ from bdi.protocol.inputs import (
     Answer,
     Attempt,
     Calendar,
+    CallingAnswer,
     Cancel,
     Decide,
     Downtime,
+    HangUp,
     InputError,
     Observe,
     Pause,
     Reply,
     Reset,
+    Say,
     Scan,
     Target,
     Tick,
@@ -62,6 +65,14 @@ def _spellings(entry: Entry) -> list[str]:
             return [f"reply {_target(entry.to)}{_optional(entry.value)}"]
         case Reply():
             return [f"reply {_target(entry.to)} fails {show(entry.error)}"]
+        case Say():
+            to = f" {_target(entry.to)}" if entry.to else ""
+            return [f"say{to} {show(entry.text)}{_by(entry.who)}"]
+        case HangUp():
+            return [f"hang up{f' {_target(entry.to)}' if entry.to else ''}{_by(entry.who)}"]
+        case CallingAnswer():
+            calls = ", ".join(f"{name}({arguments[1:-1]})" for _, name, arguments in entry.calls)
+            return [f"answer {_target(entry.to)}{_optional(entry.text or None)} calls {calls}"]
         case Answer(text=None):
             return [f"answer {_target(entry.to)} unavailable{_optional(entry.error or None)}"]
         case Answer():

@@ -13,13 +13,16 @@ from msgspec.structs import replace
 from bdi.core import Run, admit, observe, open_target
 from bdi.protocol.encoding import decode
 from bdi.protocol.inputs import (
+    Addressee,
     Cancel,
     Decide,
     Feedback,
+    HangUp,
     Input,
     InputError,
     Observe,
     Operation,
+    Say,
     Target,
     Upgrade,
     plain,
@@ -28,7 +31,7 @@ from bdi.storage.journal.format import calendar_time
 from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND, show_term
 
-PersonInput = Decide | Observe | Cancel | Feedback | Operation
+PersonInput = Decide | Observe | Cancel | Feedback | Operation | Say | HangUp
 Address = int | str | tuple[str, Iterable[Any] | None]
 
 
@@ -52,6 +55,18 @@ def target(to: Any) -> Target:
     if isinstance(id := getattr(to, "id", None), int):  # a record, or one of `pending`
         return id
     raise InputError("name a call by its id, its action, or (action, arguments)")
+
+
+def addressee(to: Any) -> Addressee:
+    """A conversation, given as its name, or its name and arguments; None for whichever is open."""
+    match to:
+        case None:
+            return None
+        case str():
+            return to, None
+        case (str() as name, None | tuple() | list() as args):
+            return name, None if args is None else tuple(args)
+    raise InputError("name a conversation by its name, or (name, arguments)")
 
 
 def person(who: str) -> str:
