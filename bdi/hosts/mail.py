@@ -45,8 +45,8 @@ from bdi.storage.journal.waking import wake_owner
 from lang.values import SECOND
 
 PATIENCE = 3.0
-_PAUSE = 0.01  # between looks at an owner that never sleeps, and so sends no word
-_WAKE_AGAIN = 0.25  # in case a datagram was lost, or the owner has died
+_FIRST_WAIT, _LONGEST_WAIT = 0.001, 0.01  # between looks for the answer
+_WAKE_AGAIN = 0.25  # in case a datagram was lost
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -118,18 +118,20 @@ def _send(path: PathArg, write: Callable[[Run], PersonInput], timeout: float) ->
         return Receipt("taken", False, list(map(plain_record, records)))
     body = encode(_tried_out(path, write))
     (id,) = _execute(path, "INSERT INTO mail(body) VALUES (?)", body)
-    deadline = time.monotonic() + timeout
+    wake_at, wait = time.monotonic(), _FIRST_WAIT
+    deadline = wake_at + timeout
     while (refusal := _execute(path, "SELECT refusal FROM mail WHERE id = ?", id)[0]) is None:
         if not lock.is_held(path) and (locked := _try_lock(path)):  # it stopped without looking
             with closing(_StoppedRun(locked)) as stopped:
                 stopped.save()
             continue
-        left = deadline - time.monotonic()
-        waited = wake_owner(lock.address(path), min(max(left, 0.001), _WAKE_AGAIN))
-        if left <= 0:
+        if (now := time.monotonic()) >= wake_at:
+            wake_owner(path)
+            wake_at = now + _WAKE_AGAIN
+        if now >= deadline:
             return Receipt("queued", True)
-        if not waited:
-            time.sleep(_PAUSE)
+        time.sleep(wait)
+        wait = min(wait * 1.5, _LONGEST_WAIT)
     _execute(path, "DELETE FROM mail WHERE id = ?", id)
     if refusal:
         raise InputError(refusal)

@@ -347,16 +347,6 @@ class ResetRecord(Stamped, tag="reset", frozen=True):
         return f"reset (episode {self.episode})"
 
 
-class DowntimeRecord(Stamped, tag="downtime", frozen=True):
-    """A host has taken the run up again."""
-
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        return f"up after {show(self.seconds)}s of downtime"
-
-
 class BreachRecord(Stamped, tag="breach", frozen=True):
     """An `assume` rule has stopped holding. The run goes on, but no proof covers it any more."""
 

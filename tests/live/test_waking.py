@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import shutil
 import socket
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest import mock
 
 import anyio
 import pytest
@@ -17,7 +20,7 @@ from bdi.hosts.driver import Driver
 from bdi.hosts.live.commits import GroupCommit, write_each
 from bdi.hosts.live.host import LiveHost
 from bdi.hosts.live.opening import hosting
-from bdi.storage.journal import lock, writer
+from bdi.storage.journal import lock, waking, writer
 from bdi.storage.journal.errors import unwritable
 from tests.cli.programs import agent
 
@@ -70,7 +73,10 @@ def test_listening_sleeps_until_mail_comes(tmp_path, polls):
         assert sent.result().outcome == "taken"
 
 
-async def test_a_lost_datagram_is_sent_again_and_a_stray_one_is_ignored(tmp_path, monkeypatch):
+async def test_without_socket_files_a_lost_datagram_is_sent_again_and_a_stray_one_is_ignored(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(waking._Receivers, "at", mock.Mock(side_effect=OSError))
     lost, wake = [], mail.wake_owner
     monkeypatch.setattr(mail, "wake_owner", lambda *to: wake(*to) if lost else lost.append(to))
     async with bdi.live.start(WAITER, tmp_path / "run.db") as live:
@@ -79,6 +85,37 @@ async def test_a_lost_datagram_is_sent_again_and_a_stray_one_is_ignored(tmp_path
             stray.sendto(b"\xff" * 9000, ("127.0.0.1", int(lock.address(live.journal).split()[0])))
         receipt = await anyio.to_thread.run_sync(bdi.tell, live.journal, "ready")
         assert lost and receipt.outcome == "taken"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has network namespaces")
+def test_a_sender_in_another_network_namespace_wakes_the_run(tmp_path):
+    apart = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"], check=False).returncode:
+        pytest.skip("this user may not make a network namespace")
+    tell = "import bdi, sys; print(bdi.tell(sys.argv[1], 'ready').outcome)"
+    with WAITER.start(tmp_path / "run.db") as run:
+        run.step()
+        command = [*apart, sys.executable, "-c", tell, run.journal]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sender:
+            assert run.listen(30).outputs == [("lamp", True)]
+            assert sender.stdout.read() == "taken\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is woken through a file")
+async def test_runs_share_a_socket_file_and_need_no_network(tmp_path, monkeypatch):
+    monkeypatch.setattr(waking, "_LOOPBACK", None)
+    paths = tmp_path / "a.db", tmp_path / ("b" * 150), tmp_path / "c.db"
+    sockets = [tmp_path / f".{path.name}-wake" for path in paths]
+    sockets[0].touch()  # as a killed owner leaves it
+    async with bdi.live.start(WAITER, paths[0]) as a, bdi.live.start(WAITER, paths[1]) as b:
+        await a.close()
+        async with bdi.live.start(WAITER, paths[2]) as c:
+            assert sockets[1].is_socket() and sockets[1].samefile(sockets[2])
+            for live in (b, c):
+                await anyio.wait_all_tasks_blocked()
+                told = await anyio.to_thread.run_sync(bdi.tell, live.journal, "ready")
+                assert (told.outcome, live.outputs) == ("taken", {"lamp": True})
+    assert sorted(tmp_path.iterdir()) == list(paths)
 
 
 async def test_an_idle_run_writes_its_batch_when_that_is_due(tmp_path, monkeypatch):

@@ -77,23 +77,18 @@ class FileStore:
         if commit.shrink:
             with suppress(sqlite3.OperationalError):  # with no room to copy, the space is reused
                 db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-        if commit.answers and self._listener is not None:
-            self._listener.acknowledge()
 
     def mail(self) -> list[tuple[int, bytes]]:
         try:
-            mail = (self._db or self.open()).execute(database.UNANSWERED_MAIL).fetchall()
+            return (self._db or self.open()).execute(database.UNANSWERED_MAIL).fetchall()
         except _FAILURES as error:
             raise unwritable(self.path, error) from None
-        if not mail and self._listener is not None:
-            self._listener.acknowledge()  # its mail was answered before its datagram came
-        return mail
 
     def listen(self, wake: Callable[[], None]) -> None:
         from bdi.storage.journal.waking import MailListener  # most runs never wait
 
         try:
-            self._listener = MailListener(wake)
+            self._listener = MailListener(self._lock.journal, wake)
             self._lock.announce(self._listener.address)
         except OSError as error:
             message = f"{self.path}: mail cannot wake this run, and waits for its next step"
@@ -103,9 +98,9 @@ class FileStore:
         if self._lock.held and self._db is not None:  # a forked child holds no lock
             database.end_log(self._db)
             self._db.close()
-        self._lock.release()
         if self._listener is not None:
             self._listener.close()
+        self._lock.release()
 
 
 def _drop_until(db: sqlite3.Connection, head: Head, step: int) -> None:

@@ -45,7 +45,8 @@ class Lock:
     """Held from construction. A `brief` holder does not run the agent, so others wait for it."""
 
     def __init__(self, journal: PathArg, *, brief: bool = False) -> None:
-        self._path = _lock_path(journal)
+        self.journal = os.path.realpath(journal)
+        self._path = _lock_path(self.journal)
         began = last_brief = time.monotonic()
         try:
             while (file := self._try(brief)) is None:
@@ -86,8 +87,9 @@ class Lock:
 
     def release(self) -> None:
         if self.held:
-            with suppress(OSError):
-                os.unlink(self._path)
+            for path in (socket_path(self.journal), self._path):
+                with suppress(OSError):
+                    os.unlink(path)
             self._file.close()
 
 
@@ -113,6 +115,12 @@ def address(journal: PathArg) -> bytes:
 def is_there(journal: PathArg) -> bool:
     """Whether anyone may hold the lock, if only briefly."""
     return os.path.exists(_lock_path(journal))
+
+
+def socket_path(journal: PathArg) -> str:
+    """Where the holder can be woken. It is hidden from `cp NAME*`, which cannot copy a socket."""
+    folder, name = os.path.split(os.path.realpath(journal))
+    return os.path.join(folder, f".{name}-wake")
 
 
 def _lock_path(journal: PathArg) -> str:
