@@ -7,7 +7,9 @@ import pytest
 
 from tests.plant.examples import EXAMPLES
 
-FOLDERS = ("production_line", "water", "tclab", "tennessee_eastman", "taxi", "bidding")
+FOLDERS = (
+    "production_line", "water", "tclab", "tennessee_eastman", "taxi", "bidding", "batch_plant",
+)  # fmt: skip
 EVENTS = [path for folder in FOLDERS for path in sorted((EXAMPLES / folder).glob("*.events"))]
 
 
