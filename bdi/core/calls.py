@@ -119,9 +119,9 @@ class Call:
         self.change(CallEvent.ASK_APPROVAL, self.action.within)
         about, record = (self.id, self.action.name, self.args), self.calls.recorder.record
         deadline = None if self.deadline is None else self.deadline / SECOND
-        record(PendingRecord, *about, self.source, deadline)
         if self.confirming:
             record(ConfirmRecord, *about)
+        record(PendingRecord, *about, self.source, deadline)
 
     def reply(self, value: Value, error: str | None) -> None:
         self.calls.recorder.record(ResultRecord, self.id, self.action.name, self.args, value, error)

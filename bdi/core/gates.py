@@ -46,9 +46,9 @@ class Gates:
         try:
             return bool(self._tests[action.name, which](*args))
         except Fault as fault:
-            if not is_missing(fault):
-                raise
             worded = which == "requires" and action.gives_reasons
+            if not (worded or is_missing(fault)):
+                raise
             reasons = self._unmet(action, args) if worded else ()
             raise self._refusal(action, args, source, reasons or (str(fault),)) from None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bdi.core.member_view import Item as Item
 from bdi.core.run import Run
+from lang.ir.called import as_written
 from lang.values import SECOND
 
 
@@ -11,7 +12,7 @@ def list_beliefs(run: Run) -> list[Item]:
     """The asserted beliefs that hold, with their provenance."""
     return [
         {
-            **member.describe(name, row),
+            **member.describe(name, tuple(as_written(name, row))),
             **{"source": source.text, "trust": source.trust, "at": at / SECOND, "cycle": cycle},
         }
         for member in run.members.values()

@@ -11,11 +11,18 @@ from bdi.core import Run
 from bdi.protocol.gate_records import AttemptRecord, OutcomeRecord
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
-from bdi.protocol.records import CallRecord, PendingRecord
+from bdi.protocol.records import ActionRecord, CallRecord, PendingRecord
 from lang.values import to_python
 
 Status = Literal["done", "refused", "pending", "failed"]
 Awaited = Literal["confirmation", "approval", "result", "unpause"]
+
+_AWAITED: dict[str, Awaited] = {
+    "pending": "approval",
+    "confirm": "confirmation",
+    "decide": "unpause",
+    "call": "result",
+}
 
 
 class Outcome(Struct, frozen=True):
@@ -47,12 +54,29 @@ def outcome_by_id(run: Run, id: int) -> Outcome:
     raise InputError(f"no open or recent attempt has the id {id!r:.40}")
 
 
-def outcome_in(run: Run, records: Sequence[Record]) -> Outcome:
-    """Of the last attempt among the records, as it stands now."""
+def after_record(record: Record, id: int, before: Outcome | None) -> Outcome | None:
+    """How the record leaves that attempt."""
+    if isinstance(record, PendingRecord) and before and before.awaits == "confirmation":
+        return before
+    if isinstance(record, OutcomeRecord):
+        return final_outcome(record) if record.id == id else before
+    if isinstance(record, ActionRecord) and record.id == id and record.kind in _AWAITED:
+        return Outcome("pending", id=id, awaits=_AWAITED[record.kind])
+    return before
+
+
+def first_outcome(records: Sequence[Record]) -> Outcome:
+    """What the gate said at once to the last attempt among the records."""
     start = max((i for i, r in enumerate(records) if type(r) is AttemptRecord), default=None)
     for record in () if start is None else records[start:]:
-        if type(record) is OutcomeRecord:
+        if isinstance(record, OutcomeRecord):
             return final_outcome(record)
         if isinstance(record, (CallRecord, PendingRecord)):
-            return outcome_by_id(run, record.id)
+            return Outcome("pending", id=record.id)
     return Outcome("refused", reasons=["the run has ended"])  # a timer ended it first
+
+
+def outcome_in(run: Run, records: Sequence[Record]) -> Outcome:
+    """Of the last attempt among the records, as it stands now."""
+    first = first_outcome(records)
+    return first if first.id is None else outcome_by_id(run, first.id)

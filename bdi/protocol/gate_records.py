@@ -8,7 +8,7 @@ from lang.values import Row, Value, show_term
 
 
 class ConfirmRecord(ActionRecord, tag="confirm", frozen=True):
-    """The call that has just become pending waits for the user, and not for an approver."""
+    """The call, whose `pending` record comes next, waits for the user, not an approver."""
 
     @property
     def text(self) -> str:

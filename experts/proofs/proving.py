@@ -14,6 +14,7 @@ from experts.proofs.signals import computed_node
 from experts.proofs.solving import Env, Origin, Solver
 from lang.ir import logic
 from lang.ir.agents import Law
+from lang.ir.called import as_written
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Atom, Cond
 from lang.values import SECOND, Row, show, show_term
@@ -87,7 +88,7 @@ class ProofBuilder:
         if isinstance(claim, Conjunct):
             assert isinstance(claim.logic, logic.Held)
             return self._held(claim.logic, claim.env, derivation), derivation.premises
-        text = show_term(claim.relation, claim.row)
+        text = show_term(claim.relation, tuple(as_written(claim.relation, claim.row)))
         if read := state_read_by(claim.relation):
             node = ProofNode(read[0], text, "as last deliberated")
         elif (schema := self.solver.agent.relations[claim.relation]).computed:

@@ -13,6 +13,7 @@ from experts.proofs.solving import Env, head_env
 from lang.emit.lowering import FOCUS
 from lang.ir import logic
 from lang.ir.agents import Law
+from lang.ir.called import as_written, is_called
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Cond, Pattern
 from lang.ir.signals import Window
@@ -105,10 +106,13 @@ class WhyNot:
         key = (relation, pattern)
         if key in self._absent:
             return self._absent[key]
-        text, parts = show_term(relation, pattern), {"relation": relation, "args": list(pattern)}
+        text = show_term(relation, tuple(as_written(relation, pattern)))
+        parts = {"relation": relation, "args": list(pattern)}
         node = ProofNode("absent", f"{text} does not hold", holds=False, parts=parts)
         if state_read_by(relation):
             node.note = "as last deliberated"
+        elif is_called(relation):
+            node.note = "no such call was let through"
         elif key in self._open:
             node.note = "it cannot support itself"
         elif len(self._open) >= _DEPTH or len(self._absent) >= _EXPANSIONS:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typer import style
 
 from bdi.commands.cli.terminal import counted, one_line
+from bdi.protocol.gate_records import OutcomeRecord
 from bdi.protocol.model_records import CorrectionRecord
 from bdi.protocol.operation_records import UpgradeRecord
 from bdi.protocol.record import Record
@@ -23,11 +24,12 @@ SHOWN_READINGS = 200
 SHOWN_INSTANTS = 12
 _KEPT_READINGS = 12
 _TIME_WIDTH = 11
+_TOLD = ("refuse", "result", "decide")  # an outcome after one of these adds nothing
 _COLOURS = {
     kind: colour
     for colour, kinds in {
         "green": "start resume done unpause",
-        "yellow": "abort suspend release pending refuse bad correction drop interrupt cancel ending"
+        "yellow": "abort suspend release pending confirm refuse bad correction drop interrupt cancel ending"
         " pause",
         "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",
@@ -54,7 +56,7 @@ def is_reading(record: Record) -> bool:
     return isinstance(record, BelieveRecord) and record.source.startswith("sensor")
 
 
-def _notes(record: Record, text: str) -> Iterator[str]:
+def _notes(record: Record, text: str, before: str) -> Iterator[str]:
     fields = record.fields
     match record:
         case BelieveRecord():
@@ -65,9 +67,11 @@ def _notes(record: Record, text: str) -> Iterator[str]:
         case OutputRecord() if record.source == "safe":
             yield "safe value"
         case PendingRecord():
-            yield f"#{record.id} needs approval"
+            yield f"#{record.id} needs {'confirmation' if before == 'confirm' else 'approval'}"
             if record.deadline is not None:
                 yield f"until {clock(round(record.deadline * SECOND))}"
+        case OutcomeRecord():
+            yield from record.reasons
         case CorrectionRecord():
             yield record.reason + (f" [{record.cite}]" if record.cite else "")
         case UpgradeRecord():
@@ -97,9 +101,17 @@ class Layout:
         self._last_instant = -1
         self._held: list[Record] = []
         self._folded = 0
+        self._before = self._kind = ""  # of the last two records
 
     def lines(self, record: Record) -> str:
+        self._before, self._kind = self._kind, record.kind
         if not self._full:
+            if record.kind == "confirm":
+                return ""
+            if isinstance(record, OutcomeRecord) and (
+                record.status == "done" or self._before in _TOLD
+            ):
+                return ""
             if isinstance(record, ForgetRecord) and record.because == "replaced":
                 return ""
             if is_reading(record):
@@ -136,7 +148,7 @@ class Layout:
 
     def _line(self, record: Record) -> str:
         text = record.text
-        notes = one_line(", ".join(_notes(record, text)))
+        notes = one_line(", ".join(_notes(record, text, self._before)))
         text = one_line(text)
         if self._colour and record.kind in _COLOURS:
             text = style(text, fg=_COLOURS[record.kind])

@@ -23,18 +23,18 @@ _BUILT_IN = {
     "policy": "change cautious bold",
     "choice": "best softmax",
     "handler": "abort exit suspend resume",
-    "source": "sensor human plan agent model fact",
+    "source": "sensor human plan agent model fact action",
     "limit": "asks tokens cost calls cycles time",
 }
 _USUAL = ("parameter", "variable", "const", *RELATIONS, *PORTS, "member", "function", "plan")
 _KINDS_AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("achieve", "achieved", "impossible", "suspend", "desire", "to"), ("goal",)),
     **dict.fromkeys(("believe", "forget", "fact", "answer", "optional", "refute"), ("belief",)),
-    **dict.fromkeys(("given", "accept", "sensed"), RELATIONS),
+    **dict.fromkeys(("given", "gives", "accept", "sensed"), RELATIONS),
     **dict.fromkeys(("intend", "reward", "proposes"), ("plan",)),
     **dict.fromkeys(("attend", "attending"), ("focus",)),
     **{"intending": ("goal",), "running": ("plan",)},
-    **dict.fromkeys(("do", "tools"), ("action",)),
+    **dict.fromkeys(("do", "tools", "called"), ("action",)),
     **dict.fromkeys(("from", "trust"), ("source",)),
     **dict.fromkeys(("agent", "theory", "system", "plan", "prompt", "belief", "def"), ()),
     **dict.fromkeys(("const", "action", "let", "record", "fn", *PORTS), ()),

@@ -18,8 +18,10 @@ _KINDS_IN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("bases", "owner", "judged", "agent", "theory"), BLOCKS),
     **dict.fromkeys(("attend", "attending", "attention"), ("focus",)),
     **dict.fromkeys(("belief", "def", "fact", "heads", "believe", "forget"), RELATIONS),
-    **dict.fromkeys(("given", "answer", "optional", "accept", "sensed", "refute"), RELATIONS),
-    **dict.fromkeys(("action", "do", "tools"), ("action",)),
+    **dict.fromkeys(
+        ("given", "answer", "optional", "accept", "sensed", "refute", "gives"), RELATIONS
+    ),
+    **dict.fromkeys(("action", "do", "tools", "called"), ("action",)),
     **dict.fromkeys(("ask", "prompt", "converse", "conversation"), ("prompt",)),
     **dict.fromkeys(("column", "result", "chan", "alias", "record", "construct"), ("type",)),
     **dict.fromkeys(("list_type", "map_type", "optional_type"), ("type",)),

@@ -24,15 +24,18 @@ from bdi.connectors.temporal.messages import (
     Start,
     StatusReport,
 )
+from bdi.connectors.temporal.outcomes import follow_outcome
 from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
 from bdi.connectors.temporal.workflow_state import program_of
-from bdi.core import Run, observe, rehearse
+from bdi.core import Run, conform, observe, rehearse
 from bdi.hosts.agent import Program, upgrade_to
 from bdi.hosts.mail import Receipt
+from bdi.hosts.outcome import Outcome, first_outcome
 from bdi.hosts.step import Step
 from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import (
     Answer,
+    Attempt,
     Cancel,
     Decide,
     Feedback,
@@ -73,6 +76,7 @@ class RemoteRun:
         self.name, self.clock, self.header = run_client.name, start.clock, start.header
         self.standing: Standing | None = None  # as of the last answer
         self._run_client = run_client
+        self._attempts: dict[int, int] = {}  # for each open one, a place in the trace before it
         self._shown = 0  # the records that `play` and `show_new` have dealt with
 
     @cached_property
@@ -137,6 +141,30 @@ class RemoteRun:
             lambda: self.observation(at, parts[0], parts[1], parts[2], source, partial)
         )
         return await self.feed([given])
+
+    async def attempt(self, action: str, args: Any = None, timeout: float = 60.0) -> Outcome:
+        """As `LiveAgent.attempt`. If the action takes over `timeout` seconds, it is `pending`."""
+        given = conform(self._blank.compiled.unit, Attempt(PRESENT, action, args))
+        if isinstance(given, Attempt) and given.malformed and await self._catch_up():
+            given = conform(self._blank.compiled.unit, Attempt(PRESENT, action, args))
+        known = self.standing or (await self._run_client.page(_PAST_THE_END)).standing
+        outcome = first_outcome((await self.feed([given])).raw)
+        if outcome.id is None:
+            return outcome
+        self._attempts[outcome.id] = known.records
+        return await self.outcome(outcome.id, timeout)
+
+    async def outcome(self, id: int, timeout: float = 60.0) -> Outcome:
+        """As `LiveAgent.outcome`."""
+
+        async def records_from(first: int) -> list[Record]:
+            return await self._whole(await self._run_client.page(first))
+
+        seconds = timeout if self.clock == "real" else 0.0  # on the host's clock all has settled
+        outcome = await follow_outcome(records_from, id, self._attempts.get(id, 0), seconds)
+        if outcome.status != "pending":
+            self._attempts.pop(id, None)
+        return outcome
 
     async def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         because = None if error is None else redact(str(error))

@@ -13,6 +13,7 @@ from lang.coercion import coerce
 from lang.emit.fitting import fit
 from lang.emit.lowering import aged_by
 from lang.ir.agents import RelationSchema
+from lang.ir.called import is_called
 from lang.values import Fault, RecordValue, Row, Structured, micros, show_term
 
 
@@ -27,7 +28,11 @@ class DataCarrier:
         """What a `fact` line put there follows the program. All else is the run's own."""
         stores, answers = data
         before, after = set(self._old.facts), set(self._new.facts)
-        kept = {name: self._rows(name, rows, after) for name, rows in stores}
+        unread = set(filter(is_called, self._old.relations)) - self._new.relations.keys()
+        kept = {name: self._rows(name, rows, after) for name, rows in stores if name not in unread}
+        for name in filter(is_called, self._new.relations):
+            if name not in self._old.relations and name.partition(" ")[2] in self._old.actions:
+                self._findings.note(f"`{name}` knows only of the calls from now on")
         for name, row in self._new.facts:
             key = _key(self._new.relations[name], row)
             if (name, row) not in before and key not in kept.setdefault(name, {}):
@@ -55,7 +60,7 @@ class DataCarrier:
             except Fault as fault:
                 if source != "fact":
                     lost.append((row, str(fault)))
-                if holds:
+                if holds and not is_called(name):
                     gone = ForgetRecord(*self._stamp, name, row, source, "upgraded")
                     self._findings.records.append(gone)
                 continue
@@ -75,7 +80,7 @@ class DataCarrier:
 
     def _fit(self, name: str, row: Row) -> Row:
         relation = self._new.relations.get(name)
-        if relation is None or not relation.declared:
+        if relation is None or not (relation.declared or is_called(name)):
             raise Fault(f"{name} is no longer declared")
         return fit_whole(name, relation, row)
 
@@ -83,6 +88,19 @@ class DataCarrier:
         for name, row in facts:
             with suppress(Fault):
                 yield name, self._fit(name, row)
+
+    def attempts(self, calls: Row) -> Row:
+        """An open one goes on as it is, so its action must still take its arguments."""
+        for id, name, args, *_ in calls:
+            try:
+                if name not in self._new.actions:
+                    raise Fault("there is no such action")
+                if fit(name, self._new.actions[name].params, args) != args:
+                    raise Fault("its parameters have changed")
+            except Fault as fault:
+                what = f"the open attempt #{id} of {self._qualified(name)}"
+                self._findings.refuse(f"{what} no longer fits: {fault}; settle it first")
+        return calls
 
     def ages(self, data: Row, wanted: Row) -> Row:
         """`wanted` is the same part of a new run. The rules set the timers of changed times."""

@@ -15,7 +15,7 @@ KNOWN = {
     "RunSnapshot": "version now rung cycle instant steps ids episode started ending ended "
     "cancelled outputs interpreters paused bound_outputs shared_requests calendar program",
     "AgentSnapshot": "beliefs ages goals plans consultations rewards credit spent draws breached "
-    "windows",
+    "attempts windows",
     "GoalsSnapshot": "goals instances focus changed urgent inputs started draws",
     "GoalSnapshot": "name args own desired orphaned own_priority order adopted fulfilled stuck "
     "proposal draw aside unmet failures retries",

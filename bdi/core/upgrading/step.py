@@ -95,6 +95,7 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
     if waiting is not None:
         waiting.put_into(new)
 
+    new.shared.outcomes.update(old.shared.outcomes)
     new.shared.records[:] = old.shared.records
     about = given.who, given.when, number, given.entry, restarted, tuple(findings.notes)
     new.shared.recorder.record(UpgradeRecord, *about)
@@ -139,6 +140,7 @@ def _carry(
     kinds = new.members.by_name[name].goals.kinds if name in blank else {}
     return state._replace(
         beliefs=data.beliefs(state.beliefs),
+        attempts=data.attempts(state.attempts),
         ages=data.ages(state.ages, blank[name].ages if name in blank else ()),
         goals=intentions.goals({goal: kind.order for goal, kind in kinds.items()}),
         plans=state.plans._replace(

@@ -11,6 +11,7 @@ from lang.analysis.reach import all_steps, reach
 from lang.ir import logic
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema, Prompt, Unit
+from lang.ir.called import is_called
 from lang.ir.introspection import INTENDING, state_read_by
 from lang.ir.signals import Window
 from lang.ir.walk import Logic, children
@@ -71,6 +72,8 @@ class _Sketch:
         return box
 
     def _relation(self, name: str) -> Box:
+        if is_called(name):
+            return self._box("action", name.partition(" ")[2])
         if read := state_read_by(name):
             return self._box("goal" if read[0] == INTENDING else "plan", read[1])
         return self._box("belief" if self._agent.relations[name].declared else "conclusion", name)
@@ -106,6 +109,9 @@ class _Sketch:
         for name, action in agent.actions.items():
             for word, cond in (("requires", action.requires), ("approval", action.approval)):
                 self._reads(self._box("action", name), word, cond or logic.TRUE)
+            for given in action.gives:
+                self._reads(self._box("action", name), "when", given.when)
+                self._join(self._box("action", name), self._relation(given.atom.relation), "gives")
         for prompt in agent.prompts.values():
             self._prompt(prompt)
         for name, plan in agent.plans.items():

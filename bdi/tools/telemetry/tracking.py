@@ -86,7 +86,9 @@ class Tracker:
     def _parent(self, record: Numbered) -> str | None:
         """The intention that waits for this call or ask, if it is still open."""
         waiting: Any = self._run.calls.get(record.id) or self._run.asks.get(record.id)
-        return f"intention {record.agent} {waiting.plan_id}" if waiting else None
+        return (
+            f"intention {record.agent} {waiting.plan_id}" if waiting and waiting.plan_id else None
+        )
 
     def _intention(self, r: IntentionRecord) -> None:
         span = self._span(f"intention {r.agent} {r.id}", f"intention {r.plan}", r)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bdi.core import GoalView
+from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
 from bdi.protocol.records import (
     AttendRecord,
@@ -21,7 +22,8 @@ from bdi.storage.events.times import format_time
 from bdi.tools.why.goals import options
 from bdi.tools.why.grounds import Grounds
 from experts.proofs.nodes import ProofNode
-from lang.values import Row, show_term
+from lang.emit.fitting import fit
+from lang.values import Fault, Row, show_term
 
 COMMANDS = frozenset(
     {"start", "abort", "suspend", "resume", "release", "stuck", "attend", "never", "breach"}
@@ -59,7 +61,7 @@ def explain_record(grounds: Grounds, record: Record) -> ProofNode:
         case CallRecord() | PendingRecord():
             node.children = _gates(grounds, record.action, record.args)
         case RefuseRecord() if record.what.startswith("call "):
-            node.children = _gates(grounds, *parse_facts(record.what.removeprefix("call "))[0])
+            node.children = _refused(grounds, record.what.removeprefix("call "))
         case CommandRecord() | ReleaseRecord() | StuckRecord() if record.kind in COMMANDS:
             goal = grounds.member.goal(record.goal, record.goal_args)
             assert goal is not None
@@ -121,6 +123,16 @@ def _breaches(grounds: Grounds, because: str) -> list[ProofNode]:
     return nodes
 
 
+def _refused(grounds: Grounds, call: str) -> list[ProofNode]:
+    """An attempt that fits no action never reached the gates."""
+    try:
+        name, args = parse_facts(call)[0]
+        args = fit(name, grounds.member.agent.actions[name].params, args)
+    except (InputError, KeyError, Fault):
+        return []
+    return _gates(grounds, name, args)
+
+
 def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
     action, nodes = grounds.member.agent.actions[name], []
     env = {param.name: value for param, value in zip(action.params, args, strict=True)}
@@ -131,6 +143,8 @@ def _gates(grounds: Grounds, name: str, args: Row) -> list[ProofNode]:
         else:
             attempt = grounds.why_not.attempt(action.requires, env)
             return [grounds.failing("requires", "it is refused", attempt, action.span)]
+    if action.confirmation:
+        nodes.append(ProofNode("rule", "it needs confirmation", parts={"rule": "confirmation"}))
     if action.approval is not None and (found := grounds.solver.solve(action.approval, env)):
         text = "it needs approval"
         nodes.append(grounds.holding("approval", text, action.approval, found[0], action.span))

@@ -11,6 +11,7 @@ from bdi.tools.view.recording.proofs import Proofs
 from bdi.tools.view.recording.sources import place_shown
 from bdi.tools.view.recording.tracks import Track
 from lang.ir import agents
+from lang.ir.called import is_called
 from lang.ir.logic import Span
 from lang.ir.processes import Column
 from lang.types import NUMBERS
@@ -57,6 +58,7 @@ class Facts(Observer):
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
         self._derived = {law.head.relation for law in member.agent.laws}
         self._derived |= {name for name, each in member.agent.relations.items() if each.computed}
+        self._derived |= set(filter(is_called, member.agent.relations))
 
     def close(self, frame: int) -> None:
         for each in self._relations.values():

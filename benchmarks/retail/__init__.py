@@ -1,0 +1,1 @@
+"""The guard of examples/retail, measured. See docs/guard.md."""
