@@ -66,9 +66,9 @@ def run_fmu(
             readings = {v.name: _get(unit, v) for v, _ in wiring.beliefs}
             facts, absent = wiring.facts(readings)
             step = agent.step(at=(began + now) / SECOND, sense=facts, retract=absent)
-            for name, value in step.outputs:
-                if name in wiring.inputs and not terminated:
-                    _set(unit, wiring.inputs[name], value)
+            for output, value in step.outputs:
+                if output in wiring.inputs and not terminated:
+                    _set(unit, wiring.inputs[output], value)
             if on_scan:
                 on_scan(now / SECOND, readings)
             if now >= end or terminated or agent.ended:
