@@ -2,14 +2,17 @@
 
 For each interlock, a change that takes away one of its conditions goes before a change that
 brings one about. Otherwise a change to the safe value goes first. The order is worked out from
-the program's text: `sent` atoms, and the comparisons of their values with constants.
+the program's text: `sent` atoms, and the comparisons of their values with constants. Where these
+say nothing, as in a limit on a sum, a number that moves towards its safe value counts as relief.
+
+A rule in which every `sent` has the same variable for a key is one interlock for each such key.
 """
 
 from __future__ import annotations
 
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any, NamedTuple
 
@@ -35,21 +38,33 @@ class OutputChange(NamedTuple):
 
 class WriteOrder:
     def __init__(self, interlocks: Mapping[int, Sequence[OutputRead]]) -> None:
-        self._reads: defaultdict[str, list[tuple[int, OutputRead]]] = defaultdict(list)
-        for interlock, reads in interlocks.items():
+        # By output: the rule, the read, and the places of the keys that all its reads share.
+        self._reads: defaultdict[str, list[tuple[int, OutputRead, list[int]]]] = defaultdict(list)
+        for rule, reads in interlocks.items():
+            names = filter(None, reads[0].variables)
+            shared = [name for name in names if all(name in read.variables for read in reads)]
             for read in reads:
-                self._reads[read.output].append((interlock, read))
+                self._reads[read.output].append((rule, read, [*map(read.variables.index, shared)]))
+
+    def reading(self, output: str, keys: Row) -> Iterator[tuple[Hashable, OutputRead]]:
+        """The interlocks that read this key of the output, each with how it does."""
+        for rule, read, shared in self._reads.get(output, ()):
+            if covers(read.keys, keys):
+                yield (rule, *(keys[place] for place in shared)), read
+
+    def effects(self, change: OutputChange) -> Counter[Hashable]:
+        """By interlock: above 0 if the change brings it nearer to being broken, below if further."""
+        effects: Counter[Hashable] = Counter()
+        for interlock, read in self.reading(change.output, change.keys):
+            effects[interlock] += _effect(read, change)
+        return effects
 
     def places(self, changes: Sequence[OutputChange]) -> list[int]:
         """The places of the changes, in the order to make them."""
-        relieves: defaultdict[int, set[int]] = defaultdict(set)  # by place, the interlocks
-        followers: defaultdict[int, list[int]] = defaultdict(list)  # by interlock, the places
+        relieves: defaultdict[int, set[Hashable]] = defaultdict(set)  # by place, the interlocks
+        followers: defaultdict[Hashable, list[int]] = defaultdict(list)  # by interlock, the places
         for place, change in enumerate(changes):
-            effects: Counter[int] = Counter()
-            for interlock, read in self._reads.get(change.output, ()):
-                if covers(read.keys, change.keys):
-                    effects[interlock] += _effect(read, change)
-            for interlock, effect in effects.items():
+            for interlock, effect in self.effects(change).items():
                 if effect < 0:
                     relieves[place].add(interlock)
                 elif effect > 0:
@@ -84,4 +99,8 @@ def _effect(read: OutputRead, change: OutputChange) -> int:
         return passed != read.negated
 
     now = counts(change.new)
-    return now - (not now if change.old is None else counts(change.old))
+    old, new, safe = change.old, change.new, change.safe or 0
+    effect = now - (not now if old is None else counts(old))
+    if now and not effect and old != new and {type(old), type(new)} <= {int, float}:
+        return 1 if (abs(new - safe) > abs(old - safe)) != read.negated else -1
+    return effect

@@ -22,6 +22,12 @@ async def run_agent(folder, program, wiring, *flags):
     )
 
 
+async def stop(agent):
+    if agent.returncode is None:
+        agent.terminate()
+    return await agent.wait()
+
+
 async def until(test, agent, seconds=60):
     async with asyncio.timeout(seconds):
         while not test():

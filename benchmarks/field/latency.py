@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.field.agent_process import load, run_agent, until
+from benchmarks.field.agent_process import load, run_agent, stop, until
 from benchmarks.field.device import Server, Unit
 
 ALLOWED = 20  # ms beyond one scan
@@ -56,8 +56,7 @@ async def measure(folder, changes, scan):
                 whole.append((written - changed) * 1e3)
                 after_read.append((written - read_at[0]) * 1e3)
         finally:
-            agent.terminate()
-            await agent.wait()
+            await stop(agent)
     print(f"{changes:,} changes at a scan of {scan} ms, {load()}")
     for name, times in (("from the change", whole), ("from the read", after_read)):
         cuts = statistics.quantiles(times, n=100, method="inclusive")

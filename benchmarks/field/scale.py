@@ -16,7 +16,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.field.agent_process import cpu_seconds, load, megabytes, run_agent, until
+from benchmarks.field.agent_process import cpu_seconds, load, megabytes, run_agent, stop, until
 from benchmarks.field.device import Server, Unit
 
 SCAN = 0.1
@@ -28,7 +28,7 @@ agent Watch {
   belief high(tag: Int)
   output alarms: Int in 0..2000 safe 0
 
-  law high(t) :- level(t, p) and p > 90
+  law over = level(t, p) and p > 90 => high(t)
 
   commit blind
   desire Counted
@@ -81,8 +81,7 @@ async def measure(folder, tags, minutes, changing):
             seconds, times = time.monotonic() - began, scans[first:]
             cpu, size = cpu_seconds(agent) - cpu, journal_bytes(folder / "run.db") - size
         finally:
-            agent.terminate()
-            await agent.wait()
+            await stop(agent)
     missed = round((times[-1] - times[0]) / SCAN) + 1 - len(times)
     gap = max(later - earlier for earlier, later in itertools.pairwise(times))
     print(f"{tags:,} tags, {changing:.0%} changing in each scan, {seconds:.0f} s, {load()}")

@@ -20,12 +20,16 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 class OutputRead(NamedTuple):
-    """One `sent` that a condition rests on. `tests` compare its value with constants."""
+    """One `sent` that a condition rests on. `tests` compare its value with constants.
+
+    `variables` has, for each key that is a variable of the whole condition, its name.
+    """
 
     output: str
     keys: Row  # None for any
     tests: tuple[tuple[str, Value], ...]
     negated: bool
+    variables: tuple[str | None, ...] = ()
 
 
 class OutputReads:
@@ -44,18 +48,31 @@ class OutputReads:
         found: list[OutputRead] = []
         followed: set[tuple[str, bool]] = set()
         pending: list[tuple[Logic, bool, tuple[Logic, ...]]] = [(x, False, ()) for x in parts]
+        outermost = {id(atom) for part in parts for atom in _conjuncts(part)}
         while pending and self._any:
             node, negated, beside = pending.pop()
             node = sent_atom(node) or node
             if isinstance(node, Atom) and (output := output_read_by(node.relation)):
                 tests = tuple(_tests(node, beside))
-                found.append(OutputRead(output, fixed_keys(node.args[:-1]), tests, negated))
+                keys = node.args[:-1]
+                own = keys if id(node) in outermost else ()
+                names = tuple(key.name if isinstance(key, Var) else None for key in own)
+                found.append(OutputRead(output, fixed_keys(keys), tests, negated, names))
             elif isinstance(node, Atom) and (node.relation, negated) not in followed:
                 followed.add((node.relation, negated))
                 pending += [(x, negated ^ flips, ()) for x, flips in self._premises[node.relation]]
             beside = (*beside, *node.parts) if isinstance(node, And) else beside
             pending += [(x, negated ^ isinstance(node, Not), beside) for x in children(node)]
         return found
+
+
+def _conjuncts(node: Logic) -> Iterator[Logic]:
+    """The parts that have no variables but the condition's own."""
+    if isinstance(node, And | Not):
+        for child in children(node):
+            yield from _conjuncts(child)
+    else:
+        yield sent_atom(node) or node
 
 
 def _tests(atom: Atom, beside: Iterable[Logic]) -> Iterator[tuple[str, Value]]:

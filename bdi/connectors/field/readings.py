@@ -17,7 +17,7 @@ from bdi.connectors.field.codec import Unfit
 from bdi.connectors.field.tags import Device, Tag
 from bdi.protocol.inputs import BadReading, Fact, Scan
 from lang.coercion import coerce
-from lang.types import BoolType, IntType, NumberType, required
+from lang.types import BoolType, IntType, NumberType, Type, required
 from lang.values import Fault
 
 _TRUTHS = {"true": True, "on": True, "false": False, "off": False}
@@ -51,7 +51,7 @@ def value_of(tag: Tag, reading: ReadTarget, raw: Any) -> Any:
                 value = _TRUTHS.get(value.strip().lower(), value)
             elif isinstance(value, int | float) and value == value:
                 value = value != 0
-        elif isinstance(kind, NumberType) and _is_whole(value, kind):
+        elif _is_whole(value, kind):
             value = int(value)
         fitted = coerce(value, reading.type, tag.label)
     except (Unfit, Fault, OverflowError) as error:
@@ -59,11 +59,11 @@ def value_of(tag: Tag, reading: ReadTarget, raw: Any) -> Any:
     return value if reading.type.structured else fitted
 
 
-def _is_whole(value: object, kind: NumberType) -> bool:
-    """Whether it is a bit, or a float that an Int can stand for."""
+def _is_whole(value: object, kind: Type) -> bool:
+    """Whether it is a float that an Int can stand for, or a bit that stands for a number."""
     if type(value) is float:
         return type(kind) is IntType and value.is_integer()
-    return type(value) is bool
+    return type(value) is bool and isinstance(kind, NumberType)
 
 
 class DeviceReadings:

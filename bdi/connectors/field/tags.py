@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import SplitResult
@@ -39,7 +40,7 @@ class Tag:
     register: Register = field(default=Register("", 0))
     retained: bool = False
 
-    @property
+    @cached_property
     def label(self) -> str:
         return show_term(self.name, self.keys)
 

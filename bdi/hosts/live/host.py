@@ -110,8 +110,9 @@ class LiveHost:
     def _publish(self, record: Record) -> None:
         if self._on_record is not None:
             self._on_record(record)
-        for stream in self.streams:
-            stream.offer(record)
+        if self.streams:  # to go through even an empty WeakSet costs more than a record does
+            for stream in self.streams:
+                stream.offer(record)
 
     def attach(self, tasks: TaskGroup) -> None:
         driver, run, wake = self._driver, self.agent.run, self.jobs.wake

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
@@ -20,6 +21,9 @@ def open_in_field(setup: Setup) -> tuple[LiveHost, AbstractAsyncContextManager[L
     assert setup.inputs.io is not None
     session = FieldSession(read_wiring(setup.inputs.io), setup.unit, setup.inputs.shadow, _warn)
     host = session.open_host(setup.open, {"actions": setup.host.actions, **setup.options()})
+    # A full collection over all that has been imported would take as long as a scan.
+    gc.collect()
+    gc.freeze()
     return host, _holding(session, host)
 
 
