@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any, NamedTuple
 
@@ -27,13 +27,17 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 class OutputChange(NamedTuple):
-    """In Python's values. `old` is None where it is not known."""
+    """In Python's values. `old` is None where it is not known.
+
+    Unless `sure`, it is what was last sent, and the device may hold something else by now.
+    """
 
     output: str
     keys: Row
     old: Any
     new: Any
     safe: Any
+    sure: bool = True
 
 
 class WriteOrder:
@@ -46,17 +50,15 @@ class WriteOrder:
             for read in reads:
                 self._reads[read.output].append((rule, read, [*map(read.variables.index, shared)]))
 
-    def reading(self, output: str, keys: Row) -> Iterator[tuple[Hashable, OutputRead]]:
-        """The interlocks that read this key of the output, each with how it does."""
-        for rule, read, shared in self._reads.get(output, ()):
-            if covers(read.keys, keys):
-                yield (rule, *(keys[place] for place in shared)), read
-
     def effects(self, change: OutputChange) -> Counter[Hashable]:
-        """By interlock: above 0 if the change brings it nearer to being broken, below if further."""
+        """By interlock: above 0 if the change brings it nearer to being broken."""
         effects: Counter[Hashable] = Counter()
-        for interlock, read in self.reading(change.output, change.keys):
-            effects[interlock] += _effect(read, change)
+        for rule, read, shared in self._reads.get(change.output, ()):
+            if covers(read.keys, change.keys):
+                interlock = rule, *(change.keys[place] for place in shared)
+                effects[interlock, "as sent"] += _effect(read, change)
+                if not change.sure:
+                    effects[interlock, "unknown"] += _effect(read, change._replace(old=None))
         return effects
 
     def places(self, changes: Sequence[OutputChange]) -> list[int]:

@@ -7,7 +7,7 @@ codec              values to raw numbers and registers, and back
 client             what the clients modbus, opcua and mqtt have in common
 link               one device's task: connect, scan, write, back off
 readings           a scan as the parts of one step
-interlocks, image  which write is next, and which must wait
+image              which write is next, and which must wait
 session, opening   all links of one run, from the first scan to the safe values
 """
 

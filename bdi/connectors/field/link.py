@@ -63,6 +63,7 @@ class Link:
         self.device = device
         self.image: WriteImage | None = None
         self.state = LinkState(device.name, device.url.geturl(), since=time.time())
+        self.is_held_back = False  # whether a write waits for an interlocked one
         self._client, self._listener, self._warn = client, listener, warn
         self._woken = anyio.Event()
         self._hurried = anyio.Event()
@@ -154,7 +155,8 @@ class Link:
 
     async def _write_due(self, image: WriteImage, until: float) -> None:
         await self._call(self._client.begin)
-        urgent, repeats = image.next_writes(self.device.writes)
+        self.is_held_back = False
+        urgent, repeats = image.next_writes(self.device.name)
         for tag in urgent:
             await self._write(image, tag)
         if self._beat_is_due and self.device.heartbeat is not None and not self._closing:
@@ -166,7 +168,10 @@ class Link:
                 return
 
     async def _write(self, image: WriteImage, tag: Tag) -> bool:
-        if not image.is_due(tag) or image.waits_for(tag):
+        if not image.is_due(tag):
+            return False
+        if image.waits_for(tag):
+            self.is_held_back = True
             return False
         value, before = image.value(tag), image.sending(tag)
         if await self._send(image, tag, value, before):

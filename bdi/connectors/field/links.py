@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from bdi.connectors.field.client import DeviceClient
@@ -20,7 +20,7 @@ def make_links(
     listener: LinkListener,
     warn: Callable[[str], object],
     agent: str | None = None,
-    texts: frozenset[Tag] = frozenset(),
+    texts: Container[Tag] = (),
 ) -> dict[str, Link]:
     """Nothing is connected yet. `agent` is None if nothing will be written."""
     require_variables(wiring)

@@ -16,6 +16,7 @@ import socket
 import ssl
 import time
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
@@ -32,7 +33,7 @@ _NOT_SUBSCRIBED = "bdi/link-check"  # to leave it changes nothing, but is answer
 class MqttClient:
     """`status` is None if nothing may be published. Payloads for the tags in `texts` are text."""
 
-    def __init__(self, device: Device, status: str | None, texts: frozenset[Tag]) -> None:
+    def __init__(self, device: Device, status: str | None, texts: Container[Tag]) -> None:
         self._device, self._status, self._texts = device, status, texts
         self._topics: dict[str, list[Tag]] = defaultdict(list)
         for tag in device.reads:

@@ -67,13 +67,20 @@ def _is_whole(value: object, kind: Type) -> bool:
 
 
 class DeviceReadings:
-    def __init__(self, device: Device, binding: TagBinding) -> None:
-        self._device, self._reads = device, binding.reads
-        self._links = [(name, (device.name,)) for name in binding.links[device.name]]
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._reads: dict[Tag, ReadTarget] = {}
+        self._links: list[Fact] = []
         self._raws: dict[Tag, Any] = {}
         self._facts: dict[Tag, Fact] = {}
         self.values: dict[Tag, Any] = {}  # each is a value or a BadValue
         self.linked = False
+
+    def bind(self, binding: TagBinding) -> None:
+        """The next scan is converted afresh. Buttons keep their state, so no press is lost."""
+        name = self._device.name
+        self._reads, self._links = binding.reads, [(link, (name,)) for link in binding.links[name]]
+        self._raws, self._facts = {}, {}
 
     def lost(self) -> StepParts:
         self._raws, self._facts, self.values = {}, {}, {}

@@ -19,11 +19,13 @@ from bdi.connectors.field.binding import TagBinding, bind
 from bdi.connectors.field.client import RawScan
 from bdi.connectors.field.image import WriteImage
 from bdi.connectors.field.links import make_links
+from bdi.connectors.field.places import WiringError
 from bdi.connectors.field.readings import DeviceReadings, StepParts
 from bdi.connectors.field.tags import Device, Tag, Wiring
+from bdi.core import UpgradeRefused, unit_after
 from bdi.hosts.agent import Agent
 from bdi.hosts.live.host import LiveHost
-from bdi.protocol.inputs import Downtime, InputError, RefusedWrite
+from bdi.protocol.inputs import Downtime, InputError, RefusedWrite, Upgrade
 from lang.ir.agents import Unit
 from lang.types import STRING, required
 from lang.values import show
@@ -48,27 +50,43 @@ class FieldSession:
         self, wiring: Wiring, unit: Unit, shadow: bool, warn: Callable[[str], object]
     ) -> None:
         self.wiring, self.shadow, self._warn = wiring, shadow, warn
-        self.binding = binding = bind(wiring, unit)
-        self.image = WriteImage(binding)
-        self.readings = self._new_readings(binding)
-        texts = frozenset(t for t, r in binding.reads.items() if _is_text(t, r.type))
-        self.links = make_links(wiring, self, warn, None if shadow else unit.name, texts)
+        self.binding = bind(wiring, unit)
+        self.image = WriteImage()
+        self.readings = {name: DeviceReadings(d) for name, d in wiring.devices.items()}
+        self._texts: set[Tag] = set()  # the reads that the program takes as text
+        self.links = make_links(wiring, self, warn, None if shadow else unit.name, self._texts)
         self._host: LiveHost | None = None
         self._early: dict[str, RawScan | None] = {}  # before the first step; None is a loss
         self._progress = anyio.Event()
 
-    def _new_readings(self, binding: TagBinding) -> dict[str, DeviceReadings]:
-        return {name: DeviceReadings(d, binding) for name, d in self.wiring.devices.items()}
-
     def open_host(self, open_agent: Callable[..., Agent], options: dict[str, Any]) -> LiveHost:
         bound = [writing.output for writing in self.binding.writes.values()]
         bound += options.get("bound_outputs") or ()
-        return LiveHost(open_agent, **{**options, "bound_outputs": bound, "stay_down": True})
+        host = LiveHost(open_agent, **{**options, "bound_outputs": bound, "stay_down": True})
+        self._use(self.binding, host.agent)
+        host.agent.driver.releaser.before_upgrade.append(partial(self._prepare_upgrade, host.agent))
+        return host
+
+    def _use(self, binding: TagBinding, agent: Agent) -> None:
+        self.binding = binding
+        self.image.bind(binding.writes, agent.run.compiled)
+        for readings in self.readings.values():
+            readings.bind(binding)
+        self._texts.clear()
+        self._texts.update(t for t, read in binding.reads.items() if _is_text(t, read.type))
+
+    def _prepare_upgrade(self, agent: Agent, given: Upgrade) -> Callable[[], None]:
+        """The new program must fit the TOML file as the first did."""
+        try:
+            binding = bind(self.wiring, unit_after(self.binding.unit, given))
+        except WiringError as error:
+            found = (f"{d.span.file}:{d.span.line}: {d.message}" for d in error.diagnostics)
+            raise UpgradeRefused(list(found)) from None
+        return partial(self._use, binding, agent)
 
     def _follow(self, agent: Agent) -> None:
         """After each step, so a value that an output has only within a step is never seen."""
-        if (image := agent.image) != self.image.wanted:
-            self.image.wanted = image
+        if self.image.want(agent.image):
             for link in self.links.values():
                 link.wake()
 
@@ -130,8 +148,9 @@ class FieldSession:
         await self._feed(lambda a: a.feed(RefusedWrite(a.present(), what, tag.device, reason)))
 
     def confirmed(self, tag: Tag) -> None:
-        for name in self.image.interlocks.other_devices(tag):
-            self.links[name].wake()
+        for name, link in self.links.items():
+            if link.is_held_back and name != tag.device:
+                link.wake()
         self._made_progress()
 
     async def _step(self, device: Device, parts_of: Callable[[DeviceReadings], StepParts]) -> bool:
