@@ -71,11 +71,10 @@ def _findings(path: Path, io: Path | None, agent: str | None) -> list[Diagnostic
 
 
 def _wiring_findings(io: Path, unit: Unit) -> list[Diagnostic]:
-    from bdi.connectors.field.binding import bind
-    from bdi.connectors.field.wiring import read_wiring
+    from bdi.connectors.field.binding import read_bound
 
     try:
-        bind(read_wiring(io), unit)
+        read_bound(io, unit)
     except ProgramError as error:
         return error.diagnostics
     return []

@@ -9,9 +9,11 @@ from bdi.connectors.field.codec import Unfit
 from bdi.connectors.field.places import Mistakes
 from bdi.connectors.field.settings import ReadTable
 from bdi.connectors.field.tags import Device, Tag, Wiring
+from bdi.connectors.field.wiring import read_leniently
 from bdi.core import validator_of
 from bdi.protocol.inputs import Fact, InputError
 from bdi.protocol.output_names import OutputName, output_name
+from bdi.storage.journal.errors import PathArg
 from lang.coercion import coerce
 from lang.diagnostics import counted
 from lang.emit.fitting import fit
@@ -48,6 +50,7 @@ class WriteTarget:
 
 @dataclass
 class TagBinding:
+    wiring: Wiring
     unit: Unit
     reads: dict[Tag, ReadTarget] = field(default_factory=dict)
     writes: dict[Tag, WriteTarget] = field(default_factory=dict)
@@ -58,9 +61,14 @@ class _Mistake(Exception):
     """Its arguments are the key, the message, and perhaps a suggestion."""
 
 
-def bind(wiring: Wiring, unit: Unit) -> TagBinding:
-    """Raises WiringError with every mistake."""
-    binding, mistakes = TagBinding(unit), wiring.mistakes()
+def read_bound(path: PathArg, unit: Unit) -> TagBinding:
+    """Raises WiringError with every mistake, of the file by itself and against the program."""
+    wiring, mistakes = read_leniently(path)
+    return bind(wiring, unit, mistakes)
+
+
+def bind(wiring: Wiring, unit: Unit, mistakes: Mistakes) -> TagBinding:
+    binding = TagBinding(wiring, unit)
     outputs = validator_of(unit).outputs
     for device in wiring.devices.values():
         for tag in (*device.reads, *device.writes):

@@ -29,6 +29,7 @@ class RawScan:
 
     values: dict[Tag, Any] = field(default_factory=dict)
     messages: list[tuple[Tag, Any]] = field(default_factory=list)
+    warning: str = ""
 
 
 class DeviceClient(Protocol):

@@ -145,6 +145,8 @@ class Link:
     async def _scan(self) -> None:
         scan, state = await self._call(self._client.scan), self.state
         state.scans += 1
+        if scan.warning:
+            self._warn(f"{state.device}: {scan.warning}")
         if not state.up:
             if state.error:
                 self._warn(f"{state.device} is there again")

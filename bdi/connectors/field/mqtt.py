@@ -27,6 +27,10 @@ from bdi.connectors.field.tags import Device, Tag, secret
 from lang.values import MAX_TEXT
 
 MOST_WAITING = 100_000  # messages between two scans
+_RETAINED = (
+    "what the broker has retained for {} is of unknown age, so it is no reading; "
+    "if it is a setting that holds until it is changed, say `retained = true`"
+)
 _NOT_SUBSCRIBED = "bdi/link-check"  # to leave it changes nothing, but is answered
 
 
@@ -41,7 +45,7 @@ class MqttClient:
         self._exits = AsyncExitStack()
         self._client: aiomqtt.Client | None = None
         self._last: dict[Tag, tuple[Any, float]] = {}  # with the time at which it is too old
-        self._announced = False
+        self._announced = self._has_warned = False
 
     async def open(self) -> None:
         device, settings = self._device, self._device.settings
@@ -107,6 +111,8 @@ class MqttClient:
                 await self._announce()
             for tag in self._topics.get(message.topic.value, ()):
                 if message.retain and not tag.retained:
+                    if tag.kind == "belief" and not self._has_warned:
+                        self._has_warned, scan.warning = True, _RETAINED.format(tag.address)
                     continue
                 raw = self._raw(tag, message.payload)
                 if tag.kind == "belief":

@@ -12,9 +12,8 @@ from typing import Any, Unpack
 import anyio
 
 from bdi.connectors.field.agent import FieldAgent
-from bdi.connectors.field.binding import bind
+from bdi.connectors.field.binding import read_bound
 from bdi.connectors.field.session import FieldSession, UnsafeOutputs
-from bdi.connectors.field.wiring import read_wiring
 from bdi.hosts import program as programs
 from bdi.hosts.agent import Agent, Program
 from bdi.hosts.live.host import LiveHost
@@ -29,7 +28,7 @@ _log = logging.getLogger("bdi.field")
 
 def check(program: Program, io: PathArg) -> None:
     """Raises WiringError with every mistake in the TOML file. It connects to nothing."""
-    bind(read_wiring(io), program.unit)
+    read_bound(io, program.unit)
 
 
 def start(
@@ -67,7 +66,7 @@ async def _opened(
 ) -> AsyncIterator[FieldAgent]:
     if signals and threading.current_thread() is not threading.main_thread():
         raise InputError("signals=True works only on the main thread")
-    session = FieldSession(read_wiring(io), unit, shadow, _log.warning)
+    session = FieldSession(io, unit, shadow, _log.warning)
     host = session.open_host(open_agent, {"on_signal": "pause", **options})
     async with holding(session, host, signals) as agent:
         yield agent

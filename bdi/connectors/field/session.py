@@ -15,17 +15,18 @@ from typing import Any
 
 import anyio
 
-from bdi.connectors.field.binding import TagBinding, bind
+from bdi.connectors.field.binding import TagBinding, bind, read_bound
 from bdi.connectors.field.client import RawScan
 from bdi.connectors.field.image import WriteImage
 from bdi.connectors.field.links import make_links
 from bdi.connectors.field.places import WiringError
 from bdi.connectors.field.readings import DeviceReadings, StepParts
-from bdi.connectors.field.tags import Device, Tag, Wiring
+from bdi.connectors.field.tags import Device, Tag
 from bdi.core import UpgradeRefused, unit_after
 from bdi.hosts.agent import Agent
 from bdi.hosts.live.host import LiveHost
 from bdi.protocol.inputs import Downtime, InputError, RefusedWrite, Upgrade
+from bdi.storage.journal.errors import PathArg
 from lang.ir.agents import Unit
 from lang.types import STRING, required
 from lang.values import show
@@ -47,10 +48,11 @@ class FieldSession:
     """Making one checks everything, and connects to nothing."""
 
     def __init__(
-        self, wiring: Wiring, unit: Unit, shadow: bool, warn: Callable[[str], object]
+        self, io: PathArg, unit: Unit, shadow: bool, warn: Callable[[str], object]
     ) -> None:
-        self.wiring, self.shadow, self._warn = wiring, shadow, warn
-        self.binding = bind(wiring, unit)
+        self.shadow, self._warn = shadow, warn
+        self.binding = read_bound(io, unit)
+        self.wiring = wiring = self.binding.wiring
         self.image = WriteImage()
         self.readings = {name: DeviceReadings(d) for name, d in wiring.devices.items()}
         self._texts: set[Tag] = set()  # the reads that the program takes as text
@@ -77,8 +79,9 @@ class FieldSession:
 
     def _prepare_upgrade(self, agent: Agent, given: Upgrade) -> Callable[[], None]:
         """The new program must fit the TOML file as the first did."""
+        unit = unit_after(self.binding.unit, given)
         try:
-            binding = bind(self.wiring, unit_after(self.binding.unit, given))
+            binding = bind(self.wiring, unit, self.wiring.mistakes())
         except WiringError as error:
             found = (f"{d.span.file}:{d.span.line}: {d.message}" for d in error.diagnostics)
             raise UpgradeRefused(list(found)) from None

@@ -87,9 +87,11 @@ class WriteTable(TagTable):
 
 
 class WholeFile(Table):
-    device: dict[str, DeviceTable] = {}
-    read: list[ReadTable] = []
-    write: list[WriteTable] = []
+    """None, which TOML cannot say, stands for a table that has a mistake."""
+
+    device: dict[str, DeviceTable | None] = {}
+    read: list[ReadTable | None] = []
+    write: list[WriteTable | None] = []
 
 
 _MODBUS, _MQTT = ("modbus", "modbus+rtu"), ("mqtt", "mqtts")

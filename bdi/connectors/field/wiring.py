@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 import tomllib
@@ -47,29 +48,36 @@ _NEEDS = {
 
 def read_wiring(path: PathArg) -> Wiring:
     """Raises WiringError with every mistake."""
+    wiring, mistakes = read_leniently(path)
+    mistakes.raise_any()
+    return wiring
+
+
+def read_leniently(path: PathArg) -> tuple[Wiring, Mistakes]:
+    """The sound part of the file, so that the mistakes in it can be named in the same go."""
     file = os.fspath(path)
     text = _text(file)
     mistakes = Mistakes(file, text)
-    whole = _validated(text, mistakes)
+    tables = _parsed(text, mistakes)
+    whole = _validated(tables, mistakes)
     folder = Path(file).absolute().parent
     devices = {}
     for name, table in whole.device.items():
-        if (device := _device(name, table, folder, mistakes)) is not None:
+        if table and (device := _device(name, table, folder, mistakes)):
             devices[name] = device
-    if not whole.device:
+    if not tables.get("device"):
         mistakes.add((), "there is no device", 'begin with [device.plc] and url = "modbus://HOST"')
     entries: list[tuple[KeyPath, ReadTable | WriteTable]] = []
-    entries += [(("read", n), each) for n, each in enumerate(whole.read)]
-    entries += [(("write", n), each) for n, each in enumerate(whole.write)]
+    entries += [(("read", n), each) for n, each in enumerate(whole.read) if each]
+    entries += [(("write", n), each) for n, each in enumerate(whole.write) if each]
     for place, entry in entries:
         if entry.device in devices:
             _add_tag(devices[entry.device], entry, place, mistakes)
-        elif entry.device not in whole.device:
+        elif whole.device and entry.device not in whole.device:
             near = mistakes.similar(entry.device, whole.device)
             mistakes.add((*place, "device"), f"unknown device {quote(entry.device)}", near)
     addresses.check_together(list(devices.values()), mistakes)
-    mistakes.raise_any()
-    return Wiring(file, text, devices)
+    return Wiring(file, text, devices), mistakes
 
 
 def require_variables(wiring: Wiring) -> None:
@@ -92,9 +100,9 @@ def _text(file: str) -> str:
         raise WiringError([Diagnostic("error", span, error.message, error.suggestion)]) from None
 
 
-def _validated(text: str, mistakes: Mistakes) -> WholeFile:
+def _parsed(text: str, mistakes: Mistakes) -> dict[str, Any]:
     try:
-        return WholeFile.model_validate(tomllib.loads(text))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
         line = re.search(r"line (\d+)", place)
@@ -102,11 +110,30 @@ def _validated(text: str, mistakes: Mistakes) -> WholeFile:
         mistakes.add_at(int(line[1]) if line else last, f"this is not TOML: {_lower(cause)}")
     except RecursionError:
         mistakes.add_at(1, "this is not TOML that can be read: it is nested too deeply")
-    except ValidationError as error:
-        for each in error.errors(include_input=False):
-            mistakes.add(each["loc"], *_worded(each["type"], each["loc"], each["msg"], mistakes))
+    except ValueError:  # Python's limit on digits
+        mistakes.add_at(1, "this is not TOML that can be read: a number is too long")
     mistakes.raise_any()
     raise AssertionError("each branch has added a mistake")
+
+
+def _validated(tables: dict[str, Any], mistakes: Mistakes) -> WholeFile:
+    """A table with a mistake is None, except that a device only loses the key if it can."""
+    try:
+        return WholeFile.model_validate(tables)
+    except ValidationError as error:
+        found = error.errors(include_input=False)
+    sound = copy.deepcopy(tables)
+    for each in found:
+        path = each["loc"]
+        mistakes.add(path, *_worded(each["type"], path, each["msg"], mistakes))
+        section: Any = sound.get(str(path[0]))
+        if len(path) == 1:
+            del sound[str(path[0])]
+        elif path[0] == "device" and len(path) > 2 and path[2] != "url" and section[path[1]]:
+            section[path[1]].pop(path[2], None)
+        else:
+            section[path[1]] = None
+    return WholeFile.model_validate(sound)
 
 
 def _lower(text: str) -> str:

@@ -11,7 +11,6 @@ from bdi.commands.cli.errors import RunFault
 from bdi.commands.cli.terminal import one_line, warn
 from bdi.connectors.field.opening import holding
 from bdi.connectors.field.session import FieldSession, UnsafeOutputs
-from bdi.connectors.field.wiring import read_wiring
 from bdi.hosts.live.agent import LiveAgent
 from bdi.hosts.live.host import LiveHost
 
@@ -19,7 +18,7 @@ from bdi.hosts.live.host import LiveHost
 def open_in_field(setup: Setup) -> tuple[LiveHost, AbstractAsyncContextManager[LiveAgent]]:
     """The host, and what stands in for `hosting` it."""
     assert setup.inputs.io is not None
-    session = FieldSession(read_wiring(setup.inputs.io), setup.unit, setup.inputs.shadow, _warn)
+    session = FieldSession(setup.inputs.io, setup.unit, setup.inputs.shadow, _warn)
     host = session.open_host(setup.open, {"actions": setup.host.actions, **setup.options()})
     # A full collection over all that has been imported would take as long as a scan.
     gc.collect()
