@@ -14,6 +14,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from lang.plain_values import NotPlain, builder_for
 from lang.types import (
     STRING,
     BoolType,
@@ -60,6 +61,11 @@ def coerce(value: object, expected: Type, place: str, quoted: Callable[[str], st
 
     A record's unknown fields are dropped. A wrong text passes through `quoted` to be shown.
     """
+    if type(value) is dict or type(value) is list:
+        try:
+            return builder_for(expected)(value)[0]
+        except NotPlain:
+            pass
     result = _scalar(value, expected)
     return _Fitting(place, quoted).value(value, expected, ()) if result is None else result
 

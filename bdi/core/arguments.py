@@ -8,8 +8,8 @@ import msgspec
 
 from lang.coercion import coerce, coerce_answer
 from lang.ir.agents import Action
-from lang.types import OptionalType
-from lang.values import MAX_BYTES, Fault, Row, clean_text, show
+from lang.types import STRING, ListType, OptionalType, Type
+from lang.values import MAX_BYTES, Fault, Row, Value, clean_text, show
 
 
 def read_call(action: Action, args: object) -> Row:
@@ -25,10 +25,15 @@ def read_call(action: Action, args: object) -> Row:
         place = f"{param.name} of {action.name}"
         if param.name not in given and not isinstance(param.type, OptionalType):
             raise Fault(f"{place} is missing: it must be {param.type}")
-        value = coerce_answer(given.get(param.name), param.type, place)
-        has_ranges = param.type.narrowed or param.type.structured
-        row.append(coerce(value, param.type, place) if has_ranges else value)
+        row.append(_read(given.get(param.name), param.type, place))
     return tuple(row)
+
+
+def _read(value: object, kind: Type, place: str) -> Value:
+    """A model's rules and the host's differ only for records and for a whole Float as an Int."""
+    if kind.base == STRING or (isinstance(kind, ListType) and kind.item.base == STRING):
+        return coerce(value, kind, place)
+    return coerce(coerce_answer(value, kind, place), kind, place)
 
 
 def _by_name(action: Action, args: object) -> Mapping[object, object]:
@@ -45,5 +50,5 @@ def _by_name(action: Action, args: object) -> Mapping[object, object]:
     if not isinstance(args, (list, tuple)):
         raise Fault(f"{place} must be an object or a list")
     if len(args) > len(action.params):
-        raise Fault(f"{action.name} takes {len(action.params)} arguments, not {len(args)}")
+        raise Fault(f"too many arguments for {action.name}: it takes {len(action.params)}")
     return {param.name: value for param, value in zip(action.params, args, strict=False)}

@@ -214,8 +214,10 @@ class Calls:
     def make(self, name: str, args: Row, source: str, owner: CallOwner) -> Call:
         """Raises a Fault if the call is refused; otherwise `owner` is settled later."""
         action = self.gates.actions[name]
-        # A model's record has not had its ranges checked.
-        if any(param.type.narrowed or param.type.structured for param in action.params):
+        # A model's record has not had its ranges checked, unless it was admitted as an attempt.
+        if owner.task is not None and any(
+            param.type.narrowed or param.type.structured for param in action.params
+        ):
             args = fit(name, action.params, args)
         self.gates.require(action, args, source)
         waits = self.gates.needs_approval(action, args, source) or action.confirmation

@@ -57,12 +57,13 @@ def run_cost(program: bdi.Program, data: Data) -> dict[str, list[float]]:
     same = swap | {"new_item_ids": swap["item_ids"]}
     exchange, cancel = "exchange_delivered_order_items", {"reason": "no longer needed"}
     kinds = {
-        "a look-up": ("done", "get_order_details", {}, ids),
+        "an order's look-up": ("done", "get_order_details", {}, ids),
         "a refused exchange": ("refused", exchange, same, ids[::2]),
         "an exchange, confirmed": ("done", exchange, swap, ids[::2]),
         "a cancellation, confirmed": ("done", "cancel_pending_order", cancel, ids[1::2]),
     }
-    return {
+    products = [{"product_id": id} for id in own["products"]] * 10
+    return {"a product's look-up": [cost("done", "get_product_details", p) for p in products]} | {
         kind: [cost(status, tool, args | {"order_id": id}) for id in orders]
         for kind, (status, tool, args, orders) in kinds.items()
     }

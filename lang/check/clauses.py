@@ -52,7 +52,8 @@ def clauses_of(
     for clause in node.all(*CLAUSES):
         word = f"`{_WRITTEN.get(clause.kind, clause.kind)}`"
         if node.kind == "action" and clause.kind in _IN_ACTIONS:
-            context.report.error(clause.span, f"{word} is out of place", _IN_ACTIONS[clause.kind])
+            message = f"`{clause.kind}` is out of place"
+            context.report.error(clause.span, message, _IN_ACTIONS[clause.kind])
         elif clause.kind not in allowed:
             options = [f"`{_WRITTEN.get(kind, kind)}`" for kind in allowed]
             advice = f"it may have {either(options)}" if options else "remove it"

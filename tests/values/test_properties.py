@@ -16,6 +16,17 @@ from lang.values import show
 from tests.values.generated import kinds
 
 
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.data())
+def test_plain_data_gives_the_same_value_and_size_the_quick_way_as_the_slow(data):
+    kind = data.draw(kinds())
+    value = data.draw(kind.values)
+    text = "\n".join(kind.records) + f" agent A {{ belief b(v: [{kind.text}]) }}"
+    column = bdi.loads(text).unit.agents[0].relations["b"].columns[0]
+    quick, slow = (coerce(whole, column.type, "v") for whole in ([value], (value,)))
+    assert (show(quick), quick.size) == (show(slow), slow.size)
+
+
 def echo(kind):
     """It believes what it senses, and holds what it is sent in a waiting plan."""
     return bdi.loads(

@@ -29,8 +29,8 @@ _COLOURS = {
     kind: colour
     for colour, kinds in {
         "green": "start resume done unpause",
-        "yellow": "abort suspend release pending confirm refuse bad correction drop interrupt cancel ending"
-        " pause",
+        "yellow": "abort suspend release pending confirm refuse bad correction drop interrupt"
+        " cancel ending pause",
         "red": "fail error never breach stuck unmatched",
         "cyan": "output call result decide",
         "magenta": "upgrade attend ask verdict proposal thought observation",

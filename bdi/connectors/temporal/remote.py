@@ -158,7 +158,12 @@ class RemoteRun:
         """As `LiveAgent.outcome`."""
 
         async def records_from(first: int) -> list[Record]:
-            return await self._whole(await self._run_client.page(first))
+            records: list[Record] = []
+            while True:
+                page = await self._run_client.page(first + len(records))
+                records += await self._whole(page)
+                if not page.continued:
+                    return records
 
         seconds = timeout if self.clock == "real" else 0.0  # on the host's clock all has settled
         outcome = await follow_outcome(records_from, id, self._attempts.get(id, 0), seconds)
