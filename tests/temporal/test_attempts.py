@@ -22,7 +22,8 @@ async def test_attempts_have_their_local_outcomes_across_turnovers(fleet, clock)
     async with fleet.worker(tools(made)):
         run = await fleet.start(PROGRAM, clock=clock, turnover=Turnover(updates=2))
         for attempt in attempts:
-            assert (outcome := await run.attempt(*attempt)) == local.attempt(*attempt)
+            outcome = await run.attempt(*attempt)
+            assert outcome == local.attempt(*attempt)
         for _ in range(2):
             await run.approve(outcome.id)
             local.approve(outcome.id)

@@ -83,8 +83,8 @@ def _spellings(entry: Entry) -> list[str]:
             return [head + (args if named_only or not args else f" with {args}") + _by(entry.who)]
         case Decide():
             return [f"reject {_target(entry.to)}{_optional(entry.why or None)}{_by(entry.who)}"]
-        case Attempt(args=tuple()):
-            return [f"attempt {show_term(entry.action, entry.args)}"]
+        case Attempt(args=tuple() | list()):
+            return [f"attempt {show_term(entry.action, tuple(entry.args))}"]
         case Cancel():
             return ["cancel", f"cancel {show(entry.reason)}{_by(entry.who)}"]
         case Pause() | Unpause():
