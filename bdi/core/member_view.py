@@ -12,8 +12,9 @@ from bdi.core.interpreter import Interpreter
 from bdi.core.queries import solver
 from bdi.core.task_view import TaskView
 from bdi.core.views import GoalView, PlanView, ProvenanceView
+from bdi.protocol.records import OutputRecord
 from lang.ir.logic import Query
-from lang.values import Row, show_term
+from lang.values import Row, Value, show_term
 from plans.compiling.code import POSITION
 from plans.running.snapshot import tasks_of
 from plans.running.tasks import FROZEN, Task
@@ -107,6 +108,18 @@ class MemberView:
         """The task that is taking its turn, as an observer may ask in the middle of a cycle."""
         scheduler = self._interpreter.scheduler
         return None if scheduler.turn is None else TaskView(scheduler.turn, scheduler)
+
+    def output_value(self, output: str, keys: Row) -> Value | None:
+        """The last one sent, or else the safe one."""
+        return self._interpreter.outputs[output].value(keys)
+
+    def has_sent(self, output: str, keys: Row) -> bool:
+        return self._interpreter.outputs[output].last(keys) is not None
+
+    def last_write(self, output: str, keys: Row) -> OutputRecord | None:
+        """None also where it was before the snapshot that this run came from."""
+        sender = self._interpreter.outputs[output].senders.get(keys)
+        return sender and sender[0]
 
     def last_writer(self, output: str, keys: Row) -> tuple[PlanView | None, str]:
         """The plan that wrote or lost the output, and for a safe value the reason, if known."""

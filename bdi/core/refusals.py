@@ -16,6 +16,7 @@ from experts.proofs.why_not import NearMiss, WhyNot
 from experts.rules.engine import Engine
 from lang.ir.agents import Action, Requirement
 from lang.ir.logic import And, Atom, Cond, Not, Or, Test
+from lang.ir.outputs import sent_atom
 from lang.ir.walk import free
 from lang.values import Row
 
@@ -89,7 +90,7 @@ class Refusals:
 
     def _part(self, part: Cond, env: Env, depth: int) -> str:
         filled = self._prover.phrases(env).condition(part)
-        match part:
+        match sent_atom(part) or part:
             case Test() | Not(Test()):
                 written = Phrases({}).condition(part)
                 return f"{written} is false" + ("" if written == filled else f" ({filled})")
@@ -99,7 +100,7 @@ class Refusals:
             case Or(sides):
                 each = (self._lacking(self._why_not.attempt(side, env), depth) for side in sides)
                 return f"no alternative holds ({'; '.join(each)})"
-            case Atom() if nearest := self._nearest_law(part, env, depth):
+            case Atom() as atom if nearest := self._nearest_law(atom, env, depth):
                 return f"{filled} does not hold ({self._lacking(nearest, depth + 1)})"
         return f"{filled} does not hold"
 

@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from experts.proofs.outputs import sent_rows
 from experts.proofs.signals import source_pattern
 from experts.proofs.solving import Env, Origin, Solver, head_env, head_name
 from lang.emit.lowering import ages_of, sources_of
 from lang.ir.agents import Law
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Expr, Held, Or, Sourced
+from lang.ir.outputs import output_read_by, sent_atom
 from lang.ir.signals import TimeZone, Window
 from lang.ir.walk import free
 from lang.values import Row
@@ -99,6 +101,9 @@ class Derivations:
             return
         solver, env = self._solver, claim.env
         match claim.logic:
+            case Or() if sent := sent_atom(claim.logic):
+                rows = sent_rows(solver, sent.relation, solver.pattern(sent.args, env))
+                yield from (Derivation([Fact(sent.relation, row)]) for row in rows)
             case Atom(relation, args):
                 rows = solver.matches(relation, solver.pattern(args, env))
                 yield from (Derivation([Fact(relation, row)]) for row in rows)
@@ -133,7 +138,8 @@ class Derivations:
 
     def _of_fact(self, fact: Fact) -> Iterator[Derivation]:
         schema = self._solver.agent.relations.get(fact.relation)
-        if state_read_by(fact.relation) or (schema and isinstance(schema.computed, TimeZone)):
+        is_state = state_read_by(fact.relation) or output_read_by(fact.relation)
+        if is_state or (schema and isinstance(schema.computed, TimeZone)):
             yield Derivation([])
         elif schema and isinstance(window := schema.computed, Window):
             pattern = source_pattern(self._solver.agent, fact.relation, fact.row)

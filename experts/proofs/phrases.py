@@ -8,6 +8,7 @@ from experts.proofs.solving import Env
 from lang.ir import logic
 from lang.ir.called import as_written
 from lang.ir.logic import Cond, Expr, Pattern
+from lang.ir.outputs import sent_atom
 from lang.types import RecordType
 from lang.values import NONE, Value, plain, show
 
@@ -44,7 +45,7 @@ class Phrases:
         self._evaluate = evaluate or (lambda expr, env: None)
 
     def condition(self, cond: Cond, within: int = 0) -> str:
-        match cond:
+        match sent_atom(cond) or cond:
             case logic.Atom(relation, args):
                 return self.term(relation, tuple(as_written(relation, args)))
             case logic.Test(expr):

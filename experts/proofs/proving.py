@@ -7,6 +7,7 @@ from functools import cache
 
 from experts.proofs.derivations import Claim, Conjunct, Derivation, Derivations, Fact, aggregates_in
 from experts.proofs.nodes import ProofNode, place, place_parts
+from experts.proofs.outputs import sent_node, sent_rows
 from experts.proofs.phrases import Phrases, bindings
 from experts.proofs.polarity import able_to_falsify
 from experts.proofs.search import ProofSearch
@@ -17,7 +18,10 @@ from lang.ir.agents import Law
 from lang.ir.called import as_written
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Aggregate, Atom, Cond
+from lang.ir.outputs import output_read_by, sent_atom
 from lang.values import SECOND, Row, show, show_term
+
+_MOST_KEYS = 3
 
 
 def law_node(law: Law, text: str, env: Env, lead: str = "") -> ProofNode:
@@ -88,6 +92,8 @@ class ProofBuilder:
         if isinstance(claim, Conjunct):
             assert isinstance(claim.logic, logic.Held)
             return self._held(claim.logic, claim.env, derivation), derivation.premises
+        if output_read_by(claim.relation):
+            return sent_node(claim.relation, claim.row), []
         text = show_term(claim.relation, tuple(as_written(claim.relation, claim.row)))
         if read := state_read_by(claim.relation):
             node = ProofNode(read[0], text, "as last deliberated")
@@ -149,7 +155,15 @@ class ProofBuilder:
         if isinstance(inner, Atom):
             args = list(self.solver.pattern(inner.args, env))
             node.note, node.parts = "no such fact", {"relation": inner.relation, "args": args}
+        if isinstance(sent := sent_atom(inner) or inner, Atom) and output_read_by(sent.relation):
+            pattern = self.solver.pattern(sent.args, env)
+            node.note, node.children = "", self.outputs_instead(sent.relation, pattern)
         return self._mark_model(node, inner)
+
+    def outputs_instead(self, relation: str, pattern: Row) -> list[ProofNode]:
+        """What the keys of a `sent` that does not hold have in place of its value."""
+        rows = sent_rows(self.solver, relation, (*pattern[:-1], None))
+        return [sent_node(relation, row) for row in rows[:_MOST_KEYS]]
 
     def _aggregate(self, expr: Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
         value, matches = self.solver.value(expr, env), self.solver.solve(expr.where, env)

@@ -16,6 +16,7 @@ from lang.ir.agents import Law
 from lang.ir.called import as_written, is_called
 from lang.ir.introspection import state_read_by
 from lang.ir.logic import Cond, Pattern
+from lang.ir.outputs import output_read_by, sent_atom
 from lang.ir.signals import Window
 from lang.values import Row, show_term
 
@@ -113,6 +114,9 @@ class WhyNot:
             node.note = "as last deliberated"
         elif is_called(relation):
             node.note = "no such call was let through"
+        elif output_read_by(relation):
+            node.children = self._builder.outputs_instead(relation, pattern)
+            node.note = "" if node.children else "nothing has been sent"
         elif key in self._open:
             node.note = "it cannot support itself"
         elif len(self._open) >= _DEPTH or len(self._absent) >= _EXPANSIONS:
@@ -184,6 +188,8 @@ class WhyNot:
         text = builder.phrases(env).condition(part)
         node = ProofNode("absent", f"{text} does not hold", holds=False)
         match part:
+            case logic.Or() if sent := sent_atom(part):
+                return self.absent(sent.relation, solver.pattern(sent.args, env))
             case logic.Atom(relation, args):
                 if not solver.matches(relation, pattern := solver.pattern(args, env)):
                     return self.absent(relation, pattern)

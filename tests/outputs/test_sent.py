@@ -38,7 +38,7 @@ def doing(body, more="", uses=""):
 )
 def test_laws_and_questions_read_the_last_value_or_the_safe_one(condition, before, after):
     text = doing('50 -> steam ; "hi" -> note ; true -> valve("a") ; STOP', 'fact tank("a")')
-    for more, question in (("", condition), (f" law {condition} => so", "so")):
+    for more, question in (("", condition), (f" law it = {condition} => so", "so")):
         agent = start(text + more)
         agent.step(at=0)
         assert agent.holds(question) is before is agent.why(question).root.holds

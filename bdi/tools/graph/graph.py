@@ -13,6 +13,7 @@ from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema, Prompt, Unit
 from lang.ir.called import is_called
 from lang.ir.introspection import INTENDING, state_read_by
+from lang.ir.outputs import output_read_by, sent_atom
 from lang.ir.signals import Window
 from lang.ir.walk import Logic, children
 from lang.types import CHANNEL
@@ -76,6 +77,8 @@ class _Sketch:
             return self._box("action", name.partition(" ")[2])
         if read := state_read_by(name):
             return self._box("goal" if read[0] == INTENDING else "plan", read[1])
+        if output := output_read_by(name):
+            return self._port(output)
         return self._box("belief" if self._agent.relations[name].declared else "conclusion", name)
 
     def _port(self, name: str) -> Box:
@@ -94,6 +97,8 @@ class _Sketch:
             box = self._box("law", law.name)
             self._reads(box, "", law.body, *children(law.head))
             self._join(box, self._relation(law.head.relation))
+        for drive in agent.drives:
+            self._reads(self._port(drive.output), "drive", drive.when, drive.value, *drive.keys)
         for name, clauses in agent.refutes.items():
             self._reads(self._relation(name), "refutes", *(clause.when for clause in clauses))
         for never in agent.nevers:
@@ -123,6 +128,7 @@ class _Sketch:
         pending = [(node, False, "") for node in reversed(nodes)]
         while pending:
             node, negated, source = pending.pop()
+            node = sent_atom(node) or node
             words = " ".join(filter(None, (label, "not" * negated, source and f"from {source}")))
             if isinstance(node, logic.Atom):
                 shielded = source not in ("", "model", "plan", "agent")
@@ -141,8 +147,11 @@ class _Sketch:
         for word, clauses in kinds.items():
             self._reads(box, word, *(clause.when for clause in clauses))
         for intend in goal.intends:
-            plan, uses = self._box("plan", intend.plan), ", ".join(r.name for r in intend.uses)
-            self._join(box, plan, f"intend, uses {uses}" if uses else "intend")
+            plan, words = self._box("plan", intend.plan), ["intend"]
+            for word, kept in (("uses", False), ("keeps", True)):
+                if names := ", ".join(r.name for r in intend.uses if r.kept == kept):
+                    words.append(f"{word} {names}")
+            self._join(box, plan, ", ".join(words))
             self._reads(plan, "licence", intend.when, intend.worth)
 
     def _prompt(self, prompt: Prompt) -> None:

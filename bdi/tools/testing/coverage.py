@@ -120,6 +120,8 @@ def _conditions(agent: CheckedAgent) -> Iterator[tuple[Item, str, Cond]]:
             for clause in clauses:
                 cond = about(part(name, "known"), clause)
                 yield _item(clause.span, f"{word} {name}"), part(name, word), cond
+    for drive in agent.drives:
+        yield _item(drive.span, f"drive {drive.output}"), part(drive.output, "driven"), drive.when
     for attend in agent.attends:
         yield _item(attend.span, f"attend {attend.focus}"), ATTEND, attend.when
     for reward in agent.rewards:

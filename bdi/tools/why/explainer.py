@@ -16,15 +16,18 @@ from bdi.storage.events.times import format_time
 from bdi.tools.why.explanation import Explanation
 from bdi.tools.why.goals import explain_goals, matches
 from bdi.tools.why.grounds import MOST_SHOWN, Grounds, some_of
+from bdi.tools.why.outputs import follow_outputs
 from bdi.tools.why.records import COMMANDS, GATES, explain_record
 from bdi.tools.why.writes import Cause, WriteWatch
 from experts.proofs.nodes import ProofNode
 from experts.proofs.solving import Solver
 from lang.diagnostics import ProgramError, Reporter
 from lang.emit.fitting import fit
+from lang.ir.agents import CheckedAgent
+from lang.ir.outputs import sent_relation
 from lang.ir.processes import Column
 from lang.queries import check_query
-from lang.values import SECOND, Fault, Row
+from lang.values import SECOND, Fault, Row, show_term
 
 if TYPE_CHECKING:
     from lang.loader import Checked
@@ -66,7 +69,8 @@ class Explainer:
         answers, refusals = [], []
         for member in members:
             try:
-                answers.append((member, self._answer(member, _SIGN.sub("", question))))
+                answer = self._answer(member, _SIGN.sub("", question))
+                answers.append((member, follow_outputs(self.grounds(member), answer)))
             except InputError as error:
                 refusals.append(error)
         if not answers:
@@ -82,7 +86,8 @@ class Explainer:
 
     def fact(self, relation: str, row: Row, agent: str | None = None) -> Explanation:
         (member,) = self._members(agent or None)
-        root = self.grounds(member).facts(relation, tuple(row))
+        grounds = self.grounds(member)
+        root = follow_outputs(grounds, grounds.facts(relation, tuple(row)))
         return self._explanation(root.text, root)
 
     def watch(self, watcher: Watcher, kinds: Collection[str] = COMMANDS) -> None:
@@ -107,13 +112,17 @@ class Explainer:
         """
 
         def offer(member: MemberView, place: Hashable, root: Callable[[], ProofNode]) -> T | None:
-            return prove(member, place, lambda: self._explanation("", root()))
+            def explain() -> Explanation:
+                return self._explanation("", follow_outputs(self.grounds(member), root()))
+
+            return prove(member, place, explain)
 
         self.run.add_observer(WriteWatch(self.run, self.grounds, offer, watcher))
 
     def goal(self, name: str, args: Row, agent: str | None = None) -> Explanation:
         (member,) = self._members(agent or None)
-        root = explain_goals(self.grounds(member), name, args)
+        grounds = self.grounds(member)
+        root = follow_outputs(grounds, explain_goals(grounds, name, args))
         return self._explanation(root.text, root)
 
     def addressed(self, text: str, agent: str | None) -> tuple[str, list[MemberView]]:
@@ -146,7 +155,9 @@ class Explainer:
 
     def _record(self, record: Record) -> Explanation:
         member = self._members(record.agent or None)[0]
-        return self._explanation(record.text, explain_record(self.grounds(member), record))
+        grounds = self.grounds(member)
+        root = follow_outputs(grounds, explain_record(grounds, record))
+        return self._explanation(record.text, root)
 
     def _answer(self, member: MemberView, text: str) -> ProofNode:
         agent, grounds = member.agent, self.grounds(member)
@@ -159,6 +170,12 @@ class Explainer:
             return grounds.facts(text, (None,) * len(agent.relations[text].columns))
         if law := next((law for law in agent.laws if law.name == text), None):
             return self._answer(member, law.head.relation)
+        if (
+            (port := agent.ports.get(name))
+            and port.kind == "output"
+            and _is_only(name, text, agent)
+        ):
+            text = show_term(sent_relation(name), (*_arguments(text, port.keys), None))
         if name[:1].isupper() and not term.startswith("B("):
             similar = partial(Reporter().similar, name)
             hint = similar([*agent.goals, *agent.plans]) or similar(agent.relations)
@@ -170,6 +187,11 @@ class Explainer:
             raise InputError(str(error)) from None
         member.prepare(query)
         return grounds.query(query.cond)
+
+
+def _is_only(name: str, text: str, agent: CheckedAgent) -> bool:
+    """Whether the text is that name, with or without arguments, and no belief has it too."""
+    return name not in agent.relations and bool(re.fullmatch(rf"{name}\s*(\(.*\))?", text))
 
 
 def _arguments(term: str, params: tuple[Column, ...]) -> Row:

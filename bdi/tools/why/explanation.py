@@ -108,7 +108,7 @@ class _Layout:
 
     def _line(self, indent: str, node: ProofNode, note: str) -> str:
         line = indent + _one_line(node.text)
-        if node is self._root and node.kind in ("fact", "law", "signal"):
+        if node is self._root and node.kind in ("fact", "law", "signal", "sent"):
             line += " holds"
         if node in self._marked:
             line += "  [rests on a model's belief]" if node is self._root else "  [model]"

@@ -10,6 +10,7 @@ from functools import partial
 
 from bdi.core import MemberView, Run
 from bdi.protocol.inputs import InputError
+from bdi.protocol.output_names import output_name
 from bdi.protocol.record import KINDS, Record
 from bdi.protocol.records import RefuseRecord
 from bdi.storage.events.scanner import parse_facts
@@ -189,6 +190,9 @@ def _lead(node: ProofNode, member: str) -> Topic | None:
     if node.kind == "plan":
         kinds, name = ("abort", "suspend", "fail") if parts["stopped"] else ("start",), "plan"
         wanted = {"id": parts["intention"], "plan": parts["plan"]}
+    elif node.kind == "sent" and "cycle" in parts and "driven" not in parts:
+        kinds, name, keys = ("output",), "output", tuple(parts["args"][:-1])
+        wanted = {"output": output_name(parts["output"], keys), "value": parts["args"][-1]}
     elif node.kind == "fact" and kind in ("plan", "agent"):
         kinds, name = ("believe",) if kind == "plan" else ("tell",), "belief"
         wanted = {"belief": parts["relation"], "args": tuple(parts["args"])}
@@ -201,7 +205,7 @@ def _lead(node: ProofNode, member: str) -> Topic | None:
         is_near = record.kind in kinds and record.agent == member and record.cycle <= parts["cycle"]
         return is_near and wanted.items() <= record.fields.items()
 
-    return Topic(node, wanted[name], fits, 1)
+    return Topic(node, parts.get("output") or wanted[name], fits, 1)
 
 
 def _gather(journal: Journal, run: Run, topics: list[Topic]) -> None:

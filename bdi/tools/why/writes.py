@@ -11,6 +11,7 @@ from bdi.protocol.output_names import output_parts
 from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
 from bdi.tools.why.grounds import Grounds
+from bdi.tools.why.outputs import driven
 from bdi.tools.why.records import record_node
 from experts.proofs.nodes import ProofNode, place
 from experts.proofs.phrases import Phrases
@@ -103,22 +104,7 @@ def _awaited(
 def _driven(
     grounds_of: Callable[[MemberView], Grounds], member: MemberView, name: str, keys: Row
 ) -> ProofNode:
-    grounds = grounds_of(member)
-    rules = [rule for rule in member.agent.drives if rule.output == name]
-    if grounds.run.paused or (grounds.run.ending and grounds.run.ending.fault):
-        text = f"the run is {'paused' if grounds.run.paused else 'ending for a fault'}"
-        return ProofNode("rule", text, parts={"rule": "drive"})
-    for rule in rules:
-        for env in grounds.solver.solve(rule.when, {}):
-            if tuple(grounds.solver.value(key, env) for key in rule.keys) == keys:
-                return grounds.holding("drive", "it is driven", rule.when, env, rule.span)
-    missed = [
-        grounds.failing("drive", "it is not driven", attempt, rule.span)
-        for rule in rules
-        if not grounds.solver.solve(rule.when, {})
-        for attempt in [grounds.why_not.attempt(rule.when, {})]
-    ]
-    return ProofNode("rule", "no drive rule holds", parts={"rule": "drive"}, children=missed)
+    return driven(grounds_of(member), name, keys)
 
 
 def explain_write(record: Record, cause: Cause[ProofNode]) -> ProofNode:
