@@ -7,10 +7,12 @@ import shutil
 
 import pytest
 
+from tests.server.postgres import INITDB
 from tests.temporal.cluster import MISSING
 
 COMMANDS = {
     "chromium": ("chromium", "chromium-browser"),
+    "initdb": (INITDB,),
     "mosquitto": ("mosquitto", "/usr/sbin/mosquitto"),
 }
 

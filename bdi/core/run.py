@@ -90,7 +90,8 @@ class Run:
         progress.deliberated = False
         # A step keeps what it allocates, so collecting meanwhile would only go over it repeatedly.
         collecting = gc.isenabled()
-        gc.disable()
+        if collecting:  # else another thread's step may just have turned it on again
+            gc.disable()
         try:
             if isinstance(given, Observe) and not self._clock.down:
                 self.internals.observe(given)

@@ -48,7 +48,7 @@ from bdi.protocol.inputs import (
 from bdi.protocol.output_names import OutputName
 from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
-from bdi.storage.journal.format import new_header
+from bdi.storage.journal.format import Header, new_header
 from bdi.storage.journal.steering import Address, PersonInput, to_micros
 from bdi.support.redaction import reason_for, redact
 from lang import loader
@@ -56,6 +56,7 @@ from lang.loader import Checked
 from lang.values import MAX_SECONDS, SECOND, to_python
 
 if TYPE_CHECKING:
+    from bdi.storage.journal.writer import Writer
     from bdi.tools.status import OpenCall, RunState
     from bdi.tools.why.explanation import Explanation
 
@@ -90,6 +91,23 @@ class Program:
         header = new_header(
             self.checked, self.unit.name, seed=seed, limits=limits, tenant=tenant, file=self.path
         )
+        if journal is None:
+            return Agent(self, self.new_driver(header, host, start), None)
+        from bdi.storage.journal.writer import Writer
+
+        def create(run: Run) -> Writer:
+            return Writer.create(journal, header, run, host.durability)
+
+        return Agent(self, self.new_driver(header, host, start, create), journal)
+
+    def new_driver(
+        self,
+        header: Header,
+        host: Host,
+        start: StartDate = None,
+        journaled: Callable[[Run], Writer] | None = None,
+    ) -> Driver:
+        """Internal: a new run, whose journal may be in any store."""
         run = Run(self.compiled, seed=header.seed, limits=header.run_limits())
         notes = (
             first_calendar(self.unit, start),
@@ -97,13 +115,11 @@ class Program:
             binding(run, host.bound_outputs),
         )
         driver = Driver(run, header, host)
-        if journal is not None:
-            from bdi.storage.journal.writer import Writer
-
-            driver.work(lambda: driver.attach(Writer.create(journal, header, run, host.durability)))
+        if journaled is not None:
+            driver.work(lambda: driver.attach(journaled(run)))
         for note in filter(None, notes):
             driver.work(driver.releaser.take, note)
-        return Agent(self, driver, journal)
+        return driver
 
     def write_order(
         self, image: Mapping[OutputName, Any], previous: Mapping[OutputName, Any] | None = None
@@ -277,15 +293,20 @@ class Agent:
         if actions is not None:
             driver.functions = {**(before or {}), **actions}
         try:
-            if not dry_run:
-                return driver.step(admitted)
-            for prepare in driver.releaser.before_upgrade:
-                prepare(admitted)
-            records = rehearse(run, admitted)
-            return Step(records, run.now, run.next_wake, False, False, True, run.image())
+            return self.take_upgrade(admitted, dry_run)
         finally:
             if run.compiled is compiled:
                 driver.functions = before
+
+    def take_upgrade(self, admitted: Upgrade, dry_run: bool) -> Step:
+        """Internal: as `upgrade`, for the input."""
+        driver, run = self.driver, self.run
+        if not dry_run:
+            return driver.step(admitted)
+        for prepare in driver.releaser.before_upgrade:
+            prepare(admitted)
+        records = rehearse(run, admitted)
+        return Step(records, run.now, run.next_wake, False, False, True, run.image())
 
     def _steer(self, given: PersonInput) -> Step:
         return self.feed(steering.addressed(self.run, steering.signed(given), self.present()))

@@ -29,6 +29,12 @@ def take_up(driver: Driver, writer: Writer, undelivered: list[Record], has_mail:
         raise
 
 
+def wake_up(driver: Driver, writer: Writer) -> None:
+    """As `take_up`, for a run on the real clock that has missed nothing, so was never down."""
+    driver.attach(writer)
+    driver.clock.set(elapsed(writer.head))
+
+
 def _recover(driver: Driver, writer: Writer, undelivered: list[Record]) -> None:
     run, head = driver.run, writer.head
     clock, releaser, dispatcher = driver.clock, driver.releaser, driver.dispatcher

@@ -16,7 +16,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)([^\s/@]{1,256})(?=@)")
-_BEARER = re.compile(r"(\bBearer )[\w.~+/=-]{12,}")
+_BEARER = re.compile(r"(\bBearer )[\w.~+/=-]{12,}|\bbdi_[\w-]{43}(?![\w-])")
 
 
 def redact(text: str) -> str:

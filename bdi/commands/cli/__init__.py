@@ -8,13 +8,16 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from bdi.commands.cli import terminal
 from bdi.commands.cli.errors import Status, UsageError, report
 from bdi.commands.cli.repeats import Command
+
+if TYPE_CHECKING:
+    from bdi.hosts.serving.backend import HttpServer
 
 COMMANDS = {
     "Write": {
@@ -30,6 +33,8 @@ COMMANDS = {
         "run": "Run an agent or a system.",
         "resume": "Go on with a run where it stopped.",
         "io": "Show the live values of devices, with no agent.",
+        "serve": "Hold many runs behind HTTP, with a console.",
+        "token": "Make, list or revoke the tokens of a server.",
         "worker": "Serve runs on a Temporal cluster.",
     },
     "Steer": {
@@ -60,12 +65,15 @@ _SETTINGS = {name: {"ignore_unknown_options": True} for name in ("feedback", "se
 Elsewhere = Mapping[str, Callable[[], Callable[..., None]]]
 
 
-def main(elsewhere: Elsewhere) -> NoReturn:
-    """`elsewhere` loads each command that is not a module of this package."""
+def main(elsewhere: Elsewhere, http: Callable[[], HttpServer]) -> NoReturn:
+    """`elsewhere` loads each command that is not a module of this package.
+
+    `http` loads the HTTP server. A command finds that function as its context's `obj`.
+    """
     terminal.prepare()
     _show_warnings()
     try:
-        status = _dispatch(sys.argv[1:], elsewhere)
+        status = _dispatch(sys.argv[1:], elsewhere, http)
         sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:
         status = report(error)
@@ -79,7 +87,7 @@ def _show_warnings() -> None:
     warnings.filterwarnings("always", module=r"bdi\.storage\.journal\.")
 
 
-def _dispatch(arguments: list[str], elsewhere: Elsewhere) -> int:
+def _dispatch(arguments: list[str], elsewhere: Elsewhere, http: Callable[[], HttpServer]) -> int:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=_HELP)
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
@@ -97,7 +105,7 @@ def _dispatch(arguments: list[str], elsewhere: Elsewhere) -> int:
     if name == "why":  # a line of the trace such as `-level(3)` is a question, not an option
         arguments = [re.sub(r"^-(?=[^\W\d]\w|\w\()", " -", word) for word in arguments]
     try:
-        status = app(args=arguments, prog_name=program, standalone_mode=False)
+        status = app(args=arguments, prog_name=program, standalone_mode=False, obj=http)
     except typer.TyperException as error:
         message = error.format_message()
         raise UsageError(f"{message}\nSee `{program} --help`.") from None

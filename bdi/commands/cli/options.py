@@ -53,6 +53,9 @@ RunName = Annotated[
     Path, Argument(metavar="JOURNAL", help="The run's journal; with --temporal, its name.")
 ]
 JournalPath = Annotated[Path, Argument(metavar="JOURNAL", help="The run's journal.")]
+Store = Annotated[
+    str, Option(metavar="DIR|URL", envvar="BDI_STORE", help="A folder, or a postgresql:// address.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 Who = Annotated[
     str,

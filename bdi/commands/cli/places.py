@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 RUNS = Path(".bdi")
+STORE = RUNS / "store"  # a server's
 
 
 def new_journal(name: str) -> Path:

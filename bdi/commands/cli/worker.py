@@ -14,9 +14,10 @@ import typer
 from bdi.commands.cli.driving.host_file import load_host
 from bdi.commands.cli.driving.services import chosen_model, chosen_telemetry
 from bdi.commands.cli.errors import Status, UsageError
+from bdi.commands.cli.logs import LogWarnings
 from bdi.commands.cli.options import ClusterOptions, ServiceOptions, grouped
 from bdi.commands.cli.terminal import warn
-from bdi.support.redaction import reason_for, redact
+from bdi.support.redaction import reason_for
 
 if TYPE_CHECKING:
     from temporalio.worker import Worker
@@ -40,7 +41,7 @@ def worker(
     from bdi.commands.cli.cluster import ClusterSession
 
     session = ClusterSession(cluster)
-    logging.getLogger().addHandler(_Warnings(logging.WARNING))
+    logging.getLogger().addHandler(LogWarnings(logging.WARNING))
     host = load_host(services.host, None)
     if host.main is not None:
         warn(f"{host.path}: warning: a worker does not call main; send inputs with bdi.temporal")
@@ -80,9 +81,3 @@ async def _until_stopped(worker: Worker, greeting: str) -> None:
             warn("stopping once the actions under way are done; a second Ctrl-C stops at once")
     except RuntimeError as error:
         raise UsageError(f"the worker has stopped: {reason_for(error)}") from None
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        cause = record.exc_info and record.exc_info[1]
-        warn(redact(f"warning: {record.getMessage()}" + (f": {cause}" if cause else "")))

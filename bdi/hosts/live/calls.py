@@ -50,10 +50,13 @@ class Caller:
     def ready(self) -> bool:
         return bool(self._replies or self._thread_ends)
 
-    def take(self, clock: Callable[[], int]) -> Reply | None:
-        """The oldest outcome, as an input."""
+    def join_threads(self) -> None:
+        """Let the tasks go on whose threads have ended."""
         while self._thread_ends:
             self._thread_ends.popleft().set()
+
+    def take(self, clock: Callable[[], int]) -> Reply | None:
+        """The oldest outcome, as an input."""
         return self._replies.popleft()(clock()) if self._replies else None
 
     def _succeed(self, call: CallView, value: object) -> None:

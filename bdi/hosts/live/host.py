@@ -3,7 +3,8 @@
 Every input goes through the driver on the event loop's thread, so a live run is journaled and
 replayed like any other. A step never awaits: actions and models work elsewhere, and their
 outcomes come back as later inputs. With a `GroupCommit`, the disk is waited for in a thread too;
-the run takes no other input meanwhile, though questions already see the step.
+the run takes no other input meanwhile, though questions already see the step. Such a host may
+also `offload` its steps to a thread, so that a long one does not hold up the loop.
 
     serving -> ending (handlers still act) -> stopped
             -> pausing (handlers still act) -> stopped
@@ -12,8 +13,9 @@ the run takes no other input meanwhile, though questions already see the step.
 
 from __future__ import annotations
 
+import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,8 +39,20 @@ if TYPE_CHECKING:
     from bdi.core import CallView
     from bdi.hosts.agent import Agent
     from bdi.hosts.asks import ModelService
+    from bdi.storage.journal.store import Commit
 
 T = TypeVar("T")
+
+
+def _settled(work: Callable[[], T]) -> Callable[[], T]:
+    """Do the work now. The function returned gives its result, or raises its error."""
+    try:
+        result = work()
+    except BaseException as error:
+        failed: Future[T] = Future()
+        failed.set_exception(error)
+        return failed.result
+    return lambda: result
 
 
 class LiveHost:
@@ -51,6 +65,7 @@ class LiveHost:
         threads: int = 64,
         queue: int = 1_000,
         commits: GroupCommit | None = None,
+        offload: Callable[[Callable[[], Any]], Awaitable[Any]] | None = None,
         **options: Any,
     ) -> None:
         for name, number in (("threads", threads), ("queue", queue)):
@@ -62,7 +77,7 @@ class LiveHost:
         self.on_step: Callable[[], None] = lambda: None  # once its outputs may go out
         self.stopped = False
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
-        self._threads, self._commits = threads, commits
+        self._threads, self._commits, self._offload = threads, commits, offload
         self._turn = anyio.Lock(fast_acquire=True)  # held from a step until its commit
         self._late = LateCallbacks(self._fail)
         self._on_record = None
@@ -76,7 +91,7 @@ class LiveHost:
         self._sleep: anyio.CancelScope | None = None
         self._change: anyio.Event | None = None
         self._end_request: str | None = None
-        self._stop_request = self._writing = False
+        self._stop_request = self._writing = self._timer_unread = False
         if options.get("model") is not None:
             from bdi.services.models.choosing import resolve
 
@@ -178,11 +193,7 @@ class LiveHost:
             with anyio.CancelScope(shield=True):
                 try:
                     async with self._turn:
-                        try:
-                            result = self._do(work)
-                        finally:
-                            await self._commit(commits)
-                    outcome.set_result(result)
+                        outcome.set_result(await self._work_and_commit(work, commits))
                 except Exception as error:
                     outcome.set_exception(error)
                 finally:
@@ -190,6 +201,9 @@ class LiveHost:
                     done.set()
                     if self._stop_request:
                         self.stop()
+                    elif self._timer_unread:
+                        self._timer_unread = False
+                        self.jobs.wake()
 
         # In a task of its own, since asyncio can cancel the caller's through any shield.
         tasks.start_soon(take_turn, name="bdi commit")
@@ -197,17 +211,27 @@ class LiveHost:
             await done.wait()
         return outcome.result()
 
-    async def _commit(self, commits: GroupCommit) -> None:
+    @property
+    def in_turn(self) -> bool:
+        """Whether a step or its commit is under way, so that a thread may be using the run."""
+        return self._turn.locked()
+
+    async def _work_and_commit(self, work: Callable[[], T], commits: GroupCommit) -> T:
         driver, failure = self._driver, None
-        if driver.closed:
-            return
-        if (writer := driver.releaser.writer) and (commit := self._do(driver.seal)):
-            self._writing = True
-            try:
+
+        def both() -> tuple[Callable[[], T], Callable[[], Commit | None]]:
+            return _settled(work), _settled(driver.seal)
+
+        self._writing = True
+        try:
+            result, sealed = both() if self._offload is None else await self._offload(both)
+            if (commit := self._do(sealed)) and (writer := driver.releaser.writer):
                 failure = await commits.commit(writer.store, commit)
-            finally:
-                self._writing = False
-        self._do(lambda: driver.written(failure))
+        finally:
+            self._writing = False
+        if not driver.closed:
+            self._do(lambda: driver.written(failure))
+        return self._do(result)
 
     def _do(self, work: Callable[[], T]) -> T:
         """Any error but a refusal means that it can take no further step."""
@@ -241,6 +265,8 @@ class LiveHost:
             await self.end(self._end_request, False)
         if len(self.jobs):
             await self.jobs.work(self.do)
+        if self._caller is not None:
+            self._caller.join_threads()
         await self.do(self._take_outcomes)
         if self.pausing and (paused := self.agent.run.paused) and paused.safe:
             self.request_stop()
@@ -263,7 +289,9 @@ class LiveHost:
         if len(self.jobs) or (self._caller is not None and self._caller.ready):
             await anyio.lowlevel.checkpoint()
             return
-        with anyio.move_on_after(self._driver.seconds_until_due()) as self._sleep:
+        self._timer_unread = self._writing  # a thread has the run, so look when its turn is over
+        seconds = math.inf if self._writing else self._driver.seconds_until_due()
+        with anyio.move_on_after(seconds) as self._sleep:
             await self.jobs.woken()
         self._sleep = None
 

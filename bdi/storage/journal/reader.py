@@ -47,9 +47,10 @@ class Snapshot(NamedTuple):
 class Journal:
     """A journal as it stood when it was opened."""
 
-    def __init__(self, path: PathArg) -> None:
+    def __init__(self, path: PathArg, copy: sqlite3.Connection | None = None) -> None:
+        """With a `copy` of its tables, `path` only names it."""
         self.path = path
-        self._db = database.open_to_read(path)
+        self._db = copy or database.open_to_read(path)
         try:
             self._query("BEGIN")
             self.root, self.header = self._single("header", b"", Header)

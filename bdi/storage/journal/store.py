@@ -6,11 +6,13 @@ So a commit can be written on another thread, or in one transaction with those o
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
+from bdi.protocol.inputs import Input
+from bdi.protocol.record import Record
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.format import Head
 
@@ -30,6 +32,7 @@ class Commit(Struct, gc=False):
     snapshot: tuple[int, int, bytes, bytes, bytes, bytes] | None = None
     drop_until: int | None = None
     shrink: bool = False
+    taken: Sequence[tuple[Input, list[Record]]] = ()  # what `steps` holds, as it was
 
 
 class JournalStore(Protocol):

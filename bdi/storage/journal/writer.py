@@ -125,6 +125,7 @@ class Writer:
             head.clock = self.clock or head.clock
             head.link = chained(head.link, head.steps, body, texts)
             commit.steps = head.steps, body, texts or None, head.link
+            commit.taken = steps
         if self._until_snapshot <= 0 and not run.clock.down:
             self.expect_snapshot(self._add_snapshot(commit, run, head.steps, head.link))
             if self.keep_steps is not None:

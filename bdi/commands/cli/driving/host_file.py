@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -85,8 +85,8 @@ def _as_coroutine_function(main: Function) -> Function:
     return main if inspect.iscoroutinefunction(main) else call
 
 
-def load_host(path: Path | None, unit: Unit | None) -> HostFile:
-    """With no unit it is for a worker, which serves programs that it has yet to see."""
+def load_host(path: Path | None, unit: Unit | None, known: Sequence[Unit] = ()) -> HostFile:
+    """With no unit it is for a worker or a server, which may meet programs beyond the `known`."""
     host = HostFile(path)
     if path is None:
         return host
@@ -102,6 +102,8 @@ def load_host(path: Path | None, unit: Unit | None) -> HostFile:
         raise UsageError(f"{_place(error, path) or path}: error: {_described(error)}") from None
     names = vars(module)
     host.actions = _actions(path, names, unit)
+    for each in known:
+        host.actions |= _actions(path, names, each)
     rest = {name: value for name, value in names.items() if name not in host.actions}
     host.main = _hook(path, rest, "main", "agent")
     host.on_output = _hook(path, rest, "on_output", "name", "value")
