@@ -173,8 +173,8 @@ class Run:
 
     @property
     def idle(self) -> bool:
-        """Whether no plan is left, nor a timer that could start one."""
-        if not self.started or self.paused or self.internals.members.have_plans:
+        """Whether no plan or attempt is left, nor a timer that could start a plan."""
+        if not self.started or self.paused or self.calls or self.internals.members.have_plans:
             return False
         return all(rank[0] == BUDGET for rank in self._clock.ranks())
 

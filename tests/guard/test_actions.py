@@ -5,11 +5,13 @@ import json
 import pytest
 
 import bdi
+from bdi.commands.lsp.meaning import definitions
 from bdi.journal import Journal
 from bdi.tools.view.recording import record
 from bdi.tools.why.explainer import Explainer
 from experts.judging.tools import describe_tool
 from tests.cli.shell import bdi as command
+from tests.editors.test_meaning import at
 from tests.guard.support import PROGRAM, SHOP, agent_of, informed
 
 
@@ -160,3 +162,23 @@ def test_why_the_viewer_and_the_graph_follow_a_guard(tmp_path):
     assert relations["called refund"]["spans"]["0"] == ["100.0"]
     (tmp_path / "shop.bdi").write_text(SHOP)
     assert "gives" in command("graph", str(tmp_path / "shop.bdi")).out
+
+
+@pytest.mark.parametrize(
+    ("marked", "kind"), [("called ‸tip", "action"), ("gives ‸customer", "belief")]
+)
+def test_an_editor_finds_what_called_and_gives_name(marked, kind):
+    (symbol,) = definitions(*at(SHOP.replace(marked.replace("‸", ""), marked, 1)))
+    assert (symbol.kind, symbol.name) == (kind, marked.partition("‸")[2])
+
+
+def test_the_commands_leave_a_guard_waiting_and_take_the_confirmation(tmp_path):
+    (tmp_path / "shop.bdi").write_text(SHOP)
+    (tmp_path / "try.events").write_text("attempt refund(5)\n")
+    program, events, path = (str(tmp_path / name) for name in ("shop.bdi", "try.events", "run.db"))
+    said = command("run", program, "--events", events, "--journal", path, "--clock", "real").out
+    assert "#1 needs confirmation" in said
+    assert bdi.status(path).status == "awaiting a person"
+    command("approve", path)
+    with bdi.resume(path, actions={"refund": lambda amount, items: None}) as agent:
+        assert agent.outcome(1).status == "done"
