@@ -17,8 +17,8 @@ from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
 from bdi.core.signals import scans
 from bdi.protocol.inputs import (
-    Attempt,
     Calendar,
+    CallAttempt,
     Cancel,
     HangUp,
     Input,
@@ -194,7 +194,7 @@ class Stepper:
                 members.owner_of(name).recorder.changes += 1
         elif isinstance(given, Calendar):
             self._set_date(given)
-        elif isinstance(given, Attempt):
+        elif isinstance(given, CallAttempt):
             self._attempt(given)
         elif isinstance(given, Cancel):
             self.end(given.reason, given.fault, given.who, given.when)
@@ -212,7 +212,7 @@ class Stepper:
         else:
             respond(self.shared, given)
 
-    def _attempt(self, given: Attempt) -> None:
+    def _attempt(self, given: CallAttempt) -> None:
         if given.malformed:
             refuse_attempt(self.shared.recorder, given.action, (), given.malformed)
         else:

@@ -108,7 +108,7 @@ class InputValidator:
             return "it is an input, so send it"
         agents = self.unit.agents
         derived = isinstance(name, str) and any(name in agent.relations for agent in agents)
-        found = (agent.relations.get(name) for agent in agents) if derived else ()
+        found = (agent.relations.get(str(name)) for agent in agents) if derived else ()
         if any(relation and relation.computed for relation in found):
             return "it is worked out from a window or the calendar"
         return "laws derive it" if derived else ""
@@ -174,7 +174,7 @@ class InputValidator:
                     ]
                     given = replace(given, calls=tuple(calls), reasoning=_text(given.reasoning))
                 return _with_texts(replace(given, retry=bool(given.retry)), "error", "model")
-            case inputs.Attempt():
+            case inputs.CallAttempt():
                 return self._attempt(given)
             case inputs.Say():
                 said = replace(given, to=self._addressee(given.to), text=_message(given.text))
@@ -214,16 +214,16 @@ class InputValidator:
                 return _with_texts(given, "comment", "who", "when")
         return given
 
-    def _attempt(self, given: inputs.Attempt) -> inputs.Attempt:
+    def _attempt(self, given: inputs.CallAttempt) -> inputs.CallAttempt:
         """What a model got wrong is no error of the host's: it is taken, and refused."""
         name = _text(given.action)[:80] if isinstance(given.action, str) else "?"
         if given.malformed:
-            return inputs.Attempt(given.at, name, (), _text(given.malformed))
+            return inputs.CallAttempt(given.at, name, (), _text(given.malformed))
         try:
             name, action = self.actions.find(given.action)
-            return inputs.Attempt(given.at, name, read_call(action, given.args))
+            return inputs.CallAttempt(given.at, name, read_call(action, given.args))
         except (InputError, Fault) as error:
-            return inputs.Attempt(given.at, name, (), _text(str(error)))
+            return inputs.CallAttempt(given.at, name, (), _text(str(error)))
 
     def _scan(self, given: inputs.Scan) -> inputs.Scan:
         find = self.beliefs.find

@@ -31,7 +31,7 @@ from bdi.hosts.outputs import binding, image_of, write_order
 from bdi.hosts.step import Step
 from bdi.protocol.inputs import (
     Answer,
-    Attempt,
+    CallAttempt,
     Credit,
     Feedback,
     HangUp,
@@ -227,7 +227,7 @@ class Agent:
 
         `args` are a dict, a list, or the JSON text of one. What does not fit is refused.
         """
-        return outcome_in(self.run, self.feed(Attempt(self.present(), action, args)).raw)
+        return outcome_in(self.run, self.feed(CallAttempt(self.present(), action, args)).raw)
 
     def reply(self, to: Address, value: Any = None, error: str | None = None) -> Step:
         """Give the result of a call whose action has no function, or with `error` fail it."""

@@ -247,7 +247,7 @@ class Calendar(Timed, tag=21, frozen=True):
     offsets: dict[str, Offsets] = {}
 
 
-class Attempt(Timed, tag=40, frozen=True):
+class CallAttempt(Timed, tag=40, frozen=True):
     """A call offered from outside. `args` are by name, in order, or JSON text of either.
 
     Admission puts them in order; or, if the name or they do not fit, says why in `malformed`.
@@ -258,9 +258,12 @@ class Attempt(Timed, tag=40, frozen=True):
     malformed: str = ""
 
 
+Attempt = CallAttempt
+
+
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause | Upgrade
 Input = (
     Observe | Scan | Tick | Response | Cancel | Reset | Note | Downtime | RefusedWrite | Operation
-    | Calendar | Attempt | CallingAnswer | Say | HangUp
+    | Calendar | CallAttempt | CallingAnswer | Say | HangUp
 )  # fmt: skip

@@ -176,7 +176,7 @@ def test_the_commands_leave_a_guard_waiting_and_take_the_confirmation(tmp_path):
     (tmp_path / "shop.bdi").write_text(SHOP)
     (tmp_path / "try.events").write_text("attempt refund(5)\n")
     program, events, path = (str(tmp_path / name) for name in ("shop.bdi", "try.events", "run.db"))
-    said = command("run", program, "--events", events, "--journal", path, "--clock", "real").out
+    said = command("run", program, "--events", events, "--journal", path, "--real-time").out
     assert "#1 needs confirmation" in said
     assert bdi.status(path).status == "awaiting a person"
     command("approve", path)

@@ -17,7 +17,7 @@ from temporalio.exceptions import ApplicationError
 
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import TemporalError, patiently
-from bdi.connectors.temporal.messages import Outcome, clipped, pack, unpack
+from bdi.connectors.temporal.messages import JobOutcome, clipped, pack, unpack
 from bdi.protocol.inputs import Cancel, InputError, Recall, Reply
 from bdi.services.actions import Function, result_of, serving
 from bdi.services.memory import Memory
@@ -65,12 +65,12 @@ class Services:
             self._said.add(warning)
             log.warning(warning)
 
-    async def _call(self, order: messages.CallOrder) -> Outcome:
+    async def _call(self, order: messages.CallOrder) -> JobOutcome:
         name, id = order.name, order.id
         function = self._actions.get(name) or self._actions.get(name.rpartition(".")[2])
         if function is None:
             self._say_once(f"there is no function for {name}; its calls wait for a reply")
-            return Outcome(served=False)
+            return JobOutcome(served=False)
         if not order.idempotent:
             await _announce()
         resent = order.resent or activity.info().attempt > 1
@@ -84,12 +84,12 @@ class Services:
             if isinstance(error, asyncio.CancelledError) and activity.is_cancelled():
                 raise  # any other cancellation is the action's own failure
             reply = Reply(0, id, error=clipped(reason_for(error), _LONGEST_ERROR))
-        return Outcome(reply)
+        return JobOutcome(reply)
 
-    async def _ask(self, order: messages.AskOrder) -> Outcome:
+    async def _ask(self, order: messages.AskOrder) -> JobOutcome:
         if self._model is None:
             if order.by_hand:
-                return Outcome(served=False)
+                return JobOutcome(served=False)
             self._say_once(NO_MODEL_HINT)
         await asyncio.sleep(order.pause)
         await _announce()
@@ -99,9 +99,9 @@ class Services:
             pack(attempt, "the answer")
         except InputError as error:
             attempt = failed(str(error))
-        return Outcome(attempt.answer(0, order.id), attempt.pause)
+        return JobOutcome(attempt.answer(0, order.id), attempt.pause)
 
-    async def _recall(self, order: messages.RecallOrder) -> Outcome:
+    async def _recall(self, order: messages.RecallOrder) -> JobOutcome:
         memories: tuple[str, ...] = ()
         try:
             found = await _carry_out(self._search, order)
@@ -109,7 +109,7 @@ class Services:
             memories = found
         except Exception as error:  # memory is a help to the model, and never stops a run
             log.warning("nothing was recalled: %s", reason_for(error))
-        return Outcome(Recall(0, order.id, memories))
+        return JobOutcome(Recall(0, order.id, memories))
 
     def _search(self, order: messages.RecallOrder) -> tuple[str, ...]:
         if self._memory is not None:
@@ -119,29 +119,29 @@ class Services:
                 memory.remember(task, summary)
             return memory.recall(order.task, order.count)
 
-    async def _remember(self, order: messages.RememberOrder) -> Outcome:
+    async def _remember(self, order: messages.RememberOrder) -> JobOutcome:
         try:
             if self._memory is not None:
                 memory = self._memory.for_tenant(order.tenant)
                 await _carry_out(memory.remember, order.task, order.summary)
         except Exception as error:
             log.warning("a summary was not remembered: %s", reason_for(error))
-        return Outcome()
+        return JobOutcome()
 
-    async def _output(self, order: messages.OutputOrder) -> Outcome:
+    async def _output(self, order: messages.OutputOrder) -> JobOutcome:
         if self._on_output is None:
-            return Outcome(served=False)
+            return JobOutcome(served=False)
         end = Cancel(0, order.unsent, True) if order.unsent else None
         for name, value in order.outputs:
             try:
                 await _carry_out(self._on_output, name, to_python(value))
             except Exception as error:  # the other outputs, safe ones above all, must still go
                 end = end or Cancel(0, clipped(f"error in the host: {reason_for(error)}"), True)
-        return Outcome(end)
+        return JobOutcome(end)
 
 
 def _activity(
-    kind: type[Any], serve: Callable[[Any], Awaitable[Outcome]]
+    kind: type[Any], serve: Callable[[Any], Awaitable[JobOutcome]]
 ) -> Callable[[bytes], Awaitable[bytes]]:
     @activity.defn(name=messages.activity_for(kind))
     async def carry_out(payload: bytes) -> bytes:

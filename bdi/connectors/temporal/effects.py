@@ -24,7 +24,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.exceptions import TimeoutError as Silence
 
 from bdi.connectors.temporal import messages
-from bdi.connectors.temporal.messages import Job, Order, Outcome, encode, unpack
+from bdi.connectors.temporal.messages import Job, JobOutcome, Order, encode, unpack
 from bdi.connectors.temporal.result_types import ResultType
 from bdi.connectors.temporal.sizes import Outbox
 from bdi.connectors.temporal.workflow_state import WorkflowState
@@ -70,7 +70,7 @@ class Effects:
         self._pause, self._ask_pause = _FIRST_PAUSE, 0.0
         self._numbered = 0
         self.flying: dict[int, Flight] = {}  # by id; a job without one gets a negative number
-        self.landed: deque[tuple[Job, Outcome]] = deque()
+        self.landed: deque[tuple[Job, JobOutcome]] = deque()
         self.sent: dict[int, int] = {}  # when each call that has a timeout left, in Unix µs
         self.held = False
         for job in jobs:
@@ -227,21 +227,21 @@ class Effects:
             return
         job = self.flying.pop(key).job
         if not lost:
-            self.landed.append((job, unpack(handle.result(), Outcome)))
+            self.landed.append((job, unpack(handle.result(), JobOutcome)))
         elif self._wanted(job) and not handle.cancelled() and _never_began(handle.exception()):
             self._put_back(job)
-            self.landed.append((job, Outcome()))
+            self.landed.append((job, JobOutcome()))
         elif self._wanted(job):
             self.landed.append((job, self._failure(job, IN_DOUBT, retry=True)))
 
-    def _failure(self, job: Job, because: str, *, retry: bool) -> Outcome:
+    def _failure(self, job: Job, because: str, *, retry: bool) -> JobOutcome:
         if job.kind == "call":
-            return Outcome(Reply(0, job.id, error=because))
+            return JobOutcome(Reply(0, job.id, error=because))
         if job.kind != "ask":
-            return Outcome()
+            return JobOutcome()
         if self._run.asks[job.id].request is None:
-            return Outcome(Recall(0, job.id))
-        return Outcome(Answer(0, job.id, error=because, retry=retry))
+            return JobOutcome(Recall(0, job.id))
+        return JobOutcome(Answer(0, job.id, error=because, retry=retry))
 
     def take(self) -> Input | None:
         """The oldest outcome that has landed, as an input that lacks its time."""

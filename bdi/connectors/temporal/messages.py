@@ -212,7 +212,7 @@ def activity_for(kind: type[Order]) -> str:
     return f"bdi.{kind.__struct_config__.tag}"
 
 
-class Outcome(Struct):
+class JobOutcome(Struct):
     """`input` lacks its time. `served` is false if the worker has nothing to do the job with."""
 
     input: Input | None = None

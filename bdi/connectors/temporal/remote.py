@@ -35,7 +35,7 @@ from bdi.hosts.step import Step
 from bdi.protocol.encoding import encode
 from bdi.protocol.inputs import (
     Answer,
-    Attempt,
+    CallAttempt,
     Cancel,
     Decide,
     Feedback,
@@ -144,9 +144,9 @@ class RemoteRun:
 
     async def attempt(self, action: str, args: Any = None, timeout: float = 60.0) -> Outcome:
         """As `LiveAgent.attempt`. If the action takes over `timeout` seconds, it is `pending`."""
-        given = conform(self._blank.compiled.unit, Attempt(PRESENT, action, args))
-        if isinstance(given, Attempt) and given.malformed and await self._catch_up():
-            given = conform(self._blank.compiled.unit, Attempt(PRESENT, action, args))
+        given = conform(self._blank.compiled.unit, CallAttempt(PRESENT, action, args))
+        if isinstance(given, CallAttempt) and given.malformed and await self._catch_up():
+            given = conform(self._blank.compiled.unit, CallAttempt(PRESENT, action, args))
         known = self.standing or (await self._run_client.page(_PAST_THE_END)).standing
         outcome = first_outcome((await self.feed([given])).raw)
         if outcome.id is None:

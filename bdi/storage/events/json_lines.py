@@ -11,10 +11,10 @@ import msgspec
 
 from bdi.protocol.inputs import (
     Answer,
-    Attempt,
     BadReading,
     BindOutputs,
     Calendar,
+    CallAttempt,
     CallingAnswer,
     Cancel,
     Credit,
@@ -49,7 +49,7 @@ _KINDS: dict[str, tuple[type[Entry], str]] = {
     "answer": (Answer, "to"),
     "approve": (Decide, "to"),
     "reject": (Decide, "to"),
-    "attempt": (Attempt, "action"),
+    "attempt": (CallAttempt, "action"),
     "recall": (Recall, "to"),
     "expect": (Expect, "text"),
     "cancel": (Cancel, "reason"),
@@ -252,7 +252,7 @@ def format_json_line(entry: Entry) -> str:
     if isinstance(entry, BindOutputs):
         return one_line(_as_json(head | {"bind": entry.outputs}))
     kind = "reject" if fields.pop("approve", None) is False else type(entry).__name__.lower()
-    kind = "approve" if kind == "decide" else kind
+    kind = {"decide": "approve", "callattempt": "attempt"}.get(kind, kind)
     if isinstance(entry, CallingAnswer):
         kind, fields = "answer", fields | {"text": entry.text, "calls": entry.calls}
     if isinstance(entry, (Say, HangUp)) and (to := entry.to) is not None:

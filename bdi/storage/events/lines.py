@@ -12,9 +12,9 @@ import msgspec
 from bdi.protocol.inputs import (
     Addressee,
     Answer,
-    Attempt,
     BadReading,
     Calendar,
+    CallAttempt,
     CallingAnswer,
     Cancel,
     Decide,
@@ -197,8 +197,8 @@ def _reject(at: int, scanner: Scanner) -> Decide:
     return Decide(at, to, False, why=why, who=_person(scanner))
 
 
-def _attempt(at: int, scanner: Scanner) -> Attempt:
-    return Attempt(at, scanner.name("an action"), scanner.arguments() or ())
+def _attempt(at: int, scanner: Scanner) -> CallAttempt:
+    return CallAttempt(at, scanner.name("an action"), scanner.arguments() or ())
 
 
 def _cancel(at: int, scanner: Scanner) -> Cancel:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from bdi.protocol.inputs import (
     Answer,
-    Attempt,
     Calendar,
+    CallAttempt,
     CallingAnswer,
     Cancel,
     Decide,
@@ -83,7 +83,7 @@ def _spellings(entry: Entry) -> list[str]:
             return [head + (args if named_only or not args else f" with {args}") + _by(entry.who)]
         case Decide():
             return [f"reject {_target(entry.to)}{_optional(entry.why or None)}{_by(entry.who)}"]
-        case Attempt(args=tuple() | list()):
+        case CallAttempt(args=tuple() | list()):
             return [f"attempt {show_term(entry.action, tuple(entry.args))}"]
         case Cancel():
             return ["cancel", f"cancel {show(entry.reason)}{_by(entry.who)}"]
