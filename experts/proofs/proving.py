@@ -145,6 +145,10 @@ class ProofBuilder:
                 node = ProofNode("test", text, "" if written == text else written)
                 return node, aggregates_in([expr], env)
             case logic.Not(inner):
+                read = sent_atom(inner) or inner
+                if isinstance(read, Atom) and output_read_by(read.relation):
+                    pattern = self.solver.pattern(read.args, env)
+                    return ProofNode("not", text), self.outputs_instead(read.relation, pattern)
                 return self._negation(inner, text, env), []
             case logic.Attending(focus):
                 return self._attending(focus, text)
@@ -155,15 +159,12 @@ class ProofBuilder:
         if isinstance(inner, Atom):
             args = list(self.solver.pattern(inner.args, env))
             node.note, node.parts = "no such fact", {"relation": inner.relation, "args": args}
-        if isinstance(sent := sent_atom(inner) or inner, Atom) and output_read_by(sent.relation):
-            pattern = self.solver.pattern(sent.args, env)
-            node.note, node.children = "", self.outputs_instead(sent.relation, pattern)
         return self._mark_model(node, inner)
 
-    def outputs_instead(self, relation: str, pattern: Row) -> list[ProofNode]:
+    def outputs_instead(self, relation: str, pattern: Row) -> list[Claim]:
         """What the keys of a `sent` that does not hold have in place of its value."""
         rows = sent_rows(self.solver, relation, (*pattern[:-1], None))
-        return [sent_node(relation, row) for row in rows[:_MOST_KEYS]]
+        return [Fact(relation, row) for row in rows[:_MOST_KEYS]]
 
     def _aggregate(self, expr: Aggregate, env: Env) -> tuple[ProofNode, list[Claim]]:
         value, matches = self.solver.value(expr, env), self.solver.solve(expr.where, env)

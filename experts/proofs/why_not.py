@@ -115,7 +115,7 @@ class WhyNot:
         elif is_called(relation):
             node.note = "no such call was let through"
         elif output_read_by(relation):
-            node.children = self._builder.outputs_instead(relation, pattern)
+            node.children = self._builder.proofs(self._builder.outputs_instead(relation, pattern))
             node.note = "" if node.children else "nothing has been sent"
         elif key in self._open:
             node.note = "it cannot support itself"

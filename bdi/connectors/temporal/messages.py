@@ -154,6 +154,7 @@ class BatchReceipt(Struct):
     warnings: list[str] = []
     refusal: str | None = None
     failed_expectation: str | None = None
+    image: bytes | None = None  # every output's name and value, if that is small
 
 
 class StatusReport(Struct):

@@ -32,7 +32,7 @@ from bdi.hosts.agent import Program, upgrade_to
 from bdi.hosts.mail import Receipt
 from bdi.hosts.outcome import Outcome, first_outcome
 from bdi.hosts.step import Step
-from bdi.protocol.encoding import encode
+from bdi.protocol.encoding import decode, encode
 from bdi.protocol.inputs import (
     Answer,
     CallAttempt,
@@ -48,7 +48,7 @@ from bdi.protocol.inputs import (
     Upgrade,
 )
 from bdi.protocol.plain import plain_record
-from bdi.protocol.record import Record
+from bdi.protocol.record import Record, as_tuples
 from bdi.storage.events.entries import Entry, ExpectFailed, located
 from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
@@ -181,14 +181,19 @@ class RemoteRun:
     async def feed(self, inputs: Iterable[Input]) -> Step:
         """Many inputs in few round trips. If one is refused, those before it stay taken."""
         records: list[Record] = []
-        deliberated = False
+        deliberated, image = False, None
         for batch in _batches(enumerate(inputs), ""):
             async for receipt in self._receipts(batch):
                 records += await self._whole(receipt.page)
                 deliberated |= receipt.deliberated
+                image = receipt.image
         if (now := self.standing) is None:
             now = (await self._run_client.page(_PAST_THE_END)).standing
-        return Step(records, now.now, now.next_wake, deliberated, now.ended)
+        if image is None:
+            frozen = (await self.copy()).run_state.run.image()
+        else:
+            frozen = {}, dict(as_tuples(decode(image)))
+        return Step(records, now.now, now.next_wake, deliberated, now.ended, True, frozen)
 
     async def play(
         self,

@@ -169,7 +169,8 @@ class RunWorkflow:
             self._updates += 1
             page = run_state.page(first, workflow.info().continued_run_id)
             told = run_state.deliberated, run_state.warnings[:1000], refusal, failed
-            sender.set_result(BatchReceipt(page, taken, settled, *told))
+            image = None if batch.file else run_state.image()
+            sender.set_result(BatchReceipt(page, taken, settled, *told, image))
         elif refusal:
             workflow.logger.warning("a signal was refused: %s", refusal)
         run_state.warnings.clear()

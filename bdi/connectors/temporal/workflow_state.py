@@ -33,6 +33,7 @@ from lang.loader import from_sources
 PAGE_BYTES = 1_000_000
 _MAIL_IDS_KEPT = 200
 _encoder = encoder()
+_IMAGE_BYTES = 8_000  # each receipt stays in the history
 
 
 def program_of(header: Header) -> Program:
@@ -111,6 +112,13 @@ class WorkflowState:
         as_list = b"\xdd" + (high - low).to_bytes(4) + self._trace[starts[low] : starts[high]]
         records = msgspec.Raw(as_list)
         return Page(first, records, self.base, previous, self.continued, self.standing())
+
+    def image(self) -> bytes | None:
+        safe, last = self.run.image()
+        if len(safe) + len(last) > _IMAGE_BYTES:
+            return None
+        data = _encoder.encode([*{**safe, **last}.items()])
+        return data if len(data) <= _IMAGE_BYTES else None
 
     def piece(self, record: int, offset: int) -> bytes:
         """A page's worth of one record's bytes, which is empty past its end."""
