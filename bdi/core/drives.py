@@ -25,19 +25,23 @@ from lang.graphs import components
 from lang.ir.agents import CheckedAgent
 from lang.values import Fault, Row, Value, show_term
 
+MAX_ROUNDS = 1_000  # cycles in a row that change an output whose rules read their own result
 
-def driving_order(agent: CheckedAgent) -> list[str]:
+
+def driving_order(agent: CheckedAgent) -> dict[str, bool]:
+    """The driven outputs, each with whether it rests on itself."""
     reads, needs = OutputReads(agent), {drive.output: set[str]() for drive in agent.drives}
     for drive in agent.drives:
         found = reads.of(drive.when, drive.value, *drive.keys)
         needs[drive.output].update(read.output for read in found if read.output in needs)
-    return [name for group in components(needs) for name in group]
+    groups = components(needs)
+    return {name: len(group) > 1 or name in needs[name] for group in groups for name in group}
 
 
 class Drives:
     def __init__(
         self,
-        order: list[str],
+        order: dict[str, bool],
         outputs: Outputs,
         engine: Engine,
         recorder: Recorder,
@@ -54,6 +58,7 @@ class Drives:
         # By an output's place, its keys to look at, each with whether to journal its errors.
         self._changed: dict[int, dict[Row, bool]] = {}
         self._resting = False
+        self._is_circular, self._rounds = list(order.values()), 0
 
     def _note(self, place: int, relation: Relation) -> None:
         changed = self._changed.setdefault(place, {})
@@ -74,12 +79,18 @@ class Drives:
         if self._resting != self._must_rest:
             self._resting = not self._resting
             self._note_all(True)
-        was_read, changed = False, self._changed
+        was_read, circling, changed = False, None, self._changed
         for place in range(min(changed), len(self._outputs)) if changed else ():
             for keys, is_news in sorted(changed.pop(place).items()) if place in changed else ():
                 if self._follow(place, keys, is_news) and self._outputs[place].is_read:
                     was_read = True
+                    circling = self._outputs[place] if self._is_circular[place] else circling
                     self._settle()
+        self._rounds = self._rounds + 1 if circling else 0
+        if circling and self._rounds > MAX_ROUNDS:
+            limit = f"{circling.qualified} has changed in {MAX_ROUNDS:,} cycles at one instant"
+            advice = "its `drive` rules read their own result, and must come to rest"
+            self._progress.halt(f"limit passed: {limit}; {advice}")
         return was_read
 
     def _follow(self, place: int, keys: Row, is_news: bool) -> bool:

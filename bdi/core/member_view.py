@@ -95,6 +95,11 @@ class MemberView:
         assert isinstance(goal, Goal)
         return self._goals.resources.rival_claim(goal, wanted)
 
+    def name_of(self, goal: GoalView) -> str:
+        """With its member's name, if it is another member's."""
+        assert isinstance(goal, Goal)
+        return self._goals.resources.name_of(goal)
+
     def ready_plans(self) -> list[int]:
         """The ids of those with a task that takes a turn in the next cycle."""
         return [instance_of(task.intention).id for task in self._interpreter.scheduler.ready]

@@ -108,6 +108,8 @@ class PlanView(Protocol):
     @property
     def resources(self) -> tuple[Key, ...]: ...
     @property
+    def kept(self) -> tuple[Key, ...]: ...  # those of them that it `keeps`
+    @property
     def running(self) -> bool: ...
     @property
     def obeying(self) -> bool: ...  # the handlers of a command have yet to end

@@ -1,4 +1,4 @@
-"""What interlocks read, and that no plan writes a driven output."""
+"""What interlocks read, and the checks of `drive` and `restore`."""
 
 from __future__ import annotations
 
@@ -93,6 +93,15 @@ def interlocks(agent: CheckedAgent) -> dict[int, list[OutputRead]]:
     """By its place among the `never` rules, what each that rests on `sent` reads."""
     reads = OutputReads(agent)
     return {i: found for i, never in enumerate(agent.nevers) if (found := reads.of(never.when))}
+
+
+def check_restores(agent: CheckedAgent, report: Reporter) -> None:
+    intends = (intend for goal in agent.goals.values() for intend in goal.intends)
+    held = {resource.name for intend in intends for resource in intend.uses}
+    for port in agent.ports.values():
+        if port.restore and port.name not in held:
+            message = f"no plan holds {quote(port.name)}, so `restore` does nothing"
+            report.warn(port.span, message, f"add `uses {port.name}` to the plan's `intend` rule")
 
 
 def check_drives(agent: CheckedAgent, channels: Channels, report: Reporter) -> None:

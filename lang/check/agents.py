@@ -9,7 +9,7 @@ from lang.analysis.channels import Channels
 from lang.analysis.guards import check_first_events
 from lang.analysis.introspection import check_introspection
 from lang.analysis.lint import lint
-from lang.analysis.outputs import check_drives
+from lang.analysis.outputs import check_drives, check_restores
 from lang.analysis.strata import check_attending, check_strata
 from lang.check import actions, beliefs, host, settings
 from lang.check.calendar import declare_calendar
@@ -175,6 +175,7 @@ class AgentChecker:
         channels.check(report)
         check_drives(agent, channels, report)
         if not context.is_library and not report.unparsed and declarations.block.kind == "agent":
+            check_restores(agent, report)
             own = {name for name, n in self.plans.items() if n.span.file == self.program.entry}
             policy = declarations.setting("reconsider")
             lint(agent, channels, own, policy.span if policy else agent.span, report)

@@ -147,7 +147,7 @@ _DECLARE = {
 _USES = {
     "belief": "a belief is read in a condition, as in `if {0}(x) {{ … }}`, and set by `believe`",
     "input": "take a value from it with `x <- {}`",
-    "output": "send a value to it with `x -> {}`",
+    "output": "send a value to it with `x -> {0}`, and read the last one with `sent {0}(x)`",
     "channel": "use it with `x <- {0}` and `x -> {0}`",
     "action": "call it with `do {}(…)`",
     "function": "call it, as in `{}(…)`",

@@ -160,18 +160,22 @@ class Grounds:
 
     def rival(self, goal: GoalView, wanted: tuple[Key, ...]) -> ProofNode | None:
         """Who has, or is about to have, a resource that the goal needs."""
+        is_kept = False
         if holder := self.member.rival_holder(goal, wanted):
-            resource, other = holder[0], holder[1].goal
-            verb = f"is held by {show_term(*holder[1].key)} for"
+            resource, other, is_kept = holder[0], holder[1].goal, holder[0] in holder[1].kept
+            verb = f"is {'kept' if is_kept else 'held'} by {show_term(*holder[1].key)} for"
         elif claim := self.member.rival_claim(goal, wanted):
             (resource, other), verb = claim, "is claimed by"
         else:
             return None
         mine, theirs = (f"{each.inherited_priority:g}" for each in (goal, other))
         note = f"priority {theirs} against {mine}" if mine != theirs else "it was served first"
-        parts = {"resource": show_term(*resource), "holder": str(other)}
-        node = ProofNode("resource", f"{parts['resource']} {verb} {other}", note, parts=parts)
-        node.children = self.desire(other.declared, other.args)
+        note = "until that plan ends" if is_kept else note
+        name = self.member.name_of(other)
+        parts = {"resource": show_term(*resource), "holder": name}
+        node = ProofNode("resource", f"{parts['resource']} {verb} {name}", note, parts=parts)
+        if name == str(other):  # another member's goal rests on that member's beliefs
+            node.children = self.desire(other.declared, other.args)
         return node
 
 
