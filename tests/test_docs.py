@@ -95,7 +95,7 @@ for line in sys.stdin:
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_examples_on_a_page_work(page, tmp_path, monkeypatch):
     shutil.copytree(
-        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*", "__*")
+        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*", "__*__")
     )
     monkeypatch.chdir(tmp_path)
     python = Interpreter(tmp_path)

@@ -57,6 +57,12 @@ def test_it_follows_through_an_ending_unless_that_is_for_a_fault(move, until):
     assert next((r.at, r.value) for r in last.records if r.kind == "output") == (until, 0)
 
 
+def test_a_rule_that_undoes_itself_ends_the_run():
+    (step,) = play("output lamp: Bool safe false  drive lamp = true while sent lamp(false)", "")
+    assert step.ended and step.image == {"lamp": False}
+    assert "lamp has changed in 1,000 cycles" in step.records[-1].text
+
+
 def test_nothing_is_sent_in_downtime():
     agent = start(FAN)
     agent.step(at=0)

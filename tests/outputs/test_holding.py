@@ -32,6 +32,11 @@ def test_the_holders_own_value_comes_back_before_its_resume_handler():
     assert values(steps) == [[50], [0, 5, 99], [0, 50, 51], [0, 5], [51, 52]]
 
 
+def test_restore_with_no_holder_is_warned_of():
+    (warning,) = bdi.loads("agent A { output steam: Int safe 0 restore }").warnings
+    assert "no plan holds `steam`" in str(warning)
+
+
 def test_a_holder_that_wrote_nothing_restores_nothing():
     text = HEATER + "intend Heat for Hot uses steam  plan Heat := STOP"
     assert values(play(text, "+go", "+urgent", "-urgent")) == [[], [0, 99], [0]]

@@ -1,20 +1,23 @@
 """The batch plant, against its simulator behind each protocol."""
 
 import json
+import random
 import runpy
 import socket
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 
 import pytest
 
 import bdi
-from tests.plant.examples import EXAMPLES, edited
+from bdi.core import restore, snapshot
+from tests.plant.examples import EXAMPLES, edited, program
 
 PLANT = EXAMPLES / "batch_plant"
-audit = runpy.run_path(PLANT / "simulator" / "audit.py")["audit"]
+audit, broken = map(runpy.run_path(PLANT / "simulator" / "audit.py").get, ("audit", "broken"))
 PROTOCOLS = ["modbus", "opcua", pytest.param("mqtt", marks=pytest.mark.tools("mosquitto"))]
 
 
@@ -73,6 +76,44 @@ def test_nothing_starts_on_a_port_that_is_taken(tmp_path):
         with started(tmp_path, "--port", str(other.getsockname()[1])) as process:
             assert "cannot be used" in process.communicate()[1]
         assert process.returncode == 1 and not list(tmp_path.iterdir())
+
+
+def random_scan(draw):
+    sense, retract, send = [], [], []
+    for r in ("r1", "r2"):
+        values = {"level": (0, 40, 90), "temperature": (30, 70, 70, 99), "conversion": (0, 99)}
+        for name, usual in values.items():
+            sense.append((name, r, -999 if draw.random() < 0.02 else draw.choice(usual)))
+        sense.append(("order", r, draw.choice(["none", "resin", "syrup"])))
+        (sense if draw.random() < 0.7 else retract).append(("inlet_open", r))
+        send += [(name, r) for name, p in (("hold", 0.05), ("restart", 0.5)) if draw.random() < p]
+    (sense if draw.random() < 0.95 else retract).append(("link", "plc"))
+    (sense if draw.random() < 0.03 else retract).append("emergency_stop")
+    return {"sense": sense, "retract": retract, "send": send, "partial": True}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_no_readings_trip_an_interlock_and_a_snapshot_changes_nothing(seed):
+    draw, plant, used = random.Random(seed), program("batch_plant/batch_plant.bdi"), set()
+    agent, restored = plant.start(), plant.start()
+    for at in range(300):
+        if at % 7 == 0:
+            state, restored = snapshot(restored.run), plant.start()
+            restore(restored.run, state)
+        if move := {40: "pause", 43: "unpause"}.get(at % 50):
+            step, other = getattr(agent, move)(), getattr(restored, move)()
+        else:
+            scan = random_scan(draw)
+            step, other = agent.step(at, **scan), restored.step(at, **scan)
+        assert step.records == other.records and not step.ended
+        image = {
+            name if isinstance(name, str) else f"{name[1]}.{name[0]}": value
+            for name, value in step.image.items()
+        }
+        assert broken(defaultdict(int, image)) == []
+        used |= {name for name, value in image.items() if value}
+    assert len(used) == 12
 
 
 def test_the_audit_sees_a_breach_that_lasts_one_write():
