@@ -61,3 +61,8 @@ def list_conversations(run: Run) -> list[Item]:
     with its `id`, `name`, `arguments`, `status` and `result`. Text not `shown` is not for the user.
     """
     return [item for member in run.members.values() for item in member.describe_conversations()]
+
+
+def list_checklists(run: Run) -> list[Item]:
+    """Of each tool loop that is under way and has one: `items`, each an `item` and `done`."""
+    return [item for member in run.members.values() for item in member.describe_checklists()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from bdi.core.conclusions import part
 from bdi.core.deliberation.options import Key
@@ -13,6 +13,7 @@ from bdi.core.queries import solver
 from bdi.core.task_view import TaskView
 from bdi.core.views import GoalView, PlanView, ProvenanceView
 from bdi.protocol.records import OutputRecord
+from lang.ir.agents import Prompt
 from lang.ir.logic import Query
 from lang.values import Row, Value, show_term
 from plans.compiling.code import POSITION
@@ -23,6 +24,15 @@ if TYPE_CHECKING:  # slow to load, and few runs need it
     from experts.proofs.solving import Solver
 
 Item = dict[str, Any]
+
+
+@runtime_checkable
+class _KeepsChecklist(Protocol):
+    prompt: Prompt
+    args: Row
+
+    @property
+    def checklist(self) -> tuple[tuple[str, bool], ...]: ...
 
 
 class MemberView:
@@ -144,6 +154,15 @@ class MemberView:
     def describe_conversations(self) -> list[Item]:
         consultations = self._interpreter.consultations
         return [] if consultations is None else list(consultations.conversations.describe())
+
+    def describe_checklists(self) -> list[Item]:
+        waits = (task.blocked for each in self._goals.instances.values() for task in tasks_of(each))
+        return [
+            self.describe(wait.prompt.name, wait.args)
+            | {"items": [{"item": item, "done": done} for item, done in wait.checklist]}
+            for wait in waits
+            if isinstance(wait, _KeepsChecklist) and wait.checklist
+        ]
 
     def describe_goal(self, goal: GoalView) -> Item:
         return {

@@ -13,6 +13,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -39,11 +40,12 @@ class ModelService:
         memory: Memory | str | PathLike[str] | None = None,
         wake: Callable[[], None] | None = None,
         tenant: str = "",
+        on_stream: Callable[[int, str], object] | None = None,
     ) -> None:
-        """With no `model`, asks stay open for the host. `wake` is called from another thread."""
+        """With no `model`, asks stay open for the host. The callbacks run in another thread."""
         if not (memory is None or isinstance(memory, (Memory, str, PathLike))):
             raise InputError(f"memory is a path or a bdi.Memory, not a {type(memory).__name__}")
-        self._model, self._wake = model, wake
+        self._model, self._wake, self._on_stream = model, wake, on_stream
         self._owns_memory = not isinstance(memory, Memory)
         self._memory = Memory(memory) if isinstance(memory, (str, PathLike)) else memory
         if self._memory is not None and tenant:
@@ -88,15 +90,25 @@ class ModelService:
         begun: Response | Future[Any]
         if ask.request is None:
             begun = self._recall(ask.task, ask.count)
-        elif self._model is not None:
-            begun = self._model.begin(ask.request, ask.tries, pause)
-        else:
+        elif self._model is None:
             return
+        elif self._on_stream and ask.request.chat and not ask.request.chat.judged:
+            begun = self._model.stream(ask.request, ask.tries, pause, partial(self._show, ask.id))
+        else:
+            begun = self._model.begin(ask.request, ask.tries, pause)
         if isinstance(begun, Future):
             self._flying[ask.id] = begun
             begun.add_done_callback(lambda future: self._arrive(ask.id, future))
         else:
             self._ready.append((ask.id, begun))
+
+    def _show(self, id: int, text: str) -> None:
+        """A display that fails must not cost the answer."""
+        try:
+            if self._on_stream is not None:
+                self._on_stream(id, text)
+        except Exception as error:
+            _warn("on_stream failed", error)
 
     def _arrive(self, id: int, future: Future[Any]) -> None:
         if self._flying.get(id) is future:
@@ -177,5 +189,5 @@ class ModelService:
 
 
 def _warn(what: str, error: Exception) -> None:
-    """Memory is a help to the model, so its failure does not stop the run."""
+    """Memory and streaming are helps, so their failure does not stop the run."""
     warnings.warn(f"{what}: {reason_for(error)}", RuntimeWarning, stacklevel=2)

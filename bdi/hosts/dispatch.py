@@ -33,7 +33,8 @@ def model_service(
     from bdi.services.models.choosing import resolve
 
     by_hand = host.model is None and host.wait_for_answers
-    return ModelService(None if by_hand else resolve(host.model), host.memory, wake, tenant)
+    model = None if by_hand else resolve(host.model)
+    return ModelService(model, host.memory, wake, tenant, host.on_stream)
 
 
 class Dispatcher:

@@ -29,6 +29,7 @@ class CommonOptions(TypedDict, total=False):
     memory: Memory | PathArg | None
     on_output: Callable[..., object] | None
     on_record: Callable[[Record], object] | None
+    on_stream: Callable[[int, str], object] | None
     durability: Durability
     wait_for_answers: bool
     credit: PathArg | Mapping[str, tuple[float, int]] | None
@@ -52,6 +53,7 @@ class Host:
     memory: Memory | PathArg | None = None
     on_output: Callable[..., object] | None = None
     on_record: Callable[[Record], object] | None = None
+    on_stream: Callable[[int, str], object] | None = None
     durability: Durability = "step"
     clock: Clock = "host"
     wait_for_answers: bool = False
@@ -82,6 +84,10 @@ class Host:
             check_keep_steps(self.keep_steps)
         if self.dispatch is not None:
             check("dispatch", self.dispatch, ("calls", "records"))
+        if self.on_stream is not None:
+            object.__setattr__(
+                self, "on_stream", notifier("on_stream", self.on_stream, "id", "text")
+            )
         if self.on_record is not None:
             object.__setattr__(self, "on_record", notifier("on_record", self.on_record, "record"))
         if self.on_output is not None:

@@ -22,7 +22,8 @@ class AskRecord(PromptRecord, tag="ask", frozen=True):
     """A request for the host to send.
 
     `first` is the id of the first request that the same `ask` made, so it groups the attempts and
-    the steps of a tool loop. `schema` is the answer's JSON Schema as text.
+    the steps of a tool loop. `schema` is the answer's JSON Schema as text. A conversation's has
+    no schema, and of its messages only the user's that begins the turn.
     """
 
     first: int
@@ -117,6 +118,16 @@ class ThoughtRecord(PromptRecord, tag="thought", frozen=True):
     @property
     def text(self) -> str:
         return f"{super().text} {show(self.thought)}"
+
+
+class ChecklistRecord(PromptRecord, tag="checklist", frozen=True):
+    """The checklist in a tool loop's state has changed. Each item is a text, and whether done."""
+
+    items: tuple[tuple[str, bool], ...]
+
+    @property
+    def text(self) -> str:
+        return f"{super().text} ({sum(done for _, done in self.items)} of {len(self.items)} done)"
 
 
 class ObservationRecord(PromptRecord, tag="observation", frozen=True):

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from experts.conversing import wording
 from experts.conversing.transcript import ModelMessage, ToolUse, Transcript, Turn
 from experts.judging.columns import columns_schema, read_arguments
 from experts.judging.corrections import Correction, in_order, objections
+from experts.judging.dialogue import MAX_QUOTED, repeated_round
 from experts.judging.extraction import Malformed
 from experts.judging.prompts import Beliefs, Briefing, unseen
 from experts.judging.requests import Chat, ChatMessage, ToolSpec
 from experts.judging.tools import describe_tool
 from experts.judging.wording import question
+from lang.coercion import coerce
+from lang.emit.fitting import fit
 from lang.ir.agents import REPLY, CheckedAgent, Prompt
 from lang.ir.processes import Column
 from lang.types import INT, STRING
-from lang.values import Row, Value, clean_text, to_python
+from lang.values import Fault, Row, Value, clean_text, to_python
 
 LONGEST_RESULT, SHORTEST_CUT = 16_000, 1_000  # characters that are shown of one result
 
@@ -29,7 +33,7 @@ class CompiledConversation(Briefing):
     def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         super().__init__(agent, prompt, [REPLY])
         self.actions = {name: agent.actions[name] for name in prompt.tools}
-        self.judged_tools = {name for expert in prompt.experts for name in expert.relations}
+        self._judged_tools = {n for e in prompt.experts for n in e.relations if n in self.actions}
         self.reader = "read_result"  # the runtime's own tool, offered once a result has been cut
         while self.reader in agent.actions:
             self.reader += "_"
@@ -91,7 +95,8 @@ class CompiledConversation(Briefing):
         if use.name == self.reader:  # it is an excerpt already
             return use.result
         more = wording.cut(self.reader, use.id, end, length) if end < length else ""
-        return use.result[start:end] + more
+        note = wording.edited(as_json(use.args)) if use.edited and not start else ""
+        return note + use.result[start:end] + more
 
     # Calls
 
@@ -101,7 +106,22 @@ class CompiledConversation(Briefing):
             raise Malformed(wording.no_such_tool(self.actions))
         params = _READER_PARAMS if name == self.reader else self.actions[name].params
         args = read_arguments(params, parse_arguments(arguments), f"the call of {name}")
-        return args, named(params, args)
+        return args, as_json({p.name: value for p, value in zip(params, args, strict=True)})
+
+    def repeat(self, turn: Turn, use: ToolUse, longest_cycle: int) -> str | None:
+        """What to tell the model if the call is not to be run again.
+
+        Only this turn counts, since the user may ask for the same once more. A call that failed
+        may be tried again, unless it may have taken effect.
+        """
+        if self.actions[use.name].repeatable:
+            return None
+        for each in turn.uses():
+            if each.in_doubt and (each.name, each.args) == (use.name, use.args):
+                return wording.repeat(1, each.result)
+        done = [each for each in turn.uses() if each.status == "done"]
+        length = repeated_round([(each.name, each.args) for each in (*done, use)], longest_cycle)
+        return wording.repeat(length, done[-length].result) if length else None
 
     def read_on(self, transcript: Transcript, reference: str, start: int) -> str:
         """Raises Malformed."""
@@ -124,12 +144,20 @@ class CompiledConversation(Briefing):
         shown = self.known(given, beliefs)
         shown |= {"subject": {args: None}, REPLY: {(text,): None}}
         for use in transcript.uses():
-            if use.status == "done" and use.name in self.judged_tools and use.name in self.actions:
-                row = use.args if use.value is None else (*use.args, use.value)
-                shown.setdefault(use.name, {})[row] = None
+            if use.status == "done" and use.name in self._judged_tools:
+                with suppress(Fault, ValueError):  # an upgrade has changed the tool's types
+                    shown.setdefault(use.name, {})[self._fact(use)] = None
         found = [*unseen(self.relations, given, beliefs)]
         found += (correction for judge in self.judges for correction in judge.judge(shown))
         return tuple(objections(in_order(found)))
+
+    def _fact(self, use: ToolUse) -> Row:
+        action = self.actions[use.name]
+        args = fit(use.name, action.params, use.args)
+        if action.result is None:
+            return args
+        value = json.loads(use.result) if use.is_json else use.result
+        return (*args, coerce(value, action.result, use.name))
 
 
 def parse_arguments(arguments: str) -> Any:
@@ -144,9 +172,16 @@ def parse_arguments(arguments: str) -> Any:
     return data
 
 
-def named(params: tuple[Column, ...], args: Row) -> str:
-    return as_json({param.name: value for param, value in zip(params, args, strict=True)})
-
-
 def as_json(value: Value) -> str:
     return clean_text(json.dumps(value, ensure_ascii=False, default=to_python))
+
+
+def as_object(arguments: str) -> str:
+    """Unreadable arguments as a short JSON object, which is all that providers take back."""
+    try:
+        data = parse_arguments(arguments)
+        json_text = as_json(data) if isinstance(data, dict) else "{}"
+    except (Malformed, RecursionError):
+        return "{}"
+    unfit = len(json_text) > MAX_QUOTED or "NaN" in json_text or "Infinity" in json_text
+    return "{}" if unfit else json_text

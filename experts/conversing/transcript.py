@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -23,8 +23,8 @@ UseStatus = Literal["waiting", "pending", "sent", "done", "refused", "failed", "
 
 
 class ToolUse(Struct, array_like=True):
-    """A call that the model asked for. `arguments` is a JSON object, and `result` the whole text
-    of what the model is told. `call` is the id of the run's call, or 0 if none was made.
+    """A call that the model asked for. `arguments` is a JSON object, and `result` its whole
+    result or why it has none. `call` is the id of the run's call, or 0 if none was made.
     """
 
     id: str
@@ -34,7 +34,9 @@ class ToolUse(Struct, array_like=True):
     result: str = ""
     call: int = 0
     args: Row = ()  # as the action takes them
-    value: Any = None  # the result, only where an expert reads it
+    is_json: bool = False  # the result is a value's JSON, and not plain text
+    edited: bool = False  # by a person, so `args` differ from `arguments`
+    in_doubt: bool = False  # it did not succeed, yet may have taken effect
 
     @property
     def open(self) -> bool:

@@ -9,7 +9,7 @@ from experts.judging.wording import MAX_CORRECTIONS_SHOWN
 
 DONE = "done"
 NOT_RUN = "not run: {}"
-IN_DOUBT = "cancelled after it was sent, so it may or may not have taken effect: {}"
+MAY_HAVE_RUN = "{}. It may or may not have taken effect."
 HUNG_UP = "the user hung up"
 STOPPED = "the conversation was stopped"
 CLOSED = "the conversation was closed"
@@ -35,8 +35,8 @@ def repeat(length: int, result: str) -> str:
     return f"That repeats {what}, so it was not run again. Last time it gave: {result}"
 
 
-def edited(arguments: str, result: str) -> str:
-    return f"A person changed the arguments to {arguments}. With those: {result}"
+def edited(arguments: str) -> str:
+    return f"A person changed the arguments to {arguments}. With those: "
 
 
 def cut(reader: str, id: str, end: int, length: int) -> str:

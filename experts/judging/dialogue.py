@@ -33,9 +33,10 @@ class ReplyRules(Struct, frozen=True):
 
     markings: Markings = ALL_MARKINGS
     longest_cycle: int = 4
+    checklists: bool = True
 
 
-FIRST_REPLY_RULES = ReplyRules(FOUR_TAGS, longest_cycle=1)
+FIRST_REPLY_RULES = ReplyRules(FOUR_TAGS, longest_cycle=1, checklists=False)
 
 
 class DialogueState(Struct, array_like=True):
@@ -49,6 +50,7 @@ class DialogueState(Struct, array_like=True):
     turn: str = ""  # the model's last step, as it is shown again
     observation: str = ""
     results: tuple[tuple[str, Row, Value], ...] = ()  # of the calls that succeeded
+    checklist: steps.Checklist = ()
 
 
 class Judgement(Struct, frozen=True):
@@ -97,7 +99,7 @@ class Dialogue:
         if not state.open:
             return ()
         if self.compiled.tools:
-            draft = now.turn or steps.write_step(now.notes, "", f'{{"answer": {draft}}}')
+            draft = now.turn or self._own_turn("", f'{{"answer": {draft}}}')
         return ("assistant", draft), ("user", rejection)
 
     def _locked(self) -> list[str]:
@@ -209,11 +211,18 @@ class Dialogue:
                 data = {"answer": data}
             step = steps.read_step(data, now.notes)
         except Malformed:
-            now.turn = steps.write_step(now.notes, "", "null")
+            now.turn = self._own_turn("", "null")
             raise
         now.notes = step.notes
-        now.turn = steps.write_step(step.notes, step.thought, _written(step.action))
+        if step.checklist is not None and self._reply_rules.checklists:
+            now.checklist = step.checklist
+        now.turn = self._own_turn(step.thought, _written(step.action))
         return step
+
+    def _own_turn(self, thought: str, action: str) -> str:
+        """Only a prompt that keeps a checklist shows the model its own again."""
+        checklist = self.progress.checklist if self.compiled.prompt.checklist else None
+        return steps.write_step(self.progress.notes, thought, action, checklist)
 
     def repeated(self, tool: str, args: Row) -> str | None:
         """The observation to give if this call would complete the same round of calls twice.

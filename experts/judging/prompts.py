@@ -89,6 +89,8 @@ class CompiledPrompt(Briefing):
             self.proposals.sketches if self.proposals else [],
             self.tools.sketches if self.tools else [],
         )
+        if self.prompt.checklist:
+            instructions += f"\n{wording.CHECKLIST}"
         messages = [("system", instructions)]
         for question, answer in self.prompt.examples:
             messages += [("user", question), ("assistant", answer)]

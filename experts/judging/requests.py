@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from msgspec import Struct
@@ -71,6 +72,13 @@ def chat_messages(request: Request) -> list[dict[str, Any]]:
     """In the form of OpenAI's chat completions."""
     opening = [{"role": role, "content": text} for role, text in request.messages]
     return [*opening, *map(_chat_message, request.chat.messages if request.chat else ())]
+
+
+def chat_tools(request: Request) -> list[dict[str, Any]]:
+    return [
+        {"name": tool.name, "description": tool.about, "parameters": json.loads(tool.schema)}
+        for tool in (request.chat.tools if request.chat else ())
+    ]
 
 
 def _chat_message(message: ChatMessage) -> dict[str, Any]:

@@ -16,6 +16,9 @@ from lang.values import Row, show
 
 KEYS = ("state", "thought", "action", "tool", "answer")
 MAX_NOTE = 8000
+MAX_ITEMS, MAX_ITEM = 100, 500
+
+Checklist = tuple[tuple[str, bool], ...]  # each item, and whether it is done
 
 
 class Notes(Struct, frozen=True, array_like=True):
@@ -32,11 +35,14 @@ class ToolStep(Struct, frozen=True):
     notes: Notes
     thought: str
     action: dict[str, Any]
+    checklist: Checklist | None = None  # if the model gave one
 
 
-def write_step(notes: Notes, thought: str, action: str) -> str:
+def write_step(notes: Notes, thought: str, action: str, checklist: Checklist | None) -> str:
     """A step as the model's own turn; `action` is JSON already."""
     state = {name: getattr(notes, name) for name in Notes.__struct_fields__}
+    if checklist is not None:
+        state["checklist"] = [{"item": item, "done": done} for item, done in checklist]
     written = json.dumps(state, ensure_ascii=False)
     return f'{{"state": {written}, "thought": {show(thought)}, "action": {action}}}'
 
@@ -53,7 +59,22 @@ def read_step(data: dict[str, Any], before: Notes) -> ToolStep:
     ):
         raise Malformed('"action" must hold either one "tool" with its "args", or the "answer"')
     keys = ("answer",) if action.get("tool") is None else ("tool", "args")
-    return ToolStep(notes, _note(data.get("thought"), ""), {key: action.get(key) for key in keys})
+    chosen, checklist = {key: action.get(key) for key in keys}, state.get("checklist")
+    return ToolStep(notes, _note(data.get("thought"), ""), chosen, _checklist(checklist))
+
+
+def _checklist(given: object) -> Checklist | None:
+    """From a list of objects or of texts, or an object from each item to whether it is done."""
+    if isinstance(given, dict):
+        given = [{"item": item, "done": done} for item, done in given.items()]
+    if not isinstance(given, list):
+        return None
+    items = (each if isinstance(each, dict) else {"item": each} for each in given[:MAX_ITEMS])
+    return tuple(
+        (clip(text, MAX_ITEM), each.get("done") is True)
+        for each in items
+        if isinstance(text := each.get("item", each.get("text")), str)
+    )
 
 
 def _note(value: object, default: str) -> str:
@@ -77,6 +98,7 @@ def _notes(action: Action) -> str:
 class ToolForm:
     def __init__(self, agent: CheckedAgent, prompt: Prompt) -> None:
         self._tools = {name: agent.actions[name] for name in prompt.tools}
+        self._has_checklist = prompt.checklist
         self.repeatable = {name for name, action in self._tools.items() if action.repeatable}
 
     def schema(self, answer: Schema) -> Schema:
@@ -84,9 +106,13 @@ class ToolForm:
             object_schema({"tool": word_schema(name), "args": columns_schema(action.params)})
             for name, action in self._tools.items()
         ]
+        state = dict.fromkeys(Notes.__struct_fields__, TEXT)
+        if self._has_checklist:
+            item = object_schema({"item": TEXT, "done": {"type": "boolean"}})
+            state["checklist"] = {"type": "array", "items": item}
         return object_schema(
             {
-                "state": object_schema(dict.fromkeys(Notes.__struct_fields__, TEXT)),
+                "state": object_schema(state),
                 "thought": TEXT,
                 "action": any_of([*calls, object_schema({"answer": answer})]),
             }

@@ -18,6 +18,8 @@ _STEP = """Work in steps. Reply each time with one JSON object and nothing else,
 Only your last reply and its result are shown to you again, so keep all that you have found \
 in "knowledge".
 The action is one tool call, or the final answer:"""
+CHECKLIST = """The state also has "checklist": [{"item": <String>, "done": <Bool>}]. \
+List in it all that you must do, and mark each item when it is done."""
 
 
 def instructions(

@@ -35,7 +35,7 @@ class Client(Protocol):
     secrets: tuple[str, ...]  # its credentials, which a server may echo
 
     async def complete(self, request: Request, show: Show | None = None) -> Completion:
-        """`show` may be given the reply piece by piece, as it is written."""
+        """`show` may be given the reply so far, each time that it has grown."""
 
 
 class SetupError(Exception):

@@ -26,7 +26,9 @@ from pydantic_ai.settings import ModelSettings
 
 from experts.judging.reasoning import ALL_MARKINGS
 from experts.judging.requests import Request
+from experts.models.client import Show
 from experts.models.completions import reported_cost, standard
+from experts.models.streaming import streamed
 from experts.models.thinking import thinking_within
 
 _ABOUT_THE_SCHEMA = re.compile("response_format|schema|grammar|structured", re.IGNORECASE)
@@ -43,10 +45,14 @@ _NEWER_NAME = "openai_chat_supports_max_completion_tokens"
 # pydantic-ai drops a <think> that is never closed, and what follows would pass for the answer.
 _NO_THINKING_TAGS = ("<\0>", "</\0>")
 
+# Otherwise a stream that is cut off would pass for a whole reply.
+_WHOLE_STREAMS = {"openai_chat_streaming_requires_finish_reason": True}
+
 
 @dataclass
 class PendingRequest:
     request: Request
+    show: Show | None = None
     schema_dropped: bool = False  # so another try may do better
     cost: float | None = None  # as the last server to answer reported it
 
@@ -91,7 +97,7 @@ def _altered(model: Model, **profile: object) -> Model:
 
 class Endpoint(WrapperModel):
     def __init__(self, model: Model) -> None:
-        super().__init__(_altered(model, thinking_tags=_NO_THINKING_TAGS))
+        super().__init__(_altered(model, thinking_tags=_NO_THINKING_TAGS, **_WHOLE_STREAMS))
         profile = _profile(model)
         self.enforced = bool(profile.get("supports_json_schema_output"))
         self._tags = profile.get("thinking_tags")
@@ -140,7 +146,7 @@ class Endpoint(WrapperModel):
             settings = own | {"max_tokens": limit} | thinking_within(limit, own, model)
         while True:
             try:
-                response = await model.request(messages, cast(ModelSettings, settings), parameters)
+                response = await _send(model, messages, cast(ModelSettings, settings), parameters)
             except ModelHTTPError as error:
                 if not (settings.get("max_tokens") and _rejects(error, _ABOUT_THE_LIMIT)):
                     raise
@@ -164,6 +170,20 @@ class Endpoint(WrapperModel):
                     text = part.content.replace(closing, "</think>")
                     part.content = text.replace(opening, "<think>")
         return response
+
+
+async def _send(
+    model: Model,
+    messages: list[ModelMessage],
+    settings: ModelSettings,
+    parameters: ModelRequestParameters,
+) -> ModelResponse:
+    show = CURRENT.get().show
+    if show is not None and (
+        response := await streamed(model, messages, settings, parameters, show)
+    ):
+        return response
+    return await model.request(messages, settings, parameters)
 
 
 def _rejects(error: ModelHTTPError, about: re.Pattern[str]) -> bool:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from experts.judging.requests import Request, chat_messages
+from experts.judging.requests import Request, chat_messages, chat_tools
 from experts.models.background import in_thread
 from experts.models.client import Completion, SetupError, Show
 from experts.models.tool_calls import read_tool_calls
@@ -33,10 +33,7 @@ class Question(str):
         question.prompt, question.args = request.prompt, to_python(request.args)
         question.messages, question.max_tokens = messages, request.max_tokens
         question.schema = json.loads(request.schema or "{}")
-        question.tools = [
-            {"name": tool.name, "description": tool.about, "parameters": json.loads(tool.schema)}
-            for tool in (request.chat.tools if request.chat else ())
-        ]
+        question.tools = chat_tools(request)
         return question
 
 

@@ -51,14 +51,16 @@ class ProviderClient:
         )
 
     async def complete(self, request: Request, show: Show | None = None) -> Completion:
-        now = PendingRequest(request)
+        now = PendingRequest(request, show)
         token = CURRENT.set(now)
         try:
             response = await model_request(
                 self._model,
                 _conversation(request),
                 model_settings=self._settings,
-                model_request_parameters=request.chat and chat.tool_parameters(request.chat),
+                model_request_parameters=chat.tool_parameters(request.chat)
+                if request.chat
+                else None,
             )
         except (ModelAPIError, ExceptionGroup) as error:
             return self._outage(causes(error), now.schema_dropped)

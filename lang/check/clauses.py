@@ -10,7 +10,7 @@ from lang.syntax.tree import Node
 
 PROMPT_CLAUSES = (
     "text", "given", "answer", "optional", "judged", "attempts", "proposes", "tools", "steps",
-    "recall", "revise",
+    "recall", "revise", "checklist",
 )  # fmt: skip
 CONVERSATION_CLAUSES = ("text", "given", "judged", "tools", "steps", "context_window")
 CLAUSES = (
@@ -25,6 +25,7 @@ _WRITTEN = {
     "approval": "needs approval",
     "confirmation": "needs confirmation",
     "revise": "revise all",
+    "checklist": "keeps checklist",
     "context_window": "window",
 }
 _REPEATABLE = (

@@ -63,6 +63,9 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
     if "steps" in clauses and not (tools or converses):
         advice = "add `tools`; to ask again, write `attempts`"
         context.report.error(clauses["steps"].span, "`steps` limits the use of tools", advice)
+    if "checklist" in clauses and not (tools or converses):
+        message = "a checklist is part of the state of a tool loop"
+        context.report.error(clauses["checklist"].span, message, "add `tools`, or remove it")
     if not (converses or slots or tools or "proposes" in clauses):
         message = f"the prompt {quote(node.name)} asks for nothing"
         context.report.error(node.head.span, message, "add `answer` and a belief, or `proposes`")
@@ -100,6 +103,7 @@ def lower_prompt(context: Context, node: Node, theories: Theories) -> Prompt:
         recall=number("recall", 0, 0),
         examples=tuple(zip(turns[::2], turns[1::2], strict=True)),
         span=node.span,
+        checklist="checklist" in clauses,
         conversation=converses,
         window=number("context_window", 1, DEFAULT_WINDOW) if converses else 0,
     )

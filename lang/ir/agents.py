@@ -210,6 +210,7 @@ class Prompt(Struct, frozen=True):
     recall: int
     examples: tuple[tuple[str, str], ...]  # a user's turn, and the model's
     span: Span
+    checklist: bool = False  # the state of its tool loop has one
     conversation: bool = False  # held by `converse`; it has no slots
     window: int = 0  # tokens of a conversation's transcript that a request may hold
 

@@ -35,7 +35,7 @@ def test_every_call_gets_one_result_whatever_comes_of_it():
     rejected, unmet, unknown, _, late, _, repeat = talk.results[1:]
     assert rejected == "rejected: no"
     assert "only a pending order" in unmet and "Policy 3" in unmet
-    assert "no such tool" in unknown and late == "failed: timeout" and "repeats" in repeat
+    assert "no such tool" in unknown and late.startswith("failed: timeout") and "repeats" in repeat
 
 
 def test_a_call_may_be_repeated_in_a_later_turn_or_if_it_polls():

@@ -31,6 +31,7 @@ COMMANDS = {
     },
     "Run": {
         "run": "Run an agent or a system.",
+        "chat": "Talk to a conversation in the terminal.",
         "resume": "Go on with a run where it stopped.",
         "io": "Show the live values of devices, with no agent.",
         "serve": "Hold many runs behind HTTP, with a console.",

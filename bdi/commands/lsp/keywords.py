@@ -70,6 +70,7 @@ MEANINGS = {
     "conversation": "A talk between a user and a model, whose calls pass the gate.",
     "converse": 'Holds a conversation, until it gives `"closed"`, `"gaps"` or `"unavailable"`.',
     "window": "The tokens of a transcript that one request may hold. Older turns are left out.",
+    "checklist": "The model of a tool loop lists what it must do, and marks each item done.",
     "given": "Beliefs shown to the model and to the experts.",
     "answer": "The beliefs that the model may assert.",
     "judged": "Nothing is believed unless these theories find no gap.",

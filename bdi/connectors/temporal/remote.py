@@ -27,7 +27,7 @@ from bdi.connectors.temporal.messages import (
 from bdi.connectors.temporal.outcomes import follow_outcome
 from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
 from bdi.connectors.temporal.workflow_state import program_of
-from bdi.core import Run, conform, observe, rehearse
+from bdi.core import Run, conform, list_conversations, observe, rehearse
 from bdi.hosts.agent import Program, upgrade_to
 from bdi.hosts.mail import Receipt
 from bdi.hosts.outcome import Outcome, first_outcome
@@ -39,11 +39,13 @@ from bdi.protocol.inputs import (
     Cancel,
     Decide,
     Feedback,
+    HangUp,
     Input,
     InputError,
     Observe,
     Pause,
     Reply,
+    Say,
     Unpause,
     Upgrade,
 )
@@ -272,6 +274,12 @@ class RemoteRun:
     async def reject(self, to: Address, why: str = "", who: str = "") -> Receipt:
         return await self.send(steering.rejection(to, why, who))
 
+    async def say(self, text: str, to: Address | None = None, who: str = "") -> Receipt:
+        return await self.send(Say(0, text, steering.addressee(to), who))
+
+    async def hang_up(self, to: Address | None = None, who: str = "") -> Receipt:
+        return await self.send(HangUp(0, steering.addressee(to), who))
+
     async def tell(self, *facts: Any, retract: Iterable[Any] = (), who: str = "") -> Receipt:
         retract = list(retract) if isinstance(retract, Iterator) else retract
         told = await self._checked(lambda: steering.telling(self._blank, facts, retract, who))
@@ -335,6 +343,9 @@ class RemoteRun:
         return Receipt("taken", True, records)
 
     # Questions
+
+    async def conversations(self) -> list[dict[str, Any]]:
+        return list_conversations((await self.copy()).run_state.run)
 
     async def report(self, beliefs: bool = False) -> StatusReport:
         """The state, goals and perhaps beliefs: from a worker, or failing that the history."""

@@ -25,6 +25,7 @@ from bdi.core.open_ask import OpenAsk
 from bdi.protocol.inputs import Answer, Recall
 from bdi.protocol.model_records import (
     AskRecord,
+    ChecklistRecord,
     ObservationRecord,
     ProposalRecord,
     RecalledRecord,
@@ -40,6 +41,7 @@ from experts.judging.dialogue import Dialogue, DialogueState, Judgement
 from experts.judging.extraction import Malformed
 from experts.judging.proposals import Proposal
 from experts.judging.requests import Request
+from experts.judging.steps import Checklist
 from lang.values import Fault, Row, Value
 from plans.running.tasks import Task
 
@@ -78,6 +80,10 @@ class Consultation(ModelWait):
         self.call: Call | None = None
         self.wanted: tuple[str, Row] | None = None  # a tool call that is yet to be made
         self.parked = False
+
+    @property
+    def checklist(self) -> Checklist:
+        return self.dialogue.progress.checklist
 
     def begin(self) -> None:
         if self.prompt.recall:
@@ -180,9 +186,12 @@ class Consultation(ModelWait):
     def _step(self, text: str, truncated: bool) -> None:
         dialogue = self.dialogue
         assert dialogue.compiled.tools is not None
+        checklist = dialogue.progress.checklist
         try:
             step = dialogue.step(text, truncated)
             self._record(ThoughtRecord, dialogue.progress.step, *frozen(step.notes), step.thought)
+            if dialogue.progress.checklist != checklist:
+                self._record(ChecklistRecord, dialogue.progress.checklist)
             if "answer" in step.action:
                 self._judged(dialogue.judge(step.action["answer"], self._context.rows, self._laws))
                 return

@@ -26,11 +26,11 @@ from bdi.protocol.inputs import Answer, CallingAnswer, Recall, Say
 from bdi.protocol.model_records import AskRecord, ObservationRecord, VerdictRecord
 from bdi.protocol.records import UnmatchedRecord
 from experts.conversing import wording
-from experts.conversing.compiled import CompiledConversation, as_json, named, parse_arguments
+from experts.conversing.compiled import CompiledConversation, as_json, as_object
 from experts.conversing.transcript import ModelMessage, ToolUse, Transcript, Turn, UseStatus
 from experts.judging.columns import clip
 from experts.judging.corrections import EVERY_SLOT, Correction, malformed
-from experts.judging.dialogue import MAX_QUOTED, ReplyRules, repeated_round
+from experts.judging.dialogue import MAX_QUOTED, ReplyRules
 from experts.judging.extraction import Malformed
 from experts.judging.requests import Request
 from lang.values import Fault, Row, Value
@@ -39,6 +39,7 @@ from plans.running.tasks import Task
 
 MAX_CALLS = 128  # in one answer
 
+_UNKNOWN_OUTCOMES = ("timeout", "in doubt")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -91,7 +92,15 @@ class Conversation(ModelWait):
             return "pending" if self.call.pending else "calling"
         return "asking" if self.in_turn else "listening"
 
+    def _go_on_soon(self) -> None:
+        """Later in this instant; or, for a run that is down, when it comes up."""
+        clock = self._context.recorder.progress.clock
+        clock.set(clock.now, self._go_on, (DEADLINE, self.first))
+
     def _go_on(self) -> None:
+        if self._context.recorder.progress.clock.down:
+            self._go_on_soon()
+            return
         while not (self.over or self.ask or self.call):
             if self.hung_up:
                 self._end("closed", wording.HUNG_UP)
@@ -151,7 +160,8 @@ class Conversation(ModelWait):
         request = replace(request, max_tokens=held - request.tokens if held else None)
         self._open(request, held)
         step = len(self._turn.answers) + 1
-        self._record(AskRecord, self.first, 1, step, (), "", request.max_tokens)
+        news = (("user", self._turn.text),) if step == 1 else ()  # the transcript has the rest
+        self._record(AskRecord, self.first, 1, step, news, "", request.max_tokens)
 
     def _request(self, instructions: str, max_tokens: int | None) -> Request:
         opening, chat = (("system", instructions),), self._compiled.chat(self.transcript)
@@ -200,77 +210,67 @@ class Conversation(ModelWait):
     def _read(self, id: str, name: str, arguments: str) -> ToolUse:
         """A call that cannot be read goes back to the provider in a form that it takes."""
         try:
-            args, written = self._compiled.read_call(name, arguments)
+            return ToolUse(id, name, self._compiled.read_call(name, arguments)[1])
         except Malformed as error:
             name = _NOT_IN_A_NAME.sub("_", name)[:64] or "unnamed"
-            return ToolUse(id, name, _as_object(arguments), result=f"refused: {error}")
-        return ToolUse(id, name, written, args=args)
+            return ToolUse(id, name, as_object(arguments), result=str(error))
 
     def _next_use(self) -> ToolUse | None:
         answers = self._turn.answers
         return next((use for use in answers[-1].uses if use.open), None) if answers else None
 
     def _use(self, use: ToolUse) -> None:
-        if use.result:  # it could not be read
-            self._correct(malformed(use.result.removeprefix("refused: ")))
-            self._close_use(use, "refused", use.result)
-        elif use.name == self._compiled.reader:
-            try:
-                self._close_use(use, "done", self._compiled.read_on(self.transcript, *use.args))
-            except Malformed as error:
-                self._close_use(use, "refused", f"refused: {error}")
-        elif repeat := self._repeat(use):
-            self._close_use(use, "refused", repeat)
-        else:
-            source = f"model:{self.prompt.name}"
-            try:
-                self.call = self._context.calls.make(use.name, use.args, source, self)
-            except Fault as refusal:
-                self._close_use(use, "refused", _refusal(str(refusal)))
+        compiled = self._compiled
+        try:
+            if use.result:
+                raise Malformed(use.result)
+            use.args = compiled.read_call(use.name, use.arguments)[0]  # as the program is now
+            if use.name == compiled.reader:
+                self._close_use(use, "done", compiled.read_on(self.transcript, *use.args))
+            elif repeat := compiled.repeat(self._turn, use, self._rules.longest_cycle):
+                self._close_use(use, "refused", repeat)
             else:
+                source = f"model:{self.prompt.name}"
+                self.call = self._context.calls.make(use.name, use.args, source, self)
                 use.call = self.call.id
-
-    def _repeat(self, use: ToolUse) -> str | None:
-        """Only this turn's successful calls count, since the user may ask for the same again."""
-        if self._compiled.actions[use.name].repeatable:
-            return None
-        done = [each for each in self._turn.uses() if each.status == "done"]
-        calls = [(each.name, each.args) for each in (*done, use)]
-        length = repeated_round(calls, self._rules.longest_cycle)
-        return wording.repeat(length, done[-length].result) if length else None
+        except Malformed as error:
+            self._close_use(use, "refused", _refusal(self._correct(malformed(str(error)))))
+        except Fault as refusal:
+            self._close_use(use, "refused", _refusal(str(refusal)))
 
     def settle(self, value: Value, error: str | None) -> None:
-        """The call's outcome. A person may have changed its arguments on the way."""
-        call, use, self.call = self.call, self._next_use(), None
-        assert call is not None and use is not None
-        status: UseStatus = "done"
+        call, use = self._take_call()
         if error is None:
-            result = wording.DONE if value is None else _as_text(value)
-            use.value = value if use.name in self._compiled.judged_tools else None
-        elif call.was_sent:
-            status, result = "failed", f"failed: {error}"
+            use.is_json = not (isinstance(value, str) and value.strip())  # "" would be refused
+            written = as_json(value) if use.is_json else value
+            self._close_use(use, "done", wording.DONE if value is None else written)
+        elif not call.was_sent:
+            self._close_use(use, "refused", _refusal(error))
         else:
-            status, result = "refused", _refusal(error)
-        if call.args != use.args:
-            use.args = call.args
-            result = wording.edited(named(call.action.params, call.args), result)
-        self._close_use(use, status, result)
+            use.in_doubt = error in _UNKNOWN_OUTCOMES and not call.action.idempotent
+            self._close_use(use, "failed", f"failed: {error}")
         if error is None and call.action.closes:
             self._end("closed", f"{use.name} closed it")
-        else:  # later in this instant, so that what the result gives can stop the plan first
-            clock = self._context.recorder.progress.clock
-            clock.set(clock.now, self._go_on, (DEADLINE, self.first))
+        else:  # so that what the result gives can stop the plan before the next call
+            self._go_on_soon()
+
+    def _take_call(self) -> tuple[Call, ToolUse]:
+        """A person may have changed its arguments on the way."""
+        call, use, self.call = self.call, self._next_use(), None
+        assert call is not None and use is not None
+        use.edited, use.args = call.args != use.args, call.args
+        return call, use
 
     def _close_use(self, use: ToolUse, status: UseStatus, result: str) -> None:
-        use.status, use.result = status, result
+        use.status = status
+        use.result = wording.MAY_HAVE_RUN.format(result) if use.in_doubt else result
         self._record(ObservationRecord, len(self._turn.answers), self._compiled.excerpt(use))
 
     def _cancel_call(self, why: str) -> None:
-        call, use, self.call = self.call, self._next_use(), None
-        assert call is not None and use is not None
-        told = wording.IN_DOUBT if call.was_sent else wording.NOT_RUN
+        call, use = self._take_call()
         call.cancel()
-        self._close_use(use, "cancelled", told.format(why))
+        use.in_doubt = call.was_sent
+        self._close_use(use, "cancelled", why if call.was_sent else wording.NOT_RUN.format(why))
 
     # Ending
 
@@ -331,22 +331,13 @@ class Conversation(ModelWait):
             self.call = self._context.calls.restore(saved.call, self)
         if saved.queued:
             self._budget.queue[self.first] = self._go_on
+        elif not (self.ask or self.call or self.suspended) and self._has_work:
+            self._go_on_soon()  # it was upgraded while it was down
+
+    @property
+    def _has_work(self) -> bool:
+        return self.in_turn or self.hung_up or bool(self.waiting)
 
 
 def _refusal(why: str) -> str:
     return why if why.startswith(("refused", "rejected")) else f"refused: {why}"
-
-
-def _as_text(value: Value) -> str:
-    """Providers refuse a result with nothing in it."""
-    return value if isinstance(value, str) and value.strip() else as_json(value)
-
-
-def _as_object(arguments: str) -> str:
-    try:
-        data = parse_arguments(arguments)
-        json_text = as_json(data) if isinstance(data, dict) else "{}"
-    except (Malformed, RecursionError):
-        return "{}"
-    unfit = len(json_text) > MAX_QUOTED or "NaN" in json_text or "Infinity" in json_text
-    return "{}" if unfit else json_text

@@ -128,7 +128,8 @@ class Conversations:
     def restore(self, data: tuple[Any, ...]) -> None:
         """Comes before `restore_conversation`."""
         self._budget.allow_turns(data[0])
-        self._transcripts = dict(msgspec.convert(data[1], list[tuple[tuple[str, Row], Transcript]]))
+        saved = msgspec.convert(data[1], list[tuple[tuple[str, Row], Transcript]])
+        self._transcripts = {key: each for key, each in saved if key[0] in self.compiled}
 
     def restore_conversation(self, task: Task, data: tuple[Any, ...]) -> Conversation:
         saved = msgspec.convert(data, ConversationSnapshot)

@@ -91,8 +91,20 @@ class IntentionCarrier:
         for kind, *about in waits:
             if kind == "ask" and not self._versions.same_prompt(about[0][0]):
                 yield f"it is asking {about[0][0]}, which has changed"
+            if kind == "converse":
+                yield from self._unfit_conversation(about[0][0], about[0][5])
             if kind == "call" and (because := self._unfit_call(*about[0][1:3])):
                 yield f"its open call of {about[0][1]} no longer fits: {because}"
+
+    def _unfit_conversation(self, name: str, call: Row | None) -> Iterator[str]:
+        """It goes on under a new text, tools and experts, with its transcript."""
+        now = self._new.prompts.get(name)
+        if not (now and now.conversation and alike(now.params, self._old.prompts[name].params)):
+            yield f"it holds the conversation {name}, which has gone or has other parameters"
+        elif call is not None and call[1] not in now.tools:
+            yield f"its open call of {call[1]} is no longer of a tool of {name}"
+        elif call is not None and (because := self._unfit_call(*call[1:3])):
+            yield f"its open call of {call[1]} no longer fits: {because}"
 
     def _unfit_call(self, name: str, args: Row) -> str:
         action = self._new.actions.get(name)

@@ -153,9 +153,14 @@ def _carry(
 
 
 def _consultations(versions: Versions, findings: Findings, state: Row | None) -> Row | None:
-    if state is None or not versions.new.prompts:
+    if state is None:
         return None
     budget, cases, *rest = state
+    kept = {name for name, prompt in versions.new.prompts.items() if prompt.conversation}
+    for name in sorted({key[0] for key, _ in (rest[0][1] if rest else ())} - kept):
+        findings.note(f"the conversation {name} has gone, and its transcript with it")
+    if not versions.new.prompts:
+        return None
     changed = {key[0] for key, _ in cases if not versions.same_prompt(key[0])}
     for prompt in sorted(changed):
         findings.note(f"{prompt} has changed, so its next ask does not revise the last draft")

@@ -15,11 +15,12 @@ from bdi.protocol.inputs import InputError
 from bdi.protocol.model_records import AskRecord, PromptRecord, ResponseRecord
 from bdi.protocol.record import Record
 from bdi.support.escapes import printable
-from experts.judging.requests import Request, chat_messages
+from experts.judging.requests import Request, chat_messages, chat_tools
 from lang.values import to_python
 
 VERSION = 1
 _OUTCOMES = ("response", "correction", "proposal", "verdict", "observation")
+_SELDOM = ("requested", "said", "checklist")  # a file has these only if there are any
 
 
 class Exchange(Struct):
@@ -27,11 +28,14 @@ class Exchange(Struct):
 
     ask: AskRecord
     outcomes: list[Record]
+    rebuilt: Request | None = None  # a conversation's, which no record holds
 
     @property
     def request(self) -> Request:
         ask = self.ask
-        return Request(ask.prompt, ask.args, ask.messages, ask.schema, ask.max_tokens)
+        return self.rebuilt or Request(
+            ask.prompt, ask.args, ask.messages, ask.schema, ask.max_tokens
+        )
 
     @property
     def responses(self) -> list[ResponseRecord]:
@@ -43,6 +47,7 @@ class Exchange(Struct):
 
 def read_exchanges(journal: str | PathLike[str]) -> list[Exchange]:
     from bdi.storage.journal.reader import Journal
+    from bdi.storage.journal.recovery import Rebuild
 
     exchanges: dict[int, Exchange] = {}
     with Journal(journal) as reader:
@@ -51,10 +56,15 @@ def read_exchanges(journal: str | PathLike[str]) -> list[Exchange]:
                 exchanges[record.id] = Exchange(record, [])
             elif (
                 isinstance(record, PromptRecord)
-                and record.kind in _OUTCOMES
+                and record.kind in (*_OUTCOMES, *_SELDOM)
                 and record.id in exchanges
             ):
                 exchanges[record.id].outcomes.append(record)
+        if any(not exchange.ask.schema for exchange in exchanges.values()):
+            rebuild = Rebuild(reader, step=0)
+            for _ in rebuild.steps():
+                for id in rebuild.run.asks.keys() & exchanges.keys():
+                    exchanges[id].rebuilt = rebuild.run.asks[id].request
     return list(exchanges.values())
 
 
@@ -86,9 +96,14 @@ def _files(exchanges: list[Exchange], folder: Path) -> Iterator[tuple[Path, byte
 def _document(exchange: Exchange) -> dict[str, Any]:
     ask = exchange.ask
     document = {"version": VERSION, "at": ask.at, "agent": ask.agent} | ask.fields
-    document |= {"messages": chat_messages(exchange.request), "schema": json.loads(ask.schema)}
-    for kind in _OUTCOMES:
-        document[f"{kind}s"] = [
+    document |= {
+        "messages": chat_messages(exchange.request),
+        "schema": json.loads(ask.schema or "null"),
+    }
+    if exchange.request.chat:
+        document["tools"] = chat_tools(exchange.request)
+    for kind in (*_OUTCOMES, *filter(exchange.all, _SELDOM)):
+        document[kind if kind in _SELDOM else f"{kind}s"] = [
             {"at": record.at} | {k: v for k, v in record.fields.items() if k not in ask.fields}
             for record in exchange.all(kind)
         ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from msgspec import Struct
@@ -33,6 +34,12 @@ class Model(ABC):
         self, request: Request, tries: int = 0, pause: float = 0.0
     ) -> Attempt | Future[Attempt]:
         """Start a try after `pause` seconds, without blocking; `tries` have failed before it."""
+
+    def stream(
+        self, request: Request, tries: int, pause: float, show: Callable[[str], None]
+    ) -> Attempt | Future[Attempt]:
+        """As `begin`. A model that can, calls `show` with its reply so far, from any thread."""
+        return self.begin(request, tries, pause)
 
     def attempt(self, request: Request, tries: int = 0) -> Attempt:
         begun = self.begin(request, tries)

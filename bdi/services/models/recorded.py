@@ -7,7 +7,10 @@ from collections import deque
 from concurrent.futures import Future
 from os import PathLike
 
-from bdi.protocol.inputs import Answer
+from msgspec.structs import asdict, replace
+
+from bdi.protocol.conversation_records import RequestedRecord
+from bdi.protocol.inputs import Answer, CallingAnswer
 from bdi.protocol.model_records import ResponseRecord
 from bdi.services.models.choosing import ModelError, resolve
 from bdi.services.models.exchanges import Exchange, read_exchanges
@@ -40,12 +43,12 @@ class RecordedModel(Model):
                 if response.reply is None and fallback is not None:
                     continue  # an outage is not worth repeating when a model is at hand
                 number = len(self._unused)
-                self._unused[number] = _again(response, retry=response is not responses[-1])
+                self._unused[number] = _again(exchange, response, response is not responses[-1])
                 for key in self._keys(exchange.request):
                     self._matches.setdefault(key, deque()).append(number)
 
     def _keys(self, request: Request) -> list[Row]:
-        exact = request.prompt, request.args, request.messages
+        exact = request.prompt, request.args, request.messages, _without_reasoning(request)
         return [exact] if self._fallback else [exact, exact[:2]]
 
     def begin(
@@ -62,7 +65,16 @@ class RecordedModel(Model):
         return failed(f"no recorded answer is left for {show_term(request.prompt, request.args)}")
 
 
-def _again(r: ResponseRecord, retry: bool) -> Attempt:
+def _without_reasoning(request: Request) -> Row:
+    """No record holds a provider's signed reasoning, so a reused answer has none."""
+    return tuple(replace(m, reasoning="") for m in request.chat.messages) if request.chat else ()
+
+
+def _again(exchange: Exchange, r: ResponseRecord, retry: bool) -> Attempt:
     model = "recorded:" + r.model.removeprefix("recorded:")
     usage = r.tokens_in, r.tokens_out, r.cost, r.seconds
-    return Attempt(Answer(0, 0, r.reply, r.error, r.truncated, *usage, model, retry))
+    answer = Answer(0, 0, r.reply, r.error, r.truncated, *usage, model, retry)
+    for record in exchange.outcomes if r.reply is not None else ():
+        if isinstance(record, RequestedRecord):
+            return Attempt(CallingAnswer(**asdict(answer), calls=record.calls))
+    return Attempt(answer)

@@ -6,7 +6,7 @@ import asyncio
 import time
 from concurrent.futures import Future
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from bdi.protocol.inputs import Answer, CallingAnswer
 from bdi.services.models.model import Attempt, Model
@@ -15,7 +15,7 @@ from experts.judging.columns import clip
 from experts.judging.extraction import MAX_ANSWER
 from experts.judging.requests import Request
 from experts.models.background import on_loop
-from experts.models.client import Client, Completion
+from experts.models.client import Client, Completion, Show
 
 MAX_TRIES = 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
@@ -32,17 +32,25 @@ class RemoteModel(Model):
     def begin(self, request: Request, tries: int = 0, pause: float = 0.0) -> Future[Attempt]:
         return on_loop(self._try(request, tries, pause))
 
-    async def _try(self, request: Request, tries: int, pause: float) -> Attempt:
+    def stream(self, request: Request, tries: int, pause: float, show: Show) -> Future[Attempt]:
+        return on_loop(self._try(request, tries, pause, lambda text: show(self._harmless(text))))
+
+    def _harmless(self, text: str) -> str:
+        return clip(self._hide(text, SHORTEST_KEY_IN_AN_ANSWER), MAX_ANSWER + 1)
+
+    async def _try(
+        self, request: Request, tries: int, pause: float, show: Show | None = None
+    ) -> Attempt:
         await asyncio.sleep(pause)
         started = time.monotonic()
-        got = await self._complete(request)
+        got = await self._complete(request, show)
         pause = FIRST_PAUSE * 2.0 ** min(tries, MAX_TRIES)
         if got.retry_after is not None:
             pause = max(got.retry_after, 0.0)
         error = " ".join(redact(self._hide(got.error, 1)).split())
         if got.passing and pause > LONGEST_PAUSE:
             error = f"asked to wait {pause:.0f} s; {error}"
-        text = got.text and clip(self._hide(got.text, SHORTEST_KEY_IN_AN_ANSWER), MAX_ANSWER + 1)
+        text = got.text and self._harmless(got.text)
         answer = Answer(
             0,
             0,
@@ -57,18 +65,16 @@ class RemoteModel(Model):
             retry=got.passing and tries + 1 < MAX_TRIES and pause <= LONGEST_PAUSE,
         )
         if got.calls and text is not None:
-            calls = [
-                tuple(self._hide(part, SHORTEST_KEY_IN_AN_ANSWER) for part in call)
-                for call in got.calls
-            ]
-            answer = CallingAnswer(*astuple(answer), tuple(calls), got.reasoning)  # type: ignore[call-arg]
+            safe = self._harmless
+            calls = tuple([(safe(id), safe(name), safe(args)) for id, name, args in got.calls])
+            answer = CallingAnswer(**asdict(answer), calls=calls, reasoning=safe(got.reasoning))
         return Attempt(answer, pause if answer.retry else 0.0)
 
-    async def _complete(self, request: Request) -> Completion:
+    async def _complete(self, request: Request, show: Show | None) -> Completion:
         deadline = asyncio.timeout(self._timeout)
         try:
             async with deadline:
-                return await self._client.complete(request)
+                return await self._client.complete(request, show)
         except Exception as error:
             if deadline.expired():
                 return Completion(error=f"no whole answer within {self._timeout:g} s")

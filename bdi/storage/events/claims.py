@@ -1,4 +1,4 @@
-"""What `expect` can say beyond conditions on beliefs: outputs, calls, asks and goals."""
+"""What `expect` can say beyond conditions on beliefs: outputs, calls, asks, replies and goals."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bdi.core import Names, Run, list_goals
+from bdi.protocol.conversation_records import SaidRecord
 from bdi.protocol.inputs import InputError
 from bdi.protocol.model_records import AskRecord
 from bdi.protocol.output_names import output_name
@@ -62,10 +63,12 @@ class Claims:
     def parse(self, text: str) -> Claim:
         """Raises InputError, or a Fault for a value of the wrong type."""
         scanner = Scanner(text)
-        denied = scanner.next not in SUBJECTS and bool(scanner.advance())
+        denied = scanner.next not in (*SUBJECTS, "said") and bool(scanner.advance())
         subject = scanner.advance()
         if subject == "output":
             claim = self._output(scanner)
+        elif subject == "said":
+            claim = _said(scanner.string("the words"))
         elif subject == "goal":
             claim = self._goal(scanner)
         else:
@@ -148,6 +151,17 @@ class Claims:
             return ClaimResult(any(wanted in words for _, words in found), seen or nothing)
 
         return claim
+
+
+def _said(words: str) -> Claim:
+    """A model words a reply as it likes, so any that holds these words, in either case, will do."""
+
+    def claim(run: Run, recent: Sequence[Record]) -> ClaimResult:
+        replies = [record.reply for record in recent if isinstance(record, SaidRecord)]
+        holds = any(words.casefold() in reply.casefold() for reply in replies)
+        return ClaimResult(holds, f"just said: {listed(map(show, replies)) or 'nothing'}")
+
+    return claim
 
 
 def _goal_words(run: Run, recent: Sequence[Record]) -> Iterable[tuple[str, Row, list[str]]]:

@@ -20,6 +20,7 @@ from lang.values import Fault, show_term
 
 _CLAIM = re.compile(
     rf"(?:(?:not?\s|¬)\s*)?(?:{'|'.join(SUBJECTS)})\s+(?!(?:and|or|from|trust)\b)[^\W\d]"
+    r'|(?:(?:not?\s|¬)\s*)?said\s*"'
 )
 _STRUCTURE = re.compile(rf"{STRING}|[()∧∨]|\b(?:and|or)\b")
 

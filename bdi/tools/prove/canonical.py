@@ -13,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from bdi.core import Run, state
-from bdi.core.consulting.consultation import ConsultationSnapshot, frozen
+from bdi.core.consulting.consultation import ConsultationSnapshot
+from bdi.core.consulting.model_wait import frozen
 from bdi.core.deliberation.snapshot import GoalsSnapshot, InstanceSnapshot
 from bdi.core.interpreter import Interpreter
 from bdi.core.state import AgentSnapshot, RunSnapshot

@@ -135,6 +135,12 @@ class Tracker:
             word = r.verdict if isinstance(r, VerdictRecord) else _WORDS[r.kind]
             self._close(span, r, word, word == "unavailable")
 
+    def _corrected(self, r: PromptRecord) -> None:
+        """A conversation's refused reply, which no verdict follows."""
+        prompts = (m.agent.prompts.get(r.prompt) for m in self._run.members.values())
+        if any(prompt and prompt.conversation for prompt in prompts):
+            self._settled(r)
+
     def _refused(self, r: RefuseRecord) -> None:
         """A call that `requires` refuses after its approval gets no result."""
         action = r.what.partition("(")[0].replace("call ", "action ", 1)
@@ -150,13 +156,15 @@ class Tracker:
 
 
 _WORDS = {"cancel": "cancelled", "thought": "step", "observation": "step"}
+_WORDS |= {"said": "said", "requested": "step", "correction": "corrected"}
 _HANDLERS: dict[str, Callable[[Tracker, Any], None]] = {
     kind: handle
     for kinds, handle in (
         ("start suspend resume done fail abort", Tracker._intention),
         ("pending decide call result", Tracker._action),
         ("ask retry response", Tracker._ask),
-        ("verdict thought observation cancel", Tracker._settled),
+        ("verdict thought observation cancel said requested", Tracker._settled),
+        ("correction", Tracker._corrected),
         ("refuse", Tracker._refused),
         ("end reset", Tracker._cut_short),
     )

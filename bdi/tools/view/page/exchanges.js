@@ -47,16 +47,22 @@ class Exchanges {
       case "ask": {
         const title = entry.step ? `Step ${entry.step}` : `Attempt ${entry.attempt}`;
         const request = () => [...entry.messages, ["schema", entry.schema]].map(([role, text]) => [h("div.dim", role), h("pre", text)]);
-        return [h("h3", title, " ", h("span.dim", this.page.when(entry.frame))), folded("What was sent", request)];
+        return [h("h3", title, " ", h("span.dim", this.page.when(entry.frame))), entry.schema ? folded("What was sent", request) : pairs(Object.fromEntries(entry.messages))];
       }
       case "response": {
         if (entry.reply === null) return pairs({ "no answer": entry.error });
         const tokens = entry.tokens_in + entry.tokens_out;
         const facts = [entry.model, tokens && counted(tokens, "token"), entry.seconds && `${entry.seconds.toFixed(1)} s`, entry.truncated && "cut short"];
-        return folded(["Draft ", h("span.dim", facts.filter(Boolean).join(" · "))], () => h("pre.draft", entry.reply), next?.kind !== "thought");
+        return folded(["Draft ", h("span.dim", facts.filter(Boolean).join(" · "))], () => h("pre.draft", entry.reply), !["thought", "said", "requested"].includes(next?.kind));
       }
       case "thought":
         return pairs({ goal: entry.aim, plan: entry.approach, knows: entry.knowledge, thought: entry.thought });
+      case "checklist":
+        return pairs({ checklist: entry.items.map(([item, done]) => `${done ? "☑" : "☐"} ${item}`).join("\n") });
+      case "said":
+        return pairs({ said: entry.reply });
+      case "requested":
+        return pairs({ calls: entry.calls.map(([, name, written]) => `${name} ${written}`).join("\n") });
       case "observation":
         return pairs({ observed: entry.observation });
       case "correction": {
