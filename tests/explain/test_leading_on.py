@@ -65,7 +65,8 @@ def test_a_driven_output_leads_to_its_rule(oven):
     assert in_order(why(oven, "horn"), *parts)
 
 
-def test_a_told_fact_leads_to_the_teller(tmp_path):
+@pytest.fixture
+def camp(tmp_path):
     program = bdi.loads("""
       agent Scout { belief smoke  commit blind  desire Warned while smoke
         intend Warn for Warned when true  plan Warn := tell "base" fire ; STOP }
@@ -73,19 +74,23 @@ def test_a_told_fact_leads_to_the_teller(tmp_path):
       system Camp { scout = Scout  base = Base }""")
     with program.start(journal=tmp_path / "run.db") as agent:
         agent.step(at=1, sense=[("scout.smoke",)])
+    return tmp_path / "run.db"
+
+
+def test_a_told_fact_leads_to_the_teller(camp):
     parts = (
         "from agent:scout",
         "tell base fire",
         "Warn for Warned wrote it",
         "smoke  -- from sensor",
     )
-    assert in_order(why(tmp_path / "run.db", "base.fire"), *parts)
+    assert in_order(why(camp, "base.fire"), *parts)
 
 
-def test_a_cycle_can_have_another_answer_than_its_instant(oven):
-    cycle = next(n for n in range(1, 20) if "alarm holds" in why(oven, "alarm", "--cycle", n))
-    assert "Baked is running" in why(oven, "Baked", "--cycle", cycle)
-    assert "abort" not in why(oven, "Baked", "--cycle", cycle)
-    assert "Baked is impossible" in why(oven, "Baked", "--at", "10s")
-    assert "there is no cycle 900" in shell.bdi("why", oven, "alarm", "--cycle", 900).err
-    assert "not both" in shell.bdi("why", oven, "alarm", "--cycle", 1, "--at", 1).err
+def test_a_cycle_can_have_another_answer_than_its_instant(camp):
+    told = next(n for n in range(9) if "smoke holds" in why(camp, "scout.smoke", "--cycle", n))
+    assert "fire does not hold" in why(camp, "base.fire", "--cycle", told)
+    assert "fire holds" in why(camp, "base.fire", "--cycle", told + 1)
+    assert "fire holds" in why(camp, "base.fire", "--at", "1s")
+    assert "there is no cycle 900" in shell.bdi("why", camp, "fire", "--cycle", 900).err
+    assert "not both" in shell.bdi("why", camp, "fire", "--cycle", 1, "--at", 1).err

@@ -85,7 +85,7 @@ def assert_every_frame_is_true(path, proofs=3):
         recorder = Listing(journal, rebuild, Explainer, proofs, journal.head.steps)
         for _, raws in rebuild.steps():
             recorder.after_step(raws)
-    recording = recorder.result()
+    recording = recorder.take()
     for frame, state in enumerate(expected):
         assert recorded(recording, frame) == state, f"frame {frame}"
     assert expected[-1] == listed(rebuild.run)

@@ -108,7 +108,7 @@ def _driven(
 
 
 def explain_write(record: Record, cause: Cause[ProofNode]) -> ProofNode:
-    """A `plan` node has the number of its `intention`, by which the journal leads on to its command."""
+    """A `plan` node names its `intention`, by which the journal leads on to the command."""
     node, grounds = record_node(record), [cause.grounds] if cause.grounds else []
     if plan := cause.plan:
         deed = "gave the output up" if cause.stopped else "wrote it"

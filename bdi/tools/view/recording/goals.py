@@ -9,7 +9,7 @@ from bdi.core import Key, MemberView, Observer, Run
 from bdi.protocol.record import Record
 from bdi.protocol.records import IntentionRecord, ReleaseRecord, StuckRecord
 from bdi.tools.view.recording.sources import place_shown
-from bdi.tools.view.recording.tracks import Track
+from bdi.tools.view.recording.tracks import Track, changes
 
 ABOUT_A_PLAN = frozenset({"start", "done", "fail", "abort", "suspend", "resume", "interrupt"})
 _GOAL = ("name", "text", "status", "intended", "because")
@@ -91,10 +91,7 @@ class Intentions(Observer):
                 self._places.set(id, None, frame)
         self._touched_plans.clear()
 
-    def result(self) -> dict[str, Any]:
-        return {
-            "focus": self._focus.result(),
-            "goals": self._goals.result(),
-            "plans": self._plans.result(),
-            "places": self._places.result(),
-        }
+    def take(self, first: bool) -> dict[str, Any]:
+        return changes(
+            first, focus=self._focus, goals=self._goals, plans=self._plans, places=self._places
+        )

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
-from bdi.core import MemberView, Run
+from bdi.core import MemberView, PlanView, Run
 from bdi.protocol.record import Record
 from bdi.tools.view.recording.sources import file_shown
 from experts.proofs.nodes import ProofNode, breadth_first
@@ -21,6 +21,9 @@ PROOFS = 500
 NODES = 200  # of one proof
 WORK = 200  # of the solver, that one proof of the allowance pays for
 _FEWEST = 10  # proofs that an allowance pays for, however much work they take
+_SHOWN = ("kind", "text", "note", "holds", "model", "children", "more", "file", "line")
+
+Made = dict[str, Any]  # a proof as the page has it
 
 
 class Proof(Protocol):
@@ -29,18 +32,33 @@ class Proof(Protocol):
     def as_dict(self, *, most: int) -> dict[str, Any]: ...
 
 
+class WriteCause(Protocol):
+    @property
+    def plan(self) -> PlanView | None: ...
+    @property
+    def because(self) -> str: ...
+    @property
+    def grounds(self) -> Made | None: ...
+
+
 class ProofSource(Protocol):
     """What the page needs of `why`'s explainer."""
 
     def fact(self, relation: str, row: Row, agent: str | None) -> Proof: ...
+    def goal(self, name: str, args: Row, agent: str | None) -> Proof: ...
     def solver(self, member: MemberView) -> Solver: ...
     def watch_all(self, watcher: Callable[[Record, Callable[[], Proof]], object]) -> None: ...
+    def watch_writes(
+        self,
+        prove: Callable[[MemberView, Hashable, Callable[[], Proof]], Made | None],
+        watcher: Callable[[Record, WriteCause], object],
+    ) -> None: ...
 
 
 class Proofs:
     def __init__(self, run: Run, explainer: ProofSource, allowance: int, steps: int) -> None:
         self.explainer, self.allowance = explainer, allowance
-        self.kept: list[dict[str, Any]] = []
+        self._kept: list[Made] = []
         self._run = run
         self._refill = allowance / max(steps, 1)
         self._left: dict[Hashable, tuple[float, int]] = {}  # with the step at which that was so
@@ -55,10 +73,26 @@ class Proofs:
         self._left[subject] = left - 1, now
         return True
 
-    def keep(
+    def offer(
+        self, member: MemberView, subject: Hashable, explain: Callable[[], Proof]
+    ) -> Made | None:
+        return self.make(subject, member, explain)[0] if self.afford(subject) else None
+
+    def keep(self, proof: Made | None) -> int | None:
+        """Its number in the part of the recording that is being made."""
+        if proof is None:
+            return None
+        self._kept.append(proof)
+        return len(self._kept) - 1
+
+    def take(self) -> list[Made]:
+        kept, self._kept = self._kept, []
+        return kept
+
+    def make(
         self, subject: Hashable, member: MemberView, explain: Callable[[], Proof]
-    ) -> tuple[int, list[tuple[str, Row]]]:
-        """The number of a proof that the subject has just afforded, and the facts in it."""
+    ) -> tuple[Made, list[tuple[str, Row]]]:
+        """A proof that the subject has just afforded, and the facts in it."""
         solver = self.explainer.solver(member)
         before, explanation = solver.work, explain()
         left, then = self._left[subject]
@@ -67,15 +101,12 @@ class Proofs:
         nodes = explanation.as_dict(most=NODES)["nodes"]
         for node in nodes if self._run.upgraded else ():
             node["file"] = node.get("file") and file_shown(self._run, node["file"])
-        shown = ("kind", "text", "note", "holds", "model", "children", "more", "file", "line")
-        self.kept.append(
-            {
-                "cycle": self._run.cycle,
-                "nodes": [{name: node[name] for name in shown if node.get(name)} for node in nodes],
-            }
-        )
+        shown = [{name: node[name] for name in _SHOWN if node.get(name)} for node in nodes]
+        for node, kept in zip(nodes, shown, strict=True):
+            if node["kind"] == "fact" and node["source"].startswith(("plan:", "agent:")):
+                kept["written"] = node["cycle"]
         parts = (node.parts for node in breadth_first(explanation.root)[:NODES])
         facts = [
             (p["relation"], tuple(p["args"])) for p in parts if "relation" in p and "args" in p
         ]
-        return len(self.kept) - 1, facts
+        return {"cycle": self._run.cycle, "agent": member.label, "nodes": shown}, facts

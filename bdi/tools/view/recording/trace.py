@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from bdi.core import Run
@@ -10,29 +11,42 @@ from bdi.protocol.model_records import AskRecord, PromptRecord
 from bdi.protocol.record import Record
 from bdi.protocol.records import BelieveRecord, CancelRecord, ForgetRecord, IntentionRecord
 from bdi.tools.view.recording.goals import ABOUT_A_PLAN
-from bdi.tools.view.recording.proofs import Proof, Proofs
+from bdi.tools.view.recording.proofs import Made, Proof, Proofs, WriteCause
 from bdi.tools.view.recording.tracks import differences
 from lang.types import FLOAT, INT
 from lang.values import show_term
 
-_FIELDS = ("kind", "agent", "text", "note", "proof", "plan", "exchange")
-_NOTES = ("because", "reason", "source", "who", "comment")
+_FIELDS = ("kind", "agent", "text", "note", "proof", "plan", "exchange", "parts")
+_NOTES = ("because", "reason", "source", "comment")
+# The kinds whose parts the page reads: for approvals and messages, and for a conversation.
+_WITH_PARTS = frozenset({"pending", "confirm", "decide", "cancel", "tell", "pause", "ending"})
+_OF_A_CHAT = frozenset(
+    {"heard", "hangup", "said", "requested", "call", "refuse", "result", "observation", "ask",
+     "verdict", "correction", "checklist"}
+)  # fmt: skip
+_OPEN_EXCHANGES = 10_000
 
 
 class Trace:
     def __init__(self, run: Run, proofs: Proofs) -> None:
-        self.exchanges: list[dict[str, Any]] = []
+        self._exchanges: dict[int, dict[str, Any]] = {}  # the new entries, by number
+        self._numbers = count()
         self._proofs = proofs
         self._frames: list[int] = []
         self._rows: list[tuple[Any, ...]] = []
-        self._proved: dict[int, int] = {}  # by the identity of a record of this cycle
+        self._proved: dict[int, Made | None] = {}  # by the identity of a record of this cycle
+        self._causes: dict[int, tuple[Record, WriteCause]] = {}  # held, so no other has its id
         self._exchange_of: dict[int, int] = {}  # by the id of a request
         self.follow(run)
         proofs.explainer.watch_all(self._commanded)
+        proofs.explainer.watch_writes(proofs.offer, self._written)
 
     def follow(self, run: Run) -> None:
         """At the start, and after each upgrade."""
         self._members = {member.label: member for member in run.members.values()}
+        prompts = (each for m in run.members.values() for each in m.agent.prompts.values())
+        converses = any(prompt.conversation for prompt in prompts)
+        self._with_parts = _WITH_PARTS | _OF_A_CHAT if converses else _WITH_PARTS
         self._gauges = {
             (member.label, name)
             for member in run.members.values()
@@ -48,22 +62,33 @@ class Trace:
             fields.get("goal") or fields.get("action"),
             fields.get("reason"),
         )
-        if self._proofs.afford(subject):
-            self._proved[id(record)], _ = self._proofs.keep(
-                subject, self._members[record.agent], explain
-            )
+        self._proved[id(record)] = self._proofs.offer(self._members[record.agent], subject, explain)
+
+    def _written(self, record: Record, cause: WriteCause) -> None:
+        self._causes[id(record)] = record, cause
 
     def add(self, record: Record, frame: int) -> None:
         kind, agent = record.kind, record.agent
         if isinstance(record, (BelieveRecord, ForgetRecord)) and self._is_reading(record):
             return
         text, fields = record.text, record.fields
-        notes = dict.fromkeys([*(fields.get(name) for name in _NOTES), *fields.get("notes", ())])
-        note = " · ".join(each for each in notes if each and f"({each})" not in text)
         plan = record.id if isinstance(record, IntentionRecord) and kind in ABOUT_A_PLAN else None
         proof = self._proved.pop(id(record), None)
+        notes = [*(fields.get(name) for name in _NOTES), *fields.get("notes", ())]
+        notes += [f"by {fields['who']}"] if fields.get("who") else []
+        if id(record) in self._causes:
+            _, cause = self._causes.pop(id(record))
+            plan, proof = cause.plan and cause.plan.id, proof or cause.grounds
+            notes.append(cause.because)
+        note = " · ".join(each for each in dict.fromkeys(notes) if each and f"({each})" not in text)
+        parts = fields | {"messages": None, "schema": None} if kind == "ask" else fields
         self._frames.append(frame)
-        self._rows.append((kind, agent, text, note, proof, plan, self._file(record, frame)))
+        self._rows.append(
+            (
+                *(kind, agent, text, note, self._proofs.keep(proof), plan),
+                *(self._file(record, frame), parts if kind in self._with_parts else None),
+            )
+        )
 
     def _is_reading(self, record: BelieveRecord | ForgetRecord) -> bool:
         """A sensor's new number. The plots show these, and they would drown the list."""
@@ -79,14 +104,24 @@ class Trace:
         if first not in self._exchange_of:
             if isinstance(record, CancelRecord):
                 return None
-            self._exchange_of[first] = len(self.exchanges)
-            title = show_term(record.prompt, record.args)
-            self.exchanges.append({"agent": record.agent, "title": title, "entries": []})
-        number = self._exchange_of[record.id] = self._exchange_of[first]
+            self._exchange_of[first] = next(self._numbers)
+        number = self._exchange_of[record.id] = self._exchange_of.pop(first)
+        self._exchange_of[first] = number  # which makes it the youngest again
+        while len(self._exchange_of) > _OPEN_EXCHANGES:
+            del self._exchange_of[next(iter(self._exchange_of))]
+        if number not in self._exchanges:
+            name = record.name if isinstance(record, CancelRecord) else record.prompt
+            title = show_term(name, record.args)
+            about = {"number": number, "agent": record.agent, "title": title}
+            self._exchanges[number] = about | {"entries": []}
         entry = record.fields | {"kind": record.kind, "frame": frame, "text": record.text}
-        self.exchanges[number]["entries"].append(entry)
+        self._exchanges[number]["entries"].append(entry)
         return number
 
-    def result(self) -> dict[str, list[Any]]:
+    def take(self) -> dict[str, Any]:
         columns = {name: [row[i] for row in self._rows] for i, name in enumerate(_FIELDS)}
-        return {"frame": differences(self._frames), **columns}
+        trace, exchanges = {"frame": differences(self._frames), **columns}, self._exchanges
+        self._frames, self._rows, self._exchanges = [], [], {}
+        self._proved.clear()  # of records that an interlock has withheld
+        self._causes.clear()
+        return {"trace": trace, "exchanges": list(exchanges.values())}
