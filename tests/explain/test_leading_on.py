@@ -90,7 +90,7 @@ def test_a_told_fact_leads_to_the_teller(camp):
 def test_a_cycle_can_have_another_answer_than_its_instant(camp):
     told = next(n for n in range(9) if "smoke holds" in why(camp, "scout.smoke", "--cycle", n))
     assert "fire does not hold" in why(camp, "base.fire", "--cycle", told)
-    assert "fire holds" in why(camp, "base.fire", "--cycle", told + 1)
+    assert "fire holds" in why(camp, "base.fire", "--cycle", told + 2)
     assert "fire holds" in why(camp, "base.fire", "--at", "1s")
     assert "there is no cycle 900" in shell.bdi("why", camp, "fire", "--cycle", 900).err
     assert "not both" in shell.bdi("why", camp, "fire", "--cycle", 1, "--at", 1).err

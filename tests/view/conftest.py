@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tests.cli.shell import bdi
+from tests.view.programs import fired
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +35,11 @@ def show(tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def open_page(journal, *flags, at=""):
+    def open_page(journal, *flags, at="", width=1440):
         page = journal.with_suffix(".html")
         assert bdi("view", journal, *flags).status == 0
         tab.goto("about:blank")
+        tab.set_viewport_size({"width": width, "height": 900})
         tab.goto(f"{page.as_uri()}#{at}")
         tab.wait_for_selector("body:not([aria-busy])")
         return tab
@@ -46,3 +48,8 @@ def show(tab):
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def kiln(tmp_path_factory):
+    return fired(tmp_path_factory.mktemp("kiln") / "kiln.db")

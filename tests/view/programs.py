@@ -42,3 +42,56 @@ def farm(path, steps):
             readings = [("level", "north", north), ("level", "south", south), ("wind", wind)]
             agent.step(at=step, sense=readings)
     return path
+
+
+KILN = """agent Kiln {
+  belief temperature(latest celsius: Float)
+  belief door_open
+  output burner: Float in 0..100 safe 0
+  action vent(minutes: Int) needs approval if minutes > 5 within 1h
+  trust sensor "spare" 0.8
+  budget calls 10
+  law overheating = temperature(c) and c > 1300 => too_hot cite "Kiln book 7"
+  commit single_minded
+  attention Firing initially
+  attention Emergency
+  when too_hot attend Emergency
+  desire Fired
+  desire Cooled while too_hot priority 9
+  intend Fire for Fired when temperature(_) uses burner
+  suspend Fired while door_open because "heat is escaping"
+  impossible Fired when too_hot because "the ware would slump"
+  intend Cool for Cooled when true uses burner
+  plan Fire := 80 -> burner ;
+    await temperature(c) and c >= 1200 ;
+    wait 20min
+  plan Cool := do vent(30)
+}
+"""
+
+
+def fired(path):
+    agent = bdi.loads(KILN).start(journal=path)
+    agent.step(at=0, sense=[("temperature", 20)], source="sensor:spare")
+    agent.step(at=20, sense=[("door_open",)])
+    agent.step(at=40, retract=[("door_open",)])
+    agent.step(at=60, sense=[("temperature", 1250)])
+    agent.step(at=80, sense=[("temperature", 1350)])
+    agent.step(at=100)
+    agent.detach()
+    return path
+
+
+SHOP = """agent Shop {
+  belief known(id: String)
+  action look_up(id: String) : String about "Look an order up." gives known(id)
+  action cancel(id: String) about "Cancel an order."
+    requires known(id) because "look it up first"
+    needs confirmation
+  conversation Support { text "You help the shop's customers." tools look_up, cancel steps 8 }
+  commit blind
+  desire Served
+  intend Serve for Served when true
+  plan Serve := v <- converse Support
+}
+"""

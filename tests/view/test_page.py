@@ -1,77 +1,13 @@
 """The page, in a real browser."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import bdi
 from bdi.tools.view import document
-from tests.cli import shell
+from tests.view.looking import EXAMPLES, MARKUP, go_to, played, press, text
 from tests.view.programs import farm
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-KILN = """agent Kiln {
-  belief temperature(latest celsius: Float)
-  belief door_open
-  output burner: Float in 0..100 safe 0
-  action vent(minutes: Int) needs approval if minutes > 5 within 1h
-  trust sensor "spare" 0.8
-  budget calls 10
-  law overheating = temperature(c) and c > 1300 => too_hot cite "Kiln book 7"
-  commit single_minded
-  attention Firing initially
-  attention Emergency
-  when too_hot attend Emergency
-  desire Fired
-  desire Cooled while too_hot priority 9
-  intend Fire for Fired when temperature(_) uses burner
-  suspend Fired while door_open because "heat is escaping"
-  impossible Fired when too_hot because "the ware would slump"
-  intend Cool for Cooled when true uses burner
-  plan Fire := 80 -> burner ;
-    await temperature(c) and c >= 1200 ;
-    wait 20min
-  plan Cool := do vent(30)
-}
-"""
-
-
-@pytest.fixture(scope="module")
-def kiln(tmp_path_factory):
-    path = tmp_path_factory.mktemp("kiln") / "kiln.db"
-    agent = bdi.loads(KILN).start(journal=path)
-    agent.step(at=0, sense=[("temperature", 20)], source="sensor:spare")
-    agent.step(at=20, sense=[("door_open",)])
-    agent.step(at=40, retract=[("door_open",)])
-    agent.step(at=60, sense=[("temperature", 1250)])
-    agent.step(at=80, sense=[("temperature", 1350)])
-    agent.step(at=100)
-    agent.detach()
-    return path
-
-
-def played(folder, program, events, *flags):
-    journal = folder / "run.db"
-    result = shell.bdi(
-        "run", EXAMPLES / program, "--events", EXAMPLES / events, "--journal", journal, *flags
-    )
-    assert result.status == 0
-    return journal
-
-
-def text(page, selector):
-    return " ".join(page.inner_text(selector).split())
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def go_to(page, place):
-    press(page, "g", *place, "Enter")
 
 
 def on_the_lane(page, lane, share):
@@ -108,11 +44,11 @@ def test_bars_have_their_states_and_lead_to_the_proofs_of_their_commands(show, k
           const canvas = document.querySelector(".lanes canvas");
           const over = document.querySelector(".lanes .u-over");
           const at = (share) => canvas.getContext("2d").getImageData(
-            over.offsetLeft + over.offsetWidth * share, 5, 1, 1).data.slice(0, 3).join();
+            over.offsetLeft + over.offsetWidth * share, 6, 1, 1).data.slice(0, 3).join();
           return [0.1, 0.3, 0.5, 0.8].map(at);
         }"""
     )
-    running, suspended, aborted = "207,223,255", "253,231,184", "187,37,48"
+    running, suspended, aborted = "207,216,229", "255,255,255", "176,31,43"
     assert colours == [running, suspended, running, aborted]
     page.mouse.move(*on_the_lane(page, 0, 0.3))
     assert "suspend Fire for Fired (Held) heat is escaping" in text(page, "#tooltip")
@@ -142,7 +78,8 @@ def test_plots_follow_the_cursor_and_can_be_zoomed_and_chosen(show, kiln):
     assert text(page, "#position b") == "40 s"
     page.get_by_label("Remove the plot of burner").click()
     assert plots.count() == 1
-    page.select_option("#add-plot", index=1)
+    page.click("#add-plot")
+    page.locator("#plots").get_by_label("burner").check()
     assert plots.count() == 2
 
 
@@ -197,9 +134,6 @@ def test_a_system_names_the_agent_of_each_goal(show, tmp_path):
     assert page.locator("#beliefs h3").all_inner_texts()[:2] == ["office", "lathe"]
 
 
-MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"><b>$data</b>'
-
-
 @pytest.mark.parametrize("plain_up_to", [0, 2**20])
 def test_text_from_users_and_models_stays_text(show, tmp_path, monkeypatch, plain_up_to):
     monkeypatch.setattr(document, "PLAIN_UP_TO", plain_up_to)
@@ -238,7 +172,7 @@ def test_a_long_run_keeps_the_page_small_and_its_one_spike_in_sight(show, tmp_pa
         """() => {
           const canvas = document.querySelectorAll(".plot canvas")[1];
           const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-          const first = data.findIndex((_, i) => i % 4 === 0 && data[i + 2] - data[i] > 80);
+          const first = data.findIndex((_, i) => i % 4 === 0 && data[i + 2] - data[i] > 50);
           return (first / 4) % canvas.width;
         }"""
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -20,23 +21,49 @@ PLAIN_UP_TO = 2**20  # bytes of JSON; more is compressed
 MAX_BYTES = 400 * 2**20  # browsers read no longer string than 512 MiB
 PICK_A_PART = "pick a part of the run with --from and --until"
 
-_SCRIPTS = "dom run lanes series charts trace beliefs goals why source exchanges main"
+_SCRIPTS = (
+    "dom times tracks run values lanes series charts trace beliefs goals proof why source "
+    "exchanges approvals conversation address keys screen"
+)
+_CONSOLE_SCRIPTS = "api dialogs runs inbox controls live chat main"
 
 
 def render(recording: dict[str, Any]) -> bytes:
-    _, library = _read("vendor/uPlot.iife.min.js").split("\n", 1)  # the licence replaces its banner
-    own = "\n".join(_read(f"{name}.js") for name in _SCRIPTS.split())
-    script = f"/* uPlot\n{_read('vendor/uPlot.LICENSE')}*/\n{library}\n{own}"
-    style = _read("vendor/uPlot.min.css") + _read("page.css")
     encoding, data = _embedded(recording)
+    element = f'<script id="recording" type="application/json" data-encoding="{encoding}">'
+    title = escape(printable(recording["run"]["name"]))
+    return _page(title, ["saved.js"], recording=f"{element}{data}</script>")
+
+
+@cache
+def render_console() -> bytes:
+    """It holds nothing of any run, and may ask only the server that it came from."""
+    scripts = [f"console/{name}.js" for name in _CONSOLE_SCRIPTS.split()]
+    shell, style = _read("console/shell.html"), _read("console/console.css")
+    return _page("Console", scripts, shell=shell, style=style, allowed="connect-src 'self'; ")
+
+
+def _page(
+    title: str,
+    scripts: list[str],
+    recording: str = "",
+    shell: str = "",
+    style: str = "",
+    allowed: str = "",
+) -> bytes:
+    _, library = _read("vendor/uPlot.iife.min.js").split("\n", 1)  # the licence replaces its banner
+    own = "\n".join(map(_read, [*(f"{name}.js" for name in _SCRIPTS.split()), *scripts]))
+    script = f"/* uPlot\n{_read('vendor/uPlot.LICENSE')}*/\n{library}\n{own}"
+    style = _read("vendor/uPlot.min.css") + _read("page.css") + style
     page = Template(_read("page.html")).substitute(
-        title=escape(printable(recording["run"]["name"])),
-        policy=f"default-src 'none'; img-src data:; script-src {_hash(script)}; "
+        title=title,
+        policy=f"default-src 'none'; {allowed}img-src data:; script-src {_hash(script)}; "
         f"style-src {_hash(style)}; base-uri 'none'; form-action 'none'",
         style=style,
         script=script,
-        encoding=encoding,
-        data=data,
+        shell=shell,
+        templates=_read("run.html"),
+        recording=recording,
     )
     return page.encode()
 

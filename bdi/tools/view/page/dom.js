@@ -13,39 +13,76 @@ const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : 
 function h(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
-  element.className = classes.join(" ").trim();
+  if (classes.some(Boolean)) element.className = classes.filter(Boolean).join(" ");
   if (content[0]?.constructor === Object) {
     for (const [name, value] of Object.entries(content.shift())) {
       if (typeof value === "function") element.addEventListener(name, value);
-      else if (value !== false) element.setAttribute(name, value);
+      else if (value !== false && value !== undefined) element.setAttribute(name, value);
     }
   }
   return fill(element, ...content);
 }
 
+const nodesOf = (content) =>
+  content.flat(Infinity).filter(Boolean).map((c) => (typeof c === "string" ? document.createTextNode(printable(c)) : c));
+
 function fill(element, ...content) {
-  const children = content.flat(Infinity).filter(Boolean);
-  element.replaceChildren(...children.map((c) => (typeof c === "string" ? printable(c) : c)));
+  element.replaceChildren(...nodesOf(content));
   return element;
 }
 
+/** As `fill`, for content with no listeners: where nothing differs, a selection of its text stays. */
+function change(element, ...content) {
+  const nodes = nodesOf(content);
+  const isSame = nodes.length === element.childNodes.length && nodes.every((node, i) => node.isEqualNode(element.childNodes[i]));
+  if (!isSame) element.replaceChildren(...nodes);
+  return element;
+}
+
+const fromTemplate = (id) => byId(id).content.cloneNode(true);
+const link = (text, click) => h("button.link", { type: "button", click }, clipped(text));
+const pairs = (named) => h("dl", Object.entries(named).map(([name, value]) => value && [h("dt", name), h("dd.text", value)]));
 const chip = (tone, text = tone) => h(`span.chip.${tone}`, text);
 const nothing = (text) => h("p.nothing", text);
 const andMore = (n, advice = "") => n > 0 && nothing(`and ${n.toLocaleString("en")} more${advice}`);
 
-/** A line of a list. `key` lets it keep the focus when the list is drawn again. */
-const row = (classes, key, click, ...content) =>
-  h(`button.row.${classes}`, { "data-key": key, tabindex: -1, click }, ...content);
+/** A line of a list. By its `key` it stays the same element when the list is drawn again. */
+const row = (classes, key, onclick, ...content) =>
+  Object.assign(h(`button.row.${classes}`, { "data-key": key, tabindex: -1 }, ...content), { onclick });
 
-/** Draws a list again. It is one stop for Tab; the arrow keys move within it. */
+/** Draws a list again, touching only what differs. It is one stop for Tab; the arrow keys move within it. */
 function refill(list, ...content) {
-  const focused = list.contains(document.activeElement) && document.activeElement.dataset.key;
-  const rows = [...fill(list, ...content).querySelectorAll(".row")];
-  const stop =
-    rows.find((each) => each.dataset.key === focused) ?? list.querySelector(".row.now") ?? rows[0];
-  if (stop) stop.tabIndex = 0;
-  if (focused) stop?.focus({ preventScroll: true });
+  const focused = list.contains(document.activeElement) && document.activeElement;
+  const before = new Map([...list.children].map((each) => [each.dataset.key, each]));
+  const wanted = nodesOf(content).map((fresh) => {
+    const { key } = fresh.dataset;
+    const old = key !== undefined && before.get(key);
+    if (!old) return fresh;
+    before.delete(key);
+    if (old.className !== fresh.className) old.className = fresh.className;
+    old.onclick = fresh.onclick;
+    return change(old, ...fresh.childNodes);
+  });
+  arrange(list, wanted);
+  const rows = wanted.filter((each) => each.matches(".row"));
+  const first = (selector) => rows.find((each) => each.matches(selector));
+  const stop = rows.includes(focused) ? focused : (first(".selected") ?? first(".now") ?? first(":not(.pager)"));
+  for (const each of rows) if (each.tabIndex !== (each === stop ? 0 : -1)) each.tabIndex = each === stop ? 0 : -1;
+  if (focused && document.activeElement !== stop) stop?.focus({ preventScroll: true });
 }
+
+/** Makes these the children, and moves none that is in its place. */
+function arrange(parent, children) {
+  const kept = new Set(children);
+  for (const each of [...parent.childNodes]) if (!kept.has(each)) each.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+const enterList = (list) => list.querySelector('[tabindex="0"]')?.focus();
 
 function moveFocus(list, by) {
   const rows = [...list.querySelectorAll(".row")];
@@ -72,14 +109,4 @@ function folded(summary, content, open = false) {
   if (open) make();
   details.open = open;
   return details;
-}
-
-function clock(seconds) {
-  const micros = Math.round(seconds * 1e6);
-  if (micros < 60e6) return `${micros / 1e6} s`;
-  const whole = Math.floor(micros / 1e6);
-  const two = (n) => String(Math.floor(n)).padStart(2, "0");
-  const fraction = String(1e6 + (micros % 1e6)).slice(1, 4).replace(/0+$/, "");
-  const time = `${Math.floor(whole / 3600)}:${two((whole / 60) % 60)}:${two(whole % 60)}`;
-  return fraction ? `${time}.${fraction}` : time;
 }

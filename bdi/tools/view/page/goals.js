@@ -5,21 +5,24 @@ const CALLS_SHOWN = 20;
 const STATUSES = ["running", "suspended", "stuck", "impossible", "held", "waiting", "achieved", "released"];
 
 class GoalList {
-  constructor(run, page) {
-    Object.assign(this, { run, page });
+  constructor(page) {
+    this.page = page;
+  }
+
+  load(run) {
+    this.run = run;
   }
 
   update(frame) {
     const { agents } = this.run;
-    const foci = agents.flatMap((agent) => agent.focus.at(frame).map(({ name }) => chip("derived", qualified(agent.name, name))));
-    fill(byId("attention"), foci.length > 0 && [h("span.dim", "attention"), foci.slice(0, 4)]);
-    const rows = agents.flatMap((agent) => [
-      ...this.calls(agent, frame, true),
-      ...this.goals(agent, frame),
-      ...this.calls(agent, frame, false),
-    ]).filter(Boolean);
+    const foci = agents.flatMap((agent) => agent.focus.at(frame).map(({ name }) => chip("quiet", qualified(agent.name, name))));
+    change(byId("attention"), foci.length > 0 && [h("span.dim", "attention"), foci.slice(0, 4)]);
+    const rows = [
+      ...agents.flatMap((agent) => this.calls(agent, frame, true)),
+      ...agents.flatMap((agent) => [...this.goals(agent, frame), ...this.calls(agent, frame, false)]),
+    ].filter(Boolean);
     refill(byId("goals"), rows.length ? rows : nothing("No goal is desired."));
-    fill(byId("budget"), agents.map((agent) => this.meters(agent, frame)));
+    change(byId("budget"), agents.map((agent) => this.meters(agent, frame)));
   }
 
   calls(agent, frame, pending) {
@@ -28,7 +31,7 @@ class GoalList {
       const call = agent.calls.span(i);
       const until = call.deadline === null ? "" : `, until ${clock(call.deadline / 1e6)}`;
       return row(pending ? "call.approval" : "call", `call ${call.id}`, () => this.page.selectCall(call),
-        chip(pending ? "suspended" : "quiet", pending ? "needs approval" : "open call"),
+        chip(pending ? "needs" : "quiet", pending ? `needs ${call.confirming ? "confirmation" : "approval"}` : "open call"),
         h("code.what", qualified(agent.name, clipped(call.text))),
         h("span.dim", `id ${call.id}${until}`),
       );
@@ -46,7 +49,7 @@ class GoalList {
     const rank = (goal) => STATUSES.indexOf(goal.status);
     const shown = [...goals.values()].sort((a, b) => rank(a) - rank(b) || (a.text < b.text ? -1 : 1)).slice(0, GOALS_SHOWN);
     const rows = shown.flatMap((goal) => [
-      row("goal", qualified(agent.name, clipped(goal.text)), () => this.page.selectGoal(agent, goal),
+      row(`goal.${this.page.marks("goal", agent.name, goal.text)}`, qualified(agent.name, clipped(goal.text)), () => this.page.select({ kind: "goal", agent: agent.name, text: goal.text }),
         chip(tone(goal.status), goal.status),
         h("span.what", h("code", qualified(agent.name, clipped(goal.text))), " ", h("span.dim", clipped(goal.because))),
         goal.plans.map((plan) => h("span.dim", clipped(this.describe(plan), 80))),

@@ -3,16 +3,17 @@
 const LANE = 26;
 const OWN_LANES = 8; // a goal with more instances than this shares lanes among them
 const MARKED = new Set(["abort", "fail", "done", "suspend"]);
+const COMMANDS = new Set([...MARKED, "start", "resume"]);
 
 /** Lanes of bars, each bar with its `line`: the command in the trace that began or ended it. */
 function lanesOf(run) {
   const commands = new Map();
   run.trace.plan.forEach((id, line) => {
-    if (id === null || run.trace.kind[line] === "interrupt") return;
+    if (id === null || !COMMANDS.has(run.trace.kind[line])) return;
     const key = `${run.trace.agent[line]} ${id}`;
     commands.get(key)?.push(line) ?? commands.set(key, [line]);
   });
-  return run.agents.flatMap((agent) => {
+  const lanes = run.agents.flatMap((agent) => {
     const plans = new Map();
     for (let i = 0; i < agent.plans.size; i++) {
       const span = agent.plans.span(i);
@@ -26,6 +27,8 @@ function lanesOf(run) {
     }
     return [...kinds].flatMap(([name, lives]) => spread(agent.name, name, lives));
   });
+  const waits = approvalsOf(run).map(({ first, end, text, line }) => ({ first, end, text, line, id: line, state: "pending" }));
+  return waits.length ? [...lanes, { label: "waits for a person", bars: waits }] : lanes;
 }
 
 function barsOf(run, spans, lines) {
@@ -34,8 +37,7 @@ function barsOf(run, spans, lines) {
   return spans.map((span) => {
     const ending = span.end < Infinity ? lastUpTo(span.end) : undefined;
     const isMarked = run.trace.frame[ending] === span.end && MARKED.has(run.trace.kind[ending]);
-    const end = Math.min(span.end, run.last);
-    return { ...span, end, line: lastUpTo(span.first), mark: isMarked ? ending : undefined };
+    return { ...span, line: lastUpTo(span.first), mark: isMarked ? ending : undefined };
   });
 }
 
@@ -55,16 +57,17 @@ function spread(agent, name, lives) {
   return lanes;
 }
 
+const xOf = (x, frame) => x[Math.min(frame, x.length - 1)]; // a bar that is still open has no end
 const reasonIn = (text) => text.match(/ \(([A-Z][a-z]+)\)$/)?.[1] ?? "";
 
 function drawLanes(plot, lanes, run, x, colours) {
   const { ctx, bbox } = plot;
   const { min, max } = plot.scales.x;
   const unit = uPlot.pxRatio;
-  const place = (frame) => bbox.left + ((x[frame] - min) / (max - min)) * bbox.width;
+  const place = (frame) => bbox.left + ((xOf(x, frame) - min) / (max - min)) * bbox.width;
   const within = (position) => Math.min(Math.max(position, bbox.left), bbox.left + bbox.width);
   const write = (text, left, room, top, colour) => {
-    if (room < 24 * unit) return;
+    if (room < 44 * unit) return;
     let shown = printable(clipped(text, 80));
     while (shown.length > 2 && ctx.measureText(shown).width > room) shown = shown.slice(0, -2) + "…";
     ctx.fillStyle = colour;
@@ -74,7 +77,7 @@ function drawLanes(plot, lanes, run, x, colours) {
   Object.assign(ctx, { font: `500 ${11 * unit}px ${colours.font}`, textAlign: "left", textBaseline: "middle" });
   lanes.forEach((lane, number) => {
     const top = bbox.top + (number * LANE + 4) * unit;
-    const seen = lane.bars.filter((bar) => x[bar.end] >= min && x[bar.first] <= max);
+    const seen = lane.bars.filter((bar) => xOf(x, bar.end) >= min && x[bar.first] <= max);
     let painted = -Infinity;
     for (const bar of seen) {
       const left = within(place(bar.first));
@@ -85,12 +88,16 @@ function drawLanes(plot, lanes, run, x, colours) {
       ctx.beginPath();
       ctx.roundRect(left, top, right - left, 18 * unit, 3 * unit);
       ctx.fill();
-      const reason = bar.state === "running" ? "" : reasonIn(run.trace.text[bar.line] ?? "");
+      if (tone(bar.state) === "suspended") {
+        Object.assign(ctx, { strokeStyle: colours["running-bar"], lineWidth: unit });
+        ctx.stroke();
+      }
+      const reason = bar.state === "running" || bar.state === "pending" ? "" : reasonIn(run.trace.text[bar.line] ?? "");
       write(reason || bar.text, left + 6 * unit, right - left - 10 * unit, top, colours[tone(bar.state)]);
     }
     const marked = new Set();
     // Where marks crowd, those of plans that ended badly go on top.
-    const wentWell = (i) => Number(/^done|\(Achieved\)$/.test(run.trace.text[seen[i].mark]));
+    const wentWell = (i) => Number(lineTone(run, seen[i].mark) !== "fault");
     const order = [...seen.keys()].map((i) => [wentWell(i), i]).sort((a, b) => b[0] - a[0]);
     order.forEach(([well, i]) => {
       const bar = seen[i];
@@ -98,10 +105,10 @@ function drawLanes(plot, lanes, run, x, colours) {
       if (!kind || x[bar.end] > max || marked.has(kind + well + at)) return;
       marked.add(kind + well + at);
       const reason = kind === "abort" ? reasonIn(run.trace.text[bar.mark]) : kind === "fail" ? "failed" : kind;
-      const colour = colours[well ? "done" : tone(kind)];
+      const colour = colours[well ? "quiet" : "fault"];
       ctx.fillStyle = colour;
-      ctx.fillRect(at - 1.5 * unit, top - unit, 3 * unit, 20 * unit);
       if (kind === "suspend") return;
+      ctx.fillRect(at - 1.5 * unit, top - unit, (well ? 2 : 3) * unit, 20 * unit);
       const following = seen.slice(i + 1, i + 3).find((each) => each.id !== bar.id || place(each.end) > at + 30 * unit);
       const room = (following ? place(following.first) : ctx.canvas.width) - at - 8 * unit;
       write(reason, at + 6 * unit, room, top, colour);
@@ -114,6 +121,6 @@ function drawLanes(plot, lanes, run, x, colours) {
 function commandAt(plot, lanes, x, left, top) {
   const bars = lanes[Math.floor(top / LANE)]?.bars ?? [];
   const [from, to] = [left - 4, left + 4].map((position) => plot.posToVal(position, "x"));
-  const near = bars.filter((bar) => x[bar.end] >= from && x[bar.first] <= to);
+  const near = bars.filter((bar) => xOf(x, bar.end) >= from && x[bar.first] <= to);
   return near.findLast((bar) => bar.mark !== undefined && x[bar.end] <= to)?.mark ?? near.at(-1)?.line;
 }

@@ -10,8 +10,12 @@ function excerpt(run, span) {
 }
 
 class Source {
-  constructor(run, page) {
-    Object.assign(this, { run, page, panel: byId("source"), file: Object.keys(run.sources)[0], first: 0, target: null });
+  constructor(page) {
+    Object.assign(this, { page, panel: byId("source") });
+  }
+
+  load(run) {
+    Object.assign(this, { run, file: Object.keys(run.sources)[0], first: 0, target: null, shown: "" });
   }
 
   /** Stays at that place until the frame changes; then it follows the plans again. */
@@ -31,6 +35,9 @@ class Source {
     if (focus && (focus.line <= this.first || focus.line > this.first + SOURCE_LINES)) {
       this.first = Math.max(focus.line - SOURCE_LINES / 2, 0);
     }
+    const shown = JSON.stringify([this.file, this.first, marks, isPointed && focus]);
+    if (shown === this.shown) return;
+    this.shown = shown;
     const byLine = new Map();
     for (const mark of marks.filter((each) => each.file === this.file)) {
       byLine.set(mark.line, (byLine.get(mark.line) ?? new Map()).set(mark.column, mark));
@@ -39,7 +46,7 @@ class Source {
       const number = this.first + i + 1;
       return this.line(number, pieces, [...(byLine.get(number)?.values() ?? [])], isPointed && number === focus.line);
     });
-    const jump = (text, line) => h("button.link", { click: () => this.page.showSource({ file: this.file, line }) }, text);
+    const jump = (text, line) => link(text, () => this.page.showSource({ file: this.file, line }));
     fill(this.panel, this.files(), this.first > 0 && jump("earlier lines", this.first), h("div.code", rows),
       this.first + SOURCE_LINES < lines.length && jump("later lines", this.first + SOURCE_LINES + 1));
     if (focus) reveal(this.panel, rows[focus.line - this.first - 1]);

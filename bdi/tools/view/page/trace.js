@@ -2,21 +2,33 @@
 
 const LINES_AROUND = 40;
 
+/** The words of a filter, each of which a line must have. */
+const wordsOf = (field) => field.value.toLowerCase().split(/\s+/).filter(Boolean);
+
 class TraceList {
-  constructor(run, page) {
-    Object.assign(this, { run, page, list: byId("trace") });
-    this.filter("");
-    byId("trace-filter").addEventListener("input", ({ target }) => {
-      this.filter(target.value.toLowerCase());
+  constructor(page) {
+    Object.assign(this, { page, list: byId("trace") });
+    byId("trace-filter").addEventListener("input", () => {
+      this.load(this.run);
       this.update(page.frame);
+      page.noteAddress();
     });
   }
 
-  filter(wanted) {
+  load(run) {
+    Object.assign(this, { run, words: wordsOf(byId("trace-filter")), lines: [], frames: [], seen: 0, middle: -1 });
+    this.grow();
+  }
+
+  grow() {
     const { text, note, agent, frame } = this.run.trace;
-    const fits = (line) => `${agent[line]} ${text[line]} ${note[line]}`.toLowerCase().includes(wanted);
-    this.lines = Int32Array.from(text.keys()).filter((line) => !wanted || fits(line));
-    this.frames = Float64Array.from(this.lines).map((line) => frame[line]);
+    for (let line = this.seen; line < text.length; line++) {
+      const said = this.words.length ? `${agent[line]} ${text[line]} ${note[line]}`.toLowerCase() : "";
+      if (!this.words.every((word) => said.includes(word))) continue;
+      this.lines.push(line);
+      this.frames.push(frame[line]);
+    }
+    this.seen = text.length;
   }
 
   /** The nearest frame in that direction that has a line. */
@@ -26,26 +38,34 @@ class TraceList {
   }
 
   update(frame) {
-    const { selected } = this.page;
-    const isSelected = this.run.trace.frame[selected] === frame;
-    this.draw(isSelected ? countUpTo(this.lines, selected) : countUpTo(this.frames, frame));
+    const { line } = this.page.pick ?? {};
+    const middle = line === undefined ? countUpTo(this.frames, frame) : countUpTo(this.lines, line);
+    // A live run that adds no line here leaves the list where its reader has scrolled it.
+    if (middle === this.middle && this.page.follows) this.draw(this.drawn, false);
+    else this.draw((this.middle = middle), true);
   }
 
   /** Draws the window in which that many lines come before the middle. */
-  draw(middle) {
+  draw(middle, scrolls) {
     const [from, to] = [Math.max(middle - LINES_AROUND, 0), Math.min(middle + LINES_AROUND, this.lines.length)];
-    const rows = Array.from(this.lines.subarray(from, to), (line) => this.row(line));
-    const pager = (count, word, next) => count > 0 && row("pager", word, () => this.draw(next), `${counted(count, "line")} ${word}`);
-    refill(this.list, pager(from, "earlier", from), rows.length ? rows : nothing("Nothing to list."), pager(this.lines.length - to, "later", to));
-    reveal(this.list, rows[Math.max(middle - from - 1, 0)]);
+    const rows = this.lines.slice(from, to).map((line) => this.row(line));
+    const pager = (count, word, next) => count > 0 && row("pager", word, () => this.draw(next, true), `${counted(count, "line")} ${word}`);
+    const none = nothing(this.words.length ? "No line fits the filter." : "Nothing to list.");
+    refill(this.list, pager(from, "earlier", from), rows.length ? rows : none, pager(this.lines.length - to, "later", to));
+    this.drawn = middle;
+    const nearest = this.list.querySelectorAll(".line")[Math.max(middle - from - 1, 0)];
+    if (!scrolls || !nearest) return;
+    reveal(this.list, nearest);
+    if (this.list.contains(document.activeElement)) return;
+    for (const each of this.list.querySelectorAll(".row")) each.tabIndex = each === nearest ? 0 : -1;
   }
 
   row(line) {
-    const { kind, text, note, agent, frame } = this.run.trace;
+    const { text, note, agent, frame, kind } = this.run.trace;
     const { at } = this.run.frames;
     const tense = frame[line] === this.page.frame ? "now" : frame[line] > this.page.frame ? "future" : "";
-    const classes = `line.${tense}.${tone(kind[line])}.${line === this.page.selected ? "selected" : ""}`;
-    return row(classes, line, () => this.page.selectLine(line),
+    const marks = [tense, lineTone(this.run, line), COMMAND.test(kind[line]) && "command", line === this.page.pick?.line && "selected"];
+    return row(`line.${marks.filter(Boolean).join(".")}`, line, () => this.page.selectLine(line),
       h("span.time", clock(at[frame[line]])),
       h("span.what", agent[line] && chip("quiet", agent[line]), h("code", clipped(text[line])), " ", h("span.dim", clipped(note[line]))),
     );

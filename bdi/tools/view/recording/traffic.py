@@ -69,7 +69,9 @@ class Traffic:
             for id in sorted(self._touched_calls):
                 if call := self._run.calls.get(id):
                     text = show_term(call.action.name, call.args)
-                    self._calls.set(id, (id, text, call.pending, call.confirming, call.deadline), frame)
+                    self._calls.set(
+                        id, (id, text, call.pending, call.confirming, call.deadline), frame
+                    )
                 else:
                     self._calls.set(id, None, frame)
             self._touched_calls.clear()
@@ -95,7 +97,9 @@ class Traffic:
         return {
             "budget": self._member.budget if agent.prompts else agent.budget,
             "converses": any(prompt.conversation for prompt in agent.prompts.values()),
-            "inputs": {n: str(port.type) for n, port in agent.ports.items() if port.kind == "input"},
+            "inputs": {
+                n: str(port.type) for n, port in agent.ports.items() if port.kind == "input"
+            },
             "beliefs": {
                 name: [f"{column.name}: {column.type}" for column in relation.columns]
                 for name, relation in agent.relations.items()
