@@ -87,9 +87,9 @@ def test_the_keyboard_alone_reaches_cycles_facts_commands_and_proofs(show, kiln)
     page = show(kiln)
     press(page, "Home", "ArrowRight", "ArrowRight", "ArrowLeft")
     assert "cycle 1 ·" in text(page, "#position")
-    press(page, "/", *"abort", "Escape", "]", "t", "Enter")
+    press(page, "/", *"abort fire", "Escape", "]", "t", "Enter")
     assert text(page, "#why").startswith("abort Fire for Fired (Unreachable)")
-    assert page.input_value("#trace-filter") == "abort"
+    assert page.input_value("#trace-filter") == "abort fire"
     press(page, "b", "ArrowDown", "ArrowDown", "Enter")
     assert text(page, "#why").startswith("too_hot as it was proved in cycle")
     assert "too_hot" in text(page, ":focus")

@@ -16,6 +16,7 @@ from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import Rebuild, state_at
 from bdi.tools.view.recording import PageRecorder, record
 from bdi.tools.why.explainer import Explainer
+from lang.ir.called import as_written
 from lang.values import show_term
 from tests.core.generated import Generator
 from tests.journal import worlds
@@ -60,7 +61,8 @@ def listed(run):
     state = {(call.id, call.pending) for call in run.calls.values()}
     for member in run.members.values():
         for name in member.agent.relations:
-            state |= {(member.label, show_term(name, row)) for row in member.rows(name)}
+            rows = (as_written(name, row) for row in member.rows(name))
+            state |= {(member.label, show_term(name, row)) for row in rows}
         if member.focus:
             state.add((member.label, member.focus))
     for b in list_beliefs(run):

@@ -38,7 +38,7 @@ class Approvals {
     if (this.seen === this.run.planChanges) return;
     [this.all, this.seen] = [approvalsOf(this.run), this.run.planChanges];
     const waiting = this.all.filter(({ end }) => end === Infinity).length;
-    change(byId("tab-approvals"), "Approvals", this.all.length > 0 && chip(waiting ? "needs" : "quiet", String(waiting || this.all.length)));
+    change(byId("tab-approvals"), "Approvals ", this.all.length > 0 && chip(waiting ? "needs" : "quiet", String(waiting || this.all.length)));
   }
 
   update(frame) {

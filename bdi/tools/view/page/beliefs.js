@@ -34,7 +34,7 @@ class BeliefList {
       const before = rows.length;
       const named = ({ text }) => fits(qualified(agent.name, text));
       pushAll(rows, agent.stale.at(frame).filter(named).map((span) => this.lost(agent, span)));
-      for (const relation of [...agent.outputs, ...agent.relations]) {
+      for (const relation of [...agent.outputs, ...agent.relations.filter(isOwn)]) {
         let found = relation.spans.indexesAt(frame);
         if (words.length) found = found.filter((i) => fits(this.searchable(relation, i)));
         const shown = this.ordered(relation, found).slice(0, Math.min(room, words.length ? room : FACTS_OF_A_RELATION));
@@ -59,8 +59,8 @@ class BeliefList {
       const from = Math.max(countUpTo(first, began - 1), to - SORTED_UP_TO);
       return Array.from({ length: Math.max(to - from, 0) }, (_, i) => from + i);
     };
-    const facts = within(agent.brief).map((i) => agent.brief.span(i));
-    for (const relation of agent.relations) {
+    const facts = within(agent.brief).map((i) => agent.brief.span(i)).filter(isOwn);
+    for (const relation of agent.relations.filter(isOwn)) {
       const ended = within(relation.spans).filter((i) => relation.spans.end[i] <= frame);
       const held = new Set(ended.length ? relation.spans.indexesAt(frame).map((i) => factText(relation, i)) : []);
       const gone = ended.map((i) => ({ text: factText(relation, i), first: relation.spans.first[i], key: factKey(relation, i) }));

@@ -14,7 +14,7 @@ class Exchanges {
 
   grow() {
     this.all = [...this.run.exchanges.values()];
-    change(byId("tab-model"), "Model", this.all.length > 0 && chip("quiet", String(this.all.length)));
+    change(byId("tab-model"), "Model ", this.all.length > 0 && chip("quiet", String(this.all.length)));
   }
 
   /** Shows the exchange of the chosen line, else one that moved in this frame, else the latest. */

@@ -143,6 +143,7 @@ class Run {
 
 const qualified = (agent, text) => (agent ? `${agent}.${text}` : text);
 const term = (name, args) => (args.length ? `${name}(${args.join(", ")})` : name);
+const isOwn = ({ name }) => !name.startsWith("sent "); // those repeat the outputs
 const valuesOf = (relation, i) => relation.columns.map((_, column) => relation.spans.columns[column][i]);
 
 function factText(relation, i) {

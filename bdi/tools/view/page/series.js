@@ -58,7 +58,7 @@ class Quantity {
 
 /** Plots, the likeliest to matter first. `known` keeps each relation's quantities from call to call. */
 function plotsOf(run, known) {
-  const plots = run.agents.flatMap((agent) => [...agent.relations, ...agent.outputs]).flatMap((relation) => {
+  const plots = run.agents.flatMap((agent) => [...agent.relations.filter(isOwn), ...agent.outputs]).flatMap((relation) => {
     if (!known.has(relation)) known.set(relation, relation.columns.map((_, column) => new Quantity(relation, column)));
     return known.get(relation).flatMap((quantity) => quantity.grow());
   });

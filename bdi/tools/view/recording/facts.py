@@ -13,8 +13,9 @@ from bdi.tools.view.recording.proofs import Proofs
 from bdi.tools.view.recording.sources import place_shown
 from bdi.tools.view.recording.tracks import Track, changes
 from lang.ir import agents
-from lang.ir.called import is_called
+from lang.ir.called import as_written, is_called
 from lang.ir.logic import Span
+from lang.ir.outputs import output_read_by
 from lang.ir.processes import Column
 from lang.types import NUMBERS
 from lang.values import Row, micros, show, show_term
@@ -69,7 +70,7 @@ class Facts(Observer):
         self._unproved: dict[str, dict[Row, None]] = {}  # or with a proof that is out of date
         self._derived = {law.head.relation for law in member.agent.laws}
         self._derived |= {name for name, each in member.agent.relations.items() if each.computed}
-        self._derived |= set(filter(is_called, member.agent.relations))
+        self._derived |= {n for n in member.agent.relations if is_called(n) or output_read_by(n)}
 
     def close(self, frame: int) -> None:
         for each in self._relations.values():
@@ -222,6 +223,6 @@ class _Facts:
             "name": declared.name,
             "declared": declared.declared,
             "place": self._place,
-            "columns": self.columns,
+            "columns": as_written(declared.name, self.columns),
             "spans": self.track.take(),
         }
