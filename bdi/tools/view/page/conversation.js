@@ -8,7 +8,7 @@ const MESSAGES_KEPT = 1000;
 class Conversation {
   open = []; // tool calls that have no observation yet
   byCall = new Map();
-  dropped = 0;
+  prompts = new Set(); // the conversations, as against the run's other prompts
   state = "listening";
 
   /** With `decide(call, approves)`, a call that waits for the user has buttons. */
@@ -22,12 +22,26 @@ class Conversation {
     else if (kind === "said") this.say("assistant", record.prompt, record.reply, record), (this.state = record.final ? "listening" : "thinking");
     else if (kind === "requested") for (const [, name, written] of record.calls) this.open.push(this.card(record, name, written));
     else if (kind === "observation") this.close(record);
-    else if (kind === "correction" && !this.current(record, record.prompt)) this.note("needs", `A reply was held back: ${record.reason}`);
+    else if (kind === "correction" && this.prompts.has(record.prompt) && !this.current(record, record.prompt)) this.note("needs", `A reply was held back: ${record.reason}`);
+    else if (kind === "checklist") this.showChecklist(record);
     else if (kind === "hangup") this.note("quiet", `${record.who || "The user"} hung up.`);
-    else if (kind === "verdict" && this.prompts?.has(record.prompt)) this.end(record);
+    else if (kind === "verdict" && this.prompts.has(record.prompt)) this.end(record);
     else if (kind === "end") this.note(record.fault ? "fault" : "quiet", `The run has ended: ${record.because}`), (this.state = "ended");
     else this.follow(record);
-    if (kind === "said" || kind === "requested" || (kind === "ask" && !record.schema && !record.messages?.length)) (this.prompts ??= new Set()).add(record.prompt);
+    if (kind === "said" || kind === "requested" || (kind === "ask" && !record.schema && !record.messages?.length)) this.prompts.add(record.prompt);
+  }
+
+  /** Only the latest is kept, at the place where it last changed. */
+  showChecklist({ items }) {
+    this.checklist?.remove();
+    this.checklist = this.append(h("li.tool", h("div.dim", "Checklist"), checklistView(items)));
+  }
+
+  /** For a reader who is not told how a call ended: all but these no longer wait. */
+  keepWaiting(ids, known) {
+    for (const call of known.filter(({ id, verdict }) => verdict === "needs confirmation" && !ids.includes(id))) {
+      this.draw(Object.assign(call, { verdict: "no longer waiting" }));
+    }
   }
 
   end({ verdict, because }) {
@@ -43,7 +57,8 @@ class Conversation {
   follow(record) {
     const { kind, id, source = "" } = record;
     let call = this.byCall.get(id) ?? (source.startsWith("model:") ? this.current(record, source.slice(6)) : null);
-    if (!call && kind === "confirm") call = this.card(record, record.action, "");
+    if (kind === "confirm") call ??= this.open.find(({ name, verdict }) => name === record.action && verdict === "queued") ?? this.card(record, record.action, "");
+    if (kind === "pending" && call?.verdict === "needs confirmation") return;
     if (!call || !/^(call|pending|confirm|decide|result|refuse|cancel)$/.test(kind)) return;
     if (id !== undefined) this.byCall.set((call.id = id), call);
     // What a person confirms is the runtime's own wording of the call, never the model's.

@@ -87,6 +87,8 @@ class Exchanges {
         return pairs({ goal: entry.aim, plan: entry.approach, knows: entry.knowledge, thought: entry.thought });
       case "observation":
         return pairs({ observed: entry.observation });
+      case "checklist":
+        return checklistView(entry.items);
       case "said":
         return pairs({ said: entry.reply });
       case "correction": {

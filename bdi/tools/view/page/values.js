@@ -41,3 +41,8 @@ function textOrValue(text) {
   const value = jsonIn(text);
   return value === undefined ? h("div.text", clipped(text, 20000)) : valueView(value);
 }
+
+function checklistView(items) {
+  const mark = (isDone) => h("span.sign", { role: "img", "aria-label": isDone ? "done" : "to do" }, isDone ? "☑" : "☐");
+  return h("ul.checklist", items.map(([text, isDone]) => h(`li.${isDone ? "dim" : ""}`, mark(isDone), " ", h("span.text", clipped(text, 2000)))));
+}
