@@ -79,7 +79,7 @@ def test_a_saved_conversation_has_each_call_with_its_verdict(show, shop):
     assert page.locator(".tool .chip").all_inner_texts() == ["refused", "done", "done"]
     assert "look it up first" in text(page, ".tool.fault")
     assert "confirmed by ana" in page.locator(".tool").last.inner_text()
-    page.get_by_text("Result").first.click()
+    page.locator(".tool summary").first.click()
     page.locator(".tool .text", has_text=MARKUP).wait_for()
     assert page.locator(".message .text").all_inner_texts() == [MARKUP, MARKUP]
     assert page.evaluate("[document.images.length, window.ran]") == [0, None]

@@ -28,7 +28,7 @@ class Conversation {
     else if (kind === "verdict" && this.prompts.has(record.prompt)) this.end(record);
     else if (kind === "end") this.note(record.fault ? "fault" : "quiet", `The run has ended: ${record.because}`), (this.state = "ended");
     else this.follow(record);
-    if (kind === "said" || kind === "requested" || (kind === "ask" && !record.schema && !record.messages?.length)) this.prompts.add(record.prompt);
+    if (kind === "said" || kind === "requested" || (kind === "ask" && !record.schema)) this.prompts.add(record.prompt);
   }
 
   /** Only the latest is kept, at the place where it last changed. */

@@ -72,7 +72,7 @@ class Exchanges {
     switch (entry.kind) {
       case "ask": {
         const sent = () => [...entry.messages, ["schema", entry.schema]].map(([role, text]) => [h("div.dim", role), h("pre", { tabindex: 0 }, text)]);
-        return [title(request), entry.messages.length > 0 && folded("What was sent", sent)];
+        return [title(request), entry.schema ? folded("What was sent", sent) : pairs(Object.fromEntries(entry.messages))];
       }
       case "retry":
         return title(`${request}, try ${entry.tries + 1}`);
@@ -89,6 +89,8 @@ class Exchanges {
         return pairs({ observed: entry.observation });
       case "checklist":
         return checklistView(entry.items);
+      case "requested":
+        return pairs({ calls: entry.calls.map(([, name, written]) => `${name} ${written}`).join("\n") });
       case "said":
         return pairs({ said: entry.reply });
       case "correction": {
