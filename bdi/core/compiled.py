@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bdi.core.conclusions import asserted_in, rules_of
 from bdi.core.drives import driving_order
+from bdi.core.requirements import RequirementTests
 from bdi.core.validation import validator_of
 from bdi.core.write_order import WriteOrder
 from experts.rules.ruleset import RuleSet
@@ -48,6 +49,7 @@ class CompiledAgent:
                     source.variables(names), [f"return {rows}"]
                 )
         self.gate_module = source.compile()
+        self.requirements = RequirementTests(agent)
 
         needs = (*self.plans.module.needs, *self.gate_module.needs)
         aged = [need[1] for need in needs if need[0] == "elapsed"]

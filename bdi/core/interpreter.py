@@ -169,7 +169,8 @@ class Interpreter:
     def _lacking(self, action: Action, args: Row) -> tuple[str, ...]:
         from bdi.core.refusals import Refusals
 
-        self._refusals = self._refusals or Refusals(self.beliefs, self.engine)
+        tests = self.compiled.requirements
+        self._refusals = self._refusals or Refusals(self.beliefs, self.engine, tests)
         return self._refusals.explain(action, args)
 
     def _dropped(self, input: str, value: Value) -> None:

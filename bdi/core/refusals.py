@@ -6,69 +6,65 @@ wording changes only with a new edition.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from bdi.core.beliefs import Beliefs
 from bdi.core.origins import BeliefOrigins
+from bdi.core.requirements import RequirementTest, RequirementTests
 from experts.judging.columns import clip
 from experts.proofs.phrases import Phrases
 from experts.proofs.proving import ProofBuilder
 from experts.proofs.solving import Env, Solver
 from experts.proofs.why_not import NearMiss, WhyNot
 from experts.rules.engine import Engine
+from lang.emit.source import Module
 from lang.ir.agents import Action, Requirement
-from lang.ir.logic import And, Atom, Cond, Not, Or, Test
+from lang.ir.logic import Atom, Cond, Not, Or, Test
 from lang.ir.outputs import sent_atom
 from lang.ir.walk import free
 from lang.values import Row
 
 MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
-MAX_JOINED = 10_000
 
 
 class Refusals:
-    def __init__(self, beliefs: Beliefs, engine: Engine) -> None:
+    def __init__(self, beliefs: Beliefs, engine: Engine, tests: RequirementTests) -> None:
         self._solver = Solver(beliefs.agent, engine, BeliefOrigins(beliefs, engine))
         self._prover = ProofBuilder(self._solver)
         self._why_not = WhyNot(self._prover)
         self._followed = 0
-        self._joined: dict[tuple[str, int, tuple[int, ...]], Cond | None] = {}
-        self._conds: dict[tuple[str, tuple[int, ...]], Cond] = {}  # each is compiled once
+        self._engine, self._tests = engine, tests
+        self._linked: dict[Module, Callable[..., Any]] = {}
+        self._faults: set[tuple[str, str]] = set()
 
     def explain(self, action: Action, args: Row) -> tuple[str, ...]:
-        """Each `requires` is tried with those that have held and share variables with it.
-
-        One that needs a value from a failed one cannot be tried, and is not reported.
-        """
+        """One that needs a value from a failed one cannot be tried, and is not reported."""
         env = {param.name: value for param, value in zip(action.params, args, strict=True)}
         waiting, held, reasons = list(range(len(action.requirements))), list[int](), {}
         self._followed = 0
         while ready := next(
-            ((i, cond) for i in waiting if (cond := self._with(action, i, tuple(held)))), None
+            ((i, test) for i in waiting if (test := self._tests.test(action, i, tuple(held)))), None
         ):
-            number, cond = ready
+            number, test = ready
             waiting.remove(number)
-            if self._solver.solve(cond, env):
+            if self._holds(test, args):
                 held.append(number)
             else:
-                reasons[number] = self._reason(action.requirements[number], cond, env)
+                reasons[number] = self._reason(action.requirements[number], test.cond, env)
         if not reasons and action.requires is not None and waiting:  # they need each other's values
             lacking = self._lacking(self._why_not.attempt(action.requires, env), 0)
             return (clip(lacking, MAX_LENGTH),)
         return tuple(dict.fromkeys(reasons[number] for number in sorted(reasons)))
 
-    def _with(self, action: Action, number: int, held: tuple[int, ...]) -> Cond | None:
-        key = action.name, number, held
-        if key not in self._joined:
-            if len(self._joined) >= MAX_JOINED:
-                self._joined.clear()
-            conds, params = [r.cond for r in action.requirements], {p.name for p in action.params}
-            linked, names = {number}, free(conds[number]).keys() - params
-            while more := {i for i in held if i not in linked and names & free(conds[i]).keys()}:
-                linked |= more
-                names |= free(*(conds[i] for i in more)).keys() - params
-            parts = tuple(sorted(linked))
-            cond = self._conds.setdefault((action.name, parts), And(tuple(conds[i] for i in parts)))
-            self._joined[key] = cond if self._solver.can_solve(cond, params) else None
-        return self._joined[key]
+    def _holds(self, test: RequirementTest, args: Row) -> bool:
+        if test.module not in self._linked:
+            self._linked[test.module] = test.module.link(self._link)[test.function]
+        self._faults.clear()
+        return bool(self._linked[test.module](*args))
+
+    def _link(self, kind: str, *what: Any) -> Any:
+        return self._faults if kind == "faults" else self._engine.link_query(kind, *what)
 
     def _reason(self, requirement: Requirement, cond: Cond, env: Env) -> str:
         text = self._solver.value(requirement.because, env)

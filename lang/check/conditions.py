@@ -93,15 +93,12 @@ class Conditions(Aggregates):
         """The places in an atom, of any form, where a new name would be bound."""
         if node.kind == "term" and not self._is_function(node):
             return list(zip(node.args, self.columns_of(node), strict=True))
-        if node.kind in WORDS:
+        if node.kind in (*WORDS, "called"):
             with self.context.quietly():
                 return list(zip(node.parts[0].args, self._state_columns(node), strict=True))
         if node.kind == "sent":
             with self.context.quietly():
                 return list(zip(node.parts[0].args, columns_read(self.context, node), strict=True))
-        if node.kind == "called":
-            with self.context.quietly():
-                return list(zip(node.parts[0].args, self._called_columns(node), strict=True))
         if node.kind == "held":
             return [pair for part in conjuncts(node.parts[1]) for pair in self.matched(part, scope)]
         if node.kind == "sourced":
@@ -155,10 +152,8 @@ class Conditions(Aggregates):
                 return And(tuple(map(Not, cases)))
             case "attending":
                 return logic.Attending(self.focus(node.parts[0]))
-            case "intending" | "running":
+            case "intending" | "running" | "called":
                 return self._state(node, scope)
-            case "called":
-                return self._called(node, scope)
             case "held" | "sourced" | "sent":
                 return self._atomic(node, scope)
             case "NAME" if self._is_proposed(node, scope):
@@ -225,21 +220,20 @@ class Conditions(Aggregates):
         return cond or logic.FALSE
 
     def _state(self, node: Node, scope: Scope) -> Cond:
+        """An atom of a relation that the runtime keeps."""
         extra: list[tuple[Var, Cond]] = []
         args = self.pattern(node.parts[0], self._state_columns(node), scope, extra)
-        atom = Atom(state_relation(node.kind, node.name), args, node.span)
+        if node.kind == "called":
+            atom = Atom(called_relation(node.name), (*args, self._wildcard(INT)), node.span)
+        else:
+            atom = Atom(state_relation(node.kind, node.name), args, node.span)
         tests = (test for _, test in extra)
         return exists([var for var, _ in extra], And((atom, *tests))) if extra else atom
 
     def _state_columns(self, node: Node) -> Columns:
+        if node.kind == "called":
+            return self._called_columns(node)
         return self.context.signature(node.parts[0], "goal" if node.kind == INTENDING else "plan")
-
-    def _called(self, node: Node, scope: Scope) -> Cond:
-        extra: list[tuple[Var, Cond]] = []
-        args = self.pattern(node.parts[0], self._called_columns(node), scope, extra)
-        atom = Atom(called_relation(node.name), (*args, self._wildcard(INT)), node.span)
-        tests = (test for _, test in extra)
-        return exists([var for var, _ in extra], And((atom, *tests))) if extra else atom
 
     def _called_columns(self, node: Node) -> Columns:
         context, term = self.context, node.parts[0]
