@@ -1,6 +1,7 @@
 """What the tests of field I/O share."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import anyio
@@ -29,6 +30,29 @@ agent Tank {
   plan Count := _ <- start ; if starts(n) { believe starts(n + 1) } ; Count
 }
 """
+
+ECHO = """
+agent Echo {
+  input set: Int
+  output count: Int safe 0
+  commit blind
+  desire Echoed
+  intend Go for Echoed when true
+  plan Go := n <- set ; n -> count ; Go
+}
+"""
+
+
+def level(tank, address, **keys):
+    return {"belief": f'level("{tank}")', "address": address, **keys}
+
+
+def certify(name, password=None):
+    """Writes NAME.pem, which signs itself, and NAME.key."""
+    command = f"openssl req -x509 -newkey rsa:2048 -days 2 -subj /CN={name} -out {name}.pem"
+    command += f" -keyout {name}.key -addext subjectAltName=URI:urn:{name},IP:127.0.0.1"
+    command += f" -passout pass:{password}" if password else " -nodes"
+    subprocess.run(command.split(), check=True, capture_output=True)
 
 
 def toml(devices, *tags):

@@ -9,17 +9,13 @@ import pytest
 
 import bdi
 from benchmarks.field.device import Server, Unit
-from tests.field.rig import running, scans, texts, toml, until
+from tests.field.rig import ECHO, level, running, scans, texts, toml, until
 
 pytestmark = pytest.mark.anyio
 
 TEMPERATURE = {"belief": "temperature", "address": "hr:0", "type": "int16", "scale": 0.1}
 STEAM = {"output": "steam", "address": "hr:10", "scale": 0.1}
 STOPPED = {"belief": "stopped", "address": "di:3"}
-
-
-def level(tank, address, **keys):
-    return {"belief": f'level("{tank}")', "address": address, **keys}
 
 
 def words(form, *values):
@@ -158,18 +154,6 @@ async def test_a_refused_write_is_journaled_once_and_tried_again():
                 await until(lambda: unit.hr[10] == 625)
                 unit.refuses = {("hr", 10)}
     assert bdi.replay("run.db").ok
-
-
-ECHO = """
-agent Echo {
-  input set: Int
-  output count: Int safe 0
-  commit blind
-  desire Echoed
-  intend Go for Echoed when true
-  plan Go := n <- set ; n -> count ; Go
-}
-"""
 
 
 async def test_a_value_that_does_not_fit_is_never_wrapped():

@@ -60,6 +60,10 @@ def resume(
             "--fork-at TIME goes on from before that"
         )
 
+    is_fed = inputs.io is not None or inputs.events is not None or hosting.host is not None
+    if run.bound_outputs and not (run.ended or is_fed):
+        _warn("this run had devices, and without --io FILE.toml nothing is read or written")
+
     def take_up(**options: Any) -> Agent:
         path = journal
         if at is not None:

@@ -49,7 +49,14 @@ class OpcUaClient:
             client.set_password(password)
         if settings.security is not None:
             await self._secure(client)
-        await client.connect()
+        try:
+            await client.connect()
+        except TimeoutError:
+            if settings.security is None:
+                raise
+            # A server that cannot decrypt the request, or does not trust it, may just not answer.
+            hint = "check `server_certificate`, and that the server trusts `certificate`"
+            raise LinkLost(f"no answer within {settings.timeout:g}s; {hint}") from None
         tags = filter(None, [*device.reads, *device.writes, device.heartbeat])
         namespaces = await client.get_namespace_array()
         self._nodes = {tag: _node(tag.address, namespaces) for tag in tags}
