@@ -14,9 +14,11 @@ from lang.ir.agents import CheckedAgent, Drive
 from lang.ir.logic import And, Apply, Atom, Const, Not, Pattern, Span, Test, Var
 from lang.ir.outputs import covers, fixed_keys, output_read_by, sent_atom
 from lang.ir.walk import Logic, children
+from lang.types import FLOAT
 from lang.values import Row, Value
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 class OutputRead(NamedTuple):
@@ -29,7 +31,8 @@ class OutputRead(NamedTuple):
     keys: Row  # None for any
     tests: tuple[tuple[str, Value], ...]
     negated: bool
-    variables: tuple[str | None, ...] = ()
+    variables: tuple[str | None, ...]
+    any_value: bool  # its value is `_`
 
 
 class OutputReads:
@@ -57,7 +60,8 @@ class OutputReads:
                 keys = node.args[:-1]
                 own = keys if id(node) in outermost else ()
                 names = tuple(key.name if isinstance(key, Var) else None for key in own)
-                found.append(OutputRead(output, fixed_keys(keys), tests, negated, names))
+                any_value = node.args[-1:] == (None,)
+                found.append(OutputRead(output, fixed_keys(keys), tests, negated, names, any_value))
             elif isinstance(node, Atom) and (node.relation, negated) not in followed:
                 followed.add((node.relation, negated))
                 pending += [(x, negated ^ flips, ()) for x, flips in self._premises[node.relation]]
@@ -79,20 +83,36 @@ def _tests(atom: Atom, beside: Iterable[Logic]) -> Iterator[tuple[str, Value]]:
     value = atom.args[-1] if atom.args else None
     if isinstance(value, Const):
         yield "=", value.value
-    for part in beside if isinstance(value, Var) else ():
-        match part:
-            case Test(Apply(op, (left, Const(limit)))) if left == value and op in _MIRRORED:
-                yield op, limit
-            case Test(Apply(op, (Const(limit), right))) if right == value and op in _MIRRORED:
-                yield _MIRRORED[op], limit
-            case Test(flag) if flag == value:
-                yield "=", True
+    elif isinstance(value, Var):
+        yield from filter(None, (_test_of(value, part) for part in beside))
+
+
+def _test_of(value: Var, part: Logic) -> tuple[str, Value] | None:
+    forms = value, Apply("float", (value,), FLOAT)
+    match part:
+        case Test(inner):
+            return _test_of(value, inner)
+        case Not(inner) | Apply("not", (inner,)):
+            test = _test_of(value, inner)
+            return test and (_OPPOSITE[test[0]], test[1])
+        case Apply(op, (left, Const(limit))) if left in forms and op in _MIRRORED:
+            return op, limit
+        case Apply(op, (Const(limit), right)) if right in forms and op in _MIRRORED:
+            return _MIRRORED[op], limit
+    return ("=", True) if part == value else None
 
 
 def interlocks(agent: CheckedAgent) -> dict[int, list[OutputRead]]:
     """By its place among the `never` rules, what each that rests on `sent` reads."""
     reads = OutputReads(agent)
-    return {i: found for i, never in enumerate(agent.nevers) if (found := reads.of(never.when))}
+
+    def deciding(found: list[OutputRead]) -> list[OutputRead]:
+        # Of an output that always has a value, `sent valve(k, _)` only ranges over the keys.
+        ports = agent.ports
+        return [r for r in found if not r.any_value or ports[r.output].safe is None] or found
+
+    every = enumerate(reads.of(never.when) for never in agent.nevers)
+    return {place: deciding(found) for place, found in every if found}
 
 
 def check_restores(agent: CheckedAgent, report: Reporter) -> None:

@@ -52,7 +52,7 @@ async def test_io_shows_the_values_and_writes_nothing(start):
 @pytest.mark.slow
 async def test_a_signal_pauses_a_resume_goes_on_and_the_status_tells_of_unsafe_outputs(start):
     unit = Unit()
-    Path("tank.bdi").write_text(TANK)
+    Path("tank.bdi").write_text(TANK.replace("safe 0", "safe 0 restore"))
     server = Server(unit)
     await server.start()
     io = toml({"url": server.url}, TEMPERATURE, STEAM)

@@ -9,8 +9,6 @@ import bdi
 from benchmarks.field.device import Server, Unit
 from tests.field.rig import running, scans, toml, until
 
-pytestmark = pytest.mark.anyio
-
 PROGRAM = """
 agent Vessels {
   belief link(device: String)
@@ -76,6 +74,7 @@ async def plant_with(far=(), program=PROGRAM, **keys):
 
 
 @pytest.mark.parametrize("far", [(), ("steam a", "agitator b")], ids=["one device", "two"])
+@pytest.mark.anyio
 async def test_every_change_passes_only_through_allowed_states(far):
     images = [
         (60, 1, 0, 40, 1, 0), (40, 1, 0, 60, 1, 0), (0, 0, 1, 100, 2, 0), (100, 2, 0, 0, 0, 1),
@@ -87,6 +86,7 @@ async def test_every_change_passes_only_through_allowed_states(far):
             await plant.reach(*new)
 
 
+@pytest.mark.anyio
 async def test_a_refused_write_holds_back_only_what_is_interlocked_with_it():
     async with plant_with(["steam a"], refresh="50ms") as plant:
         await plant.reach(50, 1, 0, 0, 0, 0)
@@ -100,6 +100,7 @@ async def test_a_refused_write_holds_back_only_what_is_interlocked_with_it():
         await until(lambda: plant.image == (0, 0, 1, 0, 1, 1))
 
 
+@pytest.mark.anyio
 async def test_a_device_that_was_cleared_unseen_is_refreshed_in_order():
     async with plant_with(refresh="50ms") as plant:
         await plant.reach(50, 1, 0, 50, 1, 0)
@@ -110,6 +111,7 @@ async def test_a_device_that_was_cleared_unseen_is_refreshed_in_order():
         await until(lambda: plant.image == (50, 1, 0, 50, 1, 0))
 
 
+@pytest.mark.anyio
 async def test_an_upgrade_brings_its_interlocks_and_must_fit_the_file():
     lax = "\n".join(line for line in PROGRAM.splitlines() if "never" not in line)
     async with plant_with(program=lax) as plant:
@@ -119,3 +121,19 @@ async def test_an_upgrade_brings_its_interlocks_and_must_fit_the_file():
         await plant.agent.upgrade(bdi.loads(PROGRAM))
         await plant.reach(50, 1, 0, 0, 0, 0)
     assert bdi.replay("run.db").ok
+
+
+@pytest.mark.parametrize(
+    "unstirred",
+    [
+        "sent agitator(v, 0)",
+        "sent agitator(v, n) and n < 0.5",
+        "sent agitator(v, n) and not n > 0",
+        "not (sent agitator(v, n) and n > 0)",
+    ],
+)
+def test_the_order_does_not_depend_on_how_a_rule_is_put(unstirred):
+    program = bdi.loads(PROGRAM.replace("sent agitator(v, 0)", unstirred))
+    on = {("steam", "a"): 50, ("agitator", "a"): 1}
+    off = dict.fromkeys(reversed(on), 0)
+    assert program.write_order(on, off) == list(off) and program.write_order(off, on) == list(on)
