@@ -89,7 +89,7 @@ class Interlocks:
         return bool(withheld) or len(self._writes) > sent
 
     def _broken(self) -> Broken:
-        return [(member, *row) for member, rows in self._watched for row in sorted(rows)]
+        return [(m, n, because) for m, rows in self._watched for n, because in sorted(rows)]
 
     def _trip(self, broken: Broken) -> None:
         for member, _, because in broken if self._progress.ending is None else ():

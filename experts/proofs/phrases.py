@@ -45,7 +45,8 @@ class Phrases:
         self._evaluate = evaluate or (lambda expr, env: None)
 
     def condition(self, cond: Cond, within: int = 0) -> str:
-        match sent_atom(cond) or cond:
+        cond = sent_atom(cond) or cond
+        match cond:
             case logic.Atom(relation, args):
                 return self.term(relation, tuple(as_written(relation, args)))
             case logic.Test(expr):

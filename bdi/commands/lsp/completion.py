@@ -85,6 +85,8 @@ def _expected(tokens: list[Node]) -> set[str]:
     if stack is None:
         return {"NAME", "CAP", *table().keywords}
     found = states.expected(stack) - {END}
+    if len(tokens) > 1 and tokens[-2].text == "sent":  # it reads as a name until an output follows
+        found |= {"NAME"}
     return found | ({"when"} if "_WHEN_ATTEND" in found else set())
 
 
