@@ -32,9 +32,9 @@ class Served:
     def __init__(self, folder, store=None, *flags, files=(HERE / "programs.bdi",), port=0):
         self.folder, self.store = Path(folder), str(store or Path(folder, "store"))
         self.folder.mkdir(exist_ok=True)
-        self._arguments = [*files, "--store", self.store, *flags]
+        self.arguments = [*files, "--store", self.store, *flags]
         if "--host" not in flags:
-            self._arguments += ["--host", HERE / "host.py"]
+            self.arguments += ["--host", HERE / "host.py"]
         self.port, self.process, self.tokens = port, None, {}
         self.http = httpx.Client(timeout=PATIENCE, trust_env=False, verify=False)
 
@@ -47,7 +47,7 @@ class Served:
         self.http.close()
 
     def start(self):
-        command = [sys.executable, "-m", "bdi", "serve", *self._arguments, "--port", self.port]
+        command = [sys.executable, "-m", "bdi", "serve", *self.arguments, "--port", self.port]
         with open(self.folder / "server.log", "a") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)), cwd=self.folder, stdout=subprocess.PIPE, stderr=log
