@@ -21,6 +21,8 @@ _BEARER = re.compile(r"(\bBearer )[\w.~+/=-]{12,}|\bbdi_[\w-]{43}(?![\w-])")
 
 def redact(text: str) -> str:
     """The text without the environment's secrets, passwords in URLs or bearer tokens."""
+    if len(text) < _SHORTEST:
+        return text
     secrets = set()
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name):

@@ -48,6 +48,8 @@ def application(site: Site, settings: HttpSettings) -> ASGIApp:
         docs_url=None,  # those pages load their scripts from elsewhere
         redoc_url=None,
         redirect_slashes=False,
+        # Its spans would hold each address, and an address may hold anything.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.site = site
     explain_errors(app)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from hashlib import sha256
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from msgspec.structs import replace
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from bdi.commands.server import bodies, roles
-from bdi.commands.server.access import RunVisit, Visit, needs
+from bdi.commands.server.access import Needs, RunVisit, Visit, needs
 from bdi.commands.server.problems import answer
 from bdi.commands.server.reading import state_for
 from bdi.hosts.serving.backend import Forbidden, OutOfDate, Submission
@@ -49,9 +51,38 @@ _KEY = {
 router = APIRouter()
 
 
-def _post(path: str, model: type = bodies.TakenBody, status: int = 200) -> Callable[..., Any]:
-    extra = {"parameters": [_KEY]}
-    return router.post(path, response_model=model, status_code=status, openapi_extra=extra)
+class _InputsRoute(APIRoute):
+    """The busiest route is called directly, which saves a fifth of its time."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        general, check = super().get_route_handler(), Needs("input")
+
+        async def handle(request: Request) -> Response:
+            try:
+                body = bodies.InputsBody.model_validate_json(await request.body())
+            except ValidationError:
+                return await general(request)  # which refuses it as every route would
+            response: Response = await self.endpoint(await check(request), body)
+            return response
+
+        return handle
+
+
+def _post(
+    path: str,
+    model: type = bodies.TakenBody,
+    status: int = 200,
+    kind: type[APIRoute] | None = None,
+) -> Callable[[Callable[..., Any]], None]:
+    return lambda endpoint: router.add_api_route(
+        path,
+        endpoint,
+        methods=["POST"],
+        response_model=model,
+        status_code=status,
+        openapi_extra={"parameters": [_KEY]},
+        route_class_override=kind,
+    )
 
 
 def _key(visit: Visit) -> bytes | None:
@@ -116,7 +147,7 @@ def _parsed(events: str, caller: Principal) -> dict[int, Input]:
     return inputs
 
 
-@_post("/runs/{id}/inputs")
+@_post("/runs/{id}/inputs", kind=_InputsRoute)
 async def give_inputs(
     visit: Annotated[RunVisit, needs("input")], body: bodies.InputsBody
 ) -> Response:

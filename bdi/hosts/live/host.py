@@ -16,7 +16,7 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
@@ -186,18 +186,18 @@ class LiveHost:
         commits, tasks = self._commits, self._tasks
         if commits is None or tasks is None or self.stopped:
             return self._do(work)
-        outcome: Future[T] = Future()
+        outcome: tuple[T] | BaseException = CancelledError()
         done = anyio.Event()
 
         async def take_turn() -> None:
+            nonlocal outcome
             with anyio.CancelScope(shield=True):
                 try:
                     async with self._turn:
-                        outcome.set_result(await self._work_and_commit(work, commits))
+                        outcome = (await self._work_and_commit(work, commits),)
                 except Exception as error:
-                    outcome.set_exception(error)
+                    outcome = error
                 finally:
-                    outcome.cancel()  # unless it is settled
                     done.set()
                     if self._stop_request:
                         self.stop()
@@ -209,7 +209,9 @@ class LiveHost:
         tasks.start_soon(take_turn, name="bdi commit")
         with anyio.CancelScope(shield=True):
             await done.wait()
-        return outcome.result()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome[0]
 
     @property
     def in_turn(self) -> bool:

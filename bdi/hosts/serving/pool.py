@@ -31,6 +31,7 @@ from bdi.hosts.live.commits import GroupCommit
 from bdi.hosts.serving.backend import NotFound, RecordPage, Submission, Taken
 from bdi.hosts.serving.loaded import LoadedRun, NewRun, RunServices, StoredRun, Unloaded, rebuilt
 from bdi.hosts.serving.programs import ProgramCatalog
+from bdi.hosts.serving.step_threads import StepThreads
 from bdi.hosts.serving.submitting import state_of, take
 from bdi.protocol.inputs import InputError
 from bdi.protocol.plain import plain_record
@@ -51,7 +52,6 @@ GRACE_SECONDS = 10.0  # for the actions under way when the server stops
 PASSING = ("unreadable", "unwritable", "busy")  # the problems that are worth another try
 
 _LEAD_SECONDS = 0.25  # a run is loaded so long before its timer
-_SHORT_STEP = 0.005  # the loop waits for a step this long, which costs less than leaving it
 _RETRY_SECONDS = 2.0  # also between looks for what other servers have written or left
 _KNOWN_ENTRIES = 20_000
 
@@ -80,7 +80,7 @@ class RunPool:
         self._programs, self._services = programs, services
         self._idle, self._most_loaded = idle, most_loaded
         self._commits = GroupCommit(write_group)
-        self._step_threads = ThreadPoolExecutor(32, "bdi step")
+        self._offload = StepThreads().run
         self._read_threads = ThreadPoolExecutor(8, "bdi read")
         self._rebuild_threads = ThreadPoolExecutor(8, "bdi rebuild")
         self._residences: OrderedDict[str, _Residence] = OrderedDict()  # least recently used first
@@ -114,13 +114,6 @@ class RunPool:
                 await asyncio.sleep(0.01)
 
     # Threads
-
-    async def _offload(self, work: Callable[[], T]) -> T:
-        future = self._step_threads.submit(work)
-        try:
-            return future.result(_SHORT_STEP)
-        except TimeoutError:
-            return await asyncio.wrap_future(future)
 
     async def _read(self, read: Callable[..., T], *args: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._read_threads, read, *args)
