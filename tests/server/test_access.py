@@ -13,6 +13,7 @@ EVERYONE = {"viewer", "user", "operator", "approver", "admin"}
 READERS = EVERYONE - {"user"}
 # For a run that the user has started. Its pending call needs an approval.
 ALLOWED = {
+    "GET /changes": EVERYONE,
     "GET /health": EVERYONE,
     "GET /me": EVERYONE,
     "GET /metrics": READERS,
@@ -20,6 +21,8 @@ ALLOWED = {
     "GET /runs": EVERYONE,
     "GET /runs/{id}": EVERYONE,
     "GET /runs/{id}/journal": READERS,
+    "GET /runs/{id}/recording": READERS,
+    "GET /runs/{id}/recording/past": READERS,
     "GET /runs/{id}/records": EVERYONE,
     "GET /runs/{id}/why": READERS,
     "POST /runs": {"user", "operator", "admin"},

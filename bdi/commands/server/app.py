@@ -8,14 +8,14 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
-from bdi.commands.server import reading, steering
+from bdi.commands.server import console, reading, steering
 from bdi.commands.server.access import Site, document_roles
 from bdi.commands.server.bodies import ProblemBody
 from bdi.commands.server.entrance import Entrance
 from bdi.commands.server.problems import explain_errors
 from bdi.hosts.serving.backend import HttpSettings
 
-_ROUTERS = steering.router, reading.router
+_ROUTERS = steering.router, reading.router, console.router
 _PROBLEM = {
     "description": "A problem, as in RFC 9457.",
     "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}},

@@ -38,7 +38,7 @@ class Bearer:
         self._seen = self._counted = -float("inf")
         self._looking = asyncio.Lock()
         self._allowance = 0.0
-        self.streams = 0
+        self.streams = self.watchers = 0  # of records, and of the console
 
     async def owner(self) -> Principal:
         asked = time.monotonic()

@@ -7,14 +7,16 @@ here; a JournalError means that the runs cannot be reached, or are damaged.
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from bdi.protocol.inputs import Input, InputError
 from bdi.protocol.record import Record
+from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.shared.layout import PendingCall, Principal, RunEntry, RunFilter, Standing
 from bdi.storage.journal.shared.writing import KeyedRequest
 
@@ -99,6 +101,17 @@ class Backend(Protocol):
 
     async def check(self) -> None:
         """Raise a JournalError unless runs can be served."""
+
+
+@runtime_checkable
+class WatchableBackend(Protocol):
+    """What spares the console a whole journal for each look, and a wait for its next heartbeat."""
+
+    def recent_journal(self, id: str, back: int, after: int | None) -> Journal:
+        """With at least the last `back` steps, or those that follow `after`. This blocks."""
+
+    def next_change(self, tenant: str) -> asyncio.Event:
+        """It is set once one of the tenant's runs has taken a step."""
 
 
 @dataclass(frozen=True)

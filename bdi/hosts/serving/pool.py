@@ -37,6 +37,7 @@ from bdi.protocol.inputs import InputError
 from bdi.protocol.plain import plain_record
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import new_header
+from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.shared.database import Database
 from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, Standing
 from bdi.storage.journal.shared.reading import FirstAnswer, StoreReader
@@ -87,6 +88,7 @@ class RunPool:
         self._entries: OrderedDict[str, RunEntry] = OrderedDict()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._changes = weakref.WeakValueDictionary[str, asyncio.Event]()
+        self._tenant_changes = weakref.WeakValueDictionary[str, asyncio.Event]()
         self._damaged: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._occupied = asyncio.Event()
@@ -345,6 +347,17 @@ class RunPool:
     def _announce(self, id: str) -> None:
         if (change := self._changes.pop(id, None)) is not None:
             change.set()
+        if self._tenant_changes:
+            entry = self._entries.get(id)
+            for tenant in [entry.starter.tenant] if entry else list(self._tenant_changes):
+                if (change := self._tenant_changes.pop(tenant, None)) is not None:
+                    change.set()
+
+    def next_change(self, tenant: str) -> asyncio.Event:
+        return self._tenant_changes.setdefault(tenant, asyncio.Event())
+
+    def recent_journal(self, id: str, back: int, after: int | None) -> Journal:
+        return self._reader.journal(id, back=back, after=after)[0]
 
     async def records(self, id: str, after: int, limit: int, wait: float = 0.0) -> RecordPage:
         change = self._changes.setdefault(id, asyncio.Event())

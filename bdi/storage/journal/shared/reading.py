@@ -114,11 +114,17 @@ class StoreReader:
                 break
         return found
 
-    def journal(self, id: str, *, whole: bool = False) -> tuple[Journal, int]:
-        """A copy in memory, by default from the last snapshot on, and the number of records."""
+    def journal(
+        self, id: str, *, whole: bool = False, back: int = 0, after: int | None = None
+    ) -> tuple[Journal, int]:
+        """A copy in memory, and the number of records.
+
+        Unless it is `whole`, it begins at the last snapshot that is `back` steps before the end.
+        For a reader who has the run as of the step `after`, it has only what follows.
+        """
         db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         try:
-            records = self._copy(id, db, whole)
+            records = self._copy(id, db, whole, back, after)
         except BaseException:
             db.close()
             raise
@@ -137,7 +143,9 @@ class StoreReader:
         except sqlite3.Error as error:
             raise JournalError(f"run {id}", "unwritable", f"cannot export it: {error}") from None
 
-    def _copy(self, id: str, db: sqlite3.Connection, whole: bool) -> int:
+    def _copy(
+        self, id: str, db: sqlite3.Connection, whole: bool, back: int = 0, after: int | None = None
+    ) -> int:
         ((header, root, sources, head, head_hash, records),) = self._query(
             "SELECT header, root, sources, body, bdi_heads.hash, records"
             f" FROM {_JOINED} JOIN bdi_programs ON bdi_programs.hash = program WHERE id = ?",
@@ -154,7 +162,7 @@ class StoreReader:
         snapshots = self._query(
             "SELECT records, step, at, link, hash, texts, body FROM bdi_snapshots"
             f" WHERE run = ? AND step <= ? ORDER BY step DESC {'' if whole else 'LIMIT 1'}",
-            *(id, last),
+            *(id, last - back if after is None else -1),
         )
         keys: set[bytes] = set()
         for row in snapshots:
@@ -162,6 +170,13 @@ class StoreReader:
             keys |= packing.referenced(row[5])
         # A snapshot is checked against the hash of its own step, so that row comes too.
         start = (0, 0) if whole or not snapshots else (snapshots[0][0], snapshots[0][1] - 1)
+        if after:
+            ((count,),) = self._query(
+                "SELECT records FROM bdi_steps WHERE run = ? AND step <= ?"
+                " ORDER BY records DESC, step DESC LIMIT 1",
+                *(id, after),
+            )
+            start = count, after - 1
         for row in self._steps(id, *start):
             if row[1] > last:
                 break
