@@ -290,7 +290,12 @@ def test_axe_finds_no_fault_on_any_screen(tenant, scheme, width):
     tenant.admin.give(shop, 'say "hello"\nanswer Support calls look_up("W"), cancel("W")')
     page = tenant.open("admin", width=width)
     page.emulate_media(color_scheme=scheme)
-    screens = {"/runs": ".waits", desk: ".approval", f"{shop}/chat": ".tool.needs", "/inbox": ".proof"}
+    screens = {
+        "/runs": ".waits",
+        desk: ".approval",
+        f"{shop}/chat": ".tool.needs",
+        "/inbox": ".proof",
+    }
     for path, part in screens.items():
         page.goto(f"{tenant.server.address}/#{path}")
         page.wait_for_selector(part)

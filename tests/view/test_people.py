@@ -11,7 +11,9 @@ from tests.view.programs import SHOP
 
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    return played(tmp_path_factory.mktemp("desk"), "refund_desk/desk.bdi", "refund_desk/desk.events")
+    return played(
+        tmp_path_factory.mktemp("desk"), "refund_desk/desk.bdi", "refund_desk/desk.events"
+    )
 
 
 @pytest.fixture(scope="module")

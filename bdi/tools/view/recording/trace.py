@@ -81,7 +81,11 @@ class Trace:
             plan, proof = cause.plan and cause.plan.id, proof or cause.grounds
             notes.append(cause.because)
         note = " · ".join(each for each in dict.fromkeys(notes) if each and f"({each})" not in text)
-        parts = {"prompt": fields["prompt"], "schema": bool(fields["schema"])} if kind == "ask" else fields
+        parts = (
+            {"prompt": fields["prompt"], "schema": bool(fields["schema"])}
+            if kind == "ask"
+            else fields
+        )
         self._frames.append(frame)
         self._rows.append(
             (
