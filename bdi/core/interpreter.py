@@ -304,6 +304,8 @@ class Interpreter:
         self.outputs.make_all_safe(
             "the run ended" if self._progress.ending else "the run was reset"
         )
+        if any(output.is_read for output in self.outputs.values()):
+            self.settle()  # no cycle follows
 
     def forget(self) -> None:
         self.wake()

@@ -62,6 +62,13 @@ def test_sent_outlasts_a_reset():
     assert agent.holds("so")
 
 
+def test_conclusions_follow_the_safe_values_of_the_end():
+    agent = start(doing("5 -> steam ; STOP", "law sent steam(0) => off"))
+    agent.step(at=0, sense=["go"])
+    agent.close()
+    assert agent.holds("off")
+
+
 def test_the_cycle_that_would_break_an_interlock_releases_nothing():
     body = '50 -> steam ; wait 1s ; "x" -> note ; true -> valve("drain") ; STOP'
     last = play(doing(body, INTERLOCK), "+go", "")[-1]

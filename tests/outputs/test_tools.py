@@ -7,7 +7,10 @@ import bdi
 from bdi.commands.lsp.completion import completions
 from bdi.commands.lsp.hover import hover
 from bdi.commands.lsp.meaning import definitions
+from bdi.storage.journal.reader import Journal
 from bdi.tools.graph.graph import Graph
+from bdi.tools.view.recording import record
+from bdi.tools.why.explainer import Explainer
 from bdi.tools.why.history import why_in_journal
 from experts.proofs.nodes import breadth_first
 from lang.formatting import format_text
@@ -93,6 +96,27 @@ def test_a_journal_replays_and_explains_a_write_and_an_interlock(tmp_path):
     assert bdi.replay(path).ok
     assert "start Heat for Hot" in why_in_journal(path, "busy", at=1)
     assert "leak  -- from sensor at 2s" in why_in_journal(path, "never")
+
+
+def test_the_viewer_shows_sent_and_never_a_withheld_write(tmp_path):
+    with unit(tmp_path / "run.db") as agent:
+        agent.step(0, ["hold", ("low", "a")])
+        agent.step(1, retract=["hold"])
+        agent.step(2, ["leak"])
+    with Journal(tmp_path / "run.db") as journal:
+        (shown,) = record(journal, Explainer)["agents"]
+    tracks = {each["name"]: each["spans"] for each in (*shown["outputs"], *shown["relations"])}
+    assert tracks["sent steam"]["0"] == ["0", "50", "0"]
+    assert tracks["valve"]["1"][:2] == ["true", "false"]
+    assert "true" not in tracks["horn"]["0"] + tracks["sent horn"]["0"]
+
+
+def test_an_upgrade_moves_only_what_its_drive_rules_change():
+    agent = unit()
+    agent.step(0, ["hold", ("low", "a"), ("low", "b")])
+    narrower = UNIT.replace("while low(t)", 'while low(t) and t != "b"')
+    step = agent.upgrade(bdi.loads(narrower, agent="Unit"))
+    assert step.outputs == [(("valve", "b"), False)]
 
 
 def test_the_graph_leads_through_an_output():

@@ -41,7 +41,12 @@ def obey(plant, line):
         case ["mend", tag] if tag in SENSORS:
             plant.broken.discard(tag)
         case [_, *_]:
-            print(f"not understood: {line.strip()}\n{__doc__.split(':', 1)[1]}", file=sys.stderr)
+            print(
+                f"not understood: {line.strip()}",
+                *__doc__.splitlines()[4:],
+                sep="\n",
+                file=sys.stderr,
+            )
 
 
 def listen(plant, loop):
