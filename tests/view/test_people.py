@@ -1,4 +1,4 @@
-"""What a person needs of the page: approvals, drafts, a conversation, a keyboard, a small screen."""
+"""What people need of the page: approvals, drafts, a conversation, a keyboard, a small screen."""
 
 import json
 

@@ -31,7 +31,7 @@ class Traffic:
 
     def follow(self, member: MemberView, frame: int) -> None:
         self._member = member
-        for name, port in member.agent.ports.items():
+        for port in member.agent.ports.values():
             if port.kind == "output":
                 self._ports[_shape(port)] = replace(port, span=place_shown(self._run, port.span))
                 fields = ["source", *map(str, range(len(port.keys) + 1))]
