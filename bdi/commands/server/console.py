@@ -123,7 +123,8 @@ async def _read_recent(
 ) -> T:
     backend, limiter = visit.site.backend, _FOLLOWING if follower else _REPLAYING
     if isinstance(backend, WatchableBackend):
-        opened = partial(backend.recent_journal, visit.run.id, STEPS, follower and follower.step)
+        after = follower.step if follower else None
+        opened = partial(backend.recent_journal, visit.run.id, STEPS, after)
         try:
             return await _in_thread(opened, read, limiter)
         except JournalError as error:

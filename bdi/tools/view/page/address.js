@@ -25,12 +25,16 @@ function formatPlace({ moment, pick, line, plots, ...shown }) {
 
 /** Keeps the address up to date without adding to the browser's history. */
 function addressWriter(current, signal) {
-  let timer = null;
+  let [timer, known] = [null, location.hash];
   const write = () => {
+    timer = null;
+    // An address that the reader has just given must not be written over before it is followed.
+    if (signal.aborted || location.hash !== known) return;
     const hash = `#${current()}`;
-    const isNew = !signal.aborted && hash !== (location.hash || "#");
-    if (isNew) history.replaceState(null, "", hash);
-    timer = isNew ? setTimeout(write, ADDRESS_EVERY) : null;
+    if (hash === (known || "#")) return;
+    history.replaceState(null, "", hash);
+    [known, timer] = [location.hash, setTimeout(write, ADDRESS_EVERY)];
   };
+  addEventListener("hashchange", () => (known = location.hash), { signal });
   return () => (timer ??= setTimeout(write));
 }

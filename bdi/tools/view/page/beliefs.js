@@ -36,6 +36,7 @@ class BeliefList {
       pushAll(rows, agent.stale.at(frame).filter(named).map((span) => this.lost(agent, span)));
       for (const relation of [...agent.outputs, ...agent.relations.filter(isOwn)]) {
         let found = relation.spans.indexesAt(frame);
+        if (relation.safe && !found.length && named({ text: `output ${relation.name}` })) rows.push(this.unwritten(relation));
         if (words.length) found = found.filter((i) => fits(this.searchable(relation, i)));
         const shown = this.ordered(relation, found).slice(0, Math.min(room, words.length ? room : FACTS_OF_A_RELATION));
         room -= shown.length;
@@ -75,6 +76,11 @@ class BeliefList {
       h("span.what", h("code", clipped(text))), h("span.dim", `came and went, from cycle ${this.run.frames.cycle[first]}`));
   }
 
+  unwritten({ agent, name, safe }) {
+    return row(`fact.${this.page.marks("output", agent.name, name)}`, `output ${agent.name} ${name}`, () => this.page.select({ kind: "output", agent: agent.name, text: name }),
+      h("span.what", chip("running", "output"), h("code", clipped(`${name} = ${safe}`))), h("span.dim", "safe, never written"));
+  }
+
   lost(agent, { text, because, first }) {
     return row("fact.lost", `lost ${qualified(agent.name, clipped(text))}`, () => this.page.select({ kind: "fact", agent: agent.name, text }),
       h("span.what", h("code", clipped(text))), chip("needs", clipped(because, 60)), first > 0 && h("span.dim", clock(this.run.frames.at[first])));
@@ -100,7 +106,7 @@ class BeliefList {
     const isGuessed = source.startsWith("model") || span.proof?.nodes[0].model;
     const pick = { kind: relation.isOutput ? "output" : "fact", agent: relation.agent.name, text: factKey(relation, i) };
     const isFresh = span.first === frame && !isDerived && !this.page.follows;
-    const details = isDerived ? [] : [trust < 1 && `trust ${trust}`, clock(at)];
+    const details = isDerived ? [] : [trust < 1 && `trust ${trust}`, this.page.clock(at)];
     return row(`fact.${isFresh ? "fresh" : ""}.${this.page.marks(pick.kind, pick.agent, pick.text)}`, `${pick.kind} ${pick.agent} ${clipped(pick.text)}`, () => this.page.select(pick),
       h("span.what", relation.isOutput && chip("running", "output"), h("code", clipped(factText(relation, i)))),
       h(isGuessed ? "span.chip.model" : "span.dim.origin", isDerived ? "derived" : clipped(source || "earlier", 40)),

@@ -176,7 +176,7 @@ class Charts {
       scales: { x: { time: false, range: () => this.range }, y: words ? { range: [-0.2, words.length - 0.8] } : {} },
       axes: [
         { ...look, size: axis ? height - 1 : 0, gap: 5, space: this.range[1] >= DAY ? 110 : 80, incrs: this.byTime ? TIME_STEPS : CYCLE_STEPS,
-          values: (_, ticks) => ticks.map((tick) => (!axis ? "" : this.byTime ? clock(tick) : tick.toLocaleString("en"))) },
+          values: (_, ticks) => ticks.map((tick) => (!axis ? "" : this.byTime ? clock(tick, true) : tick.toLocaleString("en"))) },
         { ...look, show: !!subject, size: VALUE_AXIS, gap: 6, space: 22, splits: words && (() => words.map((_, i) => i)),
           values: (_, ticks) => ticks.map((tick) => (words ? printable(clipped(words[tick].replace(/^"|"$/g, ""), 8)) : number(tick))) },
       ],

@@ -2,7 +2,7 @@
 
 const GOALS_SHOWN = 40;
 const CALLS_SHOWN = 20;
-const STATUSES = ["running", "suspended", "stuck", "impossible", "held", "waiting", "achieved", "released"];
+const STATUSES = ["stuck", "impossible", "suspended", "held", "running", "waiting", "achieved", "released"];
 
 class GoalList {
   constructor(page) {

@@ -43,7 +43,7 @@ class RunScreen {
     const [{ at, cycle, step }, { frame }] = [this.run.frames, this];
     Object.assign(byId("scrubber"), { max: this.run.last }).value = frame;
     byId("scrubber").setAttribute("aria-valuetext", this.when(frame));
-    change(byId("position"), h("b", clock(at[frame])), h("span.dim", `cycle ${cycle[frame].toLocaleString("en")} · step ${step[frame].toLocaleString("en")}`));
+    change(byId("position"), h("b", this.clock(at[frame])), h("span.dim", `cycle ${cycle[frame].toLocaleString("en")} · step ${step[frame].toLocaleString("en")}`));
     for (const part of [...this.always, this.panels[this.tab]]) part.update(frame);
     this.describe();
     this.noteAddress();
@@ -56,8 +56,13 @@ class RunScreen {
     const length = steps === of ? counted(of, "step") : `${steps.toLocaleString("en")} of ${counted(of, "step")}`;
     change(byId("name"), name);
     change(byId("status"), statusChip(status, ending?.[0], ending?.[1]));
-    change(byId("summary"), [length, `${clock(frames.at[0])} to ${clock(frames.at[last])}`, `run ${id}`, dated(created)].join(" · "));
+    change(byId("summary"), [length, `${this.clock(frames.at[0])} to ${this.clock(frames.at[last])}`, `run ${id}`, dated(created)].join(" · "));
     this.source.described?.();
+  }
+
+  /** In whole seconds while it follows a run, or the digits would never rest. */
+  clock(seconds) {
+    return clock(this.follows ? Math.floor(seconds) : seconds);
   }
 
   when(frame) {

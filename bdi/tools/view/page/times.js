@@ -3,9 +3,10 @@
 const SECONDS = { ms: 0.001, s: 1, min: 60, h: 3600, d: 86400 };
 const DAY = SECONDS.d;
 
-function clock(seconds) {
+/** To the millisecond, but in the first minute to the microsecond if `exactly`. */
+function clock(seconds, exactly = false) {
   const micros = Math.round(seconds * 1e6);
-  if (micros < 60e6) return `${micros / 1e6} s`;
+  if (micros < 60e6) return `${exactly ? micros / 1e6 : Math.floor(micros / 1e3) / 1e3} s`;
   const whole = Math.floor(micros / 1e6);
   const two = (n) => String(Math.floor(n)).padStart(2, "0");
   const fraction = String(1e6 + (micros % 1e6)).slice(1, 4).replace(/0+$/, "");

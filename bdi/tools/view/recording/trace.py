@@ -78,7 +78,7 @@ class Trace:
         notes += [f"by {fields['who']}"] if fields.get("who") else []
         if id(record) in self._causes:
             _, cause = self._causes.pop(id(record))
-            plan, proof = cause.plan and cause.plan.id, proof or cause.grounds
+            plan, proof = cause.plan.id if cause.plan else None, proof or cause.grounds
             notes.append(cause.because)
         note = " · ".join(each for each in dict.fromkeys(notes) if each and f"({each})" not in text)
         parts = (

@@ -38,7 +38,8 @@ class Traffic:
                 self._outputs.setdefault(_shape(port), Track(fields))
 
     def close(self, frame: int) -> None:
-        for track in (self._calls, *self._outputs.values()):
+        self._calls.close(frame)
+        for track in self._outputs.values():
             track.close(frame)
 
     def note(self, record: Record) -> None:
@@ -82,6 +83,7 @@ class Traffic:
                 "id": shape,
                 "name": port.name,
                 "place": port.span,
+                "safe": None if port.safe is None or port.keys else show(port.safe),
                 "columns": [*map(column_data, (*port.keys, Column("", port.type, latest=True)))],
                 "spans": self._outputs[shape].take(),
             }
