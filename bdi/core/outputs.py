@@ -107,7 +107,7 @@ class Output:
     def credit_holders(self, keys: Row, value: Value) -> None:
         """Makes it the value that the running holders would restore."""
         resource = self.port.name, keys
-        for holder in self._holders[resource]:
+        for holder in self._holders.get(resource, ()):
             if holder.running:
                 holder.restores = holder.restores or {}
                 holder.restores[resource] = value

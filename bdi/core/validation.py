@@ -24,6 +24,7 @@ SOURCE_KINDS = ("sensor", "human", "agent", "plan", "model")
 MAX_MESSAGE = 100_000  # characters that a user says at once
 
 T = TypeVar("T")
+_Dated = TypeVar("_Dated", inputs.Calendar, inputs.Upgrade)
 
 
 class Names(Generic[T]):
@@ -192,7 +193,7 @@ class InputValidator:
             case inputs.Upgrade():
                 restart, drop = (tuple(map(_text, names)) for names in (given.restart, given.drop))
                 file = given.file and _text(given.file)
-                given = replace(given, file=file, restart=restart, drop=drop)
+                given = replace(_dated(given), file=file, restart=restart, drop=drop)
                 return _with_texts(given, "entry", "who", "when")
             case inputs.Unpause():
                 return _with_texts(given, "who", "when")
@@ -247,10 +248,7 @@ class InputValidator:
     def _calendar(self, given: inputs.Calendar) -> inputs.Calendar:
         if not self.unit.zones:
             raise InputError('a date needs a program with a time zone: `calendar "Europe/Berlin"`')
-        for zone, offsets in given.offsets.items():
-            if not offsets or sorted(offsets) != list(offsets):
-                raise InputError(f"the offsets of {show(_text(zone))} must be in order of time")
-        return replace(given, date=given.date and parse_date(given.date).isoformat())
+        return _dated(given)
 
     def _call(self, to: Target, action: Action | None) -> tuple[Target, Action | None]:
         if isinstance(to, int):
@@ -297,6 +295,13 @@ def _message(text: object) -> str:
     if not (cleaned := _text(text)).strip():
         raise InputError("a message must not be empty")
     return cleaned
+
+
+def _dated(given: _Dated) -> _Dated:
+    for zone, offsets in given.offsets.items():
+        if not offsets or sorted(offsets) != list(offsets):
+            raise InputError(f"the offsets of {show(_text(zone))} must be in order of time")
+    return replace(given, date=given.date and parse_date(given.date).isoformat())
 
 
 def _with_texts(given: Input, *fields: str) -> Input:

@@ -22,7 +22,7 @@ from bdi.core import (
     observe,
     rehearse,
 )
-from bdi.hosts.dates import StartDate, first_calendar
+from bdi.hosts.dates import StartDate, first_calendar, with_calendar
 from bdi.hosts.driver import BUSY, Driver
 from bdi.hosts.host import Host, RunOptions
 from bdi.hosts.interrupts import Terminated
@@ -456,8 +456,10 @@ def upgrade_to(
     program: Program | PathArg, restart: Iterable[str], drop: Iterable[str], who: str
 ) -> Upgrade:
     if isinstance(program, Program):
-        return steering.upgrading(program.checked, program.path, restart, drop, who)
-    return steering.upgrading(loader.load(program), os.path.abspath(program), restart, drop, who)
+        checked, file = program.checked, program.path
+    else:
+        checked, file = loader.load(program), os.path.abspath(program)
+    return with_calendar(steering.upgrading(checked, file, restart, drop, who), checked)
 
 
 def _earlier_credit(run: Run, host: Host) -> Input | None:

@@ -7,10 +7,13 @@ from bisect import bisect_left
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from bdi.core import FIRST_YEAR, LAST_YEAR, Run, format_date, validator_of
 from bdi.hosts.clock import RunClock
-from bdi.protocol.inputs import Calendar, Input, InputError, Offsets
+from bdi.protocol.inputs import Calendar, Input, InputError, Offsets, Upgrade
 from lang.ir.agents import Unit
+from lang.loader import Checked
 from lang.values import SECOND
 
 StartDate = str | date | None
@@ -46,13 +49,24 @@ def offsets_of(name: str) -> Offsets | None:
     return tuple(found)
 
 
+def _offsets(zones: list[str]) -> dict[str, Offsets]:
+    offsets = {zone: found for zone in zones if (found := offsets_of(zone))}
+    if unknown := [zone for zone in zones if zone not in offsets]:
+        raise InputError(f"this machine does not know the zone {unknown[0]}: `pip install tzdata`")
+    return offsets
+
+
+def with_calendar(given: Upgrade, program: Checked) -> Upgrade:
+    if not (zones := [zone for name in program.runnable for zone in program.unit(name).zones]):
+        return given
+    return replace(given, date=format_date(time.time_ns() // 1000), offsets=_offsets(zones))
+
+
 def first_calendar(unit: Unit, start: StartDate) -> Input | None:
     """The input that dates a new run, if its program has a calendar."""
     if start is None and not unit.zones:
         return None
-    offsets = {zone: found for zone in unit.zones if (found := offsets_of(zone))}
-    if unknown := [zone for zone in unit.zones if zone not in offsets]:
-        raise InputError(f"this machine does not know the zone {unknown[0]}: `pip install tzdata`")
+    offsets = _offsets(unit.zones)
     if start is None:
         return Calendar(0, format_date(time.time_ns() // 1000), "clock", offsets)
     if start == "":

@@ -213,6 +213,7 @@ class Upgrade(Timed, tag=14, frozen=True):
     """Go on under another program: `sources` has each of its files, and `entry` names the first.
 
     `restart` names plans to abort, and `drop` what may be lost. `file` is where it was loaded from.
+    If it has a calendar, `offsets` are as in `Calendar`, and `date` is for a run that has none yet.
     """
 
     entry: str
@@ -222,6 +223,8 @@ class Upgrade(Timed, tag=14, frozen=True):
     drop: tuple[str, ...] = ()
     who: str = ""
     when: str = ""
+    date: str = ""
+    offsets: dict[str, Offsets] = {}
 
 
 class BindOutputs(Timed, tag=20, frozen=True):

@@ -10,6 +10,7 @@ import typer
 from bdi.commands.cli.options import AsJson, ClusterOptions, RunName, Who, grouped
 from bdi.commands.cli.steering import Recipient, deliver, show_records
 from bdi.commands.cli.terminal import warn
+from bdi.hosts.dates import with_calendar
 from bdi.storage.journal import steering
 from lang import loader
 
@@ -39,7 +40,7 @@ def upgrade(
     for warning in checked.warnings:
         warn(warning.render())
     given = steering.upgrading(checked, str(file.absolute()), restart or (), drop or (), who)
-    run = Recipient(journal, cluster)
+    given, run = with_calendar(given, checked), Recipient(journal, cluster)
     if dry_run:
         show_records(run.rehearse(given).records, json)
         warn("the upgrade can be made; this was a dry run, and nothing has changed")

@@ -16,10 +16,12 @@ from temporalio import workflow
 from bdi.connectors.temporal.effects import Effects
 from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.core import admit
-from bdi.protocol.inputs import Cancel, Input, InputError, Tick
+from bdi.protocol.inputs import Cancel, Decide, Downtime, Input, InputError, Tick
 from lang.values import SECOND
 
 Test = Callable[[], bool]
+
+LATE = 2 * SECOND  # a timer or mail that has waited longer than this for a worker shows a downtime
 
 
 def unix_time() -> int:
@@ -42,6 +44,12 @@ class HostClock:
 
     def present(self, sent: int | None = None) -> int:
         return self._run.now
+
+    def check(self, given: Input, sent: int | None) -> None:
+        """Raises InputError if this clock rules the input out."""
+
+    def come_up(self) -> None:
+        """End a downtime that this clock began. Here only `down` begins one, and `up` ends it."""
 
     def take_outcome(self) -> None:
         if (input := self._effects.take()) is not None:
@@ -70,6 +78,8 @@ class HostClock:
                 await self._wait(lambda: not effects.outbox.paused)
             elif effects.waiting:
                 return False  # they are held for the next execution
+            elif run.ending is not None and run.clock.down and not run.ended:
+                self._run_state.step(Downtime(run.now, over=True))
             elif run.ending is not None and not run.ended:
                 self._run_state.step(Tick(run.next_wake or run.now))
             else:
@@ -83,8 +93,12 @@ class HostClock:
 class RealClock(HostClock):
     """Time is Temporal's. One timer of Temporal's stands for all of the core's.
 
-    After a downtime the run catches up one timer at a time. A call made on the way still gets
-    the whole of its `timeout`: the clock waits just short of its deadline.
+    A run that no worker has looked at in time goes down as of its last step. It takes the results
+    and the mail that wait, and comes up at the present, all in one workflow task.
+
+    After a shorter delay, or in a history of format 1, it catches up one timer at a time. A call
+    made on the way still gets the whole of its `timeout`: the clock waits just short of its
+    deadline.
     """
 
     _alarm: tuple[int, asyncio.Task[None]] | None = None
@@ -92,6 +106,10 @@ class RealClock(HostClock):
     def present(self, sent: int | None = None) -> int:
         """Also fires the timers before that time. `sent` is when mail was sent."""
         run = self._run
+        if self._is_down(sent):
+            if sent is not None and unix_time() - sent > LATE:
+                return self._time_at(sent)
+            self.come_up()
         while True:
             unix = unix_time() if sent is None else min(sent, unix_time())
             short = [deadline - 1 for deadline, until in self._holds() if unix_time() < until]
@@ -102,6 +120,37 @@ class RealClock(HostClock):
                 return run.now
             self._run_state.step(Tick(wake))
             self._effects.launch()
+
+    def _time_at(self, unix: int) -> int:
+        return max(self._run.now, unix - self._run_state.origin)
+
+    def _is_down(self, sent: int | None = None) -> bool:
+        """Begins the downtime, if what is due shows that there was one."""
+        run = self._run
+        if run.started and not (run.ended or run.clock.down or self._effects.outbox.legacy):
+            dues: list[float] = [] if sent is None else [sent]
+            if (wake := run.next_wake) is not None:
+                dues.append(max(due for due in self._dues(wake) if due != math.inf))
+            if any(unix_time() - due > LATE for due in dues):
+                self._run_state.step(Downtime(run.now))
+        return run.clock.down and not run.ended
+
+    def check(self, given: Input, sent: int | None) -> None:
+        if isinstance(given, Downtime):
+            raise InputError("on Temporal's clock, a downtime is when no worker is there")
+        if isinstance(given, Decide) and self._run.clock.down and sent is not None:
+            call = self._run.calls.get(given.to) if isinstance(given.to, int) else None
+            if call and call.deadline is not None and self._run_state.origin + call.deadline < sent:
+                raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
+
+    def come_up(self) -> None:
+        if self._run.clock.down and not self._run.ended:
+            self._run_state.step(Downtime(self._time_at(unix_time()), True, self._effects.queued()))
+
+    def _dues(self, wake: int) -> list[float]:
+        """The Unix times that must all have come before that timer rings."""
+        waits = (until for deadline, until in self._holds() if deadline <= wake)
+        return [self._run_state.origin + wake, *waits]
 
     def _holds(self) -> list[tuple[int, float]]:
         """Each sent call's deadline, and the Unix time until which its result is waited for."""
@@ -115,18 +164,22 @@ class RealClock(HostClock):
 
     def take_outcome(self) -> None:
         # Its time is read first, while its own deadline still holds the clock back.
-        at = self.present()
+        at = self._time_at(unix_time()) if self._is_down() else self.present()
         if (input := self._effects.take()) is not None:
             self._step(input, at)
 
     async def settle(self) -> bool:
         if not self._run.started and not self._run.ended:
             self._run_state.step(Tick(self._run.now))
-        self._effects.launch()
+        self._launch()
         while self._effects.landed:
             self.take_outcome()
-            self._effects.launch()
+            self._launch()
         return not self._worn()
+
+    def _launch(self) -> None:
+        if not self._run.clock.down:  # coming up may yet cancel a call
+            self._effects.launch()
 
     def keep_time(self) -> None:
         run, self.rung = self._run, False
@@ -138,8 +191,7 @@ class RealClock(HostClock):
         self._effects.launch()
         if (wake := run.next_wake) is None:
             return
-        waits = [until for deadline, until in self._holds() if deadline <= wake]
-        due = max([self._run_state.origin + wake, *waits])
+        due = max(self._dues(wake))
         # An alarm that is early only costs a look, and resetting it would cost two events.
         if due != math.inf and (self._alarm is None or due < self._alarm[0]):
             if self._alarm is not None:

@@ -117,6 +117,10 @@ class Effects:
     def _wanted(self, job: Job) -> bool:
         return not job.id or job.id in self._run.calls or job.id in self._run.asks
 
+    def queued(self) -> tuple[int, ...]:
+        """The calls that have yet to be sent."""
+        return tuple(job.id for job in self._calls)
+
     @property
     def waiting(self) -> bool:
         return bool(self._calls or self._asks or self._outputs)

@@ -3,6 +3,7 @@
 An activity cannot outlive its execution, so a history turns over by how worn it is:
 
     1      continue as new as soon as no activity is awaited
+    2      if a `down` line has kept it from that, refuse all inputs but `up`
     2.5    send no new ones; if some then wait longer than `failover`, continue anyway
     3.5    continue anyway; what is still flying counts as if its worker were lost
 
@@ -41,7 +42,7 @@ from bdi.protocol.inputs import Cancel, Downtime, Input, InputError, Tick
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.storage.journal.steering import addressed
 
-HOLD, LAST = 2.5, 3.5
+DOWN, HOLD, LAST = 2.0, 2.5, 3.5
 
 
 # The core reads no clock and does no I/O, and a sandbox would compile the program for each run.
@@ -165,6 +166,8 @@ class RunWorkflow:
         except ExpectFailed as error:
             failed = clipped(str(error))
         if sender is not None:
+            if not self._inbox:
+                self._clock.come_up()
             settled = await self._clock.settle() or isinstance(self._clock, RealClock)
             self._updates += 1
             page = run_state.page(first, workflow.info().continued_run_id)
@@ -179,10 +182,10 @@ class RunWorkflow:
     async def _take(self, batch: InputBatch, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
         run_state, clock, entry = self.run_state, self._clock, batch.entries[index]
-        if isinstance(entry, Downtime):
-            raise InputError("a run on Temporal has no downtime")
         if entry.at == PRESENT or isinstance(clock, RealClock):
             entry = replace(entry, at=clock.present(batch.sent))
+        if self._stays_down() and self._wear() >= DOWN and not isinstance(entry, Downtime | Cancel):
+            raise InputError("this downtime has taken all the inputs that it can: end it with `up`")
         if self._worn() and not insist:
             return False
         if batch.file:
@@ -190,6 +193,7 @@ class RunWorkflow:
         else:
             inputs = self._inputs(entry)
         for input in inputs:
+            clock.check(input, batch.sent)
             early = isinstance(input, Tick) and input != entry
             if batch.id and not early:
                 run_state.remember(batch.id)
@@ -241,9 +245,13 @@ class RunWorkflow:
         last_try = wear >= LAST and self._bar != math.inf and not self._outbox.legacy
         return last_try or max(wear, self.run_state.work / self._work) >= self._bar
 
+    def _stays_down(self) -> bool:
+        """Until an `up` line. No snapshot can be taken meanwhile."""
+        return self.run_state.run.clock.down and not isinstance(self._clock, RealClock)
+
     def _worn(self) -> bool:
         """Whether to continue as new now."""
-        if not self._due():
+        if not self._due() or self._stays_down():
             return False
         out_of_patience = self._patience is not None and self._patience.done()
         quiet = not (self.effects.awaited or self._uploads)
@@ -264,6 +272,7 @@ class RunWorkflow:
             await self._see_handlers_out()
         while effects.landed or effects.abandon():
             self._clock.take_outcome()
+        self._clock.come_up()
         try:
             successor, _ = outbox.pack(run_state.successor(effects.unsent()), "the run's state")
         except InputError as error:

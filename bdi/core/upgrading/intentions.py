@@ -11,11 +11,12 @@ from bdi.core.recorder import Recorder
 from bdi.core.upgrading import retiring
 from bdi.core.upgrading.findings import Findings
 from bdi.core.upgrading.meaning import Versions, alike, meaning
+from lang.coercion import coerce
 from lang.emit.fitting import fit
 from lang.ir.agents import Intend
 from lang.ir.logic import TRUE, Const
 from lang.types import FLOAT, ChannelType
-from lang.values import Fault, Row, show_term
+from lang.values import Fault, Row, show, show_term
 from plans.compiling.code import RETIRED
 from plans.running.life_cycle import PlanState
 from plans.running.snapshot import PlansState, TaskState
@@ -88,6 +89,12 @@ class IntentionCarrier:
         for param, value in zip(self._old.plans[name].params, instance.args, strict=True):
             if isinstance(param.type, ChannelType) and value not in new.ports:
                 yield f"it was given {value}, which has gone"
+        for (output, keys), value in instance.restores:
+            if (port := new.ports.get(output)) and port.restore:
+                try:
+                    coerce(value, port.type, output)
+                except Fault as fault:
+                    yield f"it would restore {show_term(output, keys)} to {show(value)}: {fault}"
         for kind, *about in waits:
             if kind == "ask" and not self._versions.same_prompt(about[0][0]):
                 yield f"it is asking {about[0][0]}, which has changed"

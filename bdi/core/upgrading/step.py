@@ -21,6 +21,7 @@ from msgspec.structs import replace
 from bdi.core.downtime import step_while_down
 from bdi.core.interpreter import Interpreter
 from bdi.core.pausing import look_again
+from bdi.core.signals.local_time import parse_date, unix_micros
 from bdi.core.state import AgentSnapshot, Restorable, RunSnapshot, restore, snapshot
 from bdi.core.stepper import Stepper
 from bdi.core.upgrading.data import DataCarrier, renumbered
@@ -28,9 +29,10 @@ from bdi.core.upgrading.findings import Findings, UpgradeRefused
 from bdi.core.upgrading.intentions import IntentionCarrier, is_restarted
 from bdi.core.upgrading.meaning import Versions, meaning
 from bdi.core.upgrading.moving import LeftWaiting, unknown_parts
-from bdi.core.upgrading.outputs import carry_outputs
+from bdi.core.upgrading.outputs import carry_outputs, credit_holders
 from bdi.core.upgrading.programs import Sources, compiled_from, unit_after
-from bdi.protocol.inputs import Tick, Upgrade
+from bdi.core.upgrading.sharing import carry_requests, check_holders
+from bdi.protocol.inputs import Downtime, Tick, Upgrade
 from bdi.protocol.operation_records import UpgradeRecord
 from bdi.protocol.record import Record
 from lang.ir.agents import CheckedAgent
@@ -43,9 +45,24 @@ def rehearse(run: Restorable, copy: Restorable, given: Upgrade) -> list[Record]:
     if waiting := LeftWaiting.of(run.internals):
         waiting.put_into(copy.internals)
     upgrade(copy, given)
-    if (ending := copy.internals.progress.ending) is not None:
+    records = list(copy.internals.shared.records)
+    if copy.internals.clock.down:  # only a cycle shows a broken rule
+        step_while_down(copy.internals, Downtime(copy.internals.clock.now, over=True))
+    if (ending := copy.internals.progress.ending) is not None and not _ends_anyway(run, copy):
         raise UpgradeRefused([f"the new program would end the run at once: {ending.because}"])
-    return copy.internals.shared.records
+    return records
+
+
+def _ends_anyway(run: Restorable, copy: Restorable) -> bool:
+    """Whether a run that is down would end on its resume under its old program too."""
+    if (waiting := LeftWaiting.of(run.internals)) is None:
+        return False
+    now = copy.internals.clock.now
+    copy.load(run.compiled)
+    restore(copy, snapshot(run))
+    waiting.put_into(copy.internals)
+    step_while_down(copy.internals, Downtime(now, over=True))
+    return copy.internals.progress.ending is not None
 
 
 def upgrade(run: Restorable, given: Upgrade) -> None:
@@ -84,14 +101,17 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
         name: _carry(versions[name], findings, member, new, carriers[name], saved[name], blank)
         for name, member in old.members.by_name.items()
     }
+    check_holders(carried, unit, findings)
     findings.check()
     state = state._replace(
         interpreters=tuple(carried.get(name) or _joining(blank[name], state) for name in agents),
         outputs=outputs,
         bound_outputs=bound,
+        calendar=_calendar(state.calendar, given, state.now),
         program=tuple(sources),
     )
-    _restore_whole(run, state)
+    _restore_whole(run, state._replace(shared_requests=carry_requests(state, before, unit)))
+    credit_holders(old, new)
     if waiting is not None:
         waiting.put_into(new)
 
@@ -100,7 +120,8 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
     about = given.who, given.when, number, given.entry, restarted, tuple(findings.notes)
     new.shared.recorder.record(UpgradeRecord, *about)
     new.shared.records += findings.records
-    same = agents.keys() == versions.keys() and all(each.same for each in versions.values())
+    same = (list(agents), unit.shared) == (list(versions), before.shared)
+    same = same and all(each.same for each in versions.values())
     if new.progress.paused and (restarted or _ports(old) != _ports(new)):
         new.progress.paused, same = new.progress.paused._replace(safe=False), False
     run.announce_program()
@@ -165,6 +186,16 @@ def _consultations(versions: Versions, findings: Findings, state: Row | None) ->
     for prompt in sorted(changed):
         findings.note(f"{prompt} has changed, so its next ask does not revise the last draft")
     return budget, tuple(case for case in cases if case[0][0] not in changed), *rest
+
+
+def _calendar(state: Row | None, given: Upgrade, now: int) -> Row | None:
+    """A run keeps its date. It learns a new zone in this step, so that `clock` never lapses."""
+    if state is not None:
+        return *state[:2], tuple(sorted((dict(state[2]) | given.offsets).items()))
+    if not given.date:
+        return None
+    origin = unix_micros(parse_date(given.date), ((0, 0),)) - now
+    return origin, "clock", tuple(sorted(given.offsets.items()))
 
 
 def _emptied(agent: CheckedAgent) -> CheckedAgent:

@@ -1,7 +1,7 @@
 """Waking the owner of a journal when another process has left mail in it.
 
 A run's lock file names a random key, and a sender sends that key as a datagram. The mail itself is
-in the journal, so a lost datagram only delays it until the sender's next try or the run's next step.
+in the journal, so a lost datagram only delays it until the sender's next try or the next step.
 
 On Linux the datagram goes to a Unix socket beside the journal, which whoever shares the folder can
 reach, from any network namespace. The runs of a process have hard links to one socket, so they cost
