@@ -91,7 +91,7 @@ def test_a_live_run_is_operated_from_the_command_line(server, queue, tmp_path):
 async def test_no_plan_takes_a_step_while_no_worker_is_there(fleet):
     async with fleet.worker(cached_runs=0):
         run = await fleet.start(bdi.loads(RAMP))
-        began = (await run.step(sense=["reading"])).at
+        began = (await run.step(sense=["reading"])).records[-1].at
     await asyncio.sleep(4)
     async with fleet.worker(cached_runs=0):
         await believed(run, "finished")
@@ -109,9 +109,9 @@ async def test_a_decision_left_in_a_downtime_counts_only_before_its_deadline(fle
         run = await fleet.start(desk("3s"))
         await run.step(sense=[("claim", "A", 200), ("claim", "B", 300)])
         pending = (await run.state()).pending
-    for call in pending:
-        assert (await run.approve(call.id)).outcome == "queued"  # which takes it 4 s to learn
-    await asyncio.sleep(2)
+    assert (await run.approve(pending[0].id)).outcome == "queued"  # which takes 4 s to learn
+    with pytest.raises(bdi.InputError, match="too late"):
+        await run.approve(pending[1].id)
     async with fleet.worker(actions, cached_runs=0):
         outcomes = dict(await believed(run, "outcome", 2))
     assert (paid, outcomes["A"], "timeout" in outcomes["B"]) == (["A"], "refunded", True)

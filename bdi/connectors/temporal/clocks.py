@@ -16,7 +16,7 @@ from temporalio import workflow
 from bdi.connectors.temporal.effects import Effects
 from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.core import admit
-from bdi.protocol.inputs import Cancel, Decide, Downtime, Input, InputError, Tick
+from bdi.protocol.inputs import Cancel, Downtime, Input, InputError, Tick
 from lang.values import SECOND
 
 Test = Callable[[], bool]
@@ -44,9 +44,6 @@ class HostClock:
 
     def present(self, sent: int | None = None) -> int:
         return self._run.now
-
-    def check(self, given: Input, sent: int | None) -> None:
-        """Raises InputError if this clock rules the input out."""
 
     def come_up(self) -> None:
         """End a downtime that this clock began. Here only `down` begins one, and `up` ends it."""
@@ -134,14 +131,6 @@ class RealClock(HostClock):
             if any(unix_time() - due > LATE for due in dues):
                 self._run_state.step(Downtime(run.now))
         return run.clock.down and not run.ended
-
-    def check(self, given: Input, sent: int | None) -> None:
-        if isinstance(given, Downtime):
-            raise InputError("on Temporal's clock, a downtime is when no worker is there")
-        if isinstance(given, Decide) and self._run.clock.down and sent is not None:
-            call = self._run.calls.get(given.to) if isinstance(given.to, int) else None
-            if call and call.deadline is not None and self._run_state.origin + call.deadline < sent:
-                raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
 
     def come_up(self) -> None:
         if self._run.clock.down and not self._run.ended:

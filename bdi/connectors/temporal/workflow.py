@@ -182,6 +182,8 @@ class RunWorkflow:
     async def _take(self, batch: InputBatch, index: int, insist: bool) -> bool:
         """False if the history must turn over first. Only timers have then fired for it."""
         run_state, clock, entry = self.run_state, self._clock, batch.entries[index]
+        if isinstance(entry, Downtime) and isinstance(clock, RealClock):
+            raise InputError("on Temporal's clock, a downtime is when no worker is there")
         if entry.at == PRESENT or isinstance(clock, RealClock):
             entry = replace(entry, at=clock.present(batch.sent))
         if self._stays_down() and self._wear() >= DOWN and not isinstance(entry, Downtime | Cancel):
@@ -193,7 +195,6 @@ class RunWorkflow:
         else:
             inputs = self._inputs(entry)
         for input in inputs:
-            clock.check(input, batch.sent)
             early = isinstance(input, Tick) and input != entry
             if batch.id and not early:
                 run_state.remember(batch.id)
