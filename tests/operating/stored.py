@@ -6,6 +6,7 @@ python -m tests.operating.stored
 import asyncio
 import gzip
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -51,20 +52,15 @@ async def write_histories(address):
         trace = []
         for method, arguments in moves():
             trace += texts((await getattr(run, method)(**arguments)).records)
+        trace += texts((await run.cancel()).records)
+        await run.follow()
     while execution != "":
         history = await fleet.client.get_workflow_handle(run.name, run_id=execution).fetch_history()
-        for event in history.events:  # which name this machine
-            attributes = getattr(event, event.WhichOneof("attributes"))
-            for name in {"identity", "task_queue"} & set(attributes.DESCRIPTOR.fields_by_name):
-                attributes.ClearField(name)
-            if event.HasField("workflow_execution_update_accepted_event_attributes"):
-                attributes.accepted_request.meta.ClearField("identity")
-            if event.HasField("workflow_execution_update_completed_event_attributes"):
-                attributes.meta.ClearField("identity")
         histories.insert(0, history.to_json_dict())
         began = history.events[0].workflow_execution_started_event_attributes
         execution = began.continued_execution_run_id
     stored = json.dumps({"histories": histories, "trace": trace})
+    stored = re.sub(r'"\d+@[^"]*"', '"worker"', stored)  # identities, which name the machine
     HISTORIES.write_bytes(gzip.compress(stored.encode(), mtime=0))
 
 
