@@ -42,7 +42,8 @@ async def test_an_upgrade_moves_no_register_that_it_should_not():
 async def test_a_program_that_does_not_fit_the_tags_is_refused():
     unit = Unit()
     async with Server(unit) as server:
-        async with running(toml({"url": server.url}, TEMPERATURE, STEAM)) as agent:
+        io = toml({"url": server.url}, TEMPERATURE, STEAM)
+        async with running(io) as agent:
             wide = bdi.loads(TANK.replace("0..100", "0..9000"))
             with pytest.raises(bdi.UpgradeRefused, match=r"(?s)io\.toml:.*cannot be written"):
                 await agent.upgrade(wide)

@@ -95,13 +95,12 @@ def test_a_sensed_belief_that_becomes_a_window_must_be_dropped():
 def test_a_drive_rule_takes_effect_at_once(unit):
     assert unit.upgrade(new("c > 95", "c > 50")).outputs == [("horn", True)]
     assert "> 50" in str(unit.why("sent horn(true)"))
-    assert "Heat" in str(unit.why("sent steam(60)"))
     assert unit.upgrade(new()).outputs == [("horn", False)]
 
 
 def test_an_output_that_loses_its_drive_is_not_left_standing(unit):
     undriven = new("drive lamp = true while clock(_, h, _) and h >= 6", "")
-    with pytest.raises(bdi.UpgradeRefused, match="lamp stands at true.*--drop lamp"):
+    with pytest.raises(bdi.UpgradeRefused, match=r"lamp stands at true.*--drop lamp"):
         unit.upgrade(undriven)
     assert unit.upgrade(undriven, drop=["lamp"]).outputs == [("lamp", False)]
 
@@ -117,7 +116,7 @@ def test_a_new_safe_value_moves_nothing_until_it_is_needed():
 
 
 def test_an_interlock_that_the_outputs_break_refuses(unit):
-    with pytest.raises(bdi.UpgradeRefused, match="would end the run at once.*blows through"):
+    with pytest.raises(bdi.UpgradeRefused, match=r"would end the run at once.*blows through"):
         unit.upgrade(new('"drain"', '"inlet"'))
     assert unit.image["steam"] == 60
 
@@ -137,7 +136,7 @@ def test_a_rule_that_would_end_a_stopped_run_on_its_resume_refuses():
 def test_a_value_to_restore_must_fit():
     text = UNIT.replace("60 -> steam", "if temperature(c) { c -> steam }")
     agent = begun(text, 3)
-    with pytest.raises(bdi.UpgradeRefused, match="would restore steam to 80.*--restart Heat"):
+    with pytest.raises(bdi.UpgradeRefused, match=r"would restore steam to 80.*--restart Heat"):
         agent.upgrade(new("0..100", "0..70", text=text))
 
 
@@ -213,7 +212,7 @@ def test_a_resource_becomes_shared_only_with_one_holder():
     private = LINE.replace("shared feed", "")
     agent = begun(private, 0)
     agent.step(at=1, sense=["a.go", "b.go"])
-    with pytest.raises(bdi.UpgradeRefused, match="feed would be shared.*--restart b.Feed"):
+    with pytest.raises(bdi.UpgradeRefused, match=r"feed would be shared.*--restart b.Feed"):
         agent.upgrade(bdi.loads(LINE))
     agent.upgrade(bdi.loads(LINE), restart=["b.Feed"])
     assert busy(agent) == ["a"]

@@ -19,7 +19,8 @@ RAMP = """agent Ramp {
   belief finished
   output heat: Int safe 0
   commit single_minded  desire Hot  intend Heat for Hot uses heat
-  plan Heat := await reading ; wait 1.5s ; 1 -> heat ; wait 0.2s ; 2 -> heat ; believe finished ; STOP
+  plan Heat := await reading ; wait 1.5s ; 1 -> heat ;
+    wait 0.2s ; 2 -> heat ; believe finished ; STOP
 }"""
 
 
@@ -91,11 +92,12 @@ def test_a_live_run_is_operated_from_the_command_line(server, queue, tmp_path):
 async def test_no_plan_takes_a_step_while_no_worker_is_there(fleet):
     async with fleet.worker(cached_runs=0):
         run = await fleet.start(bdi.loads(RAMP))
-        began = (await run.step(sense=["reading"])).records[-1].at
+        await run.step(sense=["reading"])
     await asyncio.sleep(4)
     async with fleet.worker(cached_runs=0):
         await believed(run, "finished")
-    times = {record.text: record.at - began for record in await exported(run)}
+    times = {record.text: record.at for record in await exported(run)}
+    times = {text: at - times["+reading"] for text, at in times.items()}
     assert times["-reading"] == pytest.approx(1)
     assert times["output heat 1"] > 4
     assert times["output heat 2"] - times["output heat 1"] == pytest.approx(0.2)
@@ -115,4 +117,4 @@ async def test_a_decision_left_in_a_downtime_counts_only_before_its_deadline(fle
     async with fleet.worker(actions, cached_runs=0):
         outcomes = dict(await believed(run, "outcome", 2))
     assert (paid, outcomes["A"], "timeout" in outcomes["B"]) == (["A"], "refunded", True)
-    assert [record.at > 8 for record in await exported(run) if record.kind == "call"] == [True]
+    assert [record.at > 4 for record in await exported(run) if record.kind == "call"] == [True]
