@@ -117,4 +117,4 @@ async def test_a_decision_left_in_a_downtime_counts_only_before_its_deadline(fle
     async with fleet.worker(actions, cached_runs=0):
         outcomes = dict(await believed(run, "outcome", 2))
     assert (paid, outcomes["A"], "timeout" in outcomes["B"]) == (["A"], "refunded", True)
-    assert [record.at > 4 for record in await exported(run) if record.kind == "call"] == [True]
+    assert [record.at > 4 for record in await exported(run) if record.kind == "result"] == [True]

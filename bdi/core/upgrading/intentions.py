@@ -156,7 +156,8 @@ class IntentionCarrier:
         """`orders` has the place in the serving order of each goal that no rule desires."""
         state, new = self._goals, self._new
         served = {instance.goal for instance in state.instances}
-        table, places = [], {}
+        table: list[GoalSnapshot] = []
+        places: dict[int, int] = {}
         for place, goal in enumerate(state.goals):
             if self._goal_fits(goal):
                 places[place] = len(table)
