@@ -7,14 +7,14 @@ from bdi.support.lazy import exports
 if TYPE_CHECKING:
     from bdi.tools.prove.prover import Prover
     from bdi.tools.prove.report import Report
-    from bdi.tools.prove.watchdog import Settings
+    from bdi.tools.prove.settings import Settings
 else:
     __getattr__ = exports(
         __name__,
         {
             "bdi.tools.prove.prover": "Prover",
             "bdi.tools.prove.report": "Report",
-            "bdi.tools.prove.watchdog": "Settings",
+            "bdi.tools.prove.settings": "Settings",
         },
     )
 

@@ -7,22 +7,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 
-from lang.emit.planning import PARTIAL
 from lang.graphs import components
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, GoalSchema
 from lang.ir.logic import TRUE, Aggregate, Apply, Const, Expr, Var
+from lang.ir.outputs import sent_relation
 from lang.ir.walk import descendants, subprocesses
-from lang.types import BOOL
-from lang.values import micros
+from lang.types import BOOL, NUMBERS
+from lang.values import MAX_SECONDS, SECOND, micros
 from plans.proving.cross_reference import (
     CrossReference,
     in_rings,
     logic_of,
+    logic_of_drive,
     logic_of_goal,
     reachable,
     recursive_relations,
 )
+
+_NEVER_FAIL = {"=", "!=", "<", "<=", ">", ">=", "and", "or", "not", "min", "max", "float", "length"}
+_SHORT = (BOOL, *NUMBERS)
+_WAITING = (p.Receive, p.Await, p.Wait, p.Stop, p.Do, p.Ask, p.Achieve, p.Parallel)
 
 Judge = Callable[[p.Process, Set[str]], bool]  # of a process, given the plans known to pass
 
@@ -82,6 +87,35 @@ def _can_end_well(process: p.Process, known: Set[str]) -> bool:
     return isinstance(process, p.For) or all(_can_end_well(s, known) for s in subprocesses(process))
 
 
+# Pauses
+
+
+def notices_pause(xref: CrossReference) -> bool:
+    """Whether a pause that is lifted at once can leave the agent other than it was."""
+    agent = xref.agent
+    if xref.sent or xref.introspected or agent.reconsider not in ("change", "cautious"):
+        return True
+    if xref.handler_steps(xref.used, "suspend", "resume") or xref.unit.shared:
+        return True
+    if xref.subgoals or handlers_may_wait(xref, xref.used):
+        return True
+    # A plan that was suspended before may be the first to get its resources back.
+    goals = agent.goals.values()
+    names = [{use.name for intend in goal.intends for use in intend.uses} for goal in goals]
+    several = any(goal.params and used for goal, used in zip(goals, names, strict=True))
+    return several or sum(map(len, names)) > len(set().union(*names))
+
+
+def handlers_may_wait(xref: CrossReference, plans: Iterable[str]) -> bool:
+    looping = in_rings(xref.callees)
+    return any(
+        isinstance(step, _WAITING)
+        or _may_use_channel(step, xref.agent)
+        or (isinstance(step, p.PlanCall) and step.plan in looping)
+        for step in xref.handler_steps(plans)
+    )
+
+
 # Deadlock
 
 
@@ -105,7 +139,7 @@ def _may_use_channel(step: p.Process, agent: CheckedAgent) -> bool:
 def _subgoals_may_ring(xref: CrossReference) -> bool:
     goals = xref.agent.goals
     needs = {f"goal {name}": _plans_of(goal) for name, goal in goals.items()}
-    asked = _asked_for(xref)
+    asked = xref.subgoals
     for name, found in xref.steps.items():
         subgoals = {f"goal {step.goal}" for step in found if isinstance(step, p.Achieve)}
         needs[name] = xref.callees[name] | subgoals
@@ -114,16 +148,12 @@ def _subgoals_may_ring(xref: CrossReference) -> bool:
     return bool(asked) and any(name.startswith("goal ") for name in in_rings(needs))
 
 
-def _asked_for(xref: CrossReference) -> set[str]:
-    return {step.goal for step in xref.used_steps() if isinstance(step, p.Achieve)}
-
-
 # Goals
 
 
 def goals_reachable(xref: CrossReference) -> bool:
     """Each goal is a service, or is achieved by a plan that nothing can keep from being done."""
-    agent, asked, exempt = xref.agent, _asked_for(xref), services(xref)
+    agent, asked, exempt = xref.agent, xref.subgoals, services(xref)
     ending = _plans_that(xref, lambda process, known: _must_end(process, known, agent))
 
     def must_end_well(process: p.Process, known: Set[str]) -> bool:
@@ -180,8 +210,10 @@ def _may_fail(step: p.Process, agent: CheckedAgent) -> bool:
             return not _fit(atom.args, agent.relations[atom.relation].columns)
         case p.PlanCall():
             return not _fit(step.args, agent.plans[step.plan].params)
-        case p.Send(port=Const(name)):
+        case p.Send(port=Const(name), keys=()):
             return not _fit([step.value], [p.Column(name, agent.ports[name].type)])
+        case p.Wait(seconds=seconds):
+            return not (isinstance(seconds, Const) and abs(seconds.value) <= MAX_SECONDS)
         case p.Ask():
             prompt = agent.prompts[step.prompt]
             fixed = any(arg is not None for slot in prompt.slots for arg in slot.atom.args)
@@ -191,8 +223,14 @@ def _may_fail(step: p.Process, agent: CheckedAgent) -> bool:
 
 def _is_risky(node: object) -> bool:
     if isinstance(node, Aggregate):
-        return node.op in ("min", "max")
-    return isinstance(node, Apply) and (node.op in PARTIAL or any(map(_is_risky, node.args)))
+        return node.op != "count"
+    if not isinstance(node, Apply):
+        return False
+    if node.op == "text":  # which fails if it gets too long
+        return any(
+            _is_risky(a) or not (isinstance(a, Const) or a.base in _SHORT) for a in node.args
+        )
+    return node.op not in _NEVER_FAIL or any(map(_is_risky, node.args))
 
 
 def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:
@@ -204,10 +242,16 @@ def _fit(values: Sequence[Expr | None], columns: Sequence[p.Column]) -> bool:
 # Cycling
 
 
-def always_waits(xref: CrossReference) -> bool:
-    """Every loop waits for the world, and no plan stirs up deliberation before it has."""
+def always_waits(
+    xref: CrossReference, excluded: Callable[[Set[str], Set[str]], bool] | None = None
+) -> bool:
+    """Every loop waits for the world, and no plan stirs up deliberation before it has.
+
+    `excluded` may show by their data that the plans cannot go round. It is given those in doubt,
+    and all that can end at once.
+    """
     agent = xref.agent
-    if _derives_new_values(agent):
+    if _derives_new_values(agent) or _drives_feed_back(xref):
         return False
     instant = _plans_that(xref, lambda process, known: _Instant(agent, known).walk(process))
     first: dict[str, list[p.Process]] = {}
@@ -220,7 +264,7 @@ def always_waits(xref: CrossReference) -> bool:
             in_handlers.walk(handler)
         first[name] = walker.reached
     calls = {name: _called(steps) for name, steps in first.items()}
-    if not in_rings(calls).isdisjoint(xref.used):
+    if (doubted := in_rings(calls) & xref.used) and not (excluded and excluded(doubted, instant)):
         return False
     starts = {name for goal in agent.goals.values() for name in _plans_of(goal)}
     at_once = reachable(starts | _called(in_handlers.reached), calls.__getitem__)
@@ -238,10 +282,21 @@ def _stirring(xref: CrossReference, steps: Iterable[p.Process]) -> Iterator[bool
     logic += [rule.when for rule in agent.attends] + [rule.when for rule in agent.rewards]
     heeded = xref.beneath(logic)
     any_change = any(goal.achieved for goal in agent.goals.values())
+    restored = {sent_relation(port.name) for port in agent.ports.values() if port.restore}
+    yield not heeded.isdisjoint(xref.introspected | restored)  # deliberation changes these itself
+    abandons = any(isinstance(step, (p.Parallel, p.Interrupt)) for step in xref.used_steps())
     for step in steps:
-        if isinstance(step, (p.Believe, p.Forget)):
-            yield any_change or step.atom.relation in heeded
+        if written := xref.written_by([] if isinstance(step, p.Ask) else [step]):
+            may_end = abandons if isinstance(step, p.Do) else not isinstance(step, p.Send)
+            yield (any_change and may_end) or not heeded.isdisjoint(written)
         yield isinstance(step, (p.Tell, p.Achieve))
+
+
+def _drives_feed_back(xref: CrossReference) -> bool:
+    return any(
+        sent_relation(drive.output) in xref.beneath(logic_of_drive(drive))
+        for drive in xref.agent.drives
+    )
 
 
 def _derives_new_values(agent: CheckedAgent) -> bool:
@@ -271,15 +326,33 @@ class _Instant:
                 return all(map(self.walk, process.steps))
             case p.PlanCall():
                 return process.plan in self._instant
-            case p.Wait(seconds=Const(seconds)):
-                return seconds <= 0 or (seconds < 1 and not micros(seconds))
-            case p.Receive():
-                return _may_use_channel(process, self._agent)
-            case p.Ask():
-                return "asks" in self._agent.budget
-            case p.Do() | p.Stop() | p.Fail():
-                return False
         ends = [self.walk(part) for part in subprocesses(process)]
         if isinstance(process, (p.If, p.Try, p.Interrupt, p.Choice)):
             return any(ends)
-        return isinstance(process, p.For) or all(ends)
+        return isinstance(process, p.For) or (all(ends) and takes_no_time(process, self._agent))
+
+
+def may_wait_no_time(xref: CrossReference) -> bool:
+    """Whether a timer can be set for the very instant at which it is set."""
+    agent = xref.agent
+    lengths = [step.seconds for step in xref.used_steps() if isinstance(step, p.Wait)]
+    lengths = [
+        each.args[0] if isinstance(each, Apply) and each.op == "float" else each for each in lengths
+    ]
+    seconds = [each.value if isinstance(each, Const) else 0 for each in lengths]
+    seconds += [time for each in agent.actions.values() for time in (each.within, each.timeout)]
+    seconds += [each.expires for each in agent.relations.values()]
+    seconds += [each.expires for each in agent.ports.values()]
+    seconds += [i.retry_after or None for goal in agent.goals.values() for i in goal.intends]
+    return any(each is not None and each * SECOND <= 0.5 for each in (*seconds, agent.grace))
+
+
+def takes_no_time(step: p.Process, agent: CheckedAgent) -> bool:
+    """Whether the step itself can end well with nothing coming in. Once a budget is spent, an
+    `ask` can."""
+    match step:
+        case p.Wait(seconds=Const(seconds)):
+            return bool(seconds <= 0 or (seconds < 1 and not micros(seconds)))
+        case p.Receive():
+            return _may_use_channel(step, agent)
+    return not isinstance(step, (p.Do, p.Stop, p.Fail))

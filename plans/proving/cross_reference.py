@@ -7,8 +7,12 @@ from functools import cached_property
 
 from lang.graphs import components
 from lang.ir import processes as p
-from lang.ir.agents import CheckedAgent, GoalSchema, Law, Unit
+from lang.ir.agents import CheckedAgent, Drive, GoalSchema, Law, Unit
+from lang.ir.called import called_relation
+from lang.ir.introspection import state_read_by
 from lang.ir.logic import Atom, Const
+from lang.ir.outputs import output_read_by, sent_relation
+from lang.ir.signals import Window
 from lang.ir.walk import Logic, atoms, steps
 
 
@@ -46,8 +50,10 @@ def steps_of(plan: p.Plan) -> Iterator[p.Process]:
 def logic_of(step: p.Process) -> Iterator[Logic]:
     """What the step itself evaluates."""
     match step:
-        case p.Fail(reason=expr) | p.Let(value=expr) | p.Wait(seconds=expr) | p.Send(value=expr):
+        case p.Fail(reason=expr) | p.Let(value=expr) | p.Wait(seconds=expr):
             yield expr
+        case p.Send():
+            yield from (step.value, *step.keys)
         case p.Believe(atom=atom) | p.Forget(atom=atom) | p.Tell(atom=atom):
             yield from filter(None, atom.args)
             yield from [step.receiver] if isinstance(step, p.Tell) else ()
@@ -69,6 +75,10 @@ def logic_of_goal(goal: GoalSchema) -> Iterator[Logic]:
         yield from (clause.when, clause.because)
 
 
+def logic_of_drive(drive: Drive) -> tuple[Logic, ...]:
+    return drive.when, drive.value, *drive.keys
+
+
 def receivers(tell: p.Tell, unit: Unit) -> list[CheckedAgent]:
     named = tell.receiver.value if isinstance(tell.receiver, Const) else None
     members = (agent for agent in unit.agents if named in (None, agent.name))
@@ -78,7 +88,7 @@ def receivers(tell: p.Tell, unit: Unit) -> list[CheckedAgent]:
 class CrossReference:
     def __init__(self, agent: CheckedAgent, unit: Unit) -> None:
         self.agent = agent
-        self._unit = unit
+        self.unit = unit
         self.steps = {name: list(steps_of(plan)) for name, plan in agent.plans.items()}
         self.callees = {
             name: {step.plan for step in found if isinstance(step, p.PlanCall)}
@@ -87,6 +97,14 @@ class CrossReference:
         self._premises = premises_of(agent.laws)
         for name, clauses in agent.refutes.items():
             self._premises.setdefault(name, set()).update(_names(c.when for c in clauses))
+        for drive in agent.drives:
+            premises = self._premises.setdefault(sent_relation(drive.output), set())
+            premises.update(_names(logic_of_drive(drive)))
+        for name, relation in agent.relations.items():
+            if isinstance(relation.computed, Window):
+                self._premises[name] = {relation.computed.source}
+        self.sent = set(filter(output_read_by, agent.relations))  # of the outputs that it reads
+        self.introspected = set(filter(state_read_by, agent.relations))
 
     def within(self, plans: Iterable[str]) -> set[str]:
         """The plans, and all that they call."""
@@ -104,15 +122,33 @@ class CrossReference:
     def used_steps(self) -> Iterator[p.Process]:
         return (step for name, found in self.steps.items() if name in self.used for step in found)
 
+    def handler_steps(self, plans: Iterable[str], *kinds: str) -> list[p.Process]:
+        """Of those handlers of the plans, or of all, with the steps of what they call."""
+        handlers = (each for name in plans for each in self.agent.plans[name].handlers.items())
+        own = [s for kind, body in handlers if kind in (kinds or [kind]) for s in steps(body)]
+        called = self.within(step.plan for step in own if isinstance(step, p.PlanCall))
+        return own + [step for name in sorted(called) for step in self.steps[name]]
+
+    def plans_of(self, goal: GoalSchema) -> set[str]:
+        return self.within(intend.plan for intend in goal.intends)
+
     def writes(self, plans: Iterable[str]) -> set[str]:
-        """The agent's own beliefs that the text of these plans can change."""
+        """The agent's own relations that the text of these plans can change."""
+        return self.written_by(step for name in plans for step in self.steps[name])
+
+    def written_by(self, steps: Iterable[p.Process]) -> set[str]:
         found = set()
-        for step in (step for name in plans for step in self.steps[name]):
+        for step in steps:
             if isinstance(step, (p.Believe, p.Forget)):
                 found.add(step.atom.relation)
             elif isinstance(step, p.Ask):
                 found.update(slot.atom.relation for slot in self.agent.prompts[step.prompt].slots)
-        return found
+            elif isinstance(step, p.Do):
+                found.add(called_relation(step.action))
+            elif isinstance(step, p.Send):
+                named = isinstance(step.port, Const) and {sent_relation(step.port.value)}
+                found |= named or self.sent
+        return found & self.agent.relations.keys()
 
     def tells(self, plans: Iterable[str]) -> set[str]:
         found = (step for name in plans for step in self.steps[name])
@@ -122,7 +158,7 @@ class CrossReference:
     def told(self) -> set[str]:
         tells = (
             step
-            for member in self._unit.agents
+            for member in self.unit.agents
             for plan in member.plans.values()
             for step in steps_of(plan)
             if isinstance(step, p.Tell)
@@ -130,21 +166,39 @@ class CrossReference:
         return {
             tell.atom.relation
             for tell in tells
-            if any(agent is self.agent for agent in receivers(tell, self._unit))
+            if any(agent is self.agent for agent in receivers(tell, self.unit))
         }
 
     @cached_property
+    def answered(self) -> set[str]:
+        """The beliefs that a model's answer can give."""
+        return {slot.atom.relation for each in self.agent.prompts.values() for slot in each.slots}
+
+    @cached_property
+    def given(self) -> set[str]:
+        """The beliefs that the result of a call can give."""
+        return {fact.atom.relation for each in self.agent.actions.values() for fact in each.gives}
+
+    @cached_property
+    def subgoals(self) -> set[str]:
+        return {step.goal for step in self.used_steps() if isinstance(step, p.Achieve)}
+
+    @cached_property
     def written(self) -> set[str]:
-        return self.writes(self.used) | self.told
+        """What can change within a step, with nothing more coming in."""
+        return self.writes(self.used) | self.told | self.sent | self.introspected
 
     @cached_property
     def sensed(self) -> list[str]:
-        """What the world may write. A belief that plans only forget must come from there."""
+        """What the world may write: unless the agent lists them, all that it does not assert."""
         agent = self.agent
         if agent.sensed is not None:
             return list(agent.sensed)
-        made = {name for name, _ in agent.facts} | self.told
-        made.update(slot.atom.relation for each in agent.prompts.values() for slot in each.slots)
+        made = self.told | self.answered | self.given
+        if self.unit.system:  # the facts of `member` are the system's own
+            made.update(
+                name for name, row in agent.facts if (name, *row[:1]) == ("member", agent.name)
+            )
         believed = (s for found in self.steps.values() for s in found if isinstance(s, p.Believe))
         made.update(step.atom.relation for step in believed)
         return [
@@ -161,6 +215,11 @@ class CrossReference:
         yield from (part for rule in agent.rewards for part in (rule.when, rule.amount))
         for action in agent.actions.values():
             yield from filter(None, (action.requires, action.approval))
+            yield from (
+                part for fact in action.gives for part in (fact.when, *fact.atom.args) if part
+            )
+        for drive in agent.drives:
+            yield from logic_of_drive(drive) if sent_relation(drive.output) in self.sent else ()
         for prompt in agent.prompts.values():
             judged = {name for expert in prompt.experts for name in expert.relations}
             for atom in prompt.given:

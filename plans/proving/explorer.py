@@ -17,16 +17,27 @@ Tried = tuple[Hashable, Sequence[Successor], Zone]
 
 
 class Vertex:
-    __slots__ = ("choices", "cost", "parent", "standing", "state", "waiting", "way", "zone")
+    __slots__ = (
+        "choices",
+        "cost",
+        "incidents",
+        "parent",
+        "state",
+        "summary",
+        "waiting",
+        "way",
+        "zone",
+    )
 
-    def __init__(self, state: int, standing: StateSummary, zone: Zone) -> None:
+    def __init__(self, state: int, summary: StateSummary, zone: Zone) -> None:
         self.state = state
-        self.standing = standing
+        self.summary = summary
         self.zone = zone
         self.cost = 0
         self.parent: Vertex | None = None
         self.way: Edge | None = None  # from the parent
         self.waiting: list[Edge] | None = None
+        self.incidents: list[Edge] = []  # no choice of the world's rests on these
         # What the world can choose, each with all that may come of it. None until explored.
         self.choices: list[list[Edge]] | None = None
 
@@ -49,11 +60,11 @@ def path_to(node: Vertex) -> list[Edge]:
 
 
 def _cost(node: Vertex, move: Hashable) -> int:
-    if isinstance(move, Elapse):
+    if isinstance(move, Elapse) and move.given is None:
         return WAIT_COST
     # An input at the very instant of a timer needs a line before it, to ring that timer.
     waited = node.way is not None and isinstance(node.way.move, Elapse)
-    return INPUT_COST * (1 + (waited and node.standing.pace is Pace.NOTICED))
+    return INPUT_COST * (1 + (waited and node.summary.pace is Pace.NOTICED))
 
 
 class Explorer:
@@ -89,13 +100,17 @@ class Explorer:
             waits = self._tried(node, self._waits(node))
             heappop(self._queue)
             node.waiting = [edge for each in waits for edge in self._edges(node, *each)]
-            self._push(node, node.cost + INPUT_COST * node.standing.hears)
+            self._push(node, node.cost + INPUT_COST * node.summary.hears)
             return
-        moves = self.system.moves(node.state) if node.standing.hears else ()
+        moves = self.system.moves(node.state) if node.summary.hears else ()
         tried = self._tried(node, ((move, node.zone) for move in moves))
+        rings = list(self._waits(node)) if self.system.ties else []
+        ties = [(Elapse(w.ringing, m), zone) for w, zone in rings if w.ringing for m in moves]
+        tied = self._tried(node, ties)
         # The world may wait, but not pick the timer, so all the waits are one choice.
         node.choices = [node.waiting] * bool(node.waiting)
-        node.choices += [self._edges(node, *each) for each in tried]
+        node.choices += filter(None, [self._edges(node, *each) for each in tried])
+        node.incidents.extend([edge for each in tied for edge in self._edges(node, *each)])
         self.nodes.append(node)
 
     def _tried(self, node: Vertex, moves: Iterable[tuple[Hashable, Zone]]) -> list[Tried]:
@@ -104,20 +119,24 @@ class Explorer:
         return tried
 
     @staticmethod
-    def _waits(node: Vertex) -> Iterator[tuple[Hashable, Zone]]:
-        running, pace = node.standing.running, node.standing.pace
+    def _waits(node: Vertex) -> Iterator[tuple[Elapse, Zone]]:
+        running, pace = node.summary.running, node.summary.pace
         if pace is Pace.NOTICED and (later := node.zone.delayed(running, strictly=True)):
             yield DRIFT, later
         if pace is Pace.STOPPED:
             yield DRIFT, node.zone
-        else:
+        elif pace is not Pace.HELD:
             for ringing, zone in node.zone.rings(running):
                 yield Elapse(ringing), zone
 
     def _edges(
         self, node: Vertex, move: Hashable, outcomes: Sequence[Successor], zone: Zone
     ) -> list[Edge]:
-        return [self._edge(node, move, each, zone, len(outcomes) == 1) for each in outcomes]
+        plain = [each for each in outcomes if not each.incidental]
+        edges = [self._edge(node, move, each, zone, len(plain) == 1) for each in plain]
+        rest = (each for each in outcomes if each.incidental)
+        node.incidents.extend([self._edge(node, move, each, zone, False) for each in rest])
+        return edges
 
     def _push(self, node: Vertex, cost: int) -> None:
         self._pushed += 1
@@ -142,10 +161,10 @@ class Explorer:
     def _reach(self, outcome: Successor, before: Zone, cost: int) -> tuple[Vertex, bool]:
         """A node that covers the outcome, and whether this is the cheapest way to it."""
         assert outcome.state is not None
-        standing = self.system.standing(outcome.state)
+        summary = self.system.summary(outcome.state)
         zone = before.after(outcome.timers)
-        if standing.pace is Pace.FREE:
-            zone = zone.delayed(standing.running) or zone
+        if summary.pace is Pace.FREE:
+            zone = zone.delayed(summary.running) or zone
         known = self._widest.setdefault(outcome.state, [])
         for node in known:
             if node.zone.includes(zone):
@@ -154,7 +173,7 @@ class Explorer:
                 if zone.includes(node.zone):
                     break
         else:
-            node = Vertex(outcome.state, standing, zone)
+            node = Vertex(outcome.state, summary, zone)
             self.found += 1
             known[:] = [*(other for other in known if not zone.includes(other.zone)), node]
         node.cost = cost

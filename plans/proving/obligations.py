@@ -19,8 +19,11 @@ Choices = dict[Vertex, list[list[Edge]]]
 
 def lost(explorer: Explorer) -> Pending:
     """What is not explored yet counts as a way out."""
-    choices = {n: [[e] for edges in n.choices or () for e in edges] for n in _obliged(explorer)}
-    pending = {node: node.standing.obligations for node in choices}
+    choices = {
+        node: [[edge] for edges in (*(node.choices or ()), node.incidents) for edge in edges]
+        for node in _obliged(explorer)
+    }
+    pending = {node: node.summary.obligations for node in choices}
     _discharge(pending, choices, _sources(choices))
     return pending
 
@@ -28,7 +31,7 @@ def lost(explorer: Explorer) -> Pending:
 def doubtful(explorer: Explorer) -> Pending:
     """Of a complete graph."""
     choices = {node: node.choices or [] for node in _obliged(explorer)}
-    pending = {node: node.standing.obligations for node in choices}
+    pending = {node: node.summary.obligations for node in choices}
     sources = _sources(choices)
     _discharge(pending, choices, sources)
     if not explorer.timed:
@@ -40,7 +43,7 @@ def doubtful(explorer: Explorer) -> Pending:
 
 
 def _obliged(explorer: Explorer) -> Iterable[Vertex]:
-    return (node for node in explorer.nodes if node.standing.obligations)
+    return (node for node in explorer.nodes if node.summary.obligations)
 
 
 def _sources(choices: Choices) -> dict[Vertex, list[Vertex]]:
@@ -67,6 +70,8 @@ def _until_stable(
 
 
 def _unmet(edge: Edge, pending: Pending) -> int:
+    if edge.outcome.excluded:
+        return -1
     return 0 if edge.target is None else pending.get(edge.target, 0) & ~edge.outcome.met
 
 
@@ -92,7 +97,7 @@ def _discharge(pending: Pending, choices: Choices, sources: dict[Vertex, list[Ve
 def _outwait(pending: Pending, choices: Choices, sources: dict[Vertex, list[Vertex]]) -> bool:
     """A timer that keeps running must ring in the end, however often others ring first."""
     meetable = {
-        node: [obligations if runs else 0 for runs in node.standing.running]
+        node: [obligations if runs else 0 for runs in node.summary.running]
         for node, obligations in pending.items()
     }
 
@@ -137,7 +142,7 @@ def _rings(edge: Edge, timer: int) -> bool:
 
 def _waiting_with_care(node: Vertex) -> list[list[Edge]]:
     """Waiting while putting off those timers that an input can restart to no other effect."""
-    if node.standing.pace is not Pace.FREE or not node.choices:
+    if node.summary.pace is not Pace.FREE or not node.choices:
         return []
     restarted: set[int] = set()
     for edge, *others in node.choices:

@@ -40,7 +40,7 @@ def _schedule(path: Sequence[Edge], gap: int, spaced: bool) -> list[int] | None:
             rules += _deadlines(i, edge, timers, spaced)
         if edge.target is None:
             break
-        running, pace, *_ = edge.target.standing
+        running, pace, *_ = edge.target.summary
         before, timers = timers, []
         for origin, runs in zip(edge.outcome.timers, running, strict=True):
             timer = _Timer(i, *origin, runs) if isinstance(origin, Fresh) else before[origin]

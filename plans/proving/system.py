@@ -24,6 +24,7 @@ Origin = int | Fresh  # an int is the timer's place in the state before
 class Pace(Enum):
     FREE = "free"  # time passes unnoticed until a timer rings
     NOTICED = "noticed"  # that any time has passed is itself a change
+    HELD = "held"  # no time passes until the next move
     STOPPED = "stopped"  # not begun: to wait is to begin, and takes no time
 
 
@@ -35,9 +36,13 @@ class StateSummary(NamedTuple):
 
 
 class Elapse(NamedTuple):
-    """The move in which these timers ring together; with none, some time passes."""
+    """The move in which these timers ring together; with none, some time passes.
+
+    With `given`, that move of the world comes first, at the same instant.
+    """
 
     ringing: frozenset[int]
+    given: Hashable = None
 
 
 DRIFT = Elapse(frozenset())
@@ -50,12 +55,17 @@ class Successor(NamedTuple):
     timers: tuple[Origin, ...] = ()
     met: int = 0  # obligations met on the way, even if the state has them anew
     faults: tuple[Hashable, ...] = ()
+    excluded: bool = False  # it is no way to meet an obligation
+    incidental: bool = False  # it can happen, but the world can always keep from it in the end
 
 
 class System(Protocol):
+    # Whether a move can set a timer for its own instant, which then rings with those that are due.
+    ties: bool
+
     def start(self) -> Successor: ...
 
-    def standing(self, state: int) -> StateSummary: ...
+    def summary(self, state: int) -> StateSummary: ...
 
     def moves(self, state: int) -> Sequence[Hashable]:
         """What the world may do at once, simplest first."""

@@ -140,7 +140,8 @@ class Queue(PortQueue):
     ) -> None:
         """It was there all along, so it wakes nobody."""
         rivals = sum(waiter is not taker for waiter in self.waiters) if taker else 0
-        if (found := hook(self.port.name, rivals)) is not None:
+        found = hook(self.port.name, rivals)
+        if found is not None and (taker or found[1]):  # else it has been dropped with the last
             clock, (value, life) = self._clock, found
             expires = self.port.expires is not None
             timer = clock.set(clock.now + life, self._drop, self._rank) if expires else None

@@ -110,9 +110,9 @@ def test_the_language_server():
     ("steps", "rules", "verdict"),
     [
         ("if random(1, 1000000) = 7 { believe bad }", "", "unknown"),
-        ("x <- i ; if sin(x) > 0.999 { believe bad }", "", "unknown"),
-        ("believe n(4)", "law l = n(x) and sqrt(x) = 2 => bad", "unknown"),
-        ("await running P ; believe bad", "", "unknown"),
+        ("x <- i ; if sin(x) > 0.99 { believe bad }", "", "refuted"),
+        ("believe n(4)", "law l = n(x) and sqrt(x) = 2 => bad", "refuted"),
+        ("await running P ; believe bad", "", "refuted"),
         ('x <- i ; log "{x}" ; log 3', "", "proved"),
         ("x <- i ; try { log 1 / x } else { believe bad }", "", "refuted"),
         ('if member("b2", "B") { tell all hit }', "", "refuted"),

@@ -107,10 +107,10 @@ def test_a_call_that_was_cut_short_is_not_open_after_a_restore(gate):
     assert driver.texts("cancel") and not driver.run.calls and not again.run.calls
 
 
-def test_only_the_core_and_the_prover_reach_inside_a_run():
+def test_only_the_core_reaches_inside_a_run():
     root = Path(bdi.__file__).parent
     inside = [
         path for path in root.rglob("*.py") if re.search(r"\.internals\b", path.read_text("utf-8"))
     ]
     rooms = {path.relative_to(root).parent.as_posix() for path in inside}
-    assert "core" in rooms and rooms <= {"core", "tools/prove"}
+    assert rooms == {"core"}

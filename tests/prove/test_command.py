@@ -54,14 +54,14 @@ def test_unknown_exits_4_and_names_the_bound():
 
 
 def test_running_out_of_memory_is_unknown(monkeypatch):
-    monkeypatch.setattr("bdi.tools.prove.watchdog._peak_megabytes", count(step=10).__next__)
+    monkeypatch.setattr("bdi.tools.prove.settings._peak_megabytes", count(step=10).__next__)
     result = bdi("prove", "deep.bdi", "--max-memory", "50")
     assert (result.status, "50 MB was reached (--max-memory)" in result.out) == (4, True)
 
 
 def test_only_a_long_search_shows_progress(monkeypatch):
     for seconds, shown in ((1.0, False), (3.0, True)):
-        monkeypatch.setattr("bdi.tools.prove.watchdog.Watchdog.seconds", seconds)
+        monkeypatch.setattr("bdi.tools.prove.settings.LimitMonitor.seconds", seconds)
         result = bdi("prove", "deep.bdi", "--max-states", "100")
         assert ("searching: " in result.err) == shown
 

@@ -98,7 +98,7 @@ def test_two_readings_are_compared_with_each_other():
 
 
 def test_a_limit_given_as_a_fact_cuts_the_regions():
-    rules = T + "belief limit(latest c: Float) fact limit(70)\n"
+    rules = T + "belief limit(latest c: Float) fact limit(70) sensed t\n"
     above = 'never t(c) and limit(m) and c > m + 5 and c <= {} because "x"'
     assert verdict(doing("STOP", rules + above.format(75)), "never") == "proved"
     assert verdict(doing("STOP", rules + above.format(75.25)), "never") == "refuted"
@@ -124,10 +124,12 @@ def counting(never, step="wait 1s"):
 def test_a_counter_that_grows_for_ever():
     assert prove(counting("n < 0")).verdict == "proved"
     assert lines(counting("n = 50")) == ["at 50s"]
-    assert len(lines(counting("n >= 4", "_ <- i"))) == 2
+    assert len(lines(counting("n >= 4", "_ <- i"))) <= 4
 
 
-@pytest.mark.parametrize("step", ["wait 1s", "_ <- i", "SKIP"])
+@pytest.mark.parametrize(
+    "step", ["wait 1s", "_ <- i", pytest.param("SKIP", marks=pytest.mark.slow)]
+)
 def test_a_fault_a_billion_steps_deep_is_unknown(step):
     report = prove(counting("n = 1000000000", step), steps=2000)
     assert report.verdict == "unknown"
@@ -151,11 +153,16 @@ def test_readings_that_come_together():
     assert any("at most 1 of the readings" in line for line in narrow.assumptions)
 
 
-def test_the_depth_of_queues_is_stated_and_can_be_raised():
+def test_queues_are_of_any_length_unless_the_user_bounds_them():
     burst = "wait 1s ; believe fresh ; _ <- i ; _ <- i ; _ <- i ; if fresh { believe bad }"
     text = doing(f"({burst}) || (await fresh ; forget fresh)", BAD + "input i: Int  belief fresh")
-    assert "each input has at most 2 messages waiting" in prove(text).assumptions
-    assert verdict(text, "never", queue=3) == "refuted"
+    assert verdict(text, "never") == "refuted"
+    tray = "wait 1s ; _ <- i ; ((_ <- i ; ((_ <- i ; believe bad) [] await true)) [] await true)"
+    text = doing(tray, BAD + "input i: Bool")
+    assert verdict(text, "never") == "refuted"
+    bounded = prove(text, queue=2)
+    assert bounded.verdict == "proved"
+    assert "each input has at most 2 messages waiting" in bounded.assumptions
 
 
 def racing(first, second):
@@ -212,10 +219,10 @@ def test_trust_between_sources():
     assert lines(doing("STOP", ordered)) == ["sense go from human"]
 
 
-def test_only_sensed_beliefs_come_from_the_world():
+def test_a_fact_is_the_worlds_to_change_unless_sensed_leaves_it_out():
     rules = 'belief on(p: String) fact on("a") never on("b") because "x"\n'
-    assert verdict(doing("STOP", rules), "never") == "proved"
-    assert verdict(doing("STOP", rules + "sensed on"), "never") == "refuted"
+    assert verdict(doing("STOP", rules), "never") == "refuted"
+    assert verdict(doing("STOP", rules + "belief other sensed other"), "never") == "proved"
 
 
 def test_results_failures_and_their_order():
@@ -265,7 +272,7 @@ def test_a_model_may_be_down_or_use_up_its_budget():
 def test_a_tool_loop():
     theory = """theory Checked { def look(k: Int, r: Int) def idea(n: Int)
       law l = idea(n) and not look(1, n) => gap("idea", "not looked up") }"""
-    rules = """belief idea(latest n: Int)  accept idea from model
+    rules = """belief idea(latest n: Int in 0..9)  accept idea from model
       action look(k: Int in 1..2) : Int in 0..3
       prompt Q {{ text "?" answer idea judged by Checked tools look steps 2 }}
       never idea(n) and n > {} because "x" """

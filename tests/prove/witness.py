@@ -4,10 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from bdi.core import Compiled, Limits, Run, admission, state
+from bdi.core import Compiled, Limits, Observer, Run, admission, state
 from bdi.events import parse_line
 from bdi.protocol.inputs import Decide, Observe, Reply, Tick
-from bdi.tools.prove.waits import watch_channels
 from lang.ir.processes import Receive
 from plans.proving.control_flow import services
 from plans.proving.cross_reference import CrossReference
@@ -22,6 +21,14 @@ INTS = [0, 1, 2, 3, 4, -2, 7, -100]
 def bound(report, pattern, default):
     found = (re.search(pattern, line) for line in report.assumptions)
     return next((int(match[1]) for match in found if match), default)
+
+
+class ChannelUse(Observer):
+    def __init__(self, used):
+        self.used = used
+
+    def channel_used(self, agent, channel, task):
+        self.used.add(channel)
 
 
 class Witness:
@@ -105,7 +112,7 @@ class Witness:
     def dead_ends(self, run, most=60):
         """Which properties fail from here on, by trying all inputs; None if that takes too long."""
         interpreter, used = run.internals.members.by_name["Random"], set()
-        watch_channels(interpreter, used)
+        run.add_observer(ChannelUse(used))
         goals = {g.kind.name for g in interpreter.goals if g.adopted} - self.services
         channels = blocked_channels(interpreter)
         pending, seen = [state.snapshot(run)], set()
@@ -123,7 +130,7 @@ class Witness:
                 goals -= {record[4] for record in records if record[0] == "release"}
                 restarts = {"interrupt", "start", "fail", "result", "decide"}
                 channels &= blocked_channels(interpreter)
-                channels -= {key[1] for key in used if isinstance(key, tuple)}
+                channels -= used
                 if any(record[0] in restarts for record in records):
                     channels = set()
                 if run.ending is not None:

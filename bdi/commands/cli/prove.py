@@ -12,7 +12,7 @@ from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.saving import save
 from bdi.commands.cli.terminal import is_terminal, quoted, say, say_json, warn
 from bdi.tools.prove.prover import Prover
-from bdi.tools.prove.watchdog import Settings
+from bdi.tools.prove.settings import Settings
 from lang.loader import load
 
 _STATUS = {"proved": Status.FINE, "refuted": Status.FAULT, "unknown": Status.UNKNOWN}
@@ -56,17 +56,30 @@ def prove(
         int, typer.Option(min=1, metavar="N", help="Give up after so many states.")
     ] = _USUAL.states,
     max_time: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="Give up after so long.")
-    ] = _USUAL.seconds,
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Give up after so long.")
+    ] = None,
+    max_steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Give up after so many steps.")
+    ] = _USUAL.steps,
     max_memory: Annotated[
         int, typer.Option(min=1, metavar="MB", help="Give up after using so much.")
     ] = _USUAL.megabytes,
     batch: Annotated[
-        int | None, typer.Option(min=1, max=64, metavar="N", help="Readings and messages per step.")
+        int | None,
+        typer.Option(
+            min=1, max=64, metavar="N", help="Assume at most N readings and messages a step."
+        ),
     ] = None,
     queue: Annotated[
-        int | None, typer.Option(min=1, max=64, metavar="N", help="Messages waiting on one input.")
+        int | None,
+        typer.Option(
+            min=1, max=64, metavar="N", help="Assume at most N messages wait on an input."
+        ),
     ] = None,
+    long_pauses: Annotated[
+        bool,
+        typer.Option("--long-pauses", help="Hold every `never` against what happens in a pause."),
+    ] = False,
 ) -> None:
     """Prove no deadlock, reachable goals, every `never` and no endless cycling."""
     unit = load(file).unit(agent)
@@ -85,9 +98,9 @@ def prove(
             )
     progress = _Progress()
     try:
-        report = Prover(
-            unit, Settings(max_states, max_time, max_memory, batch, queue), progress
-        ).prove()
+        seconds = _USUAL.seconds if max_time is None else max_time
+        settings = Settings(max_states, seconds, max_memory, batch, queue, max_steps, long_pauses)
+        report = Prover(unit, settings, progress).prove()
     finally:
         progress.close()
     if json:

@@ -8,8 +8,7 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
-from bdi.core import AskView
-from bdi.core.interpreter import Interpreter
+from bdi.core import AskView, MemberView
 from bdi.protocol.inputs import Answer
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.flow import Place
@@ -20,23 +19,23 @@ from lang.ir.processes import Column
 NONSENSE = "nonsense"
 MAX_FACTS = 2  # in a slot with keys of a wide type, unless the program names more keys
 
+MAX_LISTS = 20_000
+
 Item = dict[str, Any]
 
 
-def answers(interpreter: Interpreter, ask: AskView, abstraction: Abstraction) -> Iterator[Answer]:
-    speaker = _Speaker(
-        interpreter, interpreter.agent.prompts[ask.name.rpartition(".")[2]], abstraction
-    )
+def answers(member: MemberView, ask: AskView, abstraction: Abstraction) -> Iterator[Answer]:
+    space = _AnswerSpace(member, member.agent.prompts[ask.name.rpartition(".")[2]], abstraction)
     yield Answer(0, ask.id)
     yield Answer(0, ask.id, NONSENSE)
-    for said in speaker.all():
+    for said in space.all():
         yield Answer(0, ask.id, json.dumps(said, ensure_ascii=False))
 
 
-class _Speaker:
-    def __init__(self, interpreter: Interpreter, prompt: Prompt, abstraction: Abstraction) -> None:
-        self._interpreter = interpreter
-        self._agent = interpreter.agent
+class _AnswerSpace:
+    def __init__(self, member: MemberView, prompt: Prompt, abstraction: Abstraction) -> None:
+        self._member = member
+        self._agent = member.agent
         self._prompt = prompt
         self._at = abstraction.flow.at
 
@@ -80,14 +79,14 @@ class _Speaker:
             numbered = len(asked) < len(open_columns)
             for rows in product(items, repeat=size) if numbered else combinations(items, size):
                 found.append(list(rows))
-                if len(found) > 20_000:
-                    return found
+                if len(found) > MAX_LISTS:
+                    return found  # which is more than the moves that a state may have
         return found + [[]] * slot.optional
 
     def _proposals(self) -> Iterator[Item]:
         """Only for goals that are desired: any other is refused like nonsense."""
-        for goal in self._interpreter.goals:
-            declared = goal.kind.declared
+        for goal in self._member.goals():
+            declared = goal.declared
             goal_args = {p.name: v for p, v in zip(declared.params, goal.args, strict=True)}
             for plan in self._prompt.proposes:
                 if any(intend.plan == plan for intend in declared.intends):

@@ -2,22 +2,19 @@
 
 The result can still be restored. Each timer in it has a mark in place of the time that it has
 left: a length beyond the clock's range, which tells after a step which timers are the old ones.
+What is not named here is kept, so a new part of a snapshot can only make more states.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
-from bdi.core import Run, state
-from bdi.core.consulting.consultation import ConsultationSnapshot
-from bdi.core.consulting.model_wait import frozen
-from bdi.core.deliberation.snapshot import GoalsSnapshot, InstanceSnapshot
-from bdi.core.interpreter import Interpreter
-from bdi.core.state import AgentSnapshot, RunSnapshot
+from bdi.core import AgentSnapshot, Compiled, GoalsSnapshot, RunSnapshot
+from bdi.protocol.output_names import output_parts
+from bdi.protocol.record import as_tuples
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.domains import Precision
 from bdi.tools.prove.values.sites import SOME_TIME
@@ -26,20 +23,22 @@ from experts.judging.dialogue import DialogueState
 from experts.judging.requests import Request
 from lang.emit.lowering import aged_by
 from lang.ir.logic import Sourced
+from lang.ir.outputs import output_read_by
 from lang.ir.walk import descendants
 from lang.values import Row, micros
+from plans.compiling.code import GuardSite
 from plans.proving.cross_reference import CrossReference
 from plans.proving.system import Fresh, Origin
 from plans.running.snapshot import PlansState, TaskState
 from plans.running.tasks import FROZEN
 
 MARK, MARK_GAP = 10**19, 1000
-_SOME_TIME = micros(SOME_TIME)
+SOME_MICROS = micros(SOME_TIME)
 SHORTEST_HELD = 4  # microseconds; an age is kept just past the last threshold that it passed
 
 
-class Form(NamedTuple):
-    state: RunSnapshot
+class CanonicalState(NamedTuple):
+    snapshot: RunSnapshot
     origins: tuple[Origin, ...]
     running: tuple[bool, ...]
     ages: dict[Row, int]  # the timers that stand for `held`, which have no marks
@@ -62,16 +61,13 @@ class _Traits:
     """What can be left out of one agent's state."""
 
     def __init__(
-        self, interpreter: Interpreter, xref: CrossReference, abstraction: Abstraction
+        self, sites: Sequence[GuardSite], xref: CrossReference, abstraction: Abstraction
     ) -> None:
-        agent = xref.agent
+        agent = self._agent = xref.agent
+        self._abstraction = abstraction
         self.sources = sources_matter(xref)
         self.credit = abstraction.oracle.precision is Precision.CONCRETE and learns_to_choose(xref)
-        self.asks = "asks" in agent.budget
-        self.consultations = (
-            None if interpreter.consultations is None else interpreter.consultations.snapshot()
-        )
-        self.spent = tuple(dict.fromkeys(interpreter.budget.spent, 0).items())
+        self.consultations: Row | None = None  # as in the first snapshot
         notices_change = any(goal.achieved for goal in agent.goals.values())
         self.forgettable = {
             name
@@ -80,59 +76,63 @@ class _Traits:
         }
         self.delays = {
             site.name: delays
-            for site in interpreter.compiled.plans.sites
+            for site in sites
             if any(delays := [opening.kind == "wait" for opening in site.openings])
         }
-        self.thresholds: dict[str, list[int]] = {}
-        for name in interpreter.engine.held_relations:
-            relation, _ = aged_by(name) or ("", ())
-            seconds = abstraction.flow.at((agent.name, "held", relation)).constants
-            self.thresholds[name] = times = sorted({micros(s) for s in seconds if s > 0} - {0})
-            if any(b - a < SHORTEST_HELD for a, b in zip([0, *times], times, strict=False)):
-                abstraction.oracle.give_up(f"{relation} is `held` for mere microseconds")
+        self._thresholds: dict[str, list[int]] = {}
         self.judged_tools = {
             prompt.name: {name for expert in prompt.experts for name in expert.relations}
             for prompt in agent.prompts.values()
         }
 
+    def thresholds(self, name: str) -> list[int]:
+        """The ages, in microseconds, at which something comes to have been `held`."""
+        if name not in self._thresholds:
+            relation, _ = aged_by(name) or ("", ())
+            seconds = self._abstraction.flow.at((self._agent.name, "held", relation)).constants
+            self._thresholds[name] = times = sorted({micros(s) for s in seconds if s > 0} - {0})
+            if any(b - a < SHORTEST_HELD for a, b in zip([0, *times], times, strict=False)):
+                self._abstraction.oracle.give_up(f"{relation} is `held` for mere microseconds")
+        return self._thresholds[name]
 
-class Canon:
-    def __init__(self, run: Run, abstraction: Abstraction) -> None:
-        pairs = zip(run.internals.members.by_name.values(), abstraction.xrefs, strict=True)
-        self._traits = [_Traits(interpreter, xref, abstraction) for interpreter, xref in pairs]
+
+class Canonicalizer:
+    def __init__(self, compiled: Compiled, abstraction: Abstraction) -> None:
+        pairs = zip(compiled.agents, abstraction.xrefs, strict=True)
+        names = (
+            f"{xref.agent.name}.{output}" if abstraction.original.system else output
+            for xref in abstraction.xrefs
+            for output in map(output_read_by, xref.sent)
+        )
+        self._outputs_read = set(names)
+        self._traits = [_Traits(agent.plans.sites, xref, abstraction) for agent, xref in pairs]
 
     def of(
         self, snapshot: RunSnapshot, ages: dict[Row, int] | None = None, due: Container[int] = ()
-    ) -> Form:
+    ) -> CanonicalState:
         """`ages` are those of the form before. The timers numbered in `due` get no time left."""
         self._before, self._due = ages or {}, due
         self._origins: list[Origin] = []
         self._running: list[bool] = []
         self._ages: dict[Row, int] = {}
         self._ids: list[int] = []
-        interpreters = tuple(map(self._interpreter, snapshot.interpreters, self._traits))
-        numbers = (0, 0, 0, len(self._ids), 0)
-        form = RunSnapshot(
-            state.SNAPSHOT_VERSION,
-            0,
-            not due,
-            *numbers,
-            snapshot.started,
-            None,
-            False,
-            (),
-            (),
-            interpreters,
-        )
-        return Form(form, tuple(self._origins), tuple(self._running), self._ages, self._ids)
+        members = tuple(map(self._member, snapshot.interpreters, self._traits))
+        read = self._outputs_read
+        outputs = tuple([o for o in snapshot.outputs if read and output_parts(o[0])[0] in read])
+        plain = snapshot._replace(
+            now=0, rung=not due, cycle=0, instant=0, steps=0, ids=len(self._ids), episode=0,
+            cancelled=(), outputs=outputs, interpreters=members,
+        )  # fmt: skip
+        timers = tuple(self._origins), tuple(self._running)
+        return CanonicalState(plain, *timers, self._ages, self._ids)
 
     def _timer(self, left: int | None, running: bool = True) -> int | None:
         if left is None:
             return None
-        if left > _SOME_TIME:
+        if left > SOME_MICROS:
             origin: Origin = (left - MARK + MARK_GAP // 2) // MARK_GAP
         else:
-            origin = Fresh(1 if left == _SOME_TIME else max(left, 0), max(left, 0))
+            origin = Fresh(1 if left == SOME_MICROS else max(left, 0), max(left, 0))
         place = self._add(origin, running)
         return 0 if place in self._due else MARK + place * MARK_GAP
 
@@ -145,23 +145,20 @@ class Canon:
         self._ids.append(id)
         return len(self._ids)
 
-    def _interpreter(self, interpreter: AgentSnapshot, traits: _Traits) -> AgentSnapshot:
-        stores, answers = interpreter.beliefs
+    def _member(self, member: AgentSnapshot, traits: _Traits) -> AgentSnapshot:
+        stores, answers = member.beliefs
         if traits.forgettable:
             stores = [store for store in stores if store[0] not in traits.forgettable]
         beliefs = tuple([(name, self._rows(rows, traits)) for name, rows in stores])
-        spent = traits.spent
-        if traits.asks:
-            spent = tuple((name, n if name == "asks" else 0) for name, n in interpreter.spent)
-        return AgentSnapshot(
-            (beliefs, answers),
-            tuple([(name, self._aged(name, keys, traits)) for name, keys in interpreter.ages]),
-            self._goals(interpreter.goals),
-            self._plans(interpreter.plans, traits),
-            traits.consultations,
-            interpreter.rewards,
-            interpreter.credit if traits.credit else (),
-            spent,
+        traits.consultations = traits.consultations or member.consultations
+        return member._replace(
+            beliefs=(beliefs, answers),
+            ages=tuple([(name, self._aged(name, keys, traits)) for name, keys in member.ages]),
+            goals=self._goals(member.goals),
+            plans=self._plans(member.plans, traits),
+            consultations=traits.consultations,
+            credit=member.credit if traits.credit else (),
+            spent=tuple([(name, n if name == "asks" else 0) for name, n in member.spent]),
         )
 
     def _rows(self, rows: Row, traits: _Traits) -> Row:
@@ -174,7 +171,7 @@ class Canon:
 
     def _aged(self, name: str, keys: Row, traits: _Traits) -> Row:
         """Each key has one timer, for the next threshold, whether or not an alarm is set."""
-        thresholds, kept = traits.thresholds[name], []
+        thresholds, kept = traits.thresholds(name), []
         for key, age, alarms in keys:
             new_age = max((time for time in thresholds if time <= age), default=0) + 1
             if ahead := [time for time in thresholds if time > age]:
@@ -193,9 +190,9 @@ class Canon:
                 goal._replace(retries=tuple([(o, self._timer(left)) for o, left in goal.retries]))
                 for goal in table
             )
-        instances = [InstanceSnapshot(i, *each[1:]) for i, each in enumerate(goals.instances, 1)]
+        instances = [each._replace(id=i) for i, each in enumerate(goals.instances, 1)]
         started = len(table) + len(instances)
-        return GoalsSnapshot(table, tuple(instances), *goals[2:6], started, goals.draws)
+        return goals._replace(goals=table, instances=tuple(instances), started=started)
 
     def _plans(self, plans: PlansState, traits: _Traits) -> PlansState:
         tasks = tuple([self._task(task, traits) for task in plans.tasks])
@@ -205,7 +202,7 @@ class Canon:
                 for name, offered in plans.offers
             ]
         )
-        return PlansState(tasks, offers)
+        return plans._replace(tasks=tasks, offers=offers)
 
     def _task(self, task: TaskState, traits: _Traits) -> TaskState:
         if task.scopes and any(scope[0] in traits.delays for scope in task.scopes):
@@ -232,16 +229,12 @@ class Canon:
 
     def _consultation(self, data: Any, traits: _Traits) -> Row:
         """Drafts, notes and the request's text are the model's business, which may say anything."""
-        saved = msgspec.convert(data, ConsultationSnapshot)
-        now, judged = saved.progress, traits.judged_tools[saved.prompt]
+        prompt, args, _, id, progress, ask, call, *rest = data
+        now, judged = msgspec.convert(progress, DialogueState), traits.judged_tools[prompt]
         results = tuple(dict.fromkeys(r for r in reversed(now.results) if r[0] in judged))[::-1]
-        id = self._id(saved.id)
-        blank = replace(
-            saved,
-            first=id,
-            id=id,
-            progress=DialogueState(DraftState(), now.attempt, step=now.step, results=results),
-            ask=saved.ask and (Request(saved.prompt, saved.args, (), ""), 0, 0),
-            call=saved.call and self._call(saved.call, keep_args=True),
-        )
-        return frozen(blank)
+        id = self._id(id)
+        progress = DialogueState(DraftState(), now.attempt, step=now.step, results=results)
+        ask = ask and (Request(prompt, args, (), ""), 0, 0)
+        call = call and self._call(call, keep_args=True)
+        blank: Row = as_tuples(msgspec.to_builtins((prompt, args, id, id, progress, ask, call)))
+        return *blank, *rest

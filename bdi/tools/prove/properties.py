@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from bdi.tools.prove.report import Finding, Property
+from lang.analysis.outputs import interlocks
 from lang.ir.agents import Unit
 from lang.ir.logic import Const
 from plans.proving import control_flow
@@ -21,14 +22,17 @@ _QUICK_PROOFS = {
 }
 
 
-def properties_of(unit: Unit) -> Iterator[Property]:
+def properties_of(unit: Unit, long_pauses: bool) -> Iterator[Property]:
     yield from (DEADLOCK, GOALS)
     for agent in unit.agents:
         label = agent.name if unit.system else ""
+        interlocked = interlocks(agent)
         for number, never in enumerate(agent.nevers):
             because = never.because.value if isinstance(never.because, Const) else ""
             title = f"never at line {never.span.line}" + (label and f" in {label}")
-            yield Property("never", title + (because and f": {because}"), label, number, never.span)
+            title += because and f": {because}"
+            lasting = long_pauses or number in interlocked
+            yield Property("never", title, label, number, never.span, lasting)
     yield CYCLING
 
 

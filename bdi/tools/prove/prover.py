@@ -1,37 +1,39 @@
 """Decides each property by the cheapest means that will do.
 
-The control flow is tried first. Then several searches take turns, each for longer than the
-last, since none is best for every program. They differ in how exactly they follow values, in
-whether they follow the lengths of timers, and in how much the world may do in one step.
+1. The control flow, with all data unknown (`plans.proving.control_flow`). It only proves.
+2. A short search of the states (`search_schedule`), which gives the shortest counterexamples.
+3. Real runs in a random world (`random_search`). They only refute.
+4. Induction, if z3 is there (`induction`). It proves, or suggests values for more real runs.
+5. The rest of the search of the states.
+
+What is kept true: `proved` comes only from a means that leaves out no run that the user has not
+left out, and `refuted` only with inputs on which the real program has been run. Each means has a
+share of work that is counted, so only a limit of time or memory makes a verdict depend on the
+machine, and that can only make it `unknown`.
 """
 
 from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
+from importlib.util import find_spec
 
-from bdi.tools.prove.assumptions import always_assumed, assumed_of_the_world
-from bdi.tools.prove.campaigns import Campaign, widening_bounds
-from bdi.tools.prove.counterexamples import Rehearsal
-from bdi.tools.prove.machine import Machine
+from bdi.tools.prove.assumptions import assumptions
+from bdi.tools.prove.counterexamples import Concretizer
 from bdi.tools.prove.properties import by_control_flow, properties_of
+from bdi.tools.prove.random_search import RandomSearch
 from bdi.tools.prove.report import Finding, Kind, Property, Report
-from bdi.tools.prove.search import Search
-from bdi.tools.prove.values.abstraction import Abstraction
-from bdi.tools.prove.values.domains import Precision
-from bdi.tools.prove.values.oracle import Inexact, Refined
-from bdi.tools.prove.watchdog import Exhausted, Settings, Watchdog
-from bdi.tools.prove.world import TooMany
+from bdi.tools.prove.search_schedule import WIDE_TURNS, SearchSchedule
+from bdi.tools.prove.settings import BoundReached, LimitMonitor, Settings
 from lang.ir.agents import Unit
 from plans.proving.cross_reference import CrossReference
 from plans.proving.unfollowed import unfollowed
 
-TURNS = tuple(250 * 10**n for n in range(8))  # the moves that a search has tried after each turn
-FOLLOWER_SHARE = 5
-WIDE_TURNS = 3  # a wider world than the narrowest gets only the first few
-AFTER_A_FAULT = 2  # the turns that are still taken once a property is refuted
+SHORT_TURNS = 2
+# Of the bound on steps, the parts that random runs and the solver's questions may add to it.
+RANDOM_SHARE, SOLVER_SHARE = 30, 30
+NO_Z3 = "`pip install 'bdi-runtime[prove]'` adds proofs by induction, which may decide it"
 
 Progress = Callable[[int, float], None]  # states, seconds
 
@@ -42,181 +44,130 @@ class Prover:
     ) -> None:
         self._unit = unit
         self._settings = settings or Settings()
-        self._xrefs = [CrossReference(agent, unit) for agent in unit.agents]
-        self._abstractions: dict[Precision, Abstraction] = {}
-        self._machines: dict[Precision, Machine] = {}
-        self._failed: dict[Precision, str] = {}
-        self._campaigns: list[Campaign] = []
-        self._watches_stays = False
-        self._watchdog = Watchdog(self._settings, lambda t: progress and progress(self._states, t))
+        self._work = self._settings.steps or Settings().steps or 0
+        self._monitor = LimitMonitor(
+            self._settings, lambda t: progress and progress(self._states, t)
+        )
+        self._search: SearchSchedule | None = None
+        self._found: dict[Property, Finding] = {}
+        self._obstacles: dict[Property, str] = {}  # to induction
 
     @property
     def _states(self) -> int:
-        searches = (search for each in self._campaigns for search in each.searches.values())
-        return max((search.explorer.found for search in searches), default=0)
+        return self._search.states if self._search else 0
 
     @cached_property
-    def _real(self) -> Rehearsal:
-        return Rehearsal(self._unit, self._watchdog.glance)
+    def _xrefs(self) -> list[CrossReference]:
+        return [CrossReference(agent, self._unit) for agent in self._unit.agents]
+
+    @cached_property
+    def _real(self) -> Concretizer:
+        return Concretizer(self._unit, self._monitor.count_cycle)
 
     def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
-        wanted = [each for each in properties_of(self._unit) if not kinds or each.kind in kinds]
-        if reason := next(filter(None, map(unfollowed, self._xrefs)), None):
-            unknown = tuple(Finding(each, "unknown", reason) for each in wanted)
-            return Report(self._unit.name, unknown, (), 0, self._watchdog.seconds)
-        found = {each.property: each for each in by_control_flow(wanted, self._xrefs)}
-        assumptions = list(always_assumed(self._xrefs))
-        if rest := [each for each in wanted if each not in found]:
-            self._watches_stays = any(each.kind == "deadlock" for each in rest)
-            collecting = gc.isenabled()
-            gc.disable()  # the search makes no garbage cycles, and very many tuples
-            try:
-                findings, of_the_world = self._search(rest)
-            finally:
-                if collecting:
-                    gc.enable()
-            found |= {finding.property: finding for finding in findings}
-            assumptions = of_the_world + assumptions
-        findings = [found[each] for each in wanted]
-        seconds = self._watchdog.seconds
-        return Report(self._unit.name, tuple(findings), tuple(assumptions), self._states, seconds)
+        name, strange = self._unit.name, unfollowed(self._unit)
+        properties = list(properties_of(self._unit, self._settings.long_pauses))
+        self._wanted = [p for p in properties if not kinds or p.kind in kinds]
+        if strange.by_any:
+            reason = f"the prover does not follow {strange.by_any}"
+            unknown = tuple(Finding(each, "unknown", reason) for each in self._wanted)
+            return Report(name, unknown, (), 0, self._monitor.seconds)
+        self._found = {each.property: each for each in by_control_flow(self._wanted, self._xrefs)}
+        stopped, collecting = None, gc.isenabled()
+        try:
+            if self._open and not strange.by_search:
+                self._search = SearchSchedule(
+                    self._unit, self._xrefs, self._settings, self._monitor, self._real
+                )
+            self._decide()
+        except BoundReached as bound:
+            stopped = str(bound)
+        finally:
+            if collecting:
+                gc.enable()
+        if strange.by_search:
+            stopped = stopped or f"the search of states does not follow {strange.by_search}"
+        findings = tuple(
+            self._finding(each) or self._unknown(each, stopped) for each in self._wanted
+        )
+        assumed = tuple(assumptions(self._xrefs, self._settings, properties))
+        return Report(name, findings, assumed, self._states, self._monitor.seconds)
 
-    def _search(self, wanted: list[Property]) -> tuple[list[Finding], list[str]]:
-        first = next(filter(None, map(self._machine, Precision)), None)
-        if first is None:
-            reason = self._failed[Precision.CONCRETE]
-            return [Finding(each, "unknown", reason) for each in wanted], []
-        worlds = dict.fromkeys(widening_bounds(first.world, self._settings))
-        self._campaigns = [Campaign(bounds, wanted, first.world.size(bounds)) for bounds in worlds]
+    def _finding(self, wanted: Property) -> Finding | None:
+        return self._found.get(wanted) or (self._search and self._search.finding(wanted))
+
+    def _unknown(self, wanted: Property, stopped: str | None) -> Finding:
+        searched = self._search.doubt(wanted, stopped) if self._search else stopped
+        reasons = filter(None, (searched, self._obstacles.get(wanted)))
+        return Finding(wanted, "unknown", "; ".join(reasons))
+
+    @property
+    def _open(self) -> list[Property]:
+        return [each for each in self._wanted if self._finding(each) is None]
+
+    def _decide(self) -> None:
         stopped = None
         try:
-            self._take_turns()
-        except Exhausted as bound:
-            stopped = str(bound)
-        best = next((c for c in reversed(self._campaigns) if c.conclusive), self._campaigns[0])
-        findings = [self._finding(each, best, stopped) for each in wanted]
-        machines = list(dict.fromkeys(best.provers)) or [first]
-        return findings, assumed_of_the_world(machines, best.bounds)
+            more = self._search_states(SHORT_TURNS)
+        except BoundReached as bound:
+            self._monitor.check()  # the other means go on only if it was the bound on steps
+            more, stopped = False, bound
+        gc.enable()
+        self._try_runs(self._open, {})
+        self._induce()
+        if stopped:
+            raise stopped
+        refuted = {
+            f.property.kind for f in map(self._finding, self._wanted) if f and f.counterexample
+        }
+        if more and not refuted - {"goals"}:
+            self._search_states(WIDE_TURNS if refuted else None)
 
-    def _take_turns(self) -> None:
-        narrow, *wider = campaigns = self._campaigns
-        for turn, moves in enumerate(TURNS, 1):
-            if not narrow.settled:
-                self._turn(narrow, moves)
-            for campaign in wider if turn <= WIDE_TURNS else ():
-                hopeless = narrow.edges * campaign.size / narrow.size > moves
-                if not (campaign.settled or (turn == WIDE_TURNS and hopeless)):
-                    self._turn(campaign, moves)
-            refuted = [p for c in campaigns for p, f in c.decided.items() if f.counterexample]
-            # A wider world may have a way to a goal that a narrower one lacks.
-            enough = AFTER_A_FAULT if any(p.kind != "goals" for p in refuted) else WIDE_TURNS
-            if campaigns[-1].conclusive or (refuted and turn >= enough):
-                return
+    def _search_states(self, last_turn: int | None) -> bool:
+        """Whether there is more to search."""
+        gc.disable()  # the search makes no garbage cycles, and very many tuples
+        search = self._search
+        wanted = [each for each in self._wanted if each not in self._found]
+        while search and search.turns != last_turn:
+            if not (wanted and search.take_turn(wanted)):
+                return False
+            faults = (search.finding(each) for each in wanted if each.kind != "goals")
+            if last_turn is None and any(each and each.counterexample for each in faults):
+                return False
+        return search is not None
 
-    def _turn(self, campaign: Campaign, moves: int) -> None:
-        """The first search that has more to explore leads; the others get a share of its moves."""
-        campaign.spent = True
-        for precision in Precision:
-            for timed in (True, False):
-                most = moves if campaign.spent else moves // FOLLOWER_SHARE
-                while campaign.undecided and not self._advance(campaign, precision, timed, most):
-                    self._forget(precision)
-
-    def _advance(self, campaign: Campaign, precision: Precision, timed: bool, moves: int) -> bool:
-        """False if regions have been split on the way."""
-        machine = self._machine(precision)
-        if machine is None or not (timed or any(any(s.running) for s in machine.standings)):
-            return True
-        if (precision, timed) not in campaign.searches:
-            campaign.searches[precision, timed] = Search(
-                machine, campaign.bounds, timed, self._real
-            )
-        search = campaign.searches[precision, timed]
-        explorer = search.explorer
-        try:
-            while not explorer.complete and explorer.edges < moves:
-                self._check_room(campaign, search)
-                self._watchdog.pulse()
-                explorer.advance()
-            campaign.spent &= explorer.complete
-        except Refined:
-            return False
-        except Inexact as reason:
-            self._failed[precision] = str(reason)
-            return True
-        except TooMany as reason:
-            campaign.obstacle = str(reason)
-        except Exhausted:
-            campaign.spent = False
-            with suppress(Exhausted):
-                self._judge(campaign, search)
-            raise
-        self._judge(campaign, search)
-        return True
-
-    def _check_room(self, campaign: Campaign, search: Search) -> None:
-        """Concrete values seldom run out, and samples cannot prove, so these get less room."""
-        oracle, explorer, states = search.machine.oracle, search.explorer, self._settings.states
-        if oracle.doubt is not None:
-            refutable = any(each.kind in ("never", "cycling") for each in campaign.undecided)
-            if not refutable or explorer.edges >= states // 2:
-                raise TooMany(f"{oracle.doubt}, and sample values showed no fault")
-        if oracle.precision is Precision.CONCRETE:
-            states = max(states // FOLLOWER_SHARE, 1)
-        if explorer.found > states:
-            raise TooMany(f"the bound on states was reached at {states:,} (--max-states)")
-
-    @staticmethod
-    def _judge(campaign: Campaign, search: Search) -> None:
-        for wanted in campaign.undecided:
-            if finding := search.judge(wanted):
-                if finding.verdict == "unknown":
-                    campaign.doubts.setdefault(wanted, finding.reason)
-                else:
-                    campaign.decided[wanted] = finding
-                    campaign.provers.append(search.machine)
-
-    def _forget(self, precision: Precision) -> None:
-        del self._machines[precision]
-        for campaign in self._campaigns:
-            for timed in (True, False):
-                campaign.searches.pop((precision, timed), None)
-
-    def _machine(self, precision: Precision) -> Machine | None:
-        while precision not in self._machines and precision not in self._failed:
-            if precision is not Precision.REGIONS and not self._could_add(precision):
-                return None
-            if precision not in self._abstractions:
-                self._abstractions[precision] = Abstraction(self._unit, self._xrefs, precision)
-            try:
-                abstraction, pulse = self._abstractions[precision], self._watchdog.pulse
-                self._machines[precision] = Machine(abstraction, pulse, self._watches_stays)
-            except Refined:
+    def _try_runs(
+        self, wanted: Sequence[Property], hints: dict[tuple[str, int], list[float]]
+    ) -> None:
+        for lasting in (False, True):
+            if not (
+                nevers := [p for p in wanted if p.kind == "never" and p.long_pauses == lasting]
+            ):
                 continue
-            except (Inexact, TooMany) as reason:
-                self._failed[precision] = str(reason)
-        return None if precision in self._failed else self._machines[precision]
+            runs = RandomSearch(self._xrefs, self._settings, self._real, hints)
+            for each, example in runs.refute(nevers, self._work // RANDOM_SHARE):
+                self._found[each] = Finding(each, "refuted", " ".join(example.story), example)
 
-    def _could_add(self, precision: Precision) -> bool:
-        """Whether following values more exactly than by regions changes anything."""
-        coarse = self._abstractions[Precision.REGIONS]
-        if precision is Precision.COUNTING:
-            return bool(coarse.flow.windows())
-        return Precision.REGIONS in self._failed or coarse.leaves_data_unknown
+    def _induce(self) -> None:
+        wanted = [each for each in self._open if each.kind in ("never", "cycling")]
+        if wanted and find_spec("z3") is None:
+            self._obstacles = dict.fromkeys(wanted, NO_Z3)
+        elif wanted:
+            from bdi.tools.prove.induction.proofs import Induction
 
-    def _finding(self, wanted: Property, best: Campaign, stopped: str | None) -> Finding:
-        """A dead end in a narrower world than the one reported on may have a way out in that."""
-        first = 0 if wanted.kind in ("never", "cycling") else self._campaigns.index(best)
-        found = (each.decided.get(wanted) for each in self._campaigns[first:])
-        if refuted := [(len(f.counterexample.lines), f) for f in found if f and f.counterexample]:
-            return min(refuted, key=lambda pair: pair[0])[1]
-        if wanted in best.decided:
-            return best.decided[wanted]
-        why = best.doubts.get(wanted) or self._failed.get(Precision.REGIONS)
-        cut = (
-            stopped
-            or best.obstacle
-            or (None if best.spent else "the search stopped at the first fault")
-        )
-        reasons = (cut,) if cut and why and cut.startswith(why) else (why, cut)
-        return Finding(wanted, "unknown", "; ".join(filter(None, reasons)))
+            work, check = self._work // SOLVER_SHARE, self._monitor.check
+            inductions = {xref.agent.name: Induction(xref, work, check) for xref in self._xrefs}
+            for each in sorted(wanted, key=lambda each: each.kind == "never"):
+                if each.kind == "cycling":
+                    if all(member.stops_cycling() for member in inductions.values()):
+                        reason = "by the control flow: no loop's conditions can all hold at once"
+                        self._found[each] = Finding(each, "proved", reason)
+                    continue
+                attempt = inductions[each.agent or self._unit.agents[0].name]
+                for hints in attempt.attempt(each):
+                    self._try_runs([each], hints)
+                    if each in self._found:
+                        break
+                if attempt.proof:
+                    self._found[each] = Finding(each, "proved", attempt.proof)
+                self._obstacles[each] = attempt.obstacle

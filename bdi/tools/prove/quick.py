@@ -13,6 +13,7 @@ from lang.ir.agents import Unit
 from lang.loader import Checked
 from plans.proving.control_flow import free_of_deadlock
 from plans.proving.cross_reference import CrossReference
+from plans.proving.unfollowed import unfollowed
 
 if TYPE_CHECKING:
     from bdi.tools.prove.report import Kind
@@ -29,6 +30,8 @@ def quick_warnings(checked: Checked, folder: str = "") -> list[Diagnostic]:
     work = WORK
     for name in checked.runnable:
         unit = checked.unit(name)
+        if unfollowed(unit).by_search:
+            continue
         xrefs = [CrossReference(agent, unit) for agent in unit.agents]
         size = 1 + sum(map(_size, xrefs))
         kinds_of_port = {port.kind for agent in unit.agents for port in agent.ports.values()}
@@ -64,7 +67,7 @@ def _in_doubt(xrefs: list[CrossReference]) -> list[Kind]:
 
 def _search(unit: Unit, kinds: list[Kind], steps: int) -> Iterator[Diagnostic]:
     from bdi.tools.prove.prover import Prover
-    from bdi.tools.prove.watchdog import Settings
+    from bdi.tools.prove.settings import Settings
 
     for finding in Prover(unit, Settings(steps=steps, seconds=MOST_SECONDS)).prove(kinds).findings:
         if (example := finding.counterexample) and example.span and not example.relapse:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from lang.diagnostics import either
 from lang.ir.logic import Span
 
 Verdict = Literal["proved", "refuted", "unknown"]
 Kind = Literal["deadlock", "goals", "never", "cycling"]
 
 VERSION = 1
+MAX_LISTED = 12
+
+
+def listed(names: Sequence[str]) -> str:
+    more = [f"{len(names) - MAX_LISTED:,} more"] if len(names) > MAX_LISTED else []
+    return either([*names[:MAX_LISTED], *more], "and")
 
 
 class Property(Struct, frozen=True):
@@ -22,6 +30,7 @@ class Property(Struct, frozen=True):
     agent: str = ""
     number: int = 0
     span: Span | None = None
+    long_pauses: bool = False  # readings come and time passes in a pause
 
 
 class Counterexample(Struct, frozen=True):

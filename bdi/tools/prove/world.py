@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, product
 from math import prod
@@ -9,13 +10,12 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from bdi.core import CallView, Run
-from bdi.core.interpreter import Interpreter
-from bdi.core.stores import Store
+from bdi.core import CallView, MemberView, Run
 from bdi.protocol import inputs
 from bdi.protocol.inputs import Fact, Input
 from bdi.tools.prove.answers import answers
 from bdi.tools.prove.canonical import sources_matter
+from bdi.tools.prove.report import Property
 from bdi.tools.prove.values.abstraction import Abstraction
 from bdi.tools.prove.values.domains import NAMES
 from lang.ir.agents import CheckedAgent, RelationSchema
@@ -23,6 +23,7 @@ from lang.ir.logic import Const, Sourced
 from lang.ir.walk import descendants
 from lang.types import STRING, Type
 from lang.values import Row, Value
+from plans.proving.control_flow import notices_pause
 from plans.proving.cross_reference import CrossReference
 
 MAX_ROWS = 5000  # of one belief
@@ -33,8 +34,11 @@ WORLD_KINDS = ("sensor", "human", "agent")
 
 class Bounds(NamedTuple):
     batch: int  # readings and messages in one step
-    queue: int  # messages waiting on one input; with 0, one comes only when a plan waits for it
+    # Messages waiting on one input. With 0, one comes only when a plan waits for it. With None
+    # there may be any number: the world sends one at a time, and the chooser adds the rest.
+    queue: int | None
     facts: int | None  # held at once of one sensed belief, with keys that the program does not name
+    retries: bool = False  # a host may try an ask again, which spends the budget
 
 
 class TooMany(Exception):
@@ -68,34 +72,46 @@ class Reading(NamedTuple):
     rows: dict[Row, list[Row]]
     refreshes: bool  # the same reading again can make a difference
     open_keys: set[Row]  # those with a value that the program does not name
+    member: str
+    relation: RelationSchema
+
+    def held(self, run: Run) -> dict[Row, Row]:
+        rows = run.members[self.member].asserted(self.relation.name)
+        return {_key(self.relation, row): row for row in rows}
 
 
 class World:
-    def __init__(self, run: Run, abstraction: Abstraction) -> None:
+    """Only a `never` is held against what an operator may do, so `nevers` says what that is."""
+
+    def __init__(self, run: Run, abstraction: Abstraction, nevers: Sequence[Property]) -> None:
         self._abstraction = abstraction
+        self.long_pauses = any(each.long_pauses for each in nevers)
+        self.pauses = bool(nevers) and (
+            self.long_pauses or any(map(notices_pause, abstraction.xrefs))
+        )
+        # A reset leads back to the start, but for the outputs and the budget that is spent.
+        outlasting = (xref.sent or xref.agent.prompts for xref in abstraction.xrefs)
+        self._resets = bool(nevers) and any(outlasting)
         self._at = abstraction.flow.at
         self.readings: list[Reading] = []
         self.messages: dict[str, list[Value]] = {}
+        self.has_prompts = any(xref.agent.prompts for xref in abstraction.xrefs)
         sources = {"sensor": None}
-        for interpreter, xref in zip(
-            run.internals.members.by_name.values(), abstraction.xrefs, strict=True
-        ):
+        for member, xref in zip(run.members.values(), abstraction.xrefs, strict=True):
             agent, sourced = xref.agent, sources_matter(xref)
             for name in xref.sensed:
                 if name in xref.read:
-                    self.readings.append(self._reading(interpreter, agent.relations[name], sourced))
+                    self.readings.append(self._reading(member, agent.relations[name], sourced))
             for name, port in agent.ports.items():
                 if port.kind == "input":
                     domain = self._at((agent.name, "port", name))
-                    self.messages[interpreter.recorder.qualified(name)] = domain.arrivals(port.type)
+                    self.messages[member.qualified(name)] = domain.arrivals(port.type)
             sources |= dict.fromkeys(self._sources(xref) if sourced else ())
         self.sources = list(sources)
         self.facts = max([NAMES, *(domain.together for domain in abstraction.domains)])
 
-    def _reading(
-        self, interpreter: Interpreter, relation: RelationSchema, sourced: bool
-    ) -> Reading:
-        domains = self._abstraction.columns(interpreter.agent, relation.name)
+    def _reading(self, member: MemberView, relation: RelationSchema, sourced: bool) -> Reading:
+        domains = self._abstraction.columns(member.agent, relation.name)
         columns = list(zip(relation.columns, domains, strict=True))
         values = [domain.offers(column.type) for column, domain in columns]
         if prod(map(len, values)) > MAX_ROWS:
@@ -109,7 +125,9 @@ class World:
         open_keys = set()
         if not any(domain.counted for _, domain in keys):
             open_keys = {key for key in rows if not all(d.is_exact(key[i]) for i, d in keys)}
-        return Reading(interpreter.recorder.qualified(relation.name), rows, refreshes, open_keys)
+        return Reading(
+            member.qualified(relation.name), rows, refreshes, open_keys, member.agent.name, relation
+        )
 
     def _sources(self, xref: CrossReference) -> Iterator[str]:
         """One source for each way in which trust or a condition can treat it."""
@@ -128,9 +146,16 @@ class World:
                         names = self._at((agent.name, "source")).offers(STRING)
                         yield from (f"{kind}:{name}" for name in names)
 
-    @property
-    def widest_batch(self) -> int:
-        return sum(len(reading.rows) for reading in self.readings)
+    def widest_batch(self, queue: int) -> int:
+        """A fact of the program's may have keys that the world would not sense."""
+        facts = Counter(
+            (x.agent.name, n) for x in self._abstraction.xrefs for n, _ in x.agent.facts
+        )
+        keys = (
+            len(r.rows) + facts[r.member, r.relation.name] * bool(r.open_keys)
+            for r in self.readings
+        )
+        return sum(keys) + queue * len(self.messages)
 
     def size(self, bounds: Bounds) -> int:
         """About how many moves a state has."""
@@ -146,18 +171,21 @@ class World:
         return sum(by_size) * len(self.sources)
 
     def moves(self, run: Run, bounds: Bounds) -> list[Move]:
+        if run.paused and not self.long_pauses:
+            return [Move.of(inputs.Unpause(0))]
         found: list[Input] = []
         for call in run.calls.values():
-            found += islice(
-                self._responses(run.internals.members.owner_of(call.name).agent, call), MAX_MOVES
-            )
+            found += islice(self._responses(_owner(run, call.name).agent, call), MAX_MOVES)
         for ask in run.asks.values():
-            found += islice(
-                answers(run.internals.members.owner_of(ask.name), ask, self._abstraction), MAX_MOVES
-            )
+            found += islice(answers(_owner(run, ask.name), ask, self._abstraction), MAX_MOVES)
+            found += [inputs.Answer(0, ask.id, retry=True)] * bounds.retries
         found += islice(self._observations(run, bounds), MAX_MOVES)
         if len(found) >= MAX_MOVES:
             raise TooMany(_TOO_MANY_MOVES)
+        if self.pauses:
+            found.append(inputs.Unpause(0) if run.paused else inputs.Pause(0))
+        if self._resets and (bounds.retries or not self.has_prompts):
+            found.append(inputs.Reset(0))
         return list(map(Move.of, found))
 
     def _observations(self, run: Run, bounds: Bounds) -> Iterator[inputs.Observe]:
@@ -174,9 +202,9 @@ class World:
                     yield inputs.Observe(0, sense, retract, send, source)
 
     def _changes(self, run: Run) -> Iterator[list[Change]]:
-        for name, rows_by_key, refreshes, _ in self.readings:
-            store = run.internals.members.stores[name][1]
-            held = {_key(store, row): row for row in store.rows}
+        for reading in self.readings:
+            name, rows_by_key, refreshes, *_ = reading
+            held = reading.held(run)
             for key in {**rows_by_key, **held}:
                 rows = [
                     row for row in rows_by_key.get(key, ()) if refreshes or row != held.get(key)
@@ -186,8 +214,8 @@ class World:
 
     def _arrivals(self, run: Run, bounds: Bounds) -> Iterator[list[Change]]:
         for name, values in self.messages.items():
-            queue = run.internals.members.queues[name]
-            room = (bounds.queue or bool(queue.waiters)) - len(queue.offers)
+            waiting, receivers = _owner(run, name).queued(name.rpartition(".")[2])
+            room = (bool(receivers) if bounds.queue == 0 else bounds.queue or 1) - waiting
             counts = range(1, min(room, bounds.batch) + 1)
             messages = [(name, value) for value in values]
             sendings = (sent for n in counts for sent in product(messages, repeat=n))
@@ -196,13 +224,12 @@ class World:
     def _has_room(
         self, run: Run, sense: Sequence[Fact], retract: Sequence[Fact], most: int | None
     ) -> bool:
-        for name, _, _, open_keys in self.readings if most and sense else ():
-            if open_keys:
-                store = run.internals.members.stores[name][1]
-                keys = {_key(store, row) for row in store.rows}
+        for reading in self.readings if most and sense else ():
+            if open_keys := reading.open_keys:
+                name, keys = reading.name, set(reading.held(run))
                 before = len(keys & open_keys)
                 keys -= {key for each, key in retract if each == name}
-                keys |= {_key(store, row) for each, row in sense if each == name}
+                keys |= {_key(reading.relation, row) for each, row in sense if each == name}
                 if len(keys & open_keys) > max(most or 0, before):
                     return False
         return True
@@ -231,5 +258,9 @@ class World:
             )
 
 
-def _key(belief: Store | RelationSchema, row: Row) -> Row:
+def _owner(run: Run, qualified: str) -> MemberView:
+    return run.members.get(qualified.rpartition(".")[0]) or next(iter(run.members.values()))
+
+
+def _key(belief: RelationSchema, row: Row) -> Row:
     return tuple(None if c.latest else v for c, v in zip(belief.columns, row, strict=True))

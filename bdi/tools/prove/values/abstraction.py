@@ -14,14 +14,14 @@ from bdi.tools.prove.values.oracle import Oracle
 from bdi.tools.prove.values.processes import PlanScope
 from lang.ir import agents
 from lang.ir.agents import CheckedAgent, Clause, Law, Prompt, Unit
-from lang.ir.logic import Atom, Const, Expr, Sourced, Span
+from lang.ir.logic import FALSE, Apply, Atom, Const, Expr, Sourced, Span
+from lang.ir.outputs import sent_relation
 from lang.ir.processes import Column
 from lang.ir.walk import descendants, free
 from lang.types import STRING
 from plans.proving.cross_reference import CrossReference, recursive_relations
 
 Rule = TypeVar("Rule", agents.Attend, agents.Reward, Clause)
-NO_LIMIT = float("inf")
 
 
 class Abstraction:
@@ -82,6 +82,10 @@ class _Member:
                 if name in self._xref.read
             },
             nevers=tuple(map(self._when, numbered)),
+            assumptions=tuple(
+                self._when(replace(each, because=Const("", STRING))) for each in agent.assumptions
+            ),
+            drives=tuple(map(self._drive, agent.drives)),
             attends=tuple(map(self._when, agent.attends)),
             rewards=tuple(map(self._when, agent.rewards)),
             actions={name: self._action(action) for name, action in agent.actions.items()},
@@ -92,7 +96,7 @@ class _Member:
             goals={name: self._goal(goal) for name, goal in agent.goals.items()},
             prompts={name: self._prompt(prompt) for name, prompt in agent.prompts.items()},
             softmax=agent.softmax if exact else None,
-            budget={"asks": agent.budget.get("asks", NO_LIMIT)},
+            budget={name: most for name, most in agent.budget.items() if name == "asks"},
         )
 
     def _scope(self, span: Span, rule: bool = True) -> ValueScope:
@@ -151,6 +155,8 @@ class _Member:
             flow.declare((self._name, "port", name), port.type)
             if port.kind == "input":
                 flow.fill((self._name, "port", name), port.type, name)
+            elif port.kind == "output":
+                self._declare_output(port)
         for name, plan in agent.plans.items():
             self._declare("plan", name, plan.params)
         for name, goal in agent.goals.items():
@@ -161,6 +167,32 @@ class _Member:
                 flow.proposal_places[self._name, name, intend.plan] = places + args
         if agent.actions:
             flow.fill((self._name, "failure"), STRING, "the reason for a failure")
+
+    def _declare_output(self, port: agents.Port) -> None:
+        flow, value = self._flow, (self._name, "port", port.name)
+        keys = self._declare("key", port.name, port.keys)
+        flow.match(keys)
+        for i, (place, key) in enumerate(zip(keys, port.keys, strict=True)):
+            flow.join(place, (self._name, "use", port.name, i, key.type.base == STRING))
+        if (sent := sent_relation(port.name)) in self._xref.sent:
+            for i, place in enumerate((*keys, value)):
+                flow.join(place, (self._name, sent, i))
+            if port.safe is not None and not isinstance(port.safe, bool):
+                flow.at(value).constants.add(port.safe)
+                flow.compare(value, "=", port.safe)
+
+    def _drive(self, drive: agents.Drive) -> agents.Drive:
+        """Of an output that nothing reads, all that matters is which keys no plan may write."""
+        scope, port = self._scope(drive.span), self._agent.ports[drive.output]
+        keys = scope.row(drive.keys, self._places("key", port.name, len(port.keys)))
+        if sent_relation(port.name) not in self._xref.sent:
+            unknown = (Apply("outside", (Const(str, k.base),), k.base) for k in keys)
+            keys = tuple(k if type(k) is Const else u for k, u in zip(keys, unknown, strict=True))
+            return replace(drive, keys=keys, when=FALSE, value=Const(port.safe, port.type.base))
+        if port.type.base == STRING:  # the least wins, and their regions are in no order
+            self._flow.match([(self._name, "port", port.name)])
+        value = scope.value(drive.value, (self._name, "port", port.name))
+        return replace(drive, keys=keys, when=scope.condition(drive.when), value=value)
 
     def _when(self, rule: Rule) -> Rule:
         scope = self._scope(rule.span)
@@ -205,7 +237,7 @@ class _Member:
             gate and scope.condition(gate, names & free(gate).keys())
             for gate in (action.requires, action.approval)
         )
-        return replace(action, requires=requires, approval=approval)
+        return replace(action, requires=requires, approval=approval, requirements=())
 
     # Goals
 

@@ -12,7 +12,7 @@ from bdi.tools.prove.values.sites import Operand, Site
 from lang.ir import logic
 from lang.ir.logic import Aggregate, Apply, Atom, Cond, Const, Expr, Now, Pattern, Span, Test, Var
 from lang.ir.walk import children, conjuncts, free
-from lang.types import BOOL, CHANNEL, STRING, ChannelType
+from lang.types import BOOL, CHANNEL, INT, STRING, ChannelType
 
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _DIVISIONS = ("/", "//", "%")
@@ -83,7 +83,8 @@ class ValueScope:
             op, left, right = MIRRORED[op], right, left
         if op in MIRRORED and isinstance(left, Var):
             place = self.variable(left.name)
-            if isinstance(right, Const) and (op in ("=", "!=") or right.base != STRING):
+            if _cuts_regions(op, right):
+                assert isinstance(right, Const)
                 self.flow.compare(place, op, right.value)
                 return expr
             if isinstance(right, Var) and op in ("=", "!="):
@@ -221,6 +222,13 @@ class ValueScope:
             if not isinstance(unconverted(arg), (Var, Const, type(None))):
                 self.flow.match([self.column(atom.relation, i)])
         return replace(atom, args=self.pattern(atom.args, lambda i: self.column(atom.relation, i)))
+
+
+def _cuts_regions(op: str, mark: Expr | None) -> bool:
+    """Strings have no regions in order, and a very large Int is rounded on its way to a Float."""
+    if not isinstance(mark, Const):
+        return False
+    return op in ("=", "!=") if mark.base == STRING else mark.base == INT or abs(mark.value) < 2**53
 
 
 def unconverted(expr: Expr | None) -> Expr | None:

@@ -64,7 +64,6 @@ class Domain:
         self.crowded = False  # and those facts cannot be merged
         self.operand = False  # of arithmetic that is observed
         self.counted = False
-        self.huge: int | None = None  # stands for an amount that outweighs any total so far
         self.together = NAMES  # the most variables that one condition has here
         self.wide = self.identity = self.abstract = False
         self._precision = Precision.REGIONS
@@ -179,7 +178,7 @@ class Domain:
             return [*sorted(known), *islice(self._other_words(), each)]
         regions = (self._region(place, base) for place in range(len(self.starts) + 1))
         values = {value for region in regions for value in islice(_within(region, base), each)}
-        for hint in hints | ({self.huge} if self.huge else set()):
+        for hint in hints:
             if not isinstance(hint, str) and abs(hint) < _EXACT:
                 values.add(float(hint) if base == FLOAT else math.ceil(hint))
         if declared.bounds:

@@ -22,7 +22,6 @@ Place = Hashable
 FREE_HINTS = (0, 1, 2, -1)
 MAX_HINTS = 6
 WINDOW = 2000  # a counter is followed exactly between constants no further apart
-HUGE = 10**15
 
 
 class Flow:
@@ -122,8 +121,6 @@ class Flow:
             for counter, window in self.windows():
                 for number in window:
                     counter.split(number)
-        if self.oracle.precision is not Precision.CONCRETE:
-            self._allow_huge_amounts()
         return domains
 
     def windows(self) -> list[tuple[Domain, range]]:
@@ -141,20 +138,6 @@ class Flow:
             for counter, ends in marks.items()
             if counter.merges and ends and 2 < max(ends) - min(ends) <= WINDOW
         ]
-
-    def _allow_huge_amounts(self) -> None:
-        """Where amounts from the world are only added up, it can take a total past any mark."""
-        sites = [site for site, _, _ in self._sites if site.target and site.target.observed]
-        amounts = {d for site in sites for each in site.operands for d in each.domains if d.wide}
-        spoiled = {site.target for site in sites if not site.adds}
-        for site in sites:
-            if site.target in spoiled or not (site.target and site.target.merges):
-                amounts.difference_update(d for each in site.operands for d in each.domains)
-        marks = (abs(start) for domain in self._domains.values() for start in domain.starts)
-        if max(marks, default=0) < HUGE // 1000:
-            for domain in amounts:
-                unranged = all(source.bounds is None for source in domain.sources)
-                domain.huge = HUGE if unranged and domain.merges and not domain.bounded else None
 
     def _spread_observation(self) -> None:
         feeders: dict[Domain | None, list[tuple[Domain, bool]]] = defaultdict(list)

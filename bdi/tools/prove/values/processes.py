@@ -12,7 +12,9 @@ from bdi.tools.prove.values.sharing import with_shared_sums
 from lang.ir import processes as p
 from lang.ir.agents import CheckedAgent, Unit
 from lang.ir.logic import Atom, Const, Expr, Query, Var
+from lang.ir.outputs import sent_relation
 from lang.ir.walk import atoms, free
+from lang.types import STRING
 from plans.proving.cross_reference import receivers
 
 VERDICTS = ("sound", "gaps", "unavailable")
@@ -48,7 +50,9 @@ class PlanScope(ValueScope):
             case p.Receive():
                 self._bind(step.target, self._port(step.port))
             case p.Send():
-                return replace(step, value=self.value(step.value, self._port(step.port)))
+                value = self.value(step.value, self._port(step.port))
+                output = step.port.value if isinstance(step.port, Const) else ""
+                return replace(step, value=value, keys=self._args(step.keys, "key", output))
             case p.Believe() | p.Forget():
                 return replace(step, atom=self._write(step.atom, [self._agent]))
             case p.Tell():
@@ -110,7 +114,7 @@ class PlanScope(ValueScope):
             return self.variable(port.name)
         assert isinstance(port, Const)
         declared = self._agent.ports[port.value]
-        if declared.kind != "output":
+        if declared.kind != "output" or sent_relation(port.value) in self._agent.relations:
             return self.owner, "port", port.value
         self.flow.declare(place := object(), declared.type)  # nothing reads it back
         return place
@@ -139,4 +143,6 @@ class PlanScope(ValueScope):
         relations = [self._agent.relations[atom.relation] for atom in atoms(query.cond)]
         if not all(r.declared and all(c.latest for c in r.columns) for r in relations):
             self.flow.match(map(self.variable, names[:-1]))  # their order picks the rest
+            words = (each.name for each in query.binds if each.base == STRING)
+            self.flow.match(map(self.variable, words))  # their regions are in no order
         return replace(query, cond=self.condition(query.cond, free(query.cond).keys() - names))

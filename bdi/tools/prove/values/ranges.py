@@ -1,7 +1,7 @@
 """Arithmetic on ranges: all that an expression can give when its operands are not known exactly.
 
-Rounding to a float keeps order, so working out the ends with floats is sound. Overflow is not
-looked for. A Bool is a range within 0..1, and a String that is not known is `ANY_TEXT`.
+Rounding to a float keeps order, so working out the ends with floats is sound. A Bool is a
+range within 0..1, and a String that is not known is `ANY_TEXT`.
 """
 
 from __future__ import annotations
@@ -15,38 +15,58 @@ from typing import Any
 from bdi.tools.prove.values.domains import EVERYTHING, Number, Range
 from lang.emit.operations import rounded, text
 from lang.ir.logic import Apply, Const, Expr, Var
-from lang.types import BOOL, FLOAT, INT, STRING
-from lang.values import Fault
+from lang.types import BOOL, FLOAT, INT, STRING, Type
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, Fault
 
 ANY_TEXT: Any = (None, "any text")
 EITHER: Range = (False, True)
+_LIMITS: dict[Type, Range] = {INT: (INT_MIN, INT_MAX), FLOAT: (-FLOAT_MAX, FLOAT_MAX)}
 
 
 class Estimate:
-    """`may_fault` says whether a divisor could be zero."""
+    """`range` has every value that it can give without an error."""
 
     def __init__(self, expr: Expr, operands: Mapping[str, Range]) -> None:
         self._operands = operands
-        self.may_fault = False
+        self.may_fault = self.must_fault = False
         self.range = self._of(expr)
 
     def _of(self, expr: Expr) -> Range:
         if isinstance(expr, Const):
             return expr.value, expr.value
         if isinstance(expr, Var):
-            return self._operands[expr.name]
+            return _within_limits(self._operands[expr.name], expr.base)
         assert isinstance(expr, Apply)
-        op, args = expr.op, [self._of(arg) for arg in expr.args]
+        op, sure = expr.op, self.must_fault
+        args = [self._of(arg) for arg in expr.args]
+        if op in ("and", "or"):  # which may not come to the operand that has the error
+            self.must_fault = sure
+        if op == "text" and ANY_TEXT in args:
+            self.may_fault = True  # it may get too long
         if op == "text" or any(arg.base == STRING for arg in expr.args):
             return _of_texts(expr, args)
         if op in ("/", "//", "%"):
             if args[1][0] <= 0 <= args[1][1]:
                 self.may_fault = True
-                return EVERYTHING
-            return _DIVISIONS[op](args[0], args[1], expr.base == INT)
-        if op == "round":
-            return _round(*args)
-        return _UNARY[op](args[0]) if op in _UNARY else reduce(_BINARY[op], args)
+                self.must_fault |= args[1][0] == args[1][1]
+                return _within_limits(EVERYTHING, expr.base)
+            return self._checked(_DIVISIONS[op](args[0], args[1], expr.base == INT), expr.base)
+        if op == "round" or op in _UNARY:
+            return self._checked(_UNARY.get(op, _round)(*args), expr.base)
+        return reduce(lambda a, b: self._checked(_BINARY[op](a, b), expr.base), args)
+
+    def _checked(self, found: Range, base: Type) -> Range:
+        if (kept := _within_limits(found, base)) != found:
+            self.may_fault = True
+            self.must_fault |= found[0] > kept[1] or found[1] < kept[0]
+        return kept
+
+
+def _within_limits(found: Range, base: Type) -> Range:
+    if base not in _LIMITS:
+        return found
+    least, most = _LIMITS[base]
+    return max(least, min(found[0], most)), max(least, min(found[1], most))
 
 
 def _of_texts(expr: Apply, args: list[Range]) -> Range:
@@ -57,7 +77,7 @@ def _of_texts(expr: Apply, args: list[Range]) -> Range:
             values = [kind(v) if kind else v for kind, v in zip(kinds, values, strict=True)]
         result = _ON_TEXTS[expr.op](*values)
         return result, result
-    return {BOOL: EITHER, INT: (0, math.inf)}.get(expr.base) or ANY_TEXT
+    return {BOOL: EITHER, INT: (0, MAX_TEXT)}.get(expr.base) or ANY_TEXT
 
 
 def _corners(apply: Callable[[Number, Number], Number], a: Range, b: Range) -> Range:
@@ -117,7 +137,7 @@ def _most(a: Range, b: Range) -> Range:
     return max(a[0], b[0]), max(a[1], b[1])
 
 
-_UNARY: dict[str, Callable[[Range], Range]] = {
+_UNARY: dict[str, Callable[..., Range]] = {
     "neg": lambda a: (-a[1], -a[0]),
     "abs": lambda a: (max(a[0], -a[1], 0), max(-a[0], a[1])),
     "float": lambda a: (float(a[0]), float(a[1])),

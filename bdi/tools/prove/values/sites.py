@@ -26,14 +26,14 @@ from bdi.tools.prove.values.domains import (
 from bdi.tools.prove.values.oracle import MAX_REFINEMENTS, Oracle
 from bdi.tools.prove.values.ranges import ANY_TEXT, Estimate
 from lang.emit.expressions import function
-from lang.ir.logic import Apply, Expr, Var
-from lang.ir.walk import descendants
+from lang.ir.logic import Expr, Var
 from lang.types import BOOL, FLOAT, INT, STRING
-from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_SECONDS, Fault, Value
+from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_SECONDS, SECOND, Fault, Value
 
 SOME_TIME = MAX_SECONDS - 1  # stands for a wait of any length above zero
 MAX_PIECES = 8
-_DIVISION_BY_ZERO = ("division by zero",)
+_FAULT = ("an error in arithmetic",)
+NO_TIME = 0.5 / SECOND  # a wait up to this long is rounded to none
 
 
 class Operand(Struct):
@@ -45,7 +45,7 @@ class Operand(Struct):
 
     def range_of(self, value: Value) -> Range:
         if self.kind == "now":
-            return 0.0, math.inf
+            return 0.0, MAX_SECONDS
         if self.kind == "sum" and any(domain.abstract for domain in self.domains):
             return EVERYTHING
         if self.kind == "count" and value >= NAMES and any(d.wide for d in self.domains):
@@ -74,13 +74,6 @@ class Site:
         self._results: dict[tuple[Value, ...], list[Value]] = {}
         self._cut_at = 0
 
-    @property
-    def adds(self) -> bool:
-        """Whether it is a plain sum of variables and constants, in a plan."""
-        sums = (each.op in ("+", "float") for each in descendants(self.expr) if type(each) is Apply)
-        plain = all(each.kind == "value" for each in self.operands)
-        return plain and all(sums) and not self._in_rule
-
     def __call__(self, *values: Value) -> Value:
         if self._cut_at != self._oracle.refinements or len(self._results) > 10_000:
             self._cut_at, self._results = self._oracle.refinements, {}
@@ -88,7 +81,7 @@ class Site:
             self._results[values] = self._work_out(values)
         self._oracle.results_guessed += len(self._results[values]) > 1
         result = self._oracle.choose(self._results[values])
-        if result is _DIVISION_BY_ZERO:
+        if result is _FAULT:
             raise Fault(*result)
         return result
 
@@ -98,23 +91,18 @@ class Site:
         vague = [each for each in self.operands if len({*ranges[each.var.name]}) > 1]
         if not vague:
             return [self._kept(self._compute(*values))]
-        if self.target is not None and self.target.observed and self._has_huge(values):
-            return self.target.standing_for((math.inf, math.inf), self.expr.base)
         results = self._possible(ranges)
         decided = results is not None and len(results) == 1
         if not decided and len(vague) == 1 and len(results or ()) <= MAX_PIECES:
             self._refine(vague[0], ranges)
-        concrete = self._oracle.precision is Precision.CONCRETE
+        matters = self.target is None or self.target.observed
+        concrete = self._oracle.precision is Precision.CONCRETE and matters
         settled = decided and results != [SOME_TIME]
         if results is None or (not settled and (self._in_rule or concrete)):
             self._oracle.give_up(self._complaint(vague))
         elif not (concrete and self.target is not None and self.target.observed):
             return results
         return [self._kept(self._compute(*values))]
-
-    def _has_huge(self, values: tuple[Value, ...]) -> bool:
-        pairs = zip(self.operands, values, strict=True)
-        return any(value == domain.huge for each, value in pairs for domain in each.domains)
 
     def _complaint(self, vague: list[Operand]) -> str:
         kinds = {each.kind for each in vague}
@@ -145,15 +133,26 @@ class Site:
     def _possible(self, ranges: dict[str, Range]) -> list[Value] | None:
         """What stands for each result that there can be; None if nothing does."""
         estimate = Estimate(self.expr, ranges)
+        may_fault = estimate.may_fault or any(
+            each.kind == "sum" and ranges[each.var.name] == EVERYTHING for each in self.operands
+        )
+        if self.target is None and self.expr.base != BOOL:  # a wait, which the clock limits
+            low, high = estimate.range
+            may_fault |= max(-low, high) > MAX_SECONDS
+            estimate.must_fault |= low > MAX_SECONDS or high < -MAX_SECONDS
+        if estimate.must_fault:
+            return [_FAULT]
         results = self._covering(estimate.range)
-        return [*results, _DIVISION_BY_ZERO] if results and estimate.may_fault else results
+        return [*results, _FAULT] if results and may_fault else results
 
     def _covering(self, found: Range) -> list[Value] | None:
         (low, high), base, target = found, self.expr.base, self.target
         if base == BOOL:
             return sorted({bool(low), bool(high)})
         if target is None:
-            return [0.0] * (low <= 0) + [float(low) if low == high else SOME_TIME] * (high > 0)
+            return [0.0] * (low <= NO_TIME) + [float(low) if low == high else SOME_TIME] * (
+                high > NO_TIME
+            )
         if target.merges:
             if base == STRING and low == high:
                 return [self._kept(low)]

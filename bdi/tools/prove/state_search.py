@@ -1,29 +1,43 @@
-"""One search of the states, and what it shows about each property."""
+"""One search of a program's states, and what it shows about each property.
+
+The explorer (`plans.proving.explorer`) builds a graph, cheapest paths first. A node is a state of
+the machine, which is a real snapshot without its labels, with a zone of the times that its timers
+may have left. An edge is one real step: an input, or some timers ringing.
+
+- A `never` or an endless step is a fault on an edge.
+- A goal, or a task's wait for others, is an *obligation* of each node that has it. It is met on an
+  edge that releases the goal or moves the task; see `plans.proving.obligations`.
+
+What is kept true:
+
+- Within its bounds the graph has every real run, and may have more. So no fault in a complete
+  graph is a proof within those bounds, unless the values were only samples.
+- A fault is reported only once the real program has been run on its path, and has shown it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from bdi.core import Limits
-from bdi.core.deliberation.table import Goal
-from bdi.protocol.records import EndingRecord, FailRecord, NeverRecord, ReleaseRecord
+from bdi.core import GoalView, Limits
+from bdi.protocol.records import EndingRecord, FailRecord, ReleaseRecord
 from bdi.storage.events.times import format_time
 from bdi.tools.prove import waits
-from bdi.tools.prove.counterexamples import Rehearsal, Trial
+from bdi.tools.prove.counterexamples import ConcreteRun, Concretizer
 from bdi.tools.prove.machine import (
+    BREACH,
     LIMIT,
     LONG,
     LOOP,
     MAX_CYCLES,
     MAYBE_LOOP,
-    Bounded,
-    Machine,
+    AbstractMachine,
+    BoundedSystem,
     Violation,
 )
 from bdi.tools.prove.report import Counterexample, Finding, Property
 from bdi.tools.prove.world import Bounds
-from lang.ir.logic import Const
 from lang.values import show_term
 from plans.proving import obligations
 from plans.proving.explorer import WITNESSES, Edge, Explorer, Vertex, path_to
@@ -35,10 +49,12 @@ SETTLING_WAITS = 20
 NOT_CONFIRMED = "a fault may lie on a path through unknown data, but no real run was found for it"
 
 
-class Search:
-    def __init__(self, machine: Machine, bounds: Bounds, timed: bool, real: Rehearsal) -> None:
+class StateSearch:
+    def __init__(
+        self, machine: AbstractMachine, bounds: Bounds, timed: bool, real: Concretizer
+    ) -> None:
         self.machine = machine
-        self.explorer = Explorer(Bounded(machine, bounds), timed)
+        self.explorer = Explorer(BoundedSystem(machine, bounds), timed)
         self._real = real
         self._tried: set[object] = set()
         self._judged_at = -1
@@ -63,6 +79,8 @@ class Search:
 
     def _doubt(self, wanted: Property) -> str | None:
         faults = self.explorer.faults
+        if BREACH in faults and self.explorer.found == 1:
+            return "no run keeps to the `assume` rules for even one step"
         if LONG in faults:
             return "a plan works for too many cycles at one instant to be followed"
         if LIMIT in faults:
@@ -95,40 +113,31 @@ class Search:
                     path = [*path_to(node), edge]
                     limits = BRIEF if wanted.kind == "never" else Limits()
                     limits = CERTAIN_LOOP if fault == LOOP and _is_certain(path) else limits
-                    if trial := self._trial((wanted, node, edge.move), path, limits):
-                        yield from self._told_fault(wanted, trial)
+                    if real := self._confirmed((wanted, node, edge.move), path, limits):
+                        yield from self._told_fault(wanted, real)
         elif self.machine.oracle.doubt is None:  # else a way out may lie among values not tried
             yield from self._dead_ends(wanted)
 
-    def _trial(self, key: object, path: Sequence[Edge], limits: Limits) -> Trial | None:
+    def _confirmed(self, key: object, path: Sequence[Edge], limits: Limits) -> ConcreteRun | None:
         if key in self._tried:
             return None
         self._tried.add(key)
         return self._real.of(path, self.machine.abstraction, limits)
 
-    def _told_fault(self, wanted: Property, trial: Trial) -> Iterator[Counterexample]:
+    def _told_fault(self, wanted: Property, real: ConcreteRun) -> Iterator[Counterexample]:
         if wanted.kind == "cycling":
-            for record in trial.records(EndingRecord):
+            for record in real.records(EndingRecord):
                 if record.because.startswith("limit passed") or " cycles is" in record.because:
                     reason = (
                         record.because.rpartition("; ")[2] if "instant" in record.because else ""
                     )
                     what = f"the agent cycles without end: {reason}" if reason else record.because
                     yield Counterexample(
-                        trial.lines, (f"At {format_time(record.micros)} {what}.",), None
+                        real.lines, (f"At {format_time(record.micros)} {what}.",), None
                     )
             return
-        interpreter = next(
-            interpreter
-            for interpreter in trial.run.internals.members.by_name.values()
-            if interpreter.label == wanted.agent
-        )
-        because = interpreter.agent.nevers[wanted.number].because
-        for broken in trial.records(NeverRecord):
-            same = not isinstance(because, Const) or because.value == broken.because
-            if same and broken.agent == wanted.agent:
-                story = f"At {format_time(broken.micros)} it is broken: {broken.because}"
-                yield Counterexample(trial.lines, (story,), wanted.span)
+        if example := real.breaking(wanted):
+            yield example
 
     # Obligations that cannot be met
 
@@ -138,20 +147,16 @@ class Search:
             stuck = (node for node in self._deadlocks(self._lost) if _is_certain(path_to(node)))
             for node in islice(stuck, WITNESSES):
                 for path, keys in self._until_all_are_stuck(node):
-                    if trial := self._trial((wanted, node, len(path)), path, BRIEF):
-                        yield from _told_deadlock(trial, keys)
+                    if real := self._confirmed((wanted, node, len(path)), path, BRIEF):
+                        yield from _told_deadlock(real, keys)
             return
         lost = ((n, k) for n, k in self._unreachable(self._lost) if _is_certain(path_to(n)))
         for node, (label, name, args) in islice(lost, WITNESSES):
-            if trial := self._trial((wanted, node), path_to(node), BRIEF):
-                interpreter = next(
-                    interpreter
-                    for interpreter in trial.run.internals.members.by_name.values()
-                    if interpreter.label == label
-                )
-                goal = interpreter.goals.kinds[name].goals.get(args)
-                if goal is not None and goal.adopted and trial.run.ending is None:
-                    yield _told_goal(trial, goal, interpreter.recorder.qualified(str(goal)))
+            if real := self._confirmed((wanted, node), path_to(node), BRIEF):
+                member = next(each for each in real.run.members.values() if each.label == label)
+                goal = member.goal(name, args)
+                if goal is not None and goal.intended and real.run.ending is None:
+                    yield _told_goal(real, goal, member.qualified(str(goal)))
 
     def _until_all_are_stuck(self, node: Vertex) -> list[tuple[list[Edge], list[object]]]:
         """The first plans to be stuck often leave others still on their way, so let time pass."""
@@ -176,13 +181,10 @@ class Search:
         machine = self.machine
         endless = pending.get(node, 0) & ~machine.goal_bits
         if endless and (node.state, endless) not in self._stuck_in:
-            for interpreter in machine.restored(
-                machine.forms[node.state].state
-            ).internals.members.by_name.values():
-                interpreter.settle()
-            found = [stay for stay in machine.stays() if machine.obligations[stay.key] & endless]
+            machine.restored(machine.states[node.state].snapshot)
+            found = [each for each in machine.blocked() if machine.obligations[each.key] & endless]
             stuck = waits.deadlocked(found, machine.xrefs)
-            self._stuck_in[node.state, endless] = [stay.key[0] for stay in stuck]
+            self._stuck_in[node.state, endless] = [each.place for each in stuck]
         return self._stuck_in.get((node.state, endless), [])
 
     def _unreachable(
@@ -200,28 +202,23 @@ def _is_certain(path: Sequence[Edge]) -> bool:
     return exact and all(edge.certain for edge in path)
 
 
-def _told_deadlock(trial: Trial, keys: list[object]) -> Iterator[Counterexample]:
-    stays = [
-        stay
-        for interpreter in trial.run.internals.members.by_name.values()
-        for stay in waits.stays(interpreter)
-    ]
-    stuck = [stay for stay in stays if stay.key[0] in keys]
-    if {stay.key[0] for stay in stuck} == set(keys) and trial.run.ending is None:
-        head = f"From {format_time(trial.run.now)} on, nothing can free these plans:"
-        lines = (f"  {waits.describe(stay)} (line {stay.span.line})" for stay in stuck)
-        yield Counterexample(trial.lines, (head, *lines), stuck[0].span)
+def _told_deadlock(real: ConcreteRun, keys: list[object]) -> Iterator[Counterexample]:
+    stuck = [each for each in waits.blocked_tasks(real.run) if each.place in keys]
+    if {each.place for each in stuck} == set(keys) and real.run.ending is None:
+        head = f"From {format_time(real.run.now)} on, nothing can free these plans:"
+        lines = (f"  {waits.describe(each)} (line {each.span.line})" for each in stuck)
+        yield Counterexample(real.lines, (head, *lines), stuck[0].span)
 
 
-def _told_goal(trial: Trial, goal: Goal, name: str) -> Counterexample:
-    story = [f"From {format_time(trial.run.now)} on, {name} can be neither achieved nor released."]
+def _told_goal(real: ConcreteRun, goal: GoalView, name: str) -> Counterexample:
+    story = [f"From {format_time(real.run.now)} on, {name} can be neither achieved nor released."]
     if goal.plan is not None:
         story.append(f"Its plan {show_term(*goal.plan.key)} is {goal.status}.")
     elif goal.stuck:
-        failures = (r for r in trial.records(FailRecord) if r.goal == goal.kind.name)
+        failures = (r for r in real.records(FailRecord) if r.goal == goal.name)
         story += [f"  {record.text}" for record in failures if record.goal_args == goal.args][-3:]
         story.append("It is stuck with no option left, and no `impossible` rule releases it.")
     else:
         story.append("No plan serves it, and none that can will meet its `achieved` rule.")
-    relapse = any(record.goal == goal.kind.name for record in trial.records(ReleaseRecord))
-    return Counterexample(trial.lines, tuple(story), goal.kind.declared.span, relapse)
+    relapse = any(record.goal == goal.name for record in real.records(ReleaseRecord))
+    return Counterexample(real.lines, tuple(story), goal.declared.span, relapse)
