@@ -266,3 +266,33 @@ def test_a_user_talks_confirms_and_sees_only_the_conversation(served, admin):
     assert [record["kind"] for record in user.records(run)] == kinds
     assert "goals" not in user.get(run, beliefs=True).json()
     stream.close()
+
+
+def test_odd_values_never_break_a_run(admin):
+    run = admin.start()
+    admin.give(run, 'sense claim("odd", 250)')
+    call, odd = admin.pending(run), ["\ud800", "\0", 2**80, float("nan"), None, [[]], {"": {}}]
+    bodies = [(f"{call}/approve", {"args": ["odd", value]}) for value in odd]
+    bodies += [(f"{call}/approve", {"args": {"\ud800": 1}}), (f"{run}/calls/0/reject", {})]
+    bodies += [(f"{run}/calls/%ff%00/reject", {}), (f"{run}/upgrade", {"drop": ["\ud800"]})]
+    for value in odd:
+        bodies += [(f"{run}/feedback", {"rating": 1, name: value}) for name in ("about", "comment")]
+        bodies += [(f"{run}/inputs", {"events": json.dumps({"sense": [["note", value]]})})]
+        bodies += [
+            (f"{run}/upgrade", {"source": value, "dry_run": True}),
+            ("/runs", {"agent": value}),
+        ]
+    for number, (path, body) in enumerate(bodies):
+        key = {"Idempotency-Key": str(number)}
+        answer = admin.request("POST", path, key, content=json.dumps(body))
+        assert answer.status_code < 500, (path, body)
+    reason = json.dumps({"reason": "\ud800\0"})
+    assert admin.pending(run) == call
+    assert admin.request("POST", f"{run}/cancel", content=reason).status_code < 500
+    assert admin.records(run)
+
+
+def test_a_step_of_many_records_is_read_in_pages(admin):
+    run = admin.start("Gauge")
+    given = admin.give(run, "sense " + ", ".join(f"mark({n})" for n in range(2_500)))
+    assert admin.texts(run) == given and len(given) == 2_500

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -55,6 +56,7 @@ def problem_for(error: Exception) -> Response:
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
             return problem(422, "; ".join(map(_invalid, error.errors()[:_MOST_ERRORS])))
+    log.error("%s", "".join(traceback.format_exception(error)).rstrip())
     return problem(500, "this is a defect in bdi; the server's log has the details")
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from typing import Annotated, Any, Literal
 
 import anyio
+import msgspec
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec.structs import asdict
@@ -15,11 +16,12 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from bdi.commands.server import bodies, roles
 from bdi.commands.server.access import NAME, RunVisit, Visit, needs
-from bdi.commands.server.problems import answer, problem
+from bdi.commands.server.problems import answer, encode_json, problem
 from bdi.commands.server.streaming import record_stream
+from bdi.protocol.record import Record
 from bdi.storage.events.times import parse_time
 from bdi.storage.journal.errors import JournalError
-from bdi.storage.journal.shared.layout import RunEntry, RunFilter, Standing
+from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, Standing
 from bdi.tools.why.history import why_in_journal
 from lang.values import SECOND
 
@@ -29,6 +31,7 @@ Limit = Annotated[int, Query(ge=1)]
 
 MAX_RUNS, MAX_RECORDS = 1_000, 10_000  # on a page
 _LAST_NUMBER = 2**62
+_ENCODED_AT_ONCE = 200  # records; more go to a thread
 _CHUNK = 2**18
 _PROOFS = anyio.CapacityLimiter(4)  # each replays a journal
 
@@ -38,6 +41,14 @@ router = APIRouter()
 async def state_for(visit: Visit, run: RunEntry, beliefs: bool = False) -> dict[str, Any]:
     state = await visit.site.backend.state(run.id, beliefs)
     return roles.shown_state(visit.caller, state | {"started_by": run.starter.name})
+
+
+async def records_for(caller: Principal, records: Sequence[Record]) -> msgspec.Raw:
+    def encoded() -> msgspec.Raw:
+        shown = (record for record in records if roles.shown_record(caller, record))
+        return msgspec.Raw(b"[%b]" % b",".join(encode_json(each.as_dict()) for each in shown))
+
+    return encoded() if len(records) <= _ENCODED_AT_ONCE else await asyncio.to_thread(encoded)
 
 
 async def _page(
@@ -118,7 +129,7 @@ async def get_records(
         return record_stream(visit, after)
     page = await visit.site.backend.records(visit.run.id, after, min(limit, MAX_RECORDS))
     last = after + len(page.records)
-    shown = [each.as_dict() for each in page.records if roles.shown_record(visit.caller, each)]
+    shown = await records_for(visit.caller, page.records)
     return answer({"records": shown, "last": last, "next": last if last < page.total else None})
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import re
 from collections.abc import Callable, Coroutine, Sequence
 from hashlib import sha256
 from typing import Annotated, Any
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from starlette.exceptions import HTTPException
 from bdi.commands.server import bodies, roles
 from bdi.commands.server.access import Needs, RunVisit, Visit, needs
 from bdi.commands.server.problems import answer
-from bdi.commands.server.reading import state_for
+from bdi.commands.server.reading import records_for, state_for
 from bdi.hosts.serving.backend import Forbidden, OutOfDate, Submission
 from bdi.protocol.inputs import (
     Cancel,
@@ -88,7 +88,7 @@ def _post(
 def _key(visit: Visit) -> bytes | None:
     """Each person has keys of their own."""
     key, caller = visit.request.headers.get("idempotency-key"), visit.caller
-    return sha256(msgspec.json.encode((caller.tenant, caller.name, key))).digest() if key else None
+    return sha256(json.dumps([caller.tenant, caller.name, key]).encode()).digest() if key else None
 
 
 def _signed(given: Input, caller: Principal) -> Input:
@@ -110,14 +110,14 @@ async def _submit(
 ) -> Response:
     request, caller, keyed = visit.request, visit.caller, None
     if (key := _key(visit)) is not None:
-        body = msgspec.json.encode(await request.json(), order="sorted")
-        keyed = KeyedRequest(key[:16], digest(request.scope["path"].encode() + body))
+        body = json.dumps(await request.json(), sort_keys=True)
+        keyed = KeyedRequest(key[:16], digest(f"{request.scope['path']!a} {body}".encode()))
     signed = [_signed(given, caller) for given in inputs]
     submission = Submission(signed, lines, keyed, permit, dry_run)
     taken = await visit.site.backend.submit(visit.run.id, submission)
     if not (taken.repeated or dry_run):
         visit.site.metrics.inputs.inc(taken.inputs)
-    records = [record.as_dict() for record in taken.records if roles.shown_record(caller, record)]
+    records = await records_for(caller, taken.records)
     headers = {"Idempotent-Replayed": "true"} if taken.repeated else None
     return answer({"records": records, "taken": taken.inputs}, 200, headers)
 

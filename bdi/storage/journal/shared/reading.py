@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,10 +26,12 @@ from bdi.storage.journal.shared.layout import (
 )
 
 _ROWS_AT_ONCE = 256
+_LARGE_ROW = 2_000  # records
 _ENTRY = "id, agent, created, starter, starter_role, tenant"
 _JOINED = "bdi_runs JOIN bdi_heads ON run = id"
 _decode_standing = msgspec.json.Decoder(Standing).decode
-_decode_steps = encoding.decoder(list[tuple[msgspec.Raw, list[tuple[Any, ...]]]])
+_decode_steps = encoding.decoder(list[tuple[msgspec.Raw, list[msgspec.Raw]]])
+_decode_record = encoding.decoder(tuple[Any, ...])
 
 
 class FirstAnswer(NamedTuple):
@@ -48,6 +50,7 @@ def _entry(row: Row) -> RunEntry:
 class StoreReader:
     def __init__(self, database: Database) -> None:
         self._query = database.query
+        self._split_large = lru_cache(4)(self._split)  # such a row is read in many pages
 
     def find(self, id: str) -> RunEntry | None:
         rows = self._query(f"SELECT {_ENTRY} FROM bdi_runs WHERE id = ?", id)
@@ -107,12 +110,16 @@ class StoreReader:
             link = format.chained(link, step, body, texts or b"")
             if link != stored:
                 raise altered(f"run {id}", f"the hash chain breaks at step {step}")
-            steps = _decode_steps(packing.unpack(body, texts or b"", partial(self._text, id)))
-            arrays = [array for _, records in steps for array in records]
-            found += map(from_array, arrays[max(after - count, 0) : last - count])
+            split = self._split_large if total - count > _LARGE_ROW else self._split
+            wanted = split(id, body, texts or b"")[max(after - count, 0) : last - count]
+            found += (from_array(_decode_record(encoded)) for encoded in wanted)
             if (count := total) >= last:
                 break
         return found
+
+    def _split(self, id: str, body: bytes, texts: bytes) -> list[msgspec.Raw]:
+        steps = _decode_steps(packing.unpack(body, texts, partial(self._text, id)))
+        return [record for _, records in steps for record in records]
 
     def journal(
         self, id: str, *, whole: bool = False, back: int = 0, after: int | None = None

@@ -41,7 +41,9 @@ class SqliteDatabase(Database):
         try:
             self._db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             self.transact(self._prepare)
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 4000")
+            database.start_log(self._db)
+            self._db.logging_process = None  # other processes go on using the log
+            self._db.execute("PRAGMA wal_autocheckpoint = 4000")
         except BaseException as error:
             self.close()
             if isinstance(error, _FAILURES):
