@@ -13,7 +13,7 @@ from plans.running.snapshot import tasks_of
 # other is passed on as it is, and must read back the same, or the upgrade is refused.
 KNOWN = {
     "RunSnapshot": "version now rung cycle instant steps ids episode started ending ended "
-    "cancelled outputs interpreters paused bound_outputs shared_requests calendar program",
+    "cancelled outputs interpreters paused bound_outputs shared_requests calendar program messages",
     "AgentSnapshot": "beliefs ages goals plans consultations rewards credit spent draws breached "
     "attempts windows",
     "GoalsSnapshot": "goals instances focus changed urgent inputs started draws",
