@@ -122,6 +122,7 @@ def test_the_inbox_on_a_phone_approves_edits_and_rejects(tenant):
     expect(cards).to_have_count(3)
     first = cards.filter(has_text="script")
     expect(first.locator(".proof")).to_contain_text("250 > 100")
+    expect(first.locator(".proof")).to_contain_text("it is desired")
     stays_text(page, "article .proof")
     stays_text(page, "article .arguments")
     assert page.evaluate("document.documentElement.scrollWidth") == 390

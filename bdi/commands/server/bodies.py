@@ -130,6 +130,7 @@ class RunsBody(BaseModel):
 class WaitingCallBody(PendingCallBody):
     run: str
     agent: str
+    created: str = Field(description="When the run began, from which `deadline` counts.")
     started_by: str
 
 

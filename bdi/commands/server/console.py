@@ -180,7 +180,7 @@ async def _with_heartbeat(
                 await asyncio.sleep(_GAP_SECONDS)
                 coming = asyncio.ensure_future(anext(lines))
     except JournalError as error:
-        if error.problem not in PASSING:
+        if error.problem not in (*PASSING, "compacted"):  # for those the page comes back
             yield encode_json({"problem": error.message}) + b"\n"
     finally:
         bearer.watchers -= 1

@@ -104,7 +104,8 @@ async def list_pending(
     """Every call that this token may decide. `limit` counts runs."""
     found, next = await _page(visit, limit, with_pending=True, after=after)
     pending = [
-        {"run": run.id, "agent": run.agent, "started_by": run.starter.name} | asdict(call)
+        {"run": run.id, "agent": run.agent, "created": run.created, "started_by": run.starter.name}
+        | asdict(call)
         for run, standing in found
         for call in standing.pending
         if roles.why_not_decide(visit.caller, run, call) is None

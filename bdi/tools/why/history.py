@@ -25,7 +25,7 @@ from bdi.tools.why.goals import matches
 from bdi.tools.why.grounds import MOST_SHOWN
 from bdi.tools.why.moments import run_after, run_at
 from bdi.tools.why.records import COMMANDS, GATES, record_node
-from bdi.tools.why.writes import WRITES, Cause, explain_write
+from bdi.tools.why.writes import WRITES, Cause, explain_cause
 from experts.proofs.nodes import ProofNode, breadth_first
 from lang.ir.agents import CheckedAgent
 from lang.values import SECOND, Row, show_term
@@ -257,12 +257,14 @@ def _explain(
     def prove(
         member: MemberView, place: object, explain: Callable[[], Explanation]
     ) -> ProofNode | None:
-        is_wanted = any(record.kind in WRITES for record in wanted.get(rebuild.step, ()))
+        is_wanted = any(record.kind in WRITES | GATES for record in wanted.get(rebuild.step, ()))
         return explain().root if is_wanted else None
 
     def note_write(record: Record, cause: Cause[ProofNode]) -> None:
-        if record.kind in WRITES and record in wanted.get(rebuild.step, ()):
-            nodes[record] = explain_write(record, cause)
+        if record in wanted.get(rebuild.step, ()):
+            node = nodes[record] if record.kind in GATES else record_node(record)
+            node.children += explain_cause(record, cause)
+            nodes[record] = node
 
     snapshots, reached = journal.snapshots(), -1
     for step in sorted(wanted):

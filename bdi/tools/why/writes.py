@@ -12,7 +12,6 @@ from bdi.protocol.record import Record
 from bdi.protocol.records import OutputRecord
 from bdi.tools.why.grounds import Grounds
 from bdi.tools.why.outputs import driven
-from bdi.tools.why.records import record_node
 from experts.proofs.nodes import ProofNode, place
 from experts.proofs.phrases import Phrases
 from experts.proofs.solving import Env
@@ -107,16 +106,14 @@ def _driven(
     return driven(grounds_of(member), name, keys)
 
 
-def explain_write(record: Record, cause: Cause[ProofNode]) -> ProofNode:
+def explain_cause(record: Record, cause: Cause[ProofNode]) -> list[ProofNode]:
     """A `plan` node names its `intention`, by which the journal leads on to the command."""
-    node, grounds = record_node(record), [cause.grounds] if cause.grounds else []
+    grounds = [cause.grounds] if cause.grounds else []
     if plan := cause.plan:
-        deed = "gave the output up" if cause.stopped else "wrote it"
+        deed = "wrote it" if record.kind in WRITES else "asked for it"
+        deed = "gave the output up" if cause.stopped else deed
         parts = {"plan": plan.key[0], "args": list(plan.key[1]), "intention": plan.id}
         parts |= {"stopped": cause.stopped, "cycle": record.cycle}
         text = f"{show_term(*plan.key)} for {plan.goal} {deed}"
-        grounds = [ProofNode("plan", text, cause.because, parts=parts, children=grounds)]
-    elif cause.because:
-        grounds = [ProofNode("rule", cause.because, parts={"rule": "safe"})]
-    node.children = grounds
-    return node
+        return [ProofNode("plan", text, cause.because, parts=parts, children=grounds)]
+    return [ProofNode("rule", cause.because, parts={"rule": "safe"})] if cause.because else grounds

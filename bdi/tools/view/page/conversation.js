@@ -62,7 +62,8 @@ class Conversation {
     if (!call || !/^(call|pending|confirm|decide|result|refuse|cancel)$/.test(kind)) return;
     if (id !== undefined) this.byCall.set((call.id = id), call);
     // What a person confirms is the runtime's own wording of the call, never the model's.
-    if (kind === "pending" || kind === "confirm") call.exact = record.text.replace(/^(pending|ask the user to confirm) /, "");
+    if (/^(pending|confirm|call)$/.test(kind)) call.exact = record.text.replace(/^(pending|call|ask the user to confirm) /, "");
+    if (kind === "refuse") call.exact = record.what.replace(/^call /, "");
     if (kind === "decide") call.decision = [decided(record, call.verdict === "needs confirmation" ? "confirmed" : "approved"), record.because].filter(Boolean).join(": ");
     const verdicts = {
       call: "running", pending: "needs approval", confirm: "needs confirmation", refuse: "refused", cancel: "cancelled",
@@ -110,7 +111,8 @@ class Conversation {
   }
 
   say(role, who, text, { when, at }) {
-    this.append(h(`li.message.${role}`, h("div.dim", clipped(who, 80), " · ", when ? dated(when) : clock(at)), h("div.text", text)));
+    if (when) this.epoch = Date.parse(when) - at * 1000; // only a person's word has a date
+    this.append(h(`li.message.${role}`, h("div.dim", clipped(who, 80), " · ", this.epoch ? dated(this.epoch + at * 1000) : clock(at)), h("div.text", text)));
   }
 
   note(colour, text) {

@@ -2,7 +2,8 @@
 
 const GOALS_SHOWN = 40;
 const CALLS_SHOWN = 20;
-const STATUSES = ["stuck", "impossible", "suspended", "held", "running", "waiting", "achieved", "released"];
+// A goal keeps its place in the list while it is suspended and resumed.
+const RANKS = { stuck: 0, impossible: 0, running: 1, suspended: 1, held: 1, waiting: 2, achieved: 3, released: 4 };
 
 class GoalList {
   constructor(page) {
@@ -46,7 +47,7 @@ class GoalList {
       goals.get(plan.goal).plans.push(plan);
     }
     const tasks = new Map(agent.places.at(frame).map((place) => [place.id, place.tasks]));
-    const rank = (goal) => STATUSES.indexOf(goal.status);
+    const rank = (goal) => RANKS[goal.status] ?? 0;
     const shown = [...goals.values()].sort((a, b) => rank(a) - rank(b) || (a.text < b.text ? -1 : 1)).slice(0, GOALS_SHOWN);
     const rows = shown.flatMap((goal) => [
       row(`goal.${this.page.marks("goal", agent.name, goal.text)}`, qualified(agent.name, clipped(goal.text)), () => this.page.select({ kind: "goal", agent: agent.name, text: goal.text }),

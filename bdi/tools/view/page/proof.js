@@ -43,7 +43,7 @@ function proofTree(root, actions = () => null) {
 const STOPS = new Set(["abort", "suspend", "fail"]);
 const COMMAND = /^(start|abort|suspend|resume|release|stuck|attend|never|breach)$/;
 const GATE = /^(call|pending|refuse)$/;
-const DEEDS = { call: "made the call", pending: "made the call", refuse: "tried it", tell: "told it" };
+const DEEDS = { call: "asked for it", pending: "asked for it", refuse: "asked for it" };
 
 /** The reasons for the lines of a run's trace. */
 class Grounds {

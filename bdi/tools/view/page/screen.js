@@ -176,6 +176,7 @@ class RunScreen {
   }
 
   async restore({ moment, pick, line, tab, axis, filter = "", plots }) {
+    const wasFolded = byId("fold").ariaExpanded !== "true";
     byId("trace-filter").value = filter;
     this.trace.load(this.run);
     this.pick = pick ?? null;
@@ -187,6 +188,6 @@ class RunScreen {
     const picked = this.run.linesOf(this.frame)[line];
     if (picked !== undefined) this.selectLine(picked);
     this.open(TABS.includes(tab) ? tab : "why");
-    this.fold(!this.pick && !tab);
+    this.fold(wasFolded && !this.pick && !tab);
   }
 }

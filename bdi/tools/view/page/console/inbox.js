@@ -28,7 +28,7 @@ function callCard(app, call, isProved, refresh) {
   return h("article.card", { "aria-label": clipped(call.text, 120) },
     h("div.split", h("h2", h("code", call.name)), chip("needs", `needs ${call.needs}`), h("span.spacer"),
       h("a", { href: runAddress(app.me, call.run) }, `${call.agent} ${call.run.slice(0, 8)}`)),
-    h("p.dim", [`call ${call.id}`, `run started by ${call.started_by}`, call.deadline !== null && `until ${clock(Math.floor(call.deadline))} on the run's clock`].filter(Boolean).join(" · ")),
+    h("p.dim", [`call ${call.id}`, `run started by ${call.started_by}`, call.deadline !== null && `times out ${dated(Date.parse(call.created) + call.deadline * 1000)}`].filter(Boolean).join(" · ")),
     call.params.length > 0 && h("div.arguments", argumentsView(call)),
     app.may("read") && folded("The rule and the beliefs behind it", () => groundsOfCall(app, call), isProved),
     h("div.actions", button("primary", isApproval ? "Approve" : "Confirm", approveCall),
