@@ -12,14 +12,13 @@ async def command(*words, **streams):
     )
 
 
-async def run_agent(folder, program, wiring, *flags):
+async def run_agent(folder, program, wiring, stderr=None):
     """With the usual journal, synced at every step."""
     files = folder / "agent.bdi", folder / "io.toml"
     for file, text in zip(files, (program, wiring), strict=True):
-        file.write_text(text)
-    return await command(
-        "run", files[0], "--io", files[1], "--journal", folder / "run.db", "--quiet", *flags
-    )
+        file.write_text(text, encoding="utf-8")
+    flags = "--io", files[1], "--journal", folder / "run.db", "--quiet"
+    return await command("run", files[0], *flags, stderr=stderr)
 
 
 async def stop(agent):

@@ -205,10 +205,12 @@ async def test_a_wrong_password_or_server_gives_no_link_and_says_why(wrong, monk
         device["server_certificate"] = "other.pem"
     else:
         device = {}
-    async with Plant().serving(policy, Operators()) as plant:
-        async with running(toml({"url": plant.url, **device}, TEMPERATURE)) as agent:
-            await until(lambda: agent.links["plc"].error)
-            assert not agent.holds("temperature(_)") and not agent.links["plc"].scans
+    async with (
+        Plant().serving(policy, Operators()) as plant,
+        running(toml({"url": plant.url, **device}, TEMPERATURE)) as agent,
+    ):
+        await until(lambda: agent.links["plc"].error)
+        assert not agent.holds("temperature(_)") and not agent.links["plc"].scans
     (said,) = [r.message for r in caplog.records if r.name == "bdi.field"]
     cause = {"password": "BadUserAccessDenied", "server": "`server_certificate`"}
     assert cause.get(wrong, "No matching endpoints") in said and "gu3ss" not in said
