@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from subprocess import PIPE
 
-from benchmarks.field.agent_process import command, run_agent, stop, until
+from benchmarks.field.agent_process import command, run_agent, stop
 from benchmarks.field.device import Server, Unit
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "batch_plant"
@@ -41,7 +41,7 @@ class BatchRig:
         self.plant, self.server = simulated.Plant(self.log), Server(self.unit)
         self.unit.on_read, self.unit.on_write = self._show_sensors, self._take_write
         self.changes, self.beats, self.changed = [], 0, asyncio.Event()
-        self.agent = None
+        self.agent, self._is_stopped_on_purpose = None, False
 
     def _show_sensors(self):
         self.unit.reads.clear()
@@ -69,7 +69,11 @@ class BatchRig:
             self.plant.advance(TICK * self.speed)
 
     async def until(self, test):
-        await until(test, self.agent, 120)
+        async with asyncio.timeout(120):
+            while not test():
+                if self.agent.returncode is not None and not self._is_stopped_on_purpose:
+                    raise RuntimeError(f"the agent has exited with status {self.agent.returncode}")
+                await asyncio.sleep(0.01)
 
     async def scans(self, count):
         first = self.beats
@@ -87,9 +91,13 @@ class BatchRig:
         (file := self.folder / "agent.bdi").write_text(program(too_hot), encoding="utf-8")
         await self.bdi("upgrade", file)
 
-    async def resume(self):
+    async def restart(self, signal):
+        self._is_stopped_on_purpose = True
+        self.agent.send_signal(signal)
+        await self.agent.wait()
         flags = "--io", self.folder / "io.toml", "--quiet"
         self.agent = await command("resume", self.journal, *flags, stderr=self._warnings)
+        self._is_stopped_on_purpose = False
         await self.scans(3)  # one or two may be the last agent's, held up in the device
 
     async def finish(self):
@@ -98,7 +106,8 @@ class BatchRig:
         await asyncio.wait_for(self.agent.wait(), 60)
         await self.bdi("replay")
         _, wrong = auditing.audit(self.log.getvalue().splitlines())
-        return wrong + [f"{tag} is left on" for tag in OUTPUTS.values() if self.plant.values[tag]]
+        with_safe_value = sorted({*OUTPUTS.values()} - {"horn"})
+        return wrong + [f"{tag} is left on" for tag in with_safe_value if self.plant.values[tag]]
 
     @property
     def writes(self):

@@ -11,12 +11,13 @@ import argparse
 import asyncio
 import logging
 import random
+import signal
 import tempfile
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.field.agent_process import load, stop
+from benchmarks.field.agent_process import load
 from benchmarks.field.batch_plant import OUTPUTS, BatchRig
 
 SPEED = 300
@@ -55,15 +56,12 @@ async def refuses_writes(rig, chance):
 
 
 async def killed(rig, _):
-    rig.agent.kill()
-    await rig.agent.wait()
-    await rig.resume()
+    await rig.restart(signal.SIGKILL)
 
 
 async def paused(rig, chance):
     if chance.random() < 0.5:
-        await stop(rig.agent)
-        await rig.resume()
+        await rig.restart(signal.SIGTERM)
     else:
         await rig.bdi("pause")
         await rig.bdi("unpause")
