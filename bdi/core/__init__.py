@@ -43,6 +43,7 @@ from bdi.core.state import SNAPSHOT_VERSION, AgentSnapshot, RunSnapshot, restore
 from bdi.core.task_view import TaskView
 from bdi.core.upgrading.findings import UpgradeRefused
 from bdi.core.upgrading.programs import Upgraded, unit_after
+from bdi.core.upgrading.step import precompile
 from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
 from bdi.core.write_order import OutputChange, WriteOrder
@@ -54,6 +55,6 @@ __all__ = [
     "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
     "UpgradeRefused", "Upgraded", "WriteOrder", "admit", "conform", "credit_of", "edition",
     "format_date", "list_beliefs", "list_checklists", "list_conversations", "list_goals",
-    "list_intentions", "observe", "open_target", "part", "rehearse", "restore", "shorten",
-    "snapshot", "spent_by", "unit_after", "validator_of",
+    "list_intentions", "observe", "open_target", "part", "precompile", "rehearse", "restore",
+    "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
 ]  # fmt: skip

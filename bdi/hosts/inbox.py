@@ -6,7 +6,7 @@ from bdi.core import Run
 from bdi.hosts.clock import RunClock
 from bdi.hosts.dispatch import Dispatcher
 from bdi.hosts.release import Releaser
-from bdi.protocol.inputs import InputError
+from bdi.protocol.inputs import InputError, Upgrade
 from bdi.storage.journal import steering
 
 
@@ -19,8 +19,10 @@ def take_mail(run: Run, clock: RunClock, releaser: Releaser, dispatcher: Dispatc
         now = clock.present()
         dispatcher.tick_until(now)
         try:
-            input = steering.addressed(run, steering.opened(body), max(now, run.now))
-            releaser.take(input)
+            given = steering.opened(body)
+            if type(given) is Upgrade and not run.ended and not releaser.is_ready_for(given):
+                return
+            releaser.take(steering.addressed(run, given, max(now, run.now)))
         except InputError as error:
             writer.answer(id, str(error))
         else:

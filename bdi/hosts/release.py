@@ -41,6 +41,7 @@ class Releaser:
         self._released = run.image()  # from before the steps that are not released
         # Given an upgrade, each raises InputError or returns what to do once it has been stepped.
         self.before_upgrade: list[Callable[[Upgrade], Callable[[], None]]] = []
+        self.is_ready_for: Callable[[Upgrade], bool] = lambda _: True  # if not, the mail waits
 
     @property
     def image(self) -> FrozenImage:

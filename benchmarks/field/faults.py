@@ -4,7 +4,7 @@
 
 The device's faults and the agent's overlap. Half of them strike just after a write has changed an
 output, which is where a sequence of writes can be cut. After its faults each run must make another
-batch, end with its outputs safe and replay, and no write in the device's log may break an interlock.
+batch, end with its outputs safe, and replay. No write in the device's log may break an interlock.
 """
 
 import argparse
@@ -115,7 +115,12 @@ def main():
             figures, its_wrong = asyncio.run(one_run(Path(folder), some, chance))
         totals.update(figures, **{"journals replayed": 1})
         wrong += its_wrong
-        print(f"{first + len(some)} faults, {len(wrong)} wrong", *its_wrong[:20], sep="\n  ", flush=True)
+        print(
+            f"{first + len(some)} faults, {len(wrong)} wrong",
+            *its_wrong[:20],
+            sep="\n  ",
+            flush=True,
+        )
     totals.update(fault.__name__.replace("_", " ") for fault in faults)
     print(*(f"{name}: {count:,}" for name, count in totals.items()), load(), sep="\n")
     raise SystemExit(bool(wrong))

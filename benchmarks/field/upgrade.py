@@ -35,7 +35,9 @@ async def measure(folder):
         await rig.until(lambda: rig.plant.made >= 2)
         trace = map(json.loads, (await rig.bdi("replay", "--json")).splitlines())
         kinds = [record["kind"] for record in trace if "kind" in record]
-        print(f"both batches made; {kinds.count('upgrade')} upgrades, {kinds.count('abort')} aborts")
+        print(
+            f"both batches made; {kinds.count('upgrade')} upgrades, {kinds.count('abort')} aborts"
+        )
         wrong += await rig.finish()
     print(*wrong or ["no interlock broken, and the journal replays"], sep="\n")
     return not wrong

@@ -8,6 +8,7 @@ client             what the clients modbus, opcua and mqtt have in common
 link               one device's task: connect, scan, write, back off
 readings           a scan as the parts of one step
 image              which write is next, and which must wait
+compiling          an upgrade, made ready while the scans go on
 session, opening   all links of one run, from the first scan to the safe values
 """
 

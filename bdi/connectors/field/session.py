@@ -17,6 +17,7 @@ import anyio
 
 from bdi.connectors.field.binding import TagBinding, bind, read_bound
 from bdi.connectors.field.client import RawScan
+from bdi.connectors.field.compiling import UpgradeCompiler
 from bdi.connectors.field.image import WriteImage
 from bdi.connectors.field.links import make_links
 from bdi.connectors.field.places import WiringError
@@ -66,7 +67,9 @@ class FieldSession:
         bound += options.get("bound_outputs") or ()
         host = LiveHost(open_agent, **{**options, "bound_outputs": bound, "stay_down": True})
         self._use(self.binding, host.agent)
-        host.agent.driver.releaser.before_upgrade.append(partial(self._prepare_upgrade, host.agent))
+        releaser = host.agent.driver.releaser
+        releaser.before_upgrade.append(partial(self._prepare_upgrade, host.agent))
+        releaser.is_ready_for = UpgradeCompiler(host).is_ready
         return host
 
     def _use(self, binding: TagBinding, agent: Agent) -> None:

@@ -31,18 +31,18 @@ class Upgraded(Compiled):
     def __init__(self, unit: Unit, sources: Sources) -> None:
         super().__init__(unit)
         self.sources = sources
-        self.checked = _checked(sources.entry, sources.files)
+        self.checked = checked_from(sources.entry, sources.files)
 
 
 @lru_cache(maxsize=16)
-def _checked(entry: str, files: Files) -> Checked:
+def checked_from(entry: str, files: Files) -> Checked:
     return loader.from_sources(entry, dict(files))
 
 
 def unit_after(before: Unit, given: Upgrade) -> Unit:
     """What the run would be of. Raises InputError if the sources have no such agent or system."""
     try:
-        unit = _checked(given.entry, tuple(given.sources.items())).unit(before.name)
+        unit = checked_from(given.entry, tuple(given.sources.items())).unit(before.name)
     except ProgramError as error:
         raise InputError(f"the run is of {before.name}, and cannot take this:\n{error}") from None
     if unit.system != before.system:
@@ -57,7 +57,7 @@ def compiled_from(sources: Sources, first: Compiled) -> Upgraded:
 
 @lru_cache(maxsize=16)
 def _compiled(sources: Sources, name: str, first: Compiled | None) -> Upgraded:
-    unit = _checked(sources.entry, sources.files).unit(name)
+    unit = checked_from(sources.entry, sources.files).unit(name)
     if first is not None:
         before = compiled_from(Sources(*sources.previous), first) if sources.previous else first
         old, retired = {agent.name: agent for agent in before.unit.agents}, dict(sources.retired)

@@ -15,9 +15,11 @@ run, and that is where every refusal is raised.
 from __future__ import annotations
 
 from collections import Counter
+from functools import lru_cache
 
 from msgspec.structs import replace
 
+from bdi.core.compiled import Compiled
 from bdi.core.downtime import step_while_down
 from bdi.core.interpreter import Interpreter
 from bdi.core.pausing import look_again
@@ -30,7 +32,14 @@ from bdi.core.upgrading.intentions import IntentionCarrier, is_restarted
 from bdi.core.upgrading.meaning import Versions, meaning
 from bdi.core.upgrading.moving import LeftWaiting, unknown_parts
 from bdi.core.upgrading.outputs import carry_outputs, credit_holders
-from bdi.core.upgrading.programs import Sources, compiled_from, unit_after
+from bdi.core.upgrading.programs import (
+    Files,
+    Sources,
+    Upgraded,
+    checked_from,
+    compiled_from,
+    unit_after,
+)
 from bdi.core.upgrading.sharing import carry_requests, check_holders
 from bdi.protocol.inputs import Downtime, Tick, Upgrade
 from bdi.protocol.operation_records import UpgradeRecord
@@ -65,6 +74,26 @@ def _ends_anyway(run: Restorable, copy: Restorable) -> bool:
     return copy.internals.progress.ending is not None
 
 
+def precompile(compiled: Compiled, given: Upgrade) -> None:
+    """Does the work of an upgrade that needs only the two programs, so that its step is short.
+
+    It touches no run, so any thread may call it.
+    """
+    compiled_from(_sources(compiled, given), compiled)
+    _versions(compiled, given.entry, tuple(given.sources.items()))
+
+
+def _sources(compiled: Compiled, given: Upgrade) -> Sources:
+    number = compiled.sources.number + 1 if isinstance(compiled, Upgraded) else 1
+    return Sources(given.entry, tuple(given.sources.items()), given.file, number)
+
+
+@lru_cache(maxsize=4)
+def _versions(compiled: Compiled, entry: str, files: Files) -> dict[str, Versions]:
+    agents = {a.name: a for a in checked_from(entry, files).unit(compiled.unit.name).agents}
+    return {a.name: Versions(a, agents.get(a.name) or _emptied(a)) for a in compiled.unit.agents}
+
+
 def upgrade(run: Restorable, given: Upgrade) -> None:
     old, before = run.internals, run.compiled.unit
     unit, findings = unit_after(before, given), Findings(given, before)
@@ -73,10 +102,7 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
     elif given.at > old.clock.now:
         old.advance(given.at)
     agents = {agent.name: agent for agent in unit.agents}
-    versions = {
-        name: Versions(member.agent, agents.get(name) or _emptied(member.agent))
-        for name, member in old.members.by_name.items()
-    }
+    versions = _versions(run.compiled, given.entry, tuple(given.sources.items()))
     restarted = _restart(old, versions, findings)
     if (ending := old.progress.ending) is not None:
         raise UpgradeRefused([f"the run is ending ({ending.because})"])
@@ -89,8 +115,7 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
         for each in [saved[name]]
     }
     retired = tuple((name, tuple(sorted(c.retired))) for name, c in carriers.items() if c.retired)
-    number = 1 if run.upgraded is None else run.upgraded.sources.number + 1
-    sources = Sources(given.entry, tuple(given.sources.items()), given.file, number)
+    sources = _sources(run.compiled, given)
     if retired and not findings.problems:
         sources = sources._replace(retired=retired, previous=state.program)
 
@@ -117,7 +142,7 @@ def upgrade(run: Restorable, given: Upgrade) -> None:
 
     new.shared.outcomes.update(old.shared.outcomes)
     new.shared.records[:] = old.shared.records
-    about = given.who, given.when, number, given.entry, restarted, tuple(findings.notes)
+    about = given.who, given.when, sources.number, given.entry, restarted, tuple(findings.notes)
     new.shared.recorder.record(UpgradeRecord, *about)
     new.shared.records += findings.records
     same = (list(agents), unit.shared) == (list(versions), before.shared)
