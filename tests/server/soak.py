@@ -93,18 +93,22 @@ async def _load(served, runs, kills, postgres, chance):
                     seen.append(event)
             await asyncio.sleep(0.02)
 
+    async def acknowledged(count):
+        wanted = sum(map(len, told.values())) + count
+        while sum(map(len, told.values())) < wanted:
+            progress.clear()
+            await asyncio.wait_for(progress.wait(), PATIENCE)
+
     readers = asyncio.gather(*map(read, runs))
     senders = asyncio.gather(*map(send, runs * SENDERS))
     for kill in range(kills):
-        progress.clear()
-        if kill % 4:  # the others may come while it recovers
-            await asyncio.wait_for(progress.wait(), PATIENCE)
-        await asyncio.sleep(chance.uniform(0, 0.3))
+        if kill % 4:  # the others come while it recovers
+            await acknowledged(chance.randrange(1, 40))
+        await asyncio.sleep(chance.uniform(0, 0.1))
         if postgres is not None and kill % 50 == 1:
             await asyncio.to_thread(postgres.stop)
             await asyncio.to_thread(postgres.start)
-            progress.clear()
-            await asyncio.wait_for(progress.wait(), PATIENCE)  # it goes on without a restart
+            await acknowledged(40)  # it goes on without a restart of its own
         served.kill()
         await asyncio.to_thread(served.start)
     done.set()

@@ -1,6 +1,7 @@
 """What each route does, on each store."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -266,6 +267,21 @@ def test_a_user_talks_confirms_and_sees_only_the_conversation(served, admin):
     assert [record["kind"] for record in user.records(run)] == kinds
     assert "goals" not in user.get(run, beliefs=True).json()
     stream.close()
+
+
+def test_inputs_that_race_with_unloading_are_each_taken_once(served, admin):
+    def send(run):
+        for order in range(12):
+            admin.give(run, f"send orders {order}")
+            time.sleep(0.04 + 0.003 * order)
+
+    runs = [admin.start("Till") for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(send, runs))
+    unloaded(admin)
+    for run in runs:
+        assert [effect[2] for effect in served.effects if effect[0] in run] == list(range(12))
+        assert "in doubt" not in " ".join(admin.texts(run))
 
 
 def test_odd_values_never_break_a_run(admin):
