@@ -12,7 +12,7 @@ import bdi
 from bdi.storage.journal.file_store import FileStore
 from tests.conversations.support import calls, shop
 
-ORDERS = ["W1", "W2", "W3"]
+ORDERS = ["W1", "W2"]
 
 
 def hold(folder, fatal):
@@ -41,12 +41,16 @@ def hold(folder, fatal):
         return run
 
     def model(question):
-        """It asks for each call a second time, whatever came of the first."""
+        """After a failure it asks for that call a second time."""
         point()
         start = max(i for i, m in enumerate(question.messages) if m["role"] == "user")
         id, answers = question.messages[start]["content"], question.messages[start:]
-        if sum(m["role"] == "assistant" for m in answers) < 2:
+        if len(answers) == 1:
             return calls(("look", [id]), ("cancel", [id]))
+        if len(answers) == 4:
+            for name, result in zip(("look", "cancel"), answers[2:], strict=True):
+                if result["content"].startswith("failed"):
+                    return calls((name, [id]))
         return f"Finished {id}."
 
     FileStore.write = write

@@ -38,6 +38,14 @@ agent Shop {
   plan Serve := v <- converse Support ; v -> ended ; AFTER
 }
 """
+LOOP = """theory Any { def found(n: Int) }
+agent Finder {
+  belief found(n: Int)
+  action count : Int
+  prompt Find { text "Find it." tools count answer found judged by Any CLAUSE }
+  commit blind desire Found intend Try for Found when true
+  plan Try := ask Find
+}"""
 
 
 def source(clauses="", more="", after="STOP"):

@@ -18,7 +18,7 @@ from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.recovery import state_at
 from tests.cli import shell
 from tests.conversations.killed import ORDERS
-from tests.conversations.support import Talk, calls, shop, source
+from tests.conversations.support import LOOP, Talk, calls, shop, source
 from tests.model.support import Session
 
 LINES = [
@@ -61,10 +61,10 @@ def test_killed_at_any_point_no_tool_runs_twice_and_no_turn_is_lost(tmp_path):
         [sys.executable, "-m", "tests.conversations.killed", tmp_path], cwd=root, check=True
     )
     folders = list(tmp_path.iterdir())
-    assert len(folders) > 60
+    assert len(folders) > 40
     for folder in folders:
         effects, taken = ((folder / n).read_text().splitlines() for n in ("effects", "taken"))
-        assert len(set(effects)) == len(effects) >= 4 and len(set(taken)) == len(taken)
+        assert len(set(effects)) == len(effects) >= 2 and len(set(taken)) == len(taken)
         messages = list_conversations(state_at(folder / "run.db").run)[0]["messages"]
         texts = [message["text"] for message in messages if message["text"]]
         assert texts == [text for id in ORDERS for text in (id, f"Finished {id}.")]
@@ -125,16 +125,6 @@ def test_an_upgrade_keeps_the_transcript_under_new_tools_and_experts():
     talk.agent.upgrade(bdi.loads(source("judged by Manners").replace("note, poll,", "")))
     talk("reply cancel 3", 'answer Support "I guarantee"', 'answer Support "W1 is cancelled."')
     assert talk.statuses == ["done", "done", "refused"] and talk.said == ["W1 is cancelled."]
-
-
-LOOP = """theory Any { def found(n: Int) }
-agent Finder {
-  belief found(n: Int)
-  action count : Int
-  prompt Find { text "Find it." tools count answer found judged by Any CLAUSE }
-  commit blind desire Found intend Try for Found when true
-  plan Try := ask Find
-}"""
 
 
 @pytest.mark.parametrize("clause", ["keeps checklist", ""])

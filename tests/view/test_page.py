@@ -6,6 +6,7 @@ import pytest
 
 import bdi
 from bdi.tools.view import document
+from tests.conversations.support import LOOP
 from tests.view.looking import EXAMPLES, MARKUP, go_to, played, press, text
 from tests.view.programs import farm
 
@@ -190,3 +191,19 @@ def test_a_run_with_no_steps_has_a_page(show, tmp_path):
     page = show(tmp_path / "run.db")
     press(page, "ArrowRight", "]", "+", "a", "s", "m")
     assert text(page, "#charts") == "No plan was started."
+
+
+def test_a_conversation_shows_each_turn_and_a_tool_loop_its_checklist(show, tmp_path):
+    page = show(played(tmp_path, "retail/retail.bdi", "retail/chat.events"))
+    page.locator("#trace .row", has_text="ask Support").first.click()
+    for words in ("user Cancel #W1", "calls cancel_pending_order", "said Your order stands."):
+        assert words in text(page, "#model")
+    with bdi.loads(LOOP.replace("CLAUSE", "keeps checklist")).start(
+        tmp_path / "loop.db", wait_for_answers=True
+    ) as agent:
+        agent.step()
+        state = {"checklist": {"count": True, "answer": False}}
+        agent.answer("Find", json.dumps({"state": state, "action": {"tool": "count"}}))
+    page = show(tmp_path / "loop.db")
+    page.locator("#trace .row", has_text="checklist Find").click()
+    assert "☑ count ☐ answer" in text(page, "#model")

@@ -51,6 +51,8 @@ class StayRule:
                 way = f"`bdi tell {place} FACT` brings one, "
                 if run.validator.inputs.items:
                     way += f"as does `bdi send {place} INPUT VALUE`; "
+            if run.validator.conversations.items:
+                way += "`bdi chat FILE` is for talking to it; "
             warn(f"waiting for an input: {way}Ctrl-C ends the run")
         return False
 
