@@ -156,7 +156,8 @@ class MemberView:
         return [] if consultations is None else list(consultations.conversations.describe())
 
     def describe_checklists(self) -> list[Item]:
-        waits = (task.blocked for each in self._goals.instances.values() for task in tasks_of(each))
+        plans = self._goals.instances.values()
+        waits: list[object] = [task.blocked for each in plans for task in tasks_of(each)]
         return [
             self.describe(wait.prompt.name, wait.args)
             | {"items": [{"item": item, "done": done} for item, done in wait.checklist]}

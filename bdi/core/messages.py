@@ -19,7 +19,7 @@ from lang.values import Row
 MAX_WAITING = 1000  # messages, in one run
 
 
-class Listener(Protocol):
+class OpenConversation(Protocol):
     name: str  # qualified, in a system
     args: Row
     suspended: bool
@@ -39,7 +39,7 @@ def means(to: Addressee, name: str, args: Row) -> bool:
 class Messages:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self.listeners: dict[int, Listener] = {}  # by id, which is their order of age
+        self.listeners: dict[int, OpenConversation] = {}  # by id, which is their order of age
         self.waiting: list[Say] = []
         # Told of a hang-up that no open conversation takes. Each says whether it closed one.
         self.closers: list[Callable[[Addressee], bool]] = []
@@ -49,7 +49,7 @@ class Messages:
         held = sum(len(listener.waiting) for listener in self.listeners.values())
         return held + len(self.waiting) >= MAX_WAITING
 
-    def _listener(self, to: Addressee) -> Listener | None:
+    def _listener(self, to: Addressee) -> OpenConversation | None:
         meant = [
             (each.suspended, id)
             for id, each in self.listeners.items()
