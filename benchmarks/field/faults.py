@@ -1,6 +1,6 @@
 """Random faults of the device and of the agent, while the batch plant makes batches.
 
-    python -m benchmarks.field.faults [--faults 200] [--per-run 40] [--seed 0]
+    python -m benchmarks.field.faults [--faults 200] [--runs 4] [--seed 0]
 
 The device's faults and the agent's overlap. Half of them strike just after a write has changed an
 output, which is where a sequence of writes can be cut. After its faults each run must make another
@@ -95,35 +95,38 @@ async def one_run(folder, faults, chance):
         await rig.until(lambda: rig.plant.made > made)
         wrong = await rig.finish()
     figures = {"batches": rig.plant.made, "writes": rig.writes, "changes": len(rig.changes)}
-    return Counter(figures), wrong
+    return figures | {"journals replayed": 1}, wrong
+
+
+async def all_runs(count, runs, seed):
+    """Side by side, each with a plant, an agent and a journal of its own."""
+    chance, kinds = random.Random(seed), OF_AGENT + OF_DEVICE * 2
+    faults = [kinds[n % len(kinds)] for n in range(count)]
+    chance.shuffle(faults)
+    totals, wrong = Counter(fault.__name__.replace("_", " ") for fault in faults), []
+
+    async def count_in(some, chance):
+        with tempfile.TemporaryDirectory() as folder:
+            figures, its_wrong = await one_run(Path(folder), some, chance)
+        totals.update(figures)
+        wrong.extend(its_wrong)
+        print(f"{len(some)} faults, {len(its_wrong)} wrong", *its_wrong[:20], sep="\n", flush=True)
+
+    async with asyncio.TaskGroup() as tasks:
+        for n in range(runs):
+            tasks.create_task(count_in(faults[n::runs], random.Random(chance.random())))
+    print(*(f"{name}: {number:,}" for name, number in totals.items()), load(), sep="\n")
+    return not wrong
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--faults", type=int, default=200)
-    parser.add_argument("--per-run", type=int, default=40, help="faults for each journal")
+    parser.add_argument("--runs", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     logging.disable(logging.CRITICAL)  # the server's own complaints about being stopped
-    chance, kinds = random.Random(options.seed), OF_DEVICE + OF_AGENT
-    faults = [kinds[n % len(kinds)] for n in range(options.faults)]
-    chance.shuffle(faults)
-    totals, wrong = Counter(), []
-    for first in range(0, len(faults), options.per_run):
-        with tempfile.TemporaryDirectory() as folder:
-            some = faults[first : first + options.per_run]
-            figures, its_wrong = asyncio.run(one_run(Path(folder), some, chance))
-        totals.update(figures, **{"journals replayed": 1})
-        wrong += its_wrong
-        print(
-            f"{first + len(some)} faults, {len(wrong)} wrong",
-            *its_wrong[:20],
-            sep="\n  ",
-            flush=True,
-        )
-    totals.update(fault.__name__.replace("_", " ") for fault in faults)
-    print(*(f"{name}: {count:,}" for name, count in totals.items()), load(), sep="\n")
-    raise SystemExit(bool(wrong))
+    raise SystemExit(not asyncio.run(all_runs(options.faults, options.runs, options.seed)))
 
 
 if __name__ == "__main__":
