@@ -117,8 +117,10 @@ class WriteImage:
 
     def sending(self, tag: Tag) -> Any:
         """Returns what the device was known to hold, which it no longer is."""
-        old, new, safe = self._furthest.get(tag), self.value(tag), self.writes[tag].safe or 0
-        if {type(old), type(new)} <= {int, float} and abs(new - safe) > abs(old - safe):
+        old: Any = self._furthest.get(tag)
+        new, safe = self.value(tag), self.writes[tag].safe or 0
+        are_numbers = {type(old), type(new), type(safe)} <= {int, float}
+        if are_numbers and abs(new - safe) > abs(old - safe):
             self._furthest[tag] = new
         self._retry.discard(tag)
         return self._confirmed.pop(tag, None)

@@ -70,7 +70,7 @@ class MqttClient:
         if topics := list(self._topics):
             granted = await client.subscribe([(topic, 1) for topic in topics])
             for topic, code in zip(topics, granted, strict=True):
-                if (code if isinstance(code, int) else code.value) >= 0x80:
+                if getattr(code, "is_failure", code == 0x80):
                     refusal = BadValue("the broker refuses the subscription"), math.inf
                     self._last.update(dict.fromkeys(self._topics[topic], refusal))
         if self._status:
