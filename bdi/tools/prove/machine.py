@@ -14,6 +14,7 @@ from bdi.core import Compiled, Limits, Observer, Run, RunSnapshot, restore, snap
 from bdi.protocol import inputs
 from bdi.protocol.record import Record
 from bdi.protocol.records import BreachRecord, NeverRecord, ReleaseRecord, TellRecord
+from bdi.tools.prove.asks import AskBudget
 from bdi.tools.prove.canonical import Canonicalizer, CanonicalState
 from bdi.tools.prove.choices import OracleChooser
 from bdi.tools.prove.report import Property
@@ -73,9 +74,10 @@ class AbstractMachine(Observer):
         self._compiled = Compiled(abstraction.unit)
         self._used: set[tuple[str, str | int]] = set()  # channels, and the tasks that took from one
         self._numbers: dict[RunSnapshot, int] = {}
-        self._outcomes: dict[tuple[int, Hashable, bool], Sequence[Successor]] = {}
+        self._outcomes: dict[tuple[int, Hashable, bool, bool], Sequence[Successor]] = {}
         self._moves: dict[Move, Move] = {}
         abstraction.check()
+        self._asks = AskBudget(abstraction.original)
         self.chooser = OracleChooser(abstraction)
         self._new_run()
         self._canonical = Canonicalizer(self._compiled, abstraction)
@@ -97,16 +99,26 @@ class AbstractMachine(Observer):
         moves = self.world.moves(self.restored(self.states[number].snapshot), bounds)
         return [self._moves.setdefault(move, move) for move in moves]
 
-    def outcomes(self, number: int, move: Hashable, long_queues: bool) -> Sequence[Successor]:
-        if (key := (number, move, long_queues)) not in self._outcomes:
-            self.chooser.long_queues = long_queues
-            found = list(dict.fromkeys(self._try(self.states[number], move)))
+    def outcomes(self, number: int, move: Hashable, bounds: Bounds) -> Sequence[Successor]:
+        if (key := (number, move, bounds.queue is None, bounds.retries)) not in self._outcomes:
+            self.chooser.long_queues = bounds.queue is None
+            self._counts_asks = not (bounds.retries and self._asks.is_large)
+            found = list(dict.fromkeys(self._with_any_budget(self.states[number], move)))
             plain = [outcome for outcome in found if not outcome.incidental]
             if plain and all(outcome.faults in ((LOOP,), (MAYBE_LOOP,)) for outcome in plain):
                 rest = (outcome for outcome in found if outcome.incidental)
                 found = [Successor(None, faults=(LOOP,)), *rest]  # whatever the unknown data is
             self._outcomes[key] = found
         return self._outcomes[key]
+
+    def _with_any_budget(self, state: CanonicalState, move: Hashable) -> Iterator[Successor]:
+        """A large budget of asks is not counted: it may run out at any ask, and stays so."""
+        self._most_asks = 0
+        yield from self._try(state, move)
+        if not (self._counts_asks or self._asks.spent(state.snapshot)):
+            for left in range(self._most_asks):
+                short = state._replace(snapshot=self._asks.leaving(state.snapshot, left))
+                yield from (each._replace(incidental=True) for each in self._try(short, move))
 
     def _try(self, state: CanonicalState, move: Hashable) -> Iterator[Successor]:
         before = state.snapshot
@@ -149,9 +161,12 @@ class AbstractMachine(Observer):
         except _Cut as cut:
             if not (faults := cut.faults):
                 return None
+        finally:
+            self._most_asks = max(self._most_asks, self._asks.made(run))
         if faults:
             return Successor(None, faults=faults, excluded=BREACH in faults)
-        return self._arrive(self._canonical.of(snapshot(run), self._ages), self._met(records))
+        after = snapshot(run) if self._counts_asks else self._asks.uncounted(snapshot(run))
+        return self._arrive(self._canonical.of(after, self._ages), self._met(records))
 
     def blocked(self) -> list[BlockedTask]:
         return list(blocked_tasks(self._run)) if self._watches_waits else []
@@ -274,7 +289,7 @@ class BoundedSystem:
         return self._moves[state]
 
     def outcomes(self, state: int, move: Hashable) -> Sequence[Successor]:
-        return self._machine.outcomes(state, move, self._bounds.queue is None)
+        return self._machine.outcomes(state, move, self._bounds)
 
 
 def _faults(records: Sequence[Record], run: Run) -> tuple[Violation, ...]:

@@ -86,7 +86,7 @@ class StateSearch:
         if LIMIT in faults:
             return "a step passes a limit of the search, on derivations or on nesting"
         if wanted.kind in ("never", "cycling"):
-            suspects = [*self._faults_of(wanted), *[MAYBE_LOOP] * (wanted.kind == "cycling")]
+            suspects = self._faults_of(wanted)
             return NOT_CONFIRMED if any(fault in faults for fault in suspects) else None
         if self._doubtful is None:
             self._doubtful = obligations.doubtful(self.explorer)
@@ -101,7 +101,7 @@ class StateSearch:
         return (
             [Violation("never", wanted.agent, wanted.number)]
             if wanted.kind == "never"
-            else [LOOP, LIMIT]
+            else [LOOP, LIMIT, MAYBE_LOOP]
         )
 
     def _counterexamples(self, wanted: Property) -> Iterator[Counterexample]:

@@ -359,7 +359,8 @@ class Evaluator:
         plain = Atom(base, tuple(Var("", c.type.base) for c in theory.relations[base].columns))
         for found, row in self._rows(plain, [known.get(i) for i in range(width)], case):
             rest = [arg and self._free(arg.base, found) for arg in atom.args[len(columns) :]]
-            yield found.also(self._free(BOOL, found)), [*(row[i] for i in columns), *rest]
+            there = YES if aged and theory.is_steady(base) else self._free(BOOL, found)
+            yield found.also(there), [*(row[i] for i in columns), *rest]
 
     def _kept_by_the_runtime(self, atom: Atom, row: Cells, case: SymbolicCase) -> Term:
         theory, name = self._theory, atom.relation

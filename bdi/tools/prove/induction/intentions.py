@@ -33,7 +33,7 @@ from bdi.tools.prove.induction.turns import IDLE, Turns
 from lang.ir import processes as p
 from lang.ir.agents import Clause, GoalSchema, Intend, Resource
 from lang.ir.logic import TRUE, Cond, Const, Expr, Pattern, Var
-from lang.types import BOOL, CHANNEL, INT
+from lang.types import BOOL, CHANNEL, INT, IntType
 
 
 class Mode(IntEnum):
@@ -88,7 +88,7 @@ class ModelledGoal:
         self._outputs, self._rivalry = ModelledOutputs(theory), Rivalry(xref)
         self._turns = turns = Turns(theory, kept, self._write, varying)
         self.writes: list[OutputWrite] = []
-        self.mode = turns.slot(f"mode of {schema.name}", INT)
+        self.mode = turns.slot(f"mode of {schema.name}", IntType((0, len(Mode) - 1)))
         self._option = turns.slot("option", INT)
         # Each of these three is false only where that is sure.
         self._adopted, self._failed, self._done = (

@@ -33,8 +33,8 @@ class InvariantSearch:
         self._effort = effort
         begun = system.begun.term
         terms = [begun, *(each for each in predicates.found.values() if not each.eq(begun))]
-        self._count = len(terms)
         self._now, self._next = _literals("now", len(terms)), _literals("next", len(terms))
+        self._declarations = [self._now[n].decl() for n in range(2, len(terms) + 1)]
         self._steps, self._bad = z3.Bool("a step is taken"), z3.Bool("the state is bad")
         self._numbers = {term.get_id(): n for n, term in self._next.items()}
         self._model = [
@@ -49,7 +49,6 @@ class InvariantSearch:
         self._frames: list[list[Cube]] = [[]]
         self._levels = [self._now[-1]]
         self._marks = count()
-        self.depth = 0  # of the path to a bad state, if one was found
 
     def run(self) -> int | None:
         """The number of clauses in the invariant, or None if a bad state may be reachable."""
@@ -65,50 +64,53 @@ class InvariantSearch:
                     return None
 
     def _cube(self) -> Cube:
-        model, now = self._solver.model(), self._now
-        values = ((n, model[now[n]]) for n in range(2, self._count + 1))
-        return frozenset(n if z3.is_true(v) else -n for n, v in values if v is not None)
+        values = enumerate(self._solver.values(self._declarations), 2)
+        return frozenset(n if value else -n for n, value in values if value is not None)
 
     def _outside(self, cube: Cube, literals: dict[int, Term]) -> Term:
         return z3.Or([literals[-n] for n in (1, *sorted(cube))])
 
-    def _core(self, cube: Cube, level: int) -> Cube | None:
-        """The part of the cube that no step enters from the frame below; None if one does."""
+    def _core(self, cube: Cube, level: int, traced: bool = False) -> Cube | None:
+        """The part of the cube that no step enters from the frame below; None if one does.
+
+        If it is `traced`, `_before` then has the state that the step comes from.
+        """
         mark = z3.Bool(f"outside {next(self._marks)}")
-        self._solver.add(z3.Implies(mark, self._outside(cube, self._now)))
+        self._solver.add_clause(
+            unmarked := z3.Not(mark), *(self._now[-n] for n in (1, *sorted(cube)))
+        )
         frame = self._levels[level - 1 :] if level > 1 else self._levels[:1]
         entered = self._solver.possible(
             self._steps, mark, *frame, *(self._next[n] for n in sorted(cube, key=abs))
         )
         if entered:
-            self._before = self._cube()
+            self._before = self._cube() if traced else cube
             found = None
         else:
-            found = cube & {self._numbers.get(each.get_id()) for each in self._solver.core()}
-        self._solver.add(z3.Not(mark))
+            found = cube & {self._numbers.get(each) for each in self._solver.core()}
+        self._solver.add_clause(unmarked)
         return found
 
     def _block(self, bad: Cube, top: int) -> bool:
         order = count()
-        pending = [(top, -next(order), 0, bad)]
+        pending = [(top, -next(order), bad)]
         while pending:
-            level, _, depth, cube = heappop(pending)
+            level, _, cube = heappop(pending)
             if any(known <= cube for frame in self._frames[level:] for known in frame):
                 continue
-            core = self._core(cube, level)
+            core = self._core(cube, level, traced=True)
             if core is None and level == 1:
-                self.depth = depth + 1
                 return False
             if core is None:
-                heappush(pending, (level, -next(order), depth, cube))
-                heappush(pending, (level - 1, -next(order), depth + 1, self._before))
+                heappush(pending, (level, -next(order), cube))
+                heappush(pending, (level - 1, -next(order), self._before))
                 continue
             core = self._widened(core, level)
             while level < top and self._core(core, level + 1) is not None:
                 level += 1
             self._learn(core, level)
             if level < top:
-                heappush(pending, (level + 1, -next(order), depth, cube))
+                heappush(pending, (level + 1, -next(order), cube))
         return True
 
     def _widened(self, cube: Cube, level: int) -> Cube:

@@ -40,7 +40,7 @@ from bdi.tools.prove.report import Property
 from lang.analysis.outputs import interlocks
 from lang.ir.introspection import RUNNING, state_relation
 from lang.ir.processes import Achieve
-from lang.types import BOOL, INT, STRING
+from lang.types import BOOL, INT, STRING, IntType
 from plans.proving.control_flow import handlers_may_wait, notices_pause
 from plans.proving.cross_reference import CrossReference, logic_of_drive
 
@@ -79,7 +79,8 @@ class TransitionSystem:
         self._resting = symbols.variable("between cycles", BOOL)
         members = (CrossReference(agent, xref.unit) for agent in xref.unit.agents)
         pauses = never.long_pauses or any(map(notices_pause, members))
-        self._phase = symbols.variable("mode of the run", INT) if pauses else None
+        phases = IntType((0, len(RunPhase) - 1))
+        self._phase = symbols.variable("mode of the run", phases) if pauses else None
 
         rule = xref.agent.nevers[never.number].when
         cases = Evaluator(theory, Path(), unknown=symbols.rigid).cases(rule, {})

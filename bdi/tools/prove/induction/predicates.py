@@ -6,7 +6,7 @@ have to hold before an assignment for one of them to hold after it, and a few pl
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import combinations
 
 import z3
@@ -22,7 +22,7 @@ _NOISE = min(2**52, SURELY_FINITE)  # a limit of a type, and no number of the pr
 
 class Predicates:
     def __init__(self, system: TransitionSystem) -> None:
-        self.found: dict[int, Term] = {}
+        self.found: dict[Hashable, Term] = {}
         self._choices = {term.get_id() for term in system.symbols.choices}
         self._state = {each.term.get_id(): each.term for each in system.symbols.state}
         self._symbols: dict[int, tuple[Term, frozenset[int]]] = {}
@@ -75,7 +75,8 @@ class Predicates:
             if len(self.found) < MAX_PREDICATES and _is_atom(term):
                 symbols = self._symbols_in(term)
                 if symbols and symbols.isdisjoint(self._choices) and not _is_noise(term):
-                    self.found.setdefault(term.get_id(), term)
+                    sides = term.children() if z3.is_eq(term) else [term]
+                    self.found.setdefault(frozenset(side.get_id() for side in sides), term)
 
     def _symbols_in(self, term: Term) -> frozenset[int]:
         if (number := term.get_id()) not in self._symbols:

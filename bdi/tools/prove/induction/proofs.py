@@ -68,24 +68,28 @@ class Induction:
                 return
 
     def _slices(self, never: Cond) -> Iterator[Slice]:
-        """No goal, if `drive` rules or guards may be enough; then the goals that write what the
-        rule reads, with their rivals; then everything."""
-        xref, goals, rivalry = self._xref, self._xref.agent.goals, Rivalry(self._xref)
-        read = xref.beneath([never])
+        """No goal, if `drive` rules or guards may be enough; then those that write the outputs
+        which the rule reads; then those that write anything that it reads; then everything."""
+        xref, read = self._xref, self._xref.beneath([never])
         driven = any(sent_relation(drive.output) in read for drive in xref.agent.drives)
+        near = self._writers(read)
+        found = [set[str]()] * (driven or any(map(is_called, read)))
+        found += [self._writers(read & xref.sent)] * bool(read & xref.sent)
+        yield from (Slice(goals, read) for goals in dict.fromkeys(map(frozenset, [*found, near])))
         calls = bool(xref.given) or any(map(is_called, xref.agent.relations))
-        near = set()
-        for name, goal in goals.items():
+        if (near and near != xref.agent.goals.keys()) or calls:
+            yield Slice(xref.agent.goals.keys() if near else (), None)
+
+    def _writers(self, relations: set[str]) -> set[str]:
+        """The goals that can change them, with the rivals for an output."""
+        xref, found = self._xref, set()
+        for name, goal in xref.agent.goals.items():
             guarded = {sent_relation(use.name) for _, use in uses_of(goal)}
             shown = {state_relation(RUNNING, intend.plan) for intend in goal.intends}
-            if read & (xref.writes(xref.plans_of(goal)) | guarded | shown):
-                near.add(name)
-                near.update(rival.name for rival in rivalry.rivals(goal) if read & xref.sent)
-        if near and (driven or any(map(is_called, read))):
-            yield Slice((), read)
-        yield Slice(near, read)
-        if (near and near != goals.keys()) or calls:
-            yield Slice(goals.keys() if near else (), None)
+            if relations & (xref.writes(xref.plans_of(goal)) | guarded | shown):
+                found.add(name)
+                found.update(r.name for r in Rivalry(xref).rivals(goal) if relations & xref.sent)
+        return found
 
     def _attempt(self, system: TransitionSystem) -> Iterator[Suggestions]:
         effort, predicates = self._effort(), Predicates(system)
