@@ -1,10 +1,11 @@
 """Decides each property by the cheapest means that will do.
 
 1. The control flow, with all data unknown (`plans.proving.control_flow`). It only proves.
-2. A short search of the states (`search_schedule`), which gives the shortest counterexamples.
-3. Real runs in a random world (`random_search`). They only refute.
-4. Induction, if z3 is there (`induction`). It proves, or suggests values for more real runs.
-5. The rest of the search of the states.
+2. A very short search of the states (`search_schedule`), which gives the shortest counterexamples.
+3. A short try at induction, if z3 is there (`induction`), and a little more of the search.
+4. Real runs in a random world (`random_search`). They only refute.
+5. Induction in full. It proves, or suggests values for more real runs.
+6. The rest of the search of the states.
 
 What is kept true: `proved` comes only from a means that leaves out no run that the user has not
 left out, and `refuted` only with inputs on which the real program has been run. Each means has a
@@ -33,6 +34,7 @@ from plans.proving.unfollowed import unfollowed
 SHORT_TURNS = 2
 # Of the bound on steps, the parts that random runs and the solver's questions may add to it.
 RANDOM_SHARE, SOLVER_SHARE = 30, 30
+BRIEF_QUESTIONS = 1200
 NO_Z3 = "`pip install 'bdi-runtime[prove]'` adds proofs by induction, which may decide it"
 
 Progress = Callable[[int, float], None]  # states, seconds
@@ -51,6 +53,7 @@ class Prover:
         self._search: SearchSchedule | None = None
         self._found: dict[Property, Finding] = {}
         self._obstacles: dict[Property, str] = {}  # to induction
+        self._induced: set[bool] = set()
 
     @property
     def _states(self) -> int:
@@ -108,13 +111,17 @@ class Prover:
     def _decide(self) -> None:
         stopped = None
         try:
-            more = self._search_states(SHORT_TURNS)
+            if more := self._search_states(1):
+                self._induce(brief=True)
+                more = self._search_states(SHORT_TURNS)
         except BoundReached as bound:
             self._monitor.check()  # the other means go on only if it was the bound on steps
             more, stopped = False, bound
+        if stopped or not more:
+            self._induce(brief=True)
         gc.enable()
         self._try_runs(self._open, {})
-        self._induce()
+        self._induce(brief=False)
         if stopped:
             raise stopped
         refuted = {
@@ -148,26 +155,31 @@ class Prover:
             for each, example in runs.refute(nevers, self._work // RANDOM_SHARE):
                 self._found[each] = Finding(each, "refuted", " ".join(example.story), example)
 
-    def _induce(self) -> None:
+    def _induce(self, brief: bool) -> None:
         wanted = [each for each in self._open if each.kind in ("never", "cycling")]
-        if wanted and find_spec("z3") is None:
+        if not wanted or brief in self._induced:
+            return
+        self._induced.add(brief)
+        if find_spec("z3") is None:
             self._obstacles = dict.fromkeys(wanted, NO_Z3)
-        elif wanted:
-            from bdi.tools.prove.induction.proofs import Induction
+            return
+        from bdi.tools.prove.induction.proofs import Induction
 
-            work, check = self._work // SOLVER_SHARE, self._monitor.check
-            inductions = {xref.agent.name: Induction(xref, work, check) for xref in self._xrefs}
-            for each in sorted(wanted, key=lambda each: each.kind == "never"):
-                if each.kind == "cycling":
-                    if all(member.stops_cycling() for member in inductions.values()):
-                        reason = "by the control flow: no loop's conditions can all hold at once"
-                        self._found[each] = Finding(each, "proved", reason)
-                    continue
-                attempt = inductions[each.agent or self._unit.agents[0].name]
-                for hints in attempt.attempt(each):
-                    self._try_runs([each], hints)
-                    if each in self._found:
-                        break
-                if attempt.proof:
-                    self._found[each] = Finding(each, "proved", attempt.proof)
-                self._obstacles[each] = attempt.obstacle
+        gc.enable()
+        questions = self._work // SOLVER_SHARE
+        questions = min(questions, BRIEF_QUESTIONS) if brief else questions
+        members = {x.agent.name: Induction(x, questions, self._monitor.check) for x in self._xrefs}
+        for each in sorted(wanted, key=lambda each: each.kind == "never"):
+            if each.kind == "cycling":
+                if all(member.stops_cycling() for member in members.values()):
+                    reason = "by the control flow: no loop's conditions can all hold at once"
+                    self._found[each] = Finding(each, "proved", reason)
+                continue
+            attempt = members[each.agent or self._unit.agents[0].name]
+            for hints in attempt.attempt(each, brief):
+                self._try_runs([each], hints)
+                if each in self._found:
+                    break
+            if attempt.proof:
+                self._found[each] = Finding(each, "proved", attempt.proof)
+            self._obstacles[each] = attempt.obstacle

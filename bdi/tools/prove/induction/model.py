@@ -69,7 +69,7 @@ class TransitionSystem:
         self, xref: CrossReference, never: Property, followed: Slice, kept: Collection[int]
     ) -> None:
         """`kept` has the numbers of the interlocks that are known to hold."""
-        self._kept = kept
+        self._kept, self._number = kept, never.number
         self.symbols = symbols = Symbols()
         self.theory = theory = Theory(xref, symbols)
         self._xref, self._long_pauses = xref, never.long_pauses
@@ -258,7 +258,7 @@ class TransitionSystem:
             YES if self._handlers_write("suspend") else NO,
         )
         path = (
-            self._outputs.repair(path, stopping, written, self._kept)
+            self._outputs.repair(path, stopping, written, self._kept, self._number)
             if stopping is not NO
             else path
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 import z3
 
@@ -150,27 +151,27 @@ class ModelledOutputs:
         preferred = [(all_of(h, symbols.choice(BOOL, keys)), v) for h, v in found if found[1:]]
         return found + preferred
 
-    def repair(self, path: Path, stopping: Term, written: Term, kept: Collection[int]) -> Path:
+    def repair(
+        self, path: Path, stopping: Term, written: Term, kept: Collection[int], own: int
+    ) -> Path:
         """In a run that is `stopping`, a broken interlock has all that it reads made safe.
 
-        If other values have been `written` in that cycle they may be withheld, or end the run.
-        The interlocks numbered in `kept` are known never to be broken.
+        If other values have been `written` in that cycle they may be withheld, or end the run. So
+        the rule that is being proved, `own`, then stays broken. Those in `kept` never are.
         """
         agent, before = self._agent, path
         for number, reads in interlocks(agent).items():
-            if number in kept:
+            when = all_of(stopping, negated(written) if number == own else YES)
+            if number in kept or when is NO:
                 continue
             rule = agent.nevers[number].when
-            broken = all_of(stopping, Evaluator(self._theory, before).holds(rule, {}))
+            broken = all_of(when, Evaluator(self._theory, before).holds(rule, {}))
             for read in reads:
-                port = self.ports[read.output]
-
-                def covered(
-                    keys: Sequence[Term], port: Port = port, fixed: Row = read.keys
-                ) -> Term:
-                    return all_of(broken, self._matching(port, fixed, keys))  # noqa: B023
-
+                covered = partial(self._covered, broken, self.ports[read.output], read.keys)
                 path = self._known_safe(path, read.output, covered)
-            for name in self.ports if written is not NO else ():
+            for name in self.ports if number != own else ():
                 path = self.table(name).change(path, all_of(broken, written))
         return path
+
+    def _covered(self, when: Term, port: Port, fixed: Row, keys: Sequence[Term]) -> Term:
+        return all_of(when, self._matching(port, fixed, keys))

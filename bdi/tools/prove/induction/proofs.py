@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 
 from bdi.tools.prove.induction.driven import kept_by_drives
 from bdi.tools.prove.induction.invariants import InvariantSearch
@@ -49,17 +50,21 @@ class Induction:
         except (Undecided, Unmodelled, RecursionError):
             return False
 
-    def attempt(self, never: Property) -> Iterator[Suggestions]:
-        """Sets `proof`, if it finds one. Until then it yields numbers that may show a fault."""
+    def attempt(self, never: Property, brief: bool = False) -> Iterator[Suggestions]:
+        """Sets `proof`, if it finds one. Until then it yields numbers that may show a fault.
+
+        A `brief` attempt yields none, and keeps to the first slice and the first predicates.
+        """
         self.proof, self.obstacle = None, "no invariant was found"
         locks = interlocks(self._xref.agent).keys()
         kept = self._kept_by_drives if never.number in locks else set()
         if kept and kept == locks:
             self.proof = "by the `drive` rules, whatever is believed"
             return
-        for followed in self._slices(self._xref.agent.nevers[never.number].when):
+        slices = self._slices(self._xref.agent.nevers[never.number].when)
+        for followed in islice(slices, 1 if brief else None):
             try:
-                yield from self._attempt(TransitionSystem(self._xref, never, followed, kept))
+                yield from self._attempt(TransitionSystem(self._xref, never, followed, kept), brief)
             except (Undecided, Unmodelled) as reason:
                 self.obstacle = f"no invariant was found: {reason}"
             except RecursionError:
@@ -91,7 +96,7 @@ class Induction:
                 found.update(r.name for r in Rivalry(xref).rivals(goal) if relations & xref.sent)
         return found
 
-    def _attempt(self, system: TransitionSystem) -> Iterator[Suggestions]:
+    def _attempt(self, system: TransitionSystem, brief: bool) -> Iterator[Suggestions]:
         effort, predicates = self._effort(), Predicates(system)
         if system.left_out:
             self.obstacle = f"no invariant was found: {system.left_out[0]}"
@@ -104,6 +109,8 @@ class Induction:
                 return
             if (clauses := InvariantSearch(system, predicates, effort).run()) is not None:
                 self.proof = f"by induction, with an invariant of {counted(clauses, 'clause')}"
+                return
+            if brief:
                 return
             try:
                 found = None if widenings else suggestions(system, self._share(effort))
