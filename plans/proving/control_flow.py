@@ -216,6 +216,8 @@ def _may_fail(step: p.Process, agent: CheckedAgent) -> bool:
             return not (isinstance(seconds, Const) and abs(seconds.value) <= MAX_SECONDS)
         case p.Ask():
             prompt = agent.prompts[step.prompt]
+            if prompt.conversation:  # another plan may be holding it
+                return True
             fixed = any(arg is not None for slot in prompt.slots for arg in slot.atom.args)
             return fixed or any(map(_is_risky, descendants(prompt.text)))
     return isinstance(step, (p.Fail, p.Do, p.Tell, p.Send))
@@ -349,10 +351,12 @@ def may_wait_no_time(xref: CrossReference) -> bool:
 
 def takes_no_time(step: p.Process, agent: CheckedAgent) -> bool:
     """Whether the step itself can end well with nothing coming in. Once a budget is spent, an
-    `ask` can."""
+    `ask` can. A `converse` cannot: each end takes a message or a hang-up."""
     match step:
         case p.Wait(seconds=Const(seconds)):
             return bool(seconds <= 0 or (seconds < 1 and not micros(seconds)))
         case p.Receive():
             return _may_use_channel(step, agent)
+        case p.Ask():
+            return not agent.prompts[step.prompt].conversation
     return not isinstance(step, (p.Do, p.Stop, p.Fail))

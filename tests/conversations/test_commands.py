@@ -72,10 +72,15 @@ def test_expect_said():
 
 
 def test_the_other_commands_know_conversations():
-    assert "does not follow" in shell.bdi("prove", "shop.bdi").out
     assert "Support" in shell.bdi("graph", "shop.bdi").out
     text = 'agent A {\nconversation C {\ntext "Hi"\nwindow 9\n}\nplan P := v<-converse C\n}\n'
     shell.write("a.bdi", text)
     shell.bdi("fmt", "a.bdi")
     with open("a.bdi", encoding="utf-8") as file:
         assert '  conversation C {\n    text "Hi"\n    window 9\n  }\n' in file.read()
+
+
+def test_a_loop_round_a_conversation_is_proved_to_wait():
+    text = """agent A { conversation C { text "Hi" } commit blind desire G intend P for G when true
+      plan P := converse C ; P }"""
+    assert shell.bdi("prove", shell.write("a.bdi", text)).status == 0

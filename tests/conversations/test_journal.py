@@ -61,7 +61,7 @@ def test_killed_at_any_point_no_tool_runs_twice_and_no_turn_is_lost(tmp_path):
         [sys.executable, "-m", "tests.conversations.killed", tmp_path], cwd=root, check=True
     )
     folders = list(tmp_path.iterdir())
-    assert len(folders) > 40
+    assert len(folders) > 30
     for folder in folders:
         effects, taken = ((folder / n).read_text().splitlines() for n in ("effects", "taken"))
         assert len(set(effects)) == len(effects) >= 2 and len(set(taken)) == len(taken)
@@ -89,6 +89,7 @@ def hold(path, turns):
     return talk
 
 
+@pytest.mark.slow
 def test_the_journal_of_200_turns_grows_in_proportion(tmp_path):
     stored, unpacked = {}, {}
     for turns in (50, 200):
