@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from experts.conversing import wording
 from experts.conversing.transcript import ModelMessage, ToolUse, Transcript, Turn
@@ -14,7 +15,7 @@ from experts.judging.corrections import Correction, in_order, objections
 from experts.judging.dialogue import MAX_QUOTED, repeated_round
 from experts.judging.extraction import Malformed
 from experts.judging.prompts import Beliefs, Briefing, unseen
-from experts.judging.requests import Chat, ChatMessage, ToolSpec
+from experts.judging.requests import Chat, ChatMessage, ToolSpec, estimate_tokens
 from experts.judging.tools import describe_tool
 from experts.judging.wording import question
 from lang.coercion import coerce
@@ -27,6 +28,12 @@ from lang.values import Fault, Row, Value, clean_text, to_python
 LONGEST_RESULT, SHORTEST_CUT = 16_000, 1_000  # characters that are shown of one result
 
 _READER_PARAMS = (Column("reference", STRING), Column("start", INT))
+
+
+class WrittenTurn(NamedTuple):
+    messages: tuple[ChatMessage, ...]
+    tokens: int
+    is_cut: bool  # some result in it is
 
 
 class CompiledConversation(Briefing):
@@ -52,22 +59,30 @@ class CompiledConversation(Briefing):
         facts = [(self.relations[name], row) for name, rows in known.items() for row in rows]
         return question(self.task(args), facts, ())
 
-    def fit_window(self, transcript: Transcript) -> None:
-        """Leaves out the oldest whole turns. The last one stays, however long it is."""
-        turns, room = transcript.turns, self.prompt.window
-        for place in reversed(range(transcript.start, len(turns))):
-            last = place == len(turns) - 1
-            room -= sum(message.tokens for message in self._messages(turns[place], last))
-            if room < 0:
-                transcript.move_window(place if last else place + 1)
-                return
+    def chat(self, transcript: Transcript, written: list[WrittenTurn]) -> Chat:
+        """Moves the window past the oldest whole turns. The last stays, however long it is.
 
-    def chat(self, transcript: Transcript) -> Chat:
-        turns = transcript.turns[transcript.start :]
-        messages = [m for turn in turns for m in self._messages(turn, turn is turns[-1])]
-        is_cut = any(len(use.result) > self._cut for use in transcript.uses(transcript.start))
-        tools = (*self._tools, self._reader) if is_cut else self._tools
-        return Chat(tools, tuple(messages), bool(self.judges))
+        A turn that is over never changes, so `written` keeps those of the window for the next call.
+        """
+        *over, current = transcript.turns[transcript.start :]
+        written += (self._write(turn, False) for turn in over[len(written) :])
+        last = self._write(current, True)
+        tokens, dropped = last.tokens + sum(turn.tokens for turn in written), 0
+        while dropped < len(written) and tokens > self.prompt.window:
+            tokens -= written[dropped].tokens
+            dropped += 1
+        del written[:dropped]
+        transcript.move_window(transcript.start + dropped)
+        turns = (*written, last)
+        tools = (*self._tools, self._reader) if any(t.is_cut for t in turns) else self._tools
+        tokens += sum(estimate_tokens(tool.name + tool.about + tool.schema) for tool in tools)
+        messages = tuple(chain.from_iterable(turn.messages for turn in turns))
+        return Chat(tools, messages, bool(self.judges), tokens)
+
+    def _write(self, turn: Turn, current: bool) -> WrittenTurn:
+        messages = tuple(self._messages(turn, current))
+        is_cut = any(len(use.result) > self._cut for use in turn.uses())
+        return WrittenTurn(messages, sum(message.tokens for message in messages), is_cut)
 
     def _messages(self, turn: Turn, current: bool) -> Iterator[ChatMessage]:
         """Of the refused replies only the latest is shown again, and only within its turn."""

@@ -42,11 +42,7 @@ class Chat(Struct, frozen=True, array_like=True):
     tools: tuple[ToolSpec, ...]
     messages: tuple[ChatMessage, ...]
     judged: bool
-
-    @property
-    def tokens(self) -> int:
-        tools = sum(estimate_tokens(tool.name + tool.about + tool.schema) for tool in self.tools)
-        return tools + sum(message.tokens for message in self.messages)
+    tokens: int = 0  # estimated, of its tools and messages
 
 
 class Request(Struct, frozen=True, array_like=True):

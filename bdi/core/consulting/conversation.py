@@ -26,7 +26,7 @@ from bdi.protocol.inputs import Answer, CallingAnswer, Recall, Say
 from bdi.protocol.model_records import AskRecord, ObservationRecord, VerdictRecord
 from bdi.protocol.records import UnmatchedRecord
 from experts.conversing import wording
-from experts.conversing.compiled import CompiledConversation, as_json, as_object
+from experts.conversing.compiled import CompiledConversation, WrittenTurn, as_json, as_object
 from experts.conversing.transcript import ModelMessage, ToolUse, Transcript, Turn, UseStatus
 from experts.judging.columns import clip
 from experts.judging.corrections import EVERY_SLOT, Correction, malformed
@@ -77,6 +77,7 @@ class Conversation(ModelWait):
         self.waiting: deque[Say] = deque()
         self.call: Call | None = None
         self._held: Answer | None = None
+        self._written: list[WrittenTurn] = []
         self.in_turn = self.hung_up = self.over = False
 
     def begin(self) -> None:
@@ -147,7 +148,6 @@ class Conversation(ModelWait):
 
     def _send(self) -> None:
         compiled = self._compiled
-        compiled.fit_window(self.transcript)
         request = self._request(compiled.instructions(self.args, self._context.rows), None)
         try:
             held = self._budget.reserve_for_a_turn(request.tokens)
@@ -164,7 +164,8 @@ class Conversation(ModelWait):
         self._record(AskRecord, self.first, 1, step, news, "", request.max_tokens)
 
     def _request(self, instructions: str, max_tokens: int | None) -> Request:
-        opening, chat = (("system", instructions),), self._compiled.chat(self.transcript)
+        opening = (("system", instructions),)
+        chat = self._compiled.chat(self.transcript, self._written)
         return Request(self.prompt.name, self.args, opening, "", max_tokens, chat)
 
     def receive(self, response: Answer | Recall) -> None:
