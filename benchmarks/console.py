@@ -2,7 +2,7 @@
 
 `bdi serve` is given three readings every 100 ms over HTTP, and headless Chromium follows the run.
 The first 20 s time each reading, from just before it is sent until a frame with it has been drawn.
-Then come SECONDS of scans (3,600), SPEED times as fast as life (1), with twelve looks at memory.
+Then come SECONDS of scans (3,600), SPEED of them in each request (1), with twelve looks at memory.
 """
 
 import math
@@ -43,12 +43,12 @@ def reading(scan):
     )
 
 
-def feed(caller, run, scans, period, sent):
+def feed(caller, run, scans, together, sent):
     began = time.monotonic()
-    for number, scan in enumerate(scans):
-        time.sleep(max(began + number * period - time.monotonic(), 0))
-        sent[scan] = time.time()
-        caller.give(run, reading(scan))
+    for number, first in enumerate(range(0, len(scans), together)):
+        time.sleep(max(began + number * SCAN - time.monotonic(), 0))
+        sent[scans[first]] = time.time()
+        caller.give(run, "\n".join(map(reading, scans[first : first + together])))
 
 
 def while_feeding(page, *arguments):
@@ -65,7 +65,7 @@ def resident_mb(pid):
 
 def time_changes(page, caller, run):
     page.evaluate(NOTE_WHEN_DRAWN)
-    while_feeding(page, caller, run, range(1, TIMED + 1), SCAN, sent := {})
+    while_feeding(page, caller, run, range(1, TIMED + 1), 1, sent := {})
     drawn = page.evaluate("(watcher.disconnect(), drawn)")
     delays = sorted(
         1000 * (next(at for seen, at in drawn if seen >= scan) - sent[scan]) for scan in sent
@@ -84,7 +84,7 @@ def watch_memory(page, served, caller, run, scans, speed):
     print("minutes  page heap MB  nodes  listeners  renderer MB  server MB")
     for look in range(LOOKS):
         first, last = (TIMED + 1 + scans * each // LOOKS for each in (look, look + 1))
-        while_feeding(page, caller, run, range(first, last), SCAN / speed, {})
+        while_feeding(page, caller, run, range(first, last), speed, {})
         wind = reading(last - 1).rpartition(" ")[2].rstrip("0)")
         page.locator("#beliefs", has_text=wind).wait_for(timeout=120_000)
         tools.send("HeapProfiler.collectGarbage")
@@ -101,7 +101,7 @@ def watch_memory(page, served, caller, run, scans, speed):
         )
 
 
-def main(seconds=3600.0, speed=1.0):
+def main(seconds=3600, speed=1):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         (program := Path(folder, "farm.bdi")).write_text(TANKS)
         (host := Path(folder, "host.py")).write_text("actions = {}\n")
@@ -121,4 +121,4 @@ def main(seconds=3600.0, speed=1.0):
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))

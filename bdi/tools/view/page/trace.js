@@ -41,8 +41,8 @@ class TraceList {
     const { line } = this.page.pick ?? {};
     const middle = line === undefined ? countUpTo(this.frames, frame) : countUpTo(this.lines, line);
     // A live run that adds no line here leaves the list where its reader has scrolled it.
-    if (middle === this.middle && this.page.follows) this.draw(this.drawn, false);
-    else this.draw((this.middle = middle), true);
+    if (middle !== this.middle || !this.page.follows) this.draw((this.middle = middle), true);
+    else if (this.list.querySelector(".now, .future, .selected")) this.draw(this.drawn, false);
   }
 
   /** Draws the window in which that many lines come before the middle. */
