@@ -16,6 +16,8 @@ from tests.view.looking import MARKUP, accessibility_faults, go_to, press, text
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=20_000)
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 QUOTED = json.dumps(MARKUP)
 
@@ -231,7 +233,6 @@ def test_a_user_chats_and_confirms_while_staff_see_each_verdict(tenant):
     expect(user.locator(".messages > li")).to_have_count(3)
 
 
-@pytest.mark.slow
 def test_a_lost_connection_is_told_on_every_screen_and_mended(browser, tmp_path):
     with console_server(tmp_path) as server, ExitStack() as stack:
         tenant = Tenant(server, browser, stack)
@@ -261,7 +262,6 @@ def test_a_lost_connection_is_told_on_every_screen_and_mended(browser, tmp_path)
     assert not tenant.faults
 
 
-@pytest.mark.slow
 def test_a_long_run_drops_its_oldest_frames_and_fetches_them_again(tenant):
     tank = tenant.admin.start("Tank")
     page = tenant.open("viewer", tank)
@@ -283,7 +283,6 @@ def test_a_long_run_drops_its_oldest_frames_and_fetches_them_again(tenant):
     expect(page.locator("#beliefs")).to_contain_text("level(9.23999)")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 800), ("light", 390)])
 def test_axe_finds_no_fault_on_any_screen(tenant, scheme, width):
     desk, shop = tenant.admin.start("Desk"), tenant.admin.start("Shop")

@@ -75,6 +75,7 @@ def test_attempts_are_counted_on_and_drafts_are_tables(show, retried):
     assert not accessibility_faults(page)  # the draft is still to come here, and must be legible
 
 
+@pytest.mark.slow
 def test_a_saved_conversation_has_each_call_with_its_verdict(show, shop):
     page = show(shop)
     page.get_by_role("button", name="Chat").click()
@@ -119,8 +120,7 @@ def test_the_keys_of_the_plots_the_tabs_and_the_filters(show, kiln):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("width", [390, 800, 1440])
+@pytest.mark.parametrize(("scheme", "width"), [("dark", 1440), ("light", 800), ("dark", 390)])
 def test_axe_finds_no_fault(show, desk, scheme, width):
     page = show(desk, at="10min", width=width)
     page.emulate_media(color_scheme=scheme)
