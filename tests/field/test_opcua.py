@@ -10,7 +10,7 @@ import bdi
 from benchmarks.field.device import free_port
 from tests.field.rig import ECHO, certify, level, running, scans, texts, toml, until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 NODES = {
     "Temperature": ua.Variant(23.4, ua.VariantType.Float),

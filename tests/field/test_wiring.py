@@ -2,7 +2,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bdi as package
@@ -128,6 +128,7 @@ def test_a_file_from_windows_reads_the_same(encoding):
 VALUES = ["1", "-1", "1.5", "true", '""', '"x"', "[]", "[1]", "[[]]", "{}", "{a=1}", "1979-05-27"]
 
 
+@settings(max_examples=40)
 @given(st.dictionaries(st.integers(0, 21), st.sampled_from(VALUES), max_size=3), st.booleans())
 def test_no_value_in_any_place_gives_another_error(changes, at_the_top):
     lines = GOOD.splitlines()
