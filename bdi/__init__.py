@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from bdi.storage.journal.errors import JournalError
     from bdi.storage.journal.reader import Journal
     from bdi.storage.journal.rewriting import compact, fork
+    from bdi.support.typed_actions import action
     from bdi.tools.feedback import export_feedback
     from bdi.tools.replay import Divergence, Replay, replay
     from bdi.tools.status import OpenCall, RunState, status
@@ -49,6 +50,8 @@ else:
             "bdi.events": "",
             "bdi.explain": "",
             "bdi.field": "",
+            "bdi.guard": "",
+            "bdi.support.typed_actions": "action",
             "bdi.journal": "",
             "bdi.memory": "",
             "bdi.prove": "",
@@ -71,11 +74,10 @@ else:
 
 __all__ = [
     "Agent", "Bad", "CallInfo", "Divergence", "InputError", "Journal", "JournalError", "Limits",
-    "Memory", "OpenCall", "Outcome",
-    "Program", "ProgramError", "Receipt", "Record", "Replay", "RunState",
-    "Step", "UpgradeRefused", "approve", "cancel", "compact", "current_call", "export_feedback",
-    "feedback", "fork", "load", "loads", "pause", "reject", "replay", "resume", "send", "status",
-    "tell", "unpause", "upgrade",
+    "Memory", "OpenCall", "Outcome", "Program", "ProgramError", "Receipt", "Record", "Replay",
+    "RunState", "Step", "UpgradeRefused", "action", "approve", "cancel", "compact", "current_call",
+    "export_feedback", "feedback", "fork", "load", "loads", "pause", "reject", "replay", "resume",
+    "send", "status", "tell", "unpause", "upgrade",
 ]  # fmt: skip
 
 

@@ -18,6 +18,7 @@ never alter the records that it goes on to make. A run belongs to one thread at 
 """
 
 from bdi.core.admission import admit, conform, observe, open_target, rehearse, shorten
+from bdi.core.arguments import read_call
 from bdi.core.choices import Chooser
 from bdi.core.compiled import Compiled
 from bdi.core.conclusions import ATTEND, REWARD, part
@@ -55,6 +56,6 @@ __all__ = [
     "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
     "UpgradeRefused", "Upgraded", "WriteOrder", "admit", "conform", "credit_of", "edition",
     "format_date", "list_beliefs", "list_checklists", "list_conversations", "list_goals",
-    "list_intentions", "observe", "open_target", "part", "precompile", "rehearse", "restore",
-    "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
+    "list_intentions", "observe", "open_target", "part", "precompile", "read_call", "rehearse",
+    "restore", "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
 ]  # fmt: skip

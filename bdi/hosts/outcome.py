@@ -7,12 +7,12 @@ from typing import Any, Literal, cast
 
 from msgspec import Struct
 
-from bdi.core import Run
+from bdi.core import CallView, Run
 from bdi.protocol.gate_records import AttemptRecord, OutcomeRecord
 from bdi.protocol.inputs import InputError
 from bdi.protocol.record import Record
 from bdi.protocol.records import ActionRecord, CallRecord, PendingRecord
-from lang.values import to_python
+from lang.values import show, to_python
 
 Status = Literal["done", "refused", "pending", "failed"]
 Awaited = Literal["confirmation", "approval", "result", "unpause"]
@@ -80,3 +80,15 @@ def outcome_in(run: Run, records: Sequence[Record]) -> Outcome:
     """Of the last attempt among the records, as it stands now."""
     first = first_outcome(records)
     return first if first.id is None else outcome_by_id(run, first.id)
+
+
+def outcome_text(name: str, outcome: Outcome) -> str:
+    """What a model is told of a call that is not done."""
+    verb = "was refused" if outcome.status == "refused" else "failed"
+    return f"{name[:80]} {verb}: {'; '.join(outcome.reasons) or 'the run has stopped'}"
+
+
+def call_text(call: CallView) -> str:
+    """What a person is asked about: every argument, by name and in full."""
+    pairs = zip(call.action.params, call.args, strict=True)
+    return f"{call.name}({', '.join(f'{param.name} = {show(arg)}' for param, arg in pairs)})"

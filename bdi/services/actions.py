@@ -10,13 +10,16 @@ from contextvars import ContextVar
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
+
 from bdi.protocol.inputs import InputError, Reply
 from bdi.support.callbacks import check
 from bdi.support.redaction import reason_for, redact
+from bdi.support.typed_actions import check_marked
 from lang.coercion import coerce
 from lang.ir.agents import Unit
 from lang.signatures import is_async
-from lang.types import Type
+from lang.types import STRING, OptionalType, Type, required
 from lang.values import Fault, Row, to_python
 
 if TYPE_CHECKING:
@@ -71,6 +74,20 @@ def result_of(name: str, expected: Type | None, at: int, id: int, value: object)
         return Reply(at, id, error=reason_for(fault))
 
 
+def value_in(text: str, expected: Type | None) -> object:
+    """A result that came as text: the JSON in it, unless a String is due."""
+    if expected is None:
+        return None
+    if isinstance(expected, OptionalType) and text.strip() in ("", "null"):
+        return None
+    if required(expected).base == STRING:
+        return text
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return text  # which fails as a result, and is quoted
+
+
 class Actions:
     """In a system, "member.name" serves one member, and a bare name all the others."""
 
@@ -94,6 +111,7 @@ class Actions:
                     function = self.functions[name] = given[name if name in given else action]
                     parameters = [column.name for column in agent.actions[action].params]
                     check(f"the action {name}", function, parameters, may_await=True)
+                    check_marked(agent.actions[action], function)
         # One dict may serve several programs, so a spare name is wrong only beside a missing one.
         if unserved and (spare := [name for name in given if name not in known]):
             raise InputError(

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
+from keyword import iskeyword
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -27,11 +28,13 @@ COMMANDS = {
         "test": "Run the events files that have `expect` lines.",
         "prove": "Prove an agent free of deadlock, or find a counterexample.",
         "graph": "Draw goals, plans, beliefs and rules.",
+        "import": "Print declarations for an MCP server's or a Python file's tools.",
         "lsp": "Serve an editor.",
     },
     "Run": {
         "run": "Run an agent or a system.",
         "chat": "Talk to a conversation in the terminal.",
+        "guard": "Put a policy in front of an MCP server.",
         "resume": "Go on with a run where it stopped.",
         "io": "Show the live values of devices, with no agent.",
         "serve": "Hold many runs behind HTTP, with a console.",
@@ -52,6 +55,7 @@ COMMANDS = {
     },
     "Look back": {
         "replay": "Run a journal again, and name the first difference.",
+        "audit": "List the calls in transcripts that a policy would have refused.",
         "why": "Explain a fact or a goal.",
         "view": "Write a run as one web page.",
         "export": "Write out a run's feedback, model exchanges or inputs.",
@@ -97,7 +101,8 @@ def _dispatch(arguments: list[str], elsewhere: Elsewhere, http: Callable[[], Htt
         if name in elsewhere:
             command = elsewhere[name]()
         else:
-            command = getattr(import_module(f"bdi.commands.cli.{name}"), name)
+            spelled = f"{name}_" if iskeyword(name) else name
+            command = getattr(import_module(f"bdi.commands.cli.{spelled}"), spelled)
         app.command(name, cls=Command, context_settings=_HELP | _SETTINGS.get(name, {}))(command)
         program, arguments = f"bdi {name}", arguments[1:]
     else:

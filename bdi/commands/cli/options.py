@@ -49,6 +49,12 @@ _logs, _trace, _limits = _in("Plant logs (CSV)"), _in("Trace"), _in("Limits")
 
 _cluster = _in("Temporal")
 
+MCP_SECONDS = 30.0
+McpTimeout = Annotated[
+    float,
+    _hosting("SECONDS", "For an MCP server's start, and a call with no `timeout`.", min=0.001),
+]
+
 RunName = Annotated[
     Path, Argument(metavar="JOURNAL", help="The run's journal; with --temporal, its name.")
 ]
@@ -132,6 +138,10 @@ class ServiceOptions:
     host: Annotated[
         Path | None, _hosting("FILE.py", "Python with the actions, and perhaps main(agent).")
     ] = None
+    mcp: Annotated[
+        list[str] | None, _hosting("COMMAND|URL", "An MCP server with the actions; repeatable.")
+    ] = None
+    mcp_timeout: McpTimeout = MCP_SECONDS
     otel: Annotated[
         bool, _hosting(None, "Send OpenTelemetry spans, as the OTEL_* variables say.", "--otel")
     ] = False

@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 
 from bdi.commands.cli.driving.host_file import load_host, unserved
-from bdi.commands.cli.driving.services import chosen_model
+from bdi.commands.cli.driving.services import add_mcp_actions, chosen_model
 from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.logs import LogWarnings
 from bdi.commands.cli.options import ServiceOptions, Store, grouped
@@ -103,6 +103,7 @@ def _services(
         raise UsageError("a server sends no spans; it has /metrics")
     units = [program.unit for program in programs.offered.values()]
     host = load_host(given.host, None, units)
+    add_mcp_actions(given, host, units, cleanup)
     if host.main is not None:
         warn(f"{host.path}: warning: a server does not call main; inputs come over HTTP")
     for unit in units:

@@ -38,6 +38,8 @@ def worker(
     """Serve the runs of a task queue on a Temporal cluster, until Ctrl-C or SIGTERM."""
     if cluster.temporal is None:
         raise UsageError("name the server: bdi worker --temporal HOST:PORT")
+    if services.mcp:
+        raise UsageError("a worker takes its actions from --host; --mcp is for run, chat and serve")
     from bdi.commands.cli.cluster import ClusterSession
 
     session = ClusterSession(cluster)

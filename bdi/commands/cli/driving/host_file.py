@@ -17,6 +17,7 @@ from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.support.callbacks import check, run_now
 from bdi.support.redaction import redact
+from bdi.support.typed_actions import marked_name
 from lang.ir.agents import Unit
 from lang.signatures import is_async, takes, yields
 
@@ -90,18 +91,10 @@ def load_host(path: Path | None, unit: Unit | None, known: Sequence[Unit] = ()) 
     host = HostFile(path)
     if path is None:
         return host
-    source = path.read_bytes()
-    module = ModuleType("bdi_host")
-    module.__file__ = str(path.absolute())
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.resolve().parent))
-    _warn_of_hidden_neighbours(path)
-    try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
-    except Exception as error:
-        raise UsageError(f"{_place(error, path) or path}: error: {_described(error)}") from None
-    names = vars(module)
+    names = _names_in(path)
     host.actions = _actions(path, names, unit)
+    if unit is not None:
+        _warn_of_undeclared(path, names, unit)
     for each in known:
         host.actions |= _actions(path, names, each)
     rest = {name: value for name, value in names.items() if name not in host.actions}
@@ -125,6 +118,33 @@ def load_host(path: Path | None, unit: Unit | None, known: Sequence[Unit] = ()) 
     if not (host.actions or host.main or host.on_output or host.model is not None):
         warn(f"{path}: warning: it defines no action, main(agent), on_output(name, value) or model")
     return host
+
+
+def _names_in(path: Path) -> dict[str, Any]:
+    source = path.read_bytes()
+    module = ModuleType("bdi_host")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.resolve().parent))
+    _warn_of_hidden_neighbours(path)
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    except Exception as error:
+        raise UsageError(f"{_place(error, path) or path}: error: {_described(error)}") from None
+    return vars(module)
+
+
+def tools_in(path: Path) -> dict[str, Function]:
+    """Those that are marked or in `actions`; failing these, the file's own public functions."""
+    names = _names_in(path)
+    found = _actions(path, names, None)
+    listed = names.get("actions", names.get("ACTIONS"))
+    if chosen := _marked(names) | (listed if isinstance(listed, dict) else {}):
+        return {name: function for name, function in chosen.items() if callable(function)}
+    for name, value in names.items():  # LangChain's @tool leaves an object that holds the function
+        if type(value).__module__.startswith("langchain_core.tools"):
+            found[name] = getattr(value, "func", None) or getattr(value, "coroutine", value)
+    return {name: found[name] for name in names if name in found}
 
 
 def _warn_of_hidden_neighbours(path: Path) -> None:
@@ -153,7 +173,23 @@ def _actions(path: Path, names: dict[str, Any], unit: Unit | None) -> dict[str, 
     listed = {} if "actions" in found else names.get("actions", names.get("ACTIONS", {}))
     if not isinstance(listed, dict):
         raise UsageError(f"{path}: error: `actions` must be a dict from names to functions")
-    return found | listed
+    marked = {
+        name: function
+        for name, function in _marked(names).items()
+        if unit is None or name.rpartition(".")[2] in declared
+    }
+    unmarked = {name: function for name, function in found.items() if not marked_name(function)}
+    return unmarked | marked | listed
+
+
+def _marked(names: dict[str, Any]) -> dict[str, Function]:
+    return {name: each for each in names.values() if (name := marked_name(each))}
+
+
+def _warn_of_undeclared(path: Path, names: dict[str, Any], unit: Unit) -> None:
+    for name in _marked(names):
+        if not any(name.rpartition(".")[2] in agent.actions for agent in unit.agents):
+            warn(f"{path}: warning: {name} is marked as an action, and {unit.name} declares none")
 
 
 def unserved(unit: Unit, actions: dict[str, Function]) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bdi.commands.cli.driving.host_file import HostFile, load_host
-from bdi.commands.cli.driving.services import chosen_model, chosen_telemetry
+from bdi.commands.cli.driving.services import add_mcp_actions, chosen_model, chosen_telemetry
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import HostOptions, InputOptions, LogFlags, TraceOptions
 from bdi.commands.cli.terminal import warn
@@ -66,6 +66,7 @@ class Setup:
         if settings.shown.json and settings.hosting.host is not None:
             self.trace.keep_output_to_itself()
         self.host: HostFile = load_host(settings.hosting.host, unit)
+        add_mcp_actions(settings.hosting, self.host, [unit], cleanup)
 
     def _check_io(self) -> None:
         inputs = self.inputs
