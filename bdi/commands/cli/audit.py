@@ -36,7 +36,7 @@ def audit(
     counts: Counter[str] = Counter()
     with nullcontext(sys.stdin) if str(transcripts) == "-" else transcripts.open("rb") as source:
         for number, line in enumerate(read_lines(source.fileno()), 1):
-            if not line.strip():
+            if not (line := line.lstrip("\ufeff").strip()):
                 continue
             try:
                 calls = calls_in(line)
