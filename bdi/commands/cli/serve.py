@@ -135,7 +135,7 @@ def _greet(programs: ProgramCatalog, tokens: TokenTable, address: str) -> None:
 def _prepare_process() -> None:
     # The loop must get the interpreter back soon from a thread that is in a long step.
     sys.setswitchinterval(0.001)
-    gc.set_threshold(20_000, 5, 5)  # so that most requests are over before a collection sees them
+    gc.set_threshold(10_000, 3, 3)  # so that most requests are over before a collection sees them
     if sys.platform != "win32":
         import resource
 

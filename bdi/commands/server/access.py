@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Request
 
 from bdi.commands.server import roles
 from bdi.commands.server.metrics import ServerMetrics
-from bdi.hosts.serving.backend import Backend, NotFound
+from bdi.hosts.serving.backend import Backend, NoSuchItem
 from bdi.storage.journal.shared.layout import Principal, RunEntry
 
 NAME = r"^[^\x00-\x1f\x7f]{1,1000}$"  # what may be looked for in a database
@@ -19,7 +19,7 @@ _is_name = re.compile(NAME).fullmatch
 
 
 @dataclass(frozen=True)
-class Site:
+class RouteContext:
     """What the routes of one server share. It is the application's `state.site`."""
 
     backend: Backend
@@ -30,7 +30,7 @@ class Site:
 @dataclass(frozen=True, slots=True)
 class Visit:
     request: Request
-    site: Site
+    site: RouteContext
     caller: Principal
 
 
@@ -46,14 +46,14 @@ class Needs:
         self.permission = permission
 
     async def __call__(self, request: Request) -> Visit:
-        site: Site = request.app.state.site
+        site: RouteContext = request.app.state.site
         caller: Principal = request.scope["caller"]
         if (id := request.path_params.get("id")) is None:
             roles.require(caller, self.permission)
             return Visit(request, site, caller)
         run = await site.backend.find(id) if _is_name(id) else None
         if run is None or not roles.sees(caller, run):
-            raise NotFound("there is no such run")
+            raise NoSuchItem("there is no such run")
         roles.require(caller, self.permission)
         return RunVisit(request, site, caller, run)
 

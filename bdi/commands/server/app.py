@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from bdi.commands.server import console, reading, steering
-from bdi.commands.server.access import Site, document_roles
+from bdi.commands.server.access import RouteContext, document_roles
 from bdi.commands.server.bodies import ProblemBody
 from bdi.commands.server.entrance import Entrance
 from bdi.commands.server.problems import explain_errors
@@ -40,7 +40,7 @@ class _Application(FastAPI):
         return document
 
 
-def application(site: Site, settings: HttpSettings) -> ASGIApp:
+def application(site: RouteContext, settings: HttpSettings) -> ASGIApp:
     app = _Application(
         title="bdi",
         version=version("bdi-runtime"),

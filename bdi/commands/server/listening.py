@@ -11,7 +11,7 @@ from typing import Any
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
-from bdi.commands.server.access import Site
+from bdi.commands.server.access import RouteContext
 from bdi.commands.server.app import application
 from bdi.commands.server.metrics import ServerMetrics
 from bdi.hosts.serving.backend import Backend, HttpSettings
@@ -43,7 +43,7 @@ class Listener:
 
     @asynccontextmanager
     async def serving(self, backend: Backend, settings: HttpSettings) -> AsyncIterator[None]:
-        site = Site(backend, ServerMetrics(), asyncio.Event())
+        site = RouteContext(backend, ServerMetrics(), asyncio.Event())
         config = uvicorn.Config(
             application(site, settings),
             backlog=_BACKLOG,

@@ -13,7 +13,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from bdi.hosts.serving.backend import Forbidden, NotFound, OutOfDate, Overloaded
+from bdi.hosts.serving.backend import Forbidden, NoSuchItem, OutOfDate, Overloaded
 from bdi.hosts.serving.pool import PASSING
 from bdi.protocol.inputs import InputError
 from bdi.storage.journal.errors import JournalError
@@ -22,7 +22,7 @@ from lang.values import clean_text, to_python
 
 encode_json = msgspec.json.Encoder(enc_hook=to_python).encode
 
-_STATUSES: dict[type, int] = {NotFound: 404, Forbidden: 403, OutOfDate: 409, Overloaded: 429}
+_STATUSES: dict[type, int] = {NoSuchItem: 404, Forbidden: 403, OutOfDate: 409, Overloaded: 429}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},

@@ -21,7 +21,7 @@ from bdi.commands.server.streaming import record_stream
 from bdi.protocol.record import Record
 from bdi.storage.events.times import parse_time
 from bdi.storage.journal.errors import JournalError
-from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, Standing
+from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, RunStanding
 from bdi.tools.why.history import why_in_journal
 from lang.values import SECOND
 
@@ -53,7 +53,7 @@ async def records_for(caller: Principal, records: Sequence[Record]) -> msgspec.R
 
 async def _page(
     visit: Visit, limit: int, **tests: Any
-) -> tuple[list[tuple[RunEntry, Standing]], str | None]:
+) -> tuple[list[tuple[RunEntry, RunStanding]], str | None]:
     caller, limit = visit.caller, min(limit, MAX_RUNS)
     starter = caller.name if caller.role == "user" else None
     found = await visit.site.backend.runs(

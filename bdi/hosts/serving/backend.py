@@ -17,11 +17,17 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from bdi.protocol.inputs import Input, InputError
 from bdi.protocol.record import Record
 from bdi.storage.journal.reader import Journal
-from bdi.storage.journal.shared.layout import PendingCall, Principal, RunEntry, RunFilter, Standing
+from bdi.storage.journal.shared.layout import (
+    PendingCall,
+    Principal,
+    RunEntry,
+    RunFilter,
+    RunStanding,
+)
 from bdi.storage.journal.shared.writing import KeyedRequest
 
 
-class NotFound(InputError):
+class NoSuchItem(InputError):
     """No such run, call or agent."""
 
 
@@ -73,7 +79,7 @@ class Backend(Protocol):
 
     async def find(self, id: str) -> RunEntry | None: ...
 
-    async def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, Standing]]: ...
+    async def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, RunStanding]]: ...
 
     async def state(self, id: str, beliefs: bool) -> dict[str, Any]:
         """As `bdi status --json`, with `PendingCall`s for `pending`."""

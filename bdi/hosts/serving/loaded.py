@@ -31,7 +31,7 @@ from bdi.storage.journal.elapsed import elapsed
 from bdi.storage.journal.format import Header
 from bdi.storage.journal.recovery import Rebuild
 from bdi.storage.journal.shared.database import Database
-from bdi.storage.journal.shared.layout import RunEntry, Standing
+from bdi.storage.journal.shared.layout import RunEntry, RunStanding
 from bdi.storage.journal.shared.reading import StoreReader
 from bdi.storage.journal.shared.writing import Durable, SharedJournal
 from bdi.storage.journal.writer import Writer
@@ -161,11 +161,11 @@ class LoadedRun:
             return 0.0
         return seconds(run.next_wake)
 
-    def _standing(self) -> Standing:
+    def _standing(self) -> RunStanding:
         run, ending = self.agent.run, self.agent.ending
         reason, fault = (ending.because, ending.fault) if ending else (None, False)
         due = self._due(self.agent.driver)
-        return Standing(
+        return RunStanding(
             run.status, reason, fault, run.steps, run.now / SECOND, due, pending_calls(run)
         )
 

@@ -28,7 +28,7 @@ from typing import Any, TypeVar
 
 from bdi.hosts.agent import Agent
 from bdi.hosts.live.commits import GroupCommit
-from bdi.hosts.serving.backend import NotFound, RecordPage, Submission, Taken
+from bdi.hosts.serving.backend import NoSuchItem, RecordPage, Submission, Taken
 from bdi.hosts.serving.loaded import LoadedRun, NewRun, RunServices, StoredRun, Unloaded, rebuilt
 from bdi.hosts.serving.programs import ProgramCatalog
 from bdi.hosts.serving.step_threads import StepThreads
@@ -39,7 +39,7 @@ from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import new_header
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.shared.database import Database
-from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, Standing
+from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, RunStanding
 from bdi.storage.journal.shared.reading import FirstAnswer, StoreReader
 from bdi.storage.journal.shared.writing import write_group
 from bdi.support.redaction import reason_for
@@ -305,7 +305,7 @@ class RunPool:
         entry = await self._read(self._reader.find, id)
         return entry and self._remember(entry)
 
-    async def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, Standing]]:
+    async def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, RunStanding]]:
         return await self._read(self._reader.runs, wanted)
 
     def _loaded(self, id: str) -> LoadedRun | None:
@@ -387,7 +387,7 @@ class RunPool:
     async def program(self, agent: str) -> tuple[str, dict[str, str], str | None]:
         offered = self._programs.offered.get(agent)
         if offered is None or offered.path is None:
-            raise NotFound(f"this server has no file of {agent}: give the new `source`")
+            raise NoSuchItem(f"this server has no file of {agent}: give the new `source`")
         checked = await self._rebuild(loader.load, offered.path)
         return checked.entry, dict(checked.sources), offered.path
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bdi.core import Run, admit, conform, list_beliefs, list_goals, restore, snapshot, unit_after
 from bdi.hosts.agent import Agent
-from bdi.hosts.serving.backend import NotFound, OutOfDate, Overloaded, Submission, Taken
+from bdi.hosts.serving.backend import NoSuchItem, OutOfDate, Overloaded, Submission, Taken
 from bdi.protocol.inputs import Decide, Feedback, Input, InputError, Observe, Upgrade
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import located
@@ -123,7 +123,7 @@ def _decision(run: Run, given: Decide, submission: Submission) -> Decide:
         try:
             admit(run, replace(given, at=run.now))
         except InputError as error:
-            raise (NotFound if "has the id" in str(error) else OutOfDate)(str(error)) from None
+            raise (NoSuchItem if "has the id" in str(error) else OutOfDate)(str(error)) from None
     (call,) = meant
     if submission.permit is not None:
         submission.permit(call)

@@ -71,7 +71,7 @@ class PendingCall(Struct, frozen=True):
     needs: Literal["approval", "confirmation"]
 
 
-class Standing(Struct, frozen=True):
+class RunStanding(Struct, frozen=True):
     """A run as of a commit. `due` is the time on its clock by which it must be loaded."""
 
     status: str

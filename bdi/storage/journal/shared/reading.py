@@ -22,14 +22,14 @@ from bdi.storage.journal.shared.layout import (
     Principal,
     RunEntry,
     RunFilter,
-    Standing,
+    RunStanding,
 )
 
 _ROWS_AT_ONCE = 256
 _LARGE_ROW = 2_000  # records
 _ENTRY = "id, agent, created, starter, starter_role, tenant"
 _JOINED = "bdi_runs JOIN bdi_heads ON run = id"
-_decode_standing = msgspec.json.Decoder(Standing).decode
+_decode_standing = msgspec.json.Decoder(RunStanding).decode
 _decode_steps = encoding.decoder(list[tuple[msgspec.Raw, list[msgspec.Raw]]])
 _decode_record = encoding.decoder(tuple[Any, ...])
 
@@ -56,7 +56,7 @@ class StoreReader:
         rows = self._query(f"SELECT {_ENTRY} FROM bdi_runs WHERE id = ?", id)
         return _entry(rows[0]) if rows else None
 
-    def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, Standing]]:
+    def runs(self, wanted: RunFilter) -> list[tuple[RunEntry, RunStanding]]:
         prefix = wanted.id_prefix
         tests = {
             "tenant = ?": wanted.tenant,

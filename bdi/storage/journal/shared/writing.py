@@ -14,7 +14,7 @@ from bdi.storage.journal.database import head_row
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Head, Header, digest
 from bdi.storage.journal.shared.database import Database, Row
-from bdi.storage.journal.shared.layout import SOURCES_MARK, RunEntry, Standing
+from bdi.storage.journal.shared.layout import SOURCES_MARK, RunEntry, RunStanding
 from bdi.storage.journal.store import Commit, JournalStore
 
 _RUNS = "bdi_runs(id, tenant, agent, created, starter, starter_role, program, header, root, owner)"
@@ -55,7 +55,7 @@ class SharedJournal:
     """
 
     def __init__(
-        self, database: Database, id: str, durable: Durable, standing: Callable[[], Standing]
+        self, database: Database, id: str, durable: Durable, standing: Callable[[], RunStanding]
     ) -> None:
         self.database, self.id = database, id
         self.path = f"run {id}"
