@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import msgspec
 
 from bdi.hosts.agent import Agent, Program
 from bdi.hosts.outcome import Outcome
@@ -27,7 +30,7 @@ def audited(
                 yield call, Outcome("refused", reasons=[reason]), False
                 continue
             name = name_for(call.name) if name_for(call.name) in declared else call.name
-            outcome, assumed = agent.attempt(name, call.arguments), False
+            outcome, assumed = agent.attempt(name, _respelled(call.arguments)), False
             while outcome.id is not None and outcome.awaits in ("confirmation", "approval"):
                 agent.approve(outcome.id, who="bdi audit")
                 outcome, assumed = agent.outcome(outcome.id), True
@@ -37,6 +40,17 @@ def audited(
             yield call, outcome, assumed
     finally:
         agent.detach()
+
+
+def _respelled(arguments: object) -> object:
+    """With the names that a program uses. What is no JSON object is left for the gate to refuse."""
+    given = arguments
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            given = msgspec.json.decode(given)
+    if not isinstance(given, dict):
+        return arguments
+    return {name_for(name): value for name, value in given.items()}
 
 
 def _reply(agent: Agent, id: int, recorded: RecordedCall) -> None:

@@ -19,6 +19,7 @@ Function = Callable[..., Any]
 Marked = TypeVar("Marked", bound=Function)
 
 _MARK = "__bdi_action__"
+_ORDER = "__bdi_parameters__"
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _CONTEXTS = ("RunContext", "ToolRuntime", "Context")  # a framework fills these in
 _FRAMEWORKS = ("pydantic_ai", "langgraph", "mcp")
@@ -178,13 +179,30 @@ def signature_of(name: str, function: Function) -> ToolSignature:
     )
 
 
+def pinned(function: Marked, declared: Action) -> Marked:
+    """For one that names its arguments by their position: no upgrade may then reorder them."""
+    setattr(function, _ORDER, [param.name for param in declared.params])
+    return function
+
+
+def keeping_order(wrapper: Marked, function: Function) -> Marked:
+    """The wrapper, pinned as the function is."""
+    setattr(wrapper, _ORDER, getattr(function, _ORDER, None))
+    return wrapper
+
+
 def check_marked(declared: Action, function: Function) -> None:
     """Raises InputError if the function is marked and cannot serve that declaration."""
+    ours = [param.name for param in declared.params]
+    if isinstance(order := getattr(function, _ORDER, None), list) and order != ours:
+        raise InputError(
+            f"{declared.name} is served with the parameters ({', '.join(order)}): "
+            "to change them, upgrade the run while it is stopped"
+        )
     if marked_name(function) is None:
         return
     signature = signature_of(declared.name, function)
     found = mismatches(declared, signature)
-    ours = [param.name for param in declared.params]
     theirs = [name_for(param.name) for param in signature.params]
     if not found and ours[: len(theirs)] != theirs[: len(ours)]:
         found = [f"it takes ({', '.join(theirs)}), and is declared with ({', '.join(ours)})"]

@@ -70,3 +70,10 @@ def test_a_file_saved_on_windows(encoding):
     line = json.dumps(transcript(*LAWFUL), ensure_ascii=False)
     Path("t.jsonl").write_text(f"{line}\n{line}", encoding, newline="\r\n")
     assert bdi("audit", POLICY, "t.jsonl").out.startswith("0 of 8 calls in 2 transcripts")
+
+
+def test_names_that_a_program_spells_otherwise():
+    call = {"function": {"name": "Get-order", "arguments": '{"order-id": "a"}'}}
+    write("t.jsonl", json.dumps([{"role": "assistant", "tool_calls": [call]}]))
+    policy = write("a.bdi", "agent A { action get_order(order_id: String) }")
+    assert bdi("audit", policy, "t.jsonl").out.startswith("0 of 1 call")

@@ -90,6 +90,19 @@ def test_a_plan_on_the_real_clock_with_a_host_beside_the_server_and_an_abort():
     assert "notifications/cancelled" in Path("server.log").read_text()
 
 
+def test_an_upgrade_cannot_swap_a_tools_arguments():
+    file = program("action place_it(at: Point, force: Bool?)")
+    write("b.bdi", "record Point { x: Int } agent A { action place_it(force: Bool?, at: Point) }")
+    host = """
+        def main(agent):
+            agent.upgrade("b.bdi")
+            agent.attempt("place_it", {"at": {"x": 1}, "force": True})
+    """
+    bdi("run", file, "--host", write("host.py", host), "--mcp", ODD, "--no-journal")
+    log = Path("server.log").read_text()
+    assert "tools/list" in log and "tools/call" not in log
+
+
 def test_resume():
     file = program("action pay(amount: Int) : String needs confirmation")
     play(file, "attempt pay(3)", "--journal", "run.db", "--mcp", ODD)

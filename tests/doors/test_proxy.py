@@ -86,10 +86,10 @@ def listens(port):
 
 
 @contextmanager
-def http_shop():
+def over_http(command):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([*SHOP_SERVER, "--port", str(port)]) as server:
+    with subprocess.Popen([*command, "--port", str(port)]) as server:
         try:
             yield server, port
         finally:
@@ -129,7 +129,7 @@ async def test_the_retail_policy_over_stdio(mode):
 @pytest.mark.slow
 async def test_the_retail_policy_over_http_until_the_server_dies():
     asked = []
-    with http_shop() as (server, port):
+    with over_http(SHOP_SERVER) as (server, port):
         await until(lambda: listens(port))
         url, callback = f"http://127.0.0.1:{port}/mcp", user(asked, "cancel", "accept")
         async with guard(
@@ -213,3 +213,31 @@ async def test_an_answer_holds_once_and_for_its_own_arguments():
         assert (await pay(5, input_responses=yes, request_state=token)).is_error
         assert "no --journal" in await error_of(client, "pay", {"amount": 500})
         assert [call["arguments"] for call in received("tools/call")] == [{"amount": 5}]
+
+
+@pytest.mark.slow
+async def test_the_sdks_server_over_http_pages_hangs_errs_and_dies():
+    Path("a.bdi").write_text("agent A { action hang timeout 1s action fail action die }")
+    with over_http([sys.executable, str(Path(__file__).with_name("paged_server.py"))]) as (_, port):
+        await until(lambda: listens(port))
+        url = f"http://127.0.0.1:{port}/mcp"
+        async with guard("a.bdi", "--url", url) as client:
+            assert len((await client.list_tools()).tools) == 3
+            assert await error_of(client, "hang") == "hang failed: timeout"
+            await until(Path("cancelled").exists)
+            assert await error_of(client, "fail") == "out of stock"
+            assert f"{url} lost the connection in die" in await error_of(client, "die")
+
+
+@pytest.mark.slow
+async def test_a_client_that_leaves_in_a_call_leaves_nothing_open():
+    async with (
+        odd_guard("--journal", "run.db", elicitation_callback=user([])) as client,
+        anyio.create_task_group() as tasks,
+    ):
+        await client.session.call_tool("pay", {"amount": 5}, allow_input_required=True)
+        tasks.start_soon(client.call_tool, "hang")
+        await until(lambda: received("tools/call"))
+        tasks.cancel_scope.cancel()
+    with bdi.resume("run.db") as run:
+        assert not run.run.calls and not run.ended

@@ -29,6 +29,7 @@ from bdi.hosts.outcome import Outcome, call_text, outcome_text
 from bdi.protocol.inputs import InputError
 from bdi.services.actions import current_call
 from bdi.support.tool_types import SchemaReader
+from bdi.support.typed_actions import pinned
 from lang.types import OptionalType, required
 
 MAX_QUESTIONS = 1_000  # unanswered ones; past that the oldest is withdrawn
@@ -53,7 +54,9 @@ class GuardProxy:
         self._results: dict[int, types.CallToolResult | None] = {}  # of the calls being awaited
         self._running: dict[int, anyio.CancelScope] = {}
         self._questions: dict[str, tuple[int, str, object]] = {}
-        actions = {name: partial(self._perform, tool) for name, tool in tools.items()}
+        actions = {
+            name: pinned(partial(self._perform, tool), tool.action) for name, tool in tools.items()
+        }
         self._host = LiveHost(open_agent, actions=actions)
         self.agent = self._host.agent
 

@@ -17,7 +17,7 @@ from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.support.callbacks import check, run_now
 from bdi.support.redaction import redact
-from bdi.support.typed_actions import marked_name
+from bdi.support.typed_actions import keeping_order, marked_name
 from lang.ir.agents import Unit
 from lang.signatures import is_async, takes, yields
 
@@ -76,7 +76,7 @@ def _blocking(name: str, function: Function) -> Function:
         result = function(*args)
         return run_now(f"the action {name}", result) if inspect.iscoroutine(result) else result
 
-    return call
+    return keeping_order(call, function)
 
 
 def _as_coroutine_function(main: Function) -> Function:

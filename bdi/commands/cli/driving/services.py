@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bdi.commands.cli.driving.host_file import HostFile
 from bdi.commands.cli.mcp_servers import connect
 from bdi.commands.cli.options import ServiceOptions
+from bdi.support.typed_actions import pinned
 from lang.ir.agents import Unit
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ def add_mcp_actions(
             if name not in host.actions and f"{agent.name}.{name}" not in host.actions
         ]
         tools = connect(given.mcp, given.mcp_timeout, cleanup).tools_for(wanted)
-        host.actions |= {name: tool.perform for name, tool in tools.items()}
+        host.actions |= {name: pinned(partial(t.perform), t.action) for name, t in tools.items()}
 
 
 def chosen_telemetry(given: ServiceOptions, cleanup: ExitStack) -> Telemetry | None:
