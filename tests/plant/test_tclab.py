@@ -18,7 +18,7 @@ def test_the_interlock_keeps_the_true_peak_under_52_degrees_on_20_seeds():
 
 
 def test_without_the_resource_the_recipe_writes_last_and_wins(tmp_path):
-    unguarded = edited(LAB, tmp_path, (" uses heater", ""))
+    unguarded = edited(LAB, tmp_path, (" uses heater", ""), ("never tripped", "-- never tripped"))
     assert max(temperatures(unguarded, seed=0)) == pytest.approx(81, abs=0.5)
 
 

@@ -23,7 +23,7 @@ SLIPS = {
     "payouts": ("c | called pay(id, _, c)) + cents", "c | called pay(id, _, c))"),
     "basket": ("< 3", "<= 3"),
 }
-QUICK = ("stock", "payouts", "basket", "horn")
+QUICK = ("payouts", "basket", "horn")
 NAMES = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in SLIPS]
 BAD = 'belief bad  never bad because "bad"\n'
 

@@ -34,7 +34,7 @@ def tally_of_atom(atom: Atom) -> Tally:
 
 def tally_of_aggregate(expr: Aggregate) -> tuple[Tally, Atom] | None:
     """If it counts the calls that match one atom, or adds up one of their arguments."""
-    atom, *others = conjuncts(expr.where) or [None]
+    atom, *others = conjuncts(expr.where) or [expr.where]
     if others or not (isinstance(atom, Atom) and is_called(atom.relation)):
         return None
     own = [arg for arg in atom.args if arg in expr.locals]
