@@ -104,7 +104,6 @@ class CrossReference:
             if isinstance(relation.computed, Window):
                 self._premises[name] = {relation.computed.source}
         self.sent = set(filter(output_read_by, agent.relations))  # of the outputs that it reads
-        self.introspected = set(filter(state_read_by, agent.relations))
 
     def within(self, plans: Iterable[str]) -> set[str]:
         """The plans, and all that they call."""
@@ -173,6 +172,11 @@ class CrossReference:
     def answered(self) -> set[str]:
         """The beliefs that a model's answer can give."""
         return {slot.atom.relation for each in self.agent.prompts.values() for slot in each.slots}
+
+    @cached_property
+    def introspected(self) -> set[str]:
+        """The `intending` and `running` relations that it reads."""
+        return set(filter(state_read_by, self.read))
 
     @cached_property
     def given(self) -> set[str]:

@@ -90,7 +90,7 @@ def test_an_output_with_no_safe_value_outlasts_a_reset():
         "believe armed ; true -> lamp ; STOP",
         'belief armed  output lamp: Bool {}  never sent lamp(true) and not armed because "x"',
     ).replace("{}", "SAFE")
-    assert "reset" in finding(text.replace("SAFE", ""), "never").counterexample.events
+    assert "reset" in Prover(bdi.loads(text.replace("SAFE", "")).unit).prove().counterexample.events
     assert verdict(text.replace("SAFE", "safe false"), "never") == "proved"
 
 

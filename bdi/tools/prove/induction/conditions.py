@@ -2,7 +2,7 @@
 
 A condition has a few *cases*, each a formula with a term for every variable. A `latest` column
 is a function of its keys, and a law is written out in place, so only a free key needs a
-quantifier. What the model leaves out (time, sources, proposals, recursive laws) is a new free
+quantifier. What the model leaves out (time, sources, `running`, recursive laws) is a new free
 choice wherever it is read, which allows all that could really be so.
 """
 
@@ -366,10 +366,6 @@ class Evaluator:
         theory, name = self._theory, atom.relation
         if name == FOCUS and theory.focus is not None:
             return self._path.read(theory.focus) == row[0]
-        if name in theory.xref.introspected:
-            asked = tuple(cell is not None for cell in row)
-            keys = [cell for cell in row if cell is not None]
-            return theory.unexplained(theory.introspected, (name, asked), BOOL, keys, self._path)
         if is_called(name) and (tally := tally_of_atom(atom)) in theory.tallies.tables:
             kinds = [theory.xref.agent.relations[name].columns[i].type for i in tally.keys]
             fits = self._symbols.narrowly_fits([row[i] for i in tally.keys], kinds)

@@ -185,12 +185,6 @@ class ModelledGoal:
             *(all_of(u.names(name, keys, path), self.holding(u, path)) for u in self.uses)
         )
 
-    def runs(self, plan: str, path: Path) -> Term:
-        mode, intends = path.read(self.mode), enumerate(self.schema.intends)
-        options = (path.read(self._option) == i for i, intend in intends if intend.plan == plan)
-        running = any_of(mode == Mode.RUNNING.value, mode == Mode.RESUMING.value)
-        return all_of(running, any_of(*options))
-
     def always_uses(self, name: str, keys: Sequence[Term]) -> Term:
         """Whether each of its options has the resource."""
         fixed = [u for u in self.uses if not any(isinstance(arg, Variable) for arg in u.args)]

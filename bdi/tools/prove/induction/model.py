@@ -38,7 +38,6 @@ from bdi.tools.prove.induction.symbols import (
 from bdi.tools.prove.induction.theory import Theory
 from bdi.tools.prove.report import Property
 from lang.analysis.outputs import interlocks
-from lang.ir.introspection import RUNNING, state_relation
 from lang.ir.processes import Achieve
 from lang.types import BOOL, INT, STRING, IntType
 from plans.proving.control_flow import handlers_may_wait, notices_pause
@@ -106,7 +105,7 @@ class TransitionSystem:
         paused = NO if never.long_pauses else self._in(RunPhase.PAUSING, RunPhase.PAUSED)
         self._open = all_of(going_on, negated(paused))  # to the world
         given = self._calls.result(Path(), self._open)
-        # Only now is all known that the conditions read of the world and of deliberation.
+        # Only now is all known that the conditions read of the world.
         kinds = [
             self._begin(False).given(negated(self.begun.term)),
             self._conclude(decided, stopping).given(cycle),
@@ -166,7 +165,6 @@ class TransitionSystem:
         for name, table in theory.tables.items():
             path = path if name in self._xref.sent else table.start(path)
         path = self._outputs.start(theory.tallies.start(path), again)
-        path = theory.change(theory.introspected, path, YES)
         if theory.focus is not None:
             path = path.write(
                 theory.focus, self.symbols.constant(agent.initial_focus or "", STRING)
@@ -216,7 +214,6 @@ class TransitionSystem:
             path = goal.suspend(path, all_of(pauses, running, negated(serves)))
             path = goal.abort(path, all_of(resets, any_of(running, suspended)))
         path = goals.stop_untracked(path, any_of(pauses, resets))
-        path = self.theory.change(self.theory.introspected, path, any_of(pauses, resets))
         path = self._outputs.all_safe(path, settles)
         changes = (pauses, settles, unpauses, resets, resumed)
         for when, phase in zip(changes, (*list(RunPhase)[1:], RunPhase.GOING), strict=True):
@@ -235,8 +232,8 @@ class TransitionSystem:
     def _deliberate(self) -> Path:
         agent, goals, focus = self._xref.agent, self._goals, self.theory.focus
         path = Path(negated(any_of(*(goal.owes_a_turn for goal in goals.kept))))
-        self._always = agent.reconsider in ("change", "cautious")
-        now = YES if self._always else self.symbols.choice()
+        always = agent.reconsider in ("change", "cautious")
+        now = YES if always else self.symbols.choice()
         now = all_of(now, negated(self._in(RunPhase.RESETTING)))
         if focus is not None:
             chosen = self.symbols.constant(agent.initial_focus or "", STRING)
@@ -248,8 +245,7 @@ class TransitionSystem:
         return goals.deliberate(path, now, self._in(RunPhase.PAUSING, RunPhase.PAUSED))
 
     def _conclude(self, path: Path, stopping: Term) -> Path:
-        theory, resetting = self.theory, self._in(RunPhase.RESETTING)
-        path = self._introspect(theory.change(theory.introspected, path, YES))
+        resetting = self._in(RunPhase.RESETTING)
         # A reset may come in a pause, in which the `drive` rules rest.
         resting = all_of(stopping, any_of(negated(resetting), self.symbols.choice()))
         path = self._outputs.drive(path, resting)
@@ -263,15 +259,3 @@ class TransitionSystem:
             else path
         )
         return path.write(self._resting, True)
-
-    def _introspect(self, path: Path) -> Path:
-        """`running` is known of a plan with no parameters that serves only goals with none."""
-        agent, kept = self._xref.agent, self._goals.kept
-        for plan in agent.plans if self._always else ():
-            part = self.theory.introspected.get((state_relation(RUNNING, plan), ()))
-            served = [g for g in agent.goals.values() if any(i.plan == plan for i in g.intends)]
-            runners = [goal for goal in kept if goal.schema in served and not goal.schema.params]
-            if part and len(runners) == len(served):
-                runs = any_of(*(goal.runs(plan, path) for goal in runners))
-                path = path.write_if(negated(self._in(RunPhase.RESETTING)), part.variable, runs)
-        return path

@@ -19,7 +19,6 @@ from bdi.tools.prove.report import Property
 from lang.analysis.outputs import interlocks
 from lang.diagnostics import counted
 from lang.ir.called import is_called
-from lang.ir.introspection import RUNNING, state_relation
 from lang.ir.logic import Cond
 from lang.ir.outputs import sent_relation
 from plans.proving.control_flow import always_waits
@@ -90,8 +89,7 @@ class Induction:
         xref, found = self._xref, set()
         for name, goal in xref.agent.goals.items():
             guarded = {sent_relation(use.name) for _, use in uses_of(goal)}
-            shown = {state_relation(RUNNING, intend.plan) for intend in goal.intends}
-            if relations & (xref.writes(xref.plans_of(goal)) | guarded | shown):
+            if relations & (xref.writes(xref.plans_of(goal)) | guarded):
                 found.add(name)
                 found.update(r.name for r in Rivalry(xref).rivals(goal) if relations & xref.sent)
         return found

@@ -32,11 +32,7 @@ class Theory:
     def __init__(self, xref: CrossReference, symbols: Symbols) -> None:
         agent = xref.agent
         self.xref, self.symbols = xref, symbols
-        self.relations = {
-            name: relation
-            for name, relation in agent.relations.items()
-            if not (name in xref.introspected or is_called(name))
-        }
+        self.relations = {n: each for n, each in agent.relations.items() if not is_called(n)}
         self.lowering = Lowering(agent.relations)
         self._unsteady = xref.written | set(filter(is_called, agent.relations))
         computed = {name for name, each in self.relations.items() if each.computed}
@@ -53,7 +49,6 @@ class Theory:
         self.tallies = Tallies(xref, symbols)
         self.focus = symbols.variable("focus", STRING) if agent.foci else None
         self.steady: dict[Hashable, Unexplained] = {}  # ages and totals, which the world changes
-        self.introspected: dict[Hashable, Unexplained] = {}  # which deliberation changes
         self.parts = 0
 
     def is_steady(self, relation: str) -> bool:
