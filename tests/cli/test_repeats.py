@@ -20,7 +20,8 @@ CHOICES = {
 def test_every_flag_that_takes_one_value_refuses_two(name):
     app = typer.Typer(add_completion=False)
     module = "lsp.command" if name == "lsp" else f"cli.{name}"
-    app.command()(getattr(import_module(f"bdi.commands.{module}"), name))
+    suffix = "_" * (name == "import")
+    app.command()(getattr(import_module(f"bdi.commands.{module}{suffix}"), name + suffix))
     params = typer.main.get_command(app).params
     needed = ["x" for param in params if param.required and param.param_type_name == "argument"]
     for option in params:

@@ -71,7 +71,7 @@ def test_each_call_gets_one_result_in_order(run):
     assert shop.made == ["find_user_id_by_email", "get_order_details", "get_order_details"]
 
 
-@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_one_of_two_is_declined_and_nothing_runs_twice(run, restart):
     shop, gate, saver = CountingShop(), PROGRAM.start("run.db"), InMemorySaver()
     turn = [IDENTIFY, look_up("#W1"), cancel("#W1"), move("Paris")]

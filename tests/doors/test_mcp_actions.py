@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import httpx
+import mcp  # noqa: F401  # now: it keeps the stderr of its import, and `bdi` here has a fake one
 import pytest
 
 from tests.cli.shell import Process, bdi, play, write

@@ -24,7 +24,7 @@ from tests.doors.support import (
     move,
 )
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 ODD = """
 record Point { x: Int, tag: String? }
@@ -114,7 +114,6 @@ async def keeps_the_retail_policy(client, asked):
     assert asked == [question] * 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_retail_policy_over_stdio(mode):
     asked, words = [], (POLICY, "--journal", "run.db", "--", *SHOP_SERVER)
@@ -126,7 +125,6 @@ async def test_the_retail_policy_over_stdio(mode):
     assert bdi.replay("run.db").divergence is None
 
 
-@pytest.mark.slow
 async def test_the_retail_policy_over_http_until_the_server_dies():
     asked = []
     with over_http(SHOP_SERVER) as (server, port):
@@ -170,7 +168,6 @@ async def test_schemas_and_results_come_through_whole_and_failures_have_their_ca
         await until(lambda: received("notifications/cancelled"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_user_is_never_the_approver(mode):
     asked = []
@@ -198,7 +195,6 @@ async def test_the_user_is_never_the_approver(mode):
         assert [call["name"] for call in received("tools/call")] == ["pay", "change"]
 
 
-@pytest.mark.slow
 async def test_an_answer_holds_once_and_for_its_own_arguments():
     async with odd_guard(elicitation_callback=user([], "accept")) as client:
         yes = {"confirm": types.ElicitResult(action="accept")}
@@ -215,7 +211,6 @@ async def test_an_answer_holds_once_and_for_its_own_arguments():
         assert [call["arguments"] for call in received("tools/call")] == [{"amount": 5}]
 
 
-@pytest.mark.slow
 async def test_the_sdks_server_over_http_pages_hangs_errs_and_dies():
     Path("a.bdi").write_text("agent A { action hang timeout 1s action fail action die }")
     with over_http([sys.executable, str(Path(__file__).with_name("paged_server.py"))]) as (_, port):
@@ -229,7 +224,6 @@ async def test_the_sdks_server_over_http_pages_hangs_errs_and_dies():
             assert f"{url} lost the connection in die" in await error_of(client, "die")
 
 
-@pytest.mark.slow
 async def test_a_client_that_leaves_in_a_call_leaves_nothing_open():
     async with (
         odd_guard("--journal", "run.db", elicitation_callback=user([])) as client,

@@ -80,7 +80,7 @@ class GuardedToolNode(ToolNode):
         }
 
     def _taken(self, gate: Gatekeeper, offer: Offer, call: ToolCall, output: Any) -> Any:
-        parts = []
+        parts: list[Any] = []
         for part in output if isinstance(output, list) else [output]:
             parts += part[self._messages_key] if isinstance(part, dict) else [part]
         updates = [part.update if isinstance(part, Command) else [part] for part in parts]

@@ -66,6 +66,7 @@ class McpConnection:
         self._session = anyio.CancelScope()
         self._listed = False
         self._opening = anyio.Lock()
+        self._calls: set[anyio.Event] = set()  # each is set when its call is over
 
     async def ready(self) -> Client:
         """Connects, and lists the tools, unless that is done."""
@@ -84,12 +85,22 @@ class McpConnection:
 
     async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> CallToolResult:
         """If this is cancelled, the server is told."""
-        client = await self.ready()
+        client, over = await self.ready(), anyio.Event()
+        self._calls.add(over)
         try:
             with anyio.fail_after(seconds):
                 return await client.call_tool(name, arguments)
         except Exception as error:
             raise self._failure(error, f"in {name}", seconds, client) from None
+        finally:
+            self._calls.remove(over)
+            over.set()
+
+    async def drain(self) -> None:
+        """Before closing: a call that has just been cancelled has yet to tell the server."""
+        with anyio.move_on_after(1):
+            for over in list(self._calls):
+                await over.wait()
 
     def _failure(
         self, error: BaseException, when: str, seconds: float, client: Client | None = None

@@ -76,11 +76,15 @@ def connected(addresses: Addresses, seconds: float) -> Iterator[McpServers]:
 @asynccontextmanager
 async def _holding(addresses: Addresses, seconds: float) -> AsyncIterator[list[McpConnection]]:
     raised: BaseException | None = None
+    connections: list[McpConnection] = []
     async with anyio.create_task_group() as tasks:
         try:
-            yield [McpConnection(address, seconds, tasks) for address in addresses]
+            connections += [McpConnection(address, seconds, tasks) for address in addresses]
+            yield connections
         except BaseException as error:
             raised = error  # raised again outside the task group, which would wrap it
+        for connection in connections:
+            await connection.drain()
         tasks.cancel_scope.cancel()
     if raised is not None:
         raise raised
