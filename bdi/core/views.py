@@ -141,6 +141,8 @@ class GoalView(Protocol):
     @property
     def dormant(self) -> bool: ...  # only suspended plans want it
     @property
+    def stuck(self) -> bool: ...  # no option is left
+    @property
     def inherited_priority(self) -> float: ...  # the highest of its own and its askers'
     @property
     def asking(self) -> Sequence[PlanView]: ...  # the plans that wait for it

@@ -97,7 +97,7 @@ class Prover:
         return Report(name, findings, assumed, self._states, self._monitor.seconds)
 
     def _finding(self, wanted: Property) -> Finding | None:
-        return self._found.get(wanted) or (self._search and self._search.finding(wanted))
+        return self._found.get(wanted) or (self._search.finding(wanted) if self._search else None)
 
     def _unknown(self, wanted: Property, stopped: str | None) -> Finding:
         searched = self._search.doubt(wanted, stopped) if self._search else stopped

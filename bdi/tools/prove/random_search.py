@@ -129,6 +129,7 @@ class RandomSearch:
         if (run.calls or run.asks) and random.random() < 0.6:
             id = random.choice([*run.calls, *run.asks])
             return aimed(self._response(run, at, id), run, id)
+        everything: list[tuple[str, str, Type | tuple[Column, ...]]]
         everything = [*self._readings, *self._inputs]
         if self._actions and random.random() < (0.4 if everything else 0.9):
             agent, action = random.choice(self._actions)

@@ -327,7 +327,7 @@ class Evaluator:
                 if cell is None and isinstance(arg, Var) and arg.name not in bound:
                     bound[arg.name] = value
                 elif arg is not None:
-                    wanted = bound[arg.name] if isinstance(arg, Var) else cell
+                    wanted: Term = bound[arg.name] if isinstance(arg, Var) else cell
                     found = found.also(YES if wanted.eq(value) else wanted == value)
             found = found._replace(bound=bound, matched=all_of(case.matched, found.holds))
             yield found.also(case.holds) if binds else found
