@@ -7,6 +7,9 @@
 On a worker: `workflow` takes batches of inputs and continues as new, `workflow_state` holds the
 run, `clocks` move it, and `effects` sends its calls and asks to `activities`. `messages` is all
 that is stored, and `sizes` keeps it within Temporal's limits.
+
+In a client: `remote` is the public face, over `posting` and `trace_reader`, which share a
+`run_client`. `history` reads a run with no worker.
 """
 
 from bdi.support.extras import require

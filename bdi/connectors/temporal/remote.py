@@ -2,42 +2,35 @@
 
 from __future__ import annotations
 
-import asyncio
-import os
-import time
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from bdi.connectors.temporal import messages
-from bdi.connectors.temporal.connection import NoAnswer, TemporalError
 from bdi.connectors.temporal.history import Copy
 from bdi.connectors.temporal.messages import (
     PRESENT,
-    InputBatch,
-    Page,
     Standing,
     Start,
     StatusReport,
 )
 from bdi.connectors.temporal.outcomes import follow_outcome
-from bdi.connectors.temporal.run_client import Closed, RunClient, records_of
+from bdi.connectors.temporal.posting import Poster, batches_of
+from bdi.connectors.temporal.run_client import RunClient
+from bdi.connectors.temporal.trace_reader import Show, TraceReader
 from bdi.connectors.temporal.workflow_state import program_of
 from bdi.core import Run, conform, list_conversations, observe, rehearse
 from bdi.hosts.agent import Program, upgrade_to
 from bdi.hosts.mail import Receipt
 from bdi.hosts.outcome import Outcome, first_outcome
 from bdi.hosts.step import Step
-from bdi.protocol.encoding import decode, encode
+from bdi.protocol.encoding import decode
 from bdi.protocol.inputs import (
     Answer,
     CallAttempt,
     Cancel,
-    Decide,
     Feedback,
     HangUp,
     Input,
@@ -51,20 +44,13 @@ from bdi.protocol.inputs import (
 )
 from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record, as_tuples
-from bdi.storage.events.entries import Entry, ExpectFailed, located
+from bdi.storage.events.entries import Entry
 from bdi.storage.journal import steering
 from bdi.storage.journal.errors import PathArg
 from bdi.storage.journal.steering import Address, PersonInput
 from bdi.support.redaction import redact
 from bdi.tools.status import RunState
 from lang.ir.agents import Unit
-
-BATCH_ENTRIES, BATCH_BYTES = 1_000, 500_000
-WORKER_SECONDS = 4.0  # with no answer by then, the history is read, or the mail left in it
-_POLL_PAUSES = 0.05, 0.5
-_PAST_THE_END = 2**62
-
-Show = Callable[[Record], object] | None
 
 
 class RemoteRun:
@@ -76,10 +62,17 @@ class RemoteRun:
 
     def __init__(self, run_client: RunClient, start: Start) -> None:
         self.name, self.clock, self.header = run_client.name, start.clock, start.header
-        self.standing: Standing | None = None  # as of the last answer
         self._run_client = run_client
         self._attempts: dict[int, int] = {}  # for each open one, a place in the trace before it
         self._shown = 0  # the records that `play` and `show_new` have dealt with
+
+        self._trace = TraceReader(run_client)
+        self._poster = Poster(run_client, self._trace)
+
+    @property
+    def standing(self) -> Standing | None:
+        """As of the last answer."""
+        return self._trace.standing
 
     @cached_property
     def _blank(self) -> Run:
@@ -149,7 +142,7 @@ class RemoteRun:
         given = conform(self._blank.compiled.unit, CallAttempt(PRESENT, action, args))
         if isinstance(given, CallAttempt) and given.malformed and await self._catch_up():
             given = conform(self._blank.compiled.unit, CallAttempt(PRESENT, action, args))
-        known = self.standing or (await self._run_client.page(_PAST_THE_END)).standing
+        known = await self._trace.last_known()
         outcome = first_outcome((await self.feed([given])).raw)
         if outcome.id is None:
             return outcome
@@ -159,16 +152,10 @@ class RemoteRun:
     async def outcome(self, id: int, timeout: float = 60.0) -> Outcome:
         """As `LiveAgent.outcome`."""
 
-        async def records_from(first: int) -> list[Record]:
-            records: list[Record] = []
-            while True:
-                page = await self._run_client.page(first + len(records))
-                records += await self._whole(page)
-                if not page.continued:
-                    return records
-
         seconds = timeout if self.clock == "real" else 0.0  # on the host's clock all has settled
-        outcome = await follow_outcome(records_from, id, self._attempts.get(id, 0), seconds)
+        outcome = await follow_outcome(
+            self._trace.records_from, id, self._attempts.get(id, 0), seconds
+        )
         if outcome.status != "pending":
             self._attempts.pop(id, None)
         return outcome
@@ -184,13 +171,12 @@ class RemoteRun:
         """Many inputs in few round trips. If one is refused, those before it stay taken."""
         records: list[Record] = []
         deliberated, image = False, None
-        for batch in _batches(enumerate(inputs), ""):
-            async for receipt in self._receipts(batch):
-                records += await self._whole(receipt.page)
+        for batch in batches_of(enumerate(inputs), ""):
+            async for receipt in self._poster.receipts(batch):
+                records += await self._trace.whole(receipt.page)
                 deliberated |= receipt.deliberated
                 image = receipt.image
-        if (now := self.standing) is None:
-            now = (await self._run_client.page(_PAST_THE_END)).standing
+        now = await self._trace.last_known()
         if image is None:
             frozen = (await self.copy()).run_state.run.image()
         else:
@@ -208,61 +194,7 @@ class RemoteRun:
 
         Raises ExpectFailed or InputError, which name the line.
         """
-        batches = _batches(entries, file)
-        for batch in batches:
-            try:
-                async for receipt in self._receipts(batch):
-                    await self._show(receipt.page, show)
-                    for warning in receipt.warnings:
-                        warn(warning)
-            except Closed:
-                await self._play_after_the_end([batch, *batches], warn)
-                await self.show_new(show)
-
-    async def _play_after_the_end(
-        self, batches: list[InputBatch], warn: Callable[[str], object]
-    ) -> None:
-        """Only `expect` lines still mean something, and a copy of the run can answer those."""
-        run_state = (await self.copy()).run_state
-        if not run_state.run.ended:
-            raise Closed(self.name)
-        for batch in batches:
-            for number, entry in zip(batch.lines, batch.entries, strict=True):
-                try:
-                    if any(run_state.script.inputs(entry, batch.file, number)):
-                        warn(f"{batch.file}:{number}: warning: an ended run keeps no feedback")
-                except InputError as error:
-                    raise located(error, batch.file, number) from None
-                while run_state.warnings:
-                    warn(run_state.warnings.pop())
-
-    async def _receipts(
-        self, batch: InputBatch, patience: float | None = None
-    ) -> AsyncIterator[messages.BatchReceipt]:
-        """Post until all is taken. What is taken is cut from `batch` as it goes."""
-        unsettled: int | None = None  # where the records of the last input go on
-        while batch.entries or unsettled is not None:
-            try:
-                receipt = await self._run_client.post(batch, patience)
-            except Closed:
-                if unsettled is not None and not batch.entries:
-                    receipt = messages.BatchReceipt(
-                        await self._run_client.page(_PAST_THE_END), 0, True
-                    )
-                elif not batch.file and (end := (await self.copy()).run_state.run.ending):
-                    raise InputError(f"the run has ended ({end.because})") from None
-                else:
-                    raise
-            if unsettled is not None:
-                receipt.page = _from(unsettled, receipt.page)
-            self.standing = receipt.page.standing
-            unsettled = None if receipt.settled else self.standing.records
-            del batch.entries[: receipt.taken], batch.lines[: receipt.taken]
-            yield receipt
-            if receipt.refusal is not None:
-                raise InputError(receipt.refusal)
-            if receipt.failed_expectation is not None:
-                raise ExpectFailed(receipt.failed_expectation)
+        await self._poster.play(entries, file, show, warn)
 
     # People
 
@@ -326,21 +258,7 @@ class RemoteRun:
         if isinstance(letter, str):
             values, sent_by = [(letter, value)], f"human:{steering.person(who)}"
             letter = await self._checked(lambda: self.observation(send=values, source=sent_by))
-        letter = replace(steering.signed(letter), at=PRESENT)
-        id, sent = os.urandom(8).hex(), time.time_ns() // 1000
-        pages = []
-        try:
-            async for receipt in self._receipts(InputBatch([letter], id=id), WORKER_SECONDS):
-                pages.append(receipt.page)
-        except NoAnswer:
-            copy = await self.copy()
-            if id not in copy.run_state.mail_ids:
-                await self._run_client.leave(
-                    InputBatch([_tried_out(copy, letter, sent)], id=id, sent=sent)
-                )
-                return Receipt("queued", False)
-        records = [record for page in pages for record in await self._whole(page)]
-        return Receipt("taken", True, records)
+        return await self._poster.mail(letter)
 
     # Questions
 
@@ -349,18 +267,7 @@ class RemoteRun:
 
     async def report(self, beliefs: bool = False) -> StatusReport:
         """The state, goals and perhaps beliefs: from a worker, or failing that the history."""
-        run_client, live = self._run_client, False
-        if await run_client.find():
-            with suppress(TemporalError):
-                asked = run_client.execution, messages.STATUS, beliefs
-                report: StatusReport | None = await run_client.query(
-                    *asked, StatusReport | None, WORKER_SECONDS
-                )
-                if report is not None:
-                    return report
-                live = True  # but it is too large for an answer
-        copy = await self.copy()
-        return copy.run_state.report(beliefs, live=live, queued=len(copy.queued))
+        return await self._run_client.report(beliefs)
 
     async def state(self) -> RunState:
         return (await self.report()).state
@@ -370,8 +277,7 @@ class RemoteRun:
         return (await self.copy()).run_state.run.query(text, agent)
 
     async def copy(self) -> Copy:
-        await self._run_client.find()
-        return await self._run_client.histories.copy(self._run_client.execution)
+        return await self._run_client.copy()
 
     async def export(self, path: PathArg) -> RunState:
         """Write the run so far as an ordinary journal. No worker is needed."""
@@ -383,83 +289,11 @@ class RemoteRun:
         self, show: Show = None, until: Callable[[Standing], bool] = lambda _: False
     ) -> None:
         """Show the trace as it is made, until the run ends or the test passes."""
-        pause = _POLL_PAUSES[0]
-        while True:
-            before, going = self._shown, pause < _POLL_PAUSES[1] or await self._run_client.find()
-            standing = await self.show_new(show)
-            if standing.ended or until(standing):
-                return
-            if not going:
-                raise Closed(self.name)
-            pause = _POLL_PAUSES[0] if self._shown > before else min(2 * pause, _POLL_PAUSES[1])
-            await asyncio.sleep(pause)
+        await self._trace.follow(show, until)
 
     async def show_new(self, show: Show) -> Standing:
         """Show the records that this object has not shown yet."""
-        while True:
-            page = await self._run_client.page(self._shown)
-            await self._show(page, show)
-            if not page.continued:
-                self.standing = page.standing
-                return page.standing
-
-    async def _show(self, page: Page, show: Show) -> None:
-        if show is not None:
-            async for records in self._pages(_from(self._shown, page)):
-                for record in records:
-                    show(record)
-                self._shown += len(records)
-        self._shown = max(self._shown, page.standing.records)
-
-    async def _whole(self, page: Page) -> list[Record]:
-        return [record async for records in self._pages(page) for record in records]
-
-    async def _pages(self, page: Page) -> AsyncIterator[list[Record]]:
-        """The page's records, and all others that the run had made by then."""
-        records, reached, end = records_of(page), page.first, page.standing.records
-        while True:
-            yield records[: max(end - reached, 0)]
-            reached += len(records)
-            if reached >= end:
-                return
-            records = await self._run_client.records(reached)
+        return await self._trace.show_new(show)
 
     def __repr__(self) -> str:
         return f"<RemoteRun {self.name} of {self.header.agent}>"
-
-
-def _from(first: int, page: Page) -> Page:
-    """The page as if it began at that record, with whatever it then lacks left to be fetched."""
-    return page if page.first == first else replace(page, first=first, raws=messages.NO_RECORDS)
-
-
-def _batches(entries: Iterable[tuple[int, Entry]], file: str) -> Iterator[InputBatch]:
-    batch, size = InputBatch([], file), 0
-    for number, entry in entries:
-        try:
-            length = len(encode(entry))
-        except (TypeError, OverflowError, UnicodeError) as error:
-            raise InputError(f"the input cannot be sent: {error}") from None
-        if batch.entries and (len(batch.entries) == BATCH_ENTRIES or size + length > BATCH_BYTES):
-            yield batch
-            batch, size = InputBatch([], file), 0
-        batch.entries.append(entry)
-        batch.lines += [number] if file else []
-        size += length
-    if batch.entries:
-        yield batch
-
-
-def _tried_out(copy: Copy, given: PersonInput, sent: int) -> PersonInput:
-    """The input, with a decision aimed at its call's id; or InputError if it would be refused."""
-    run_state, run = copy.run_state, copy.run_state.run
-    for batch in copy.queued:
-        with suppress(InputError):
-            for earlier in batch.entries:
-                run.step(steering.addressed(run, earlier, run.now))  # type: ignore[arg-type]
-    aimed: PersonInput = steering.addressed(run, given, run.now)
-    if isinstance(aimed, Decide) and run_state.start.clock == "real":
-        call = run.calls[aimed.to]  # type: ignore[index]
-        if call.deadline is not None and call.deadline < sent - run_state.origin:
-            raise InputError(f"too late: the deadline of call {call.id} has passed (timeout)")
-    return replace(aimed, at=PRESENT)

@@ -23,11 +23,19 @@ from temporalio.client import (
 
 from bdi.connectors.temporal import messages
 from bdi.connectors.temporal.connection import ONE_TRY, NoAnswer, NotFound, TemporalError, patiently
-from bdi.connectors.temporal.history import Histories
-from bdi.connectors.temporal.messages import BatchReceipt, InputBatch, Page, pack, unpack
+from bdi.connectors.temporal.history import Copy, Histories
+from bdi.connectors.temporal.messages import (
+    BatchReceipt,
+    InputBatch,
+    Page,
+    StatusReport,
+    pack,
+    unpack,
+)
 from bdi.protocol.encoding import decode
 from bdi.protocol.record import Record, from_array
 
+WORKER_SECONDS = 4.0  # with no answer by then, the history is read, or the mail left in it
 _OVERDUE_SECONDS = 1.0
 _OPEN = WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW
 
@@ -161,15 +169,36 @@ class RunClient:
             raise TemporalError(f"{self.name}: {error}") from None
         return unpack(answer, kind)
 
+    async def copy(self) -> Copy:
+        await self.find()
+        return await self.histories.copy(self.execution)
+
+    async def report(self, beliefs: bool) -> StatusReport:
+        """From a worker, or failing that the history."""
+        live = False
+        if await self.find():
+            with suppress(TemporalError):
+                asked = self.execution, messages.STATUS, beliefs
+                report: StatusReport | None = await self.query(
+                    *asked, StatusReport | None, WORKER_SECONDS
+                )
+                if report is not None:
+                    return report
+                live = True  # but it is too large for an answer
+        copy = await self.copy()
+        return copy.run_state.report(beliefs, live=live, queued=len(copy.queued))
+
     async def page(self, first: int) -> Page:
         """The trace from that record on. It is empty only if the run has got no further."""
+        reading = self._reading  # other tasks may be reading elsewhere
         while True:
-            page: Page = await self.query(self._reading, messages.TRACE, first, Page, self.patience)
+            page: Page = await self.query(reading, messages.TRACE, first, Page, self.patience)
             if first < page.base and page.previous:
-                self._reading = page.previous
+                reading = page.previous
             elif first >= page.standing.records and page.continued:
-                self._reading = await self.histories.successor(self._reading)
+                reading = await self.histories.successor(reading)
             else:
+                self._reading = reading
                 return page
 
     async def records(self, first: int) -> list[Record]:
