@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TOOLS ?= $(CURDIR)/.venv-tools
 
-.PHONY: demo test test-tools lint bench
+.PHONY: demo console test test-tools lint bench
 
 demo: .venv-demo/.installed
 	rm -f .bdi/demo.db*
@@ -9,6 +9,9 @@ demo: .venv-demo/.installed
 	.venv-demo/bin/bdi run examples/water/water.bdi --host examples/water/host.py \
 		--journal .bdi/demo.db --durability batch
 	.venv-demo/bin/bdi replay -q .bdi/demo.db
+
+console: .venv-console/.installed
+	.venv-console/bin/python examples/console/start.py $(FLAGS)
 
 test: .venv/.installed
 	.venv/bin/python -m pytest -q -n auto -m "not slow and not tools" $(TESTS)
@@ -33,6 +36,7 @@ bench: .venv-bench/.installed
 .venv-bench/.installed: EXTRA = bench
 .venv/.installed: EXTRA = dev
 .venv-demo/.installed: EXTRA = water
+.venv-console/.installed: EXTRA = server
 %/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $*
 	$*/bin/python -m pip install -q -c constraints.txt -e ".[$(EXTRA)]"

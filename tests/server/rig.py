@@ -29,6 +29,8 @@ def eventually(look, seconds=PATIENCE):
 class Served:
     """Its host file writes `effects.log` in `folder`."""
 
+    unloads = True  # whether its waiting runs leave memory
+
     def __init__(self, folder, store=None, *flags, files=(HERE / "programs.bdi",), port=0):
         self.folder, self.store = Path(folder), str(store or Path(folder, "store"))
         self.folder.mkdir(exist_ok=True)
@@ -57,6 +59,14 @@ class Served:
         self.address = re.search(r"http://\S+", greeting)[0]
         self.port = int(self.address.rpartition(":")[2])
 
+    def begin(self, caller, agent):
+        response = caller.post("/runs", agent=agent)
+        assert response.status_code == 201, response.text
+        return f"/runs/{response.json()['id']}"
+
+    def url(self, path):
+        return self.address + path
+
     def kill(self):
         self.process.kill()
         self.process.communicate()
@@ -82,18 +92,18 @@ class Served:
         return self.tokens[owner]
 
     def client(self, role="admin", name=None, tenant="default"):
-        return Caller(self, self.token(role, name, tenant))
+        owner = Principal(name or f"the {role}", role, tenant)
+        return Caller(self, self.token(role, name, tenant), owner)
 
 
 class Caller:
-    def __init__(self, served, token):
+    def __init__(self, served, token, owner=None):
+        self.owner, self.unloads = owner, served.unloads
         self._served, self.headers = served, {"Authorization": f"Bearer {token}"}
 
     def request(self, method, path, headers=None, **more):
         headers = self.headers | (headers or {})
-        return self._served.http.request(
-            method, self._served.address + path, headers=headers, **more
-        )
+        return self._served.http.request(method, self._served.url(path), headers=headers, **more)
 
     def get(self, path, **params):
         return self.request("GET", path, params=params)
@@ -102,9 +112,7 @@ class Caller:
         return self.request("POST", path, {"Idempotency-Key": key} if key else None, json=body)
 
     def start(self, agent="Desk"):
-        response = self.post("/runs", agent=agent)
-        assert response.status_code == 201, response.text
-        return f"/runs/{response.json()['id']}"
+        return self._served.begin(self, agent)
 
     def give(self, run, events, key=None):
         """The texts of the records that it led to."""
@@ -135,7 +143,7 @@ class Caller:
         headers = self.headers | {"Accept": "text/event-stream"}
         if after is not None:
             headers["Last-Event-ID"] = str(after)
-        url = f"{self._served.address}{run}/records"
+        url = self._served.url(f"{run}/records")
         with self._served.http.stream("GET", url, headers=headers) as response:
             assert response.status_code == 200
             yield None

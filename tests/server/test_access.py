@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.server.fronts import Consoles
 from tests.server.rig import Caller, eventually
 from tests.server.test_routes import refused
 
@@ -69,7 +70,8 @@ def test_every_route_against_every_role(served, admin):
         assert admin.get(run).json() == before, route
         for role in ALLOWED[route]:
             answer = call(served.client(role), route, run, pending)
-            assert answer.status_code in (200, 201), (route, role, answer.text)
+            has_one_run = route == "POST /runs" and isinstance(served, Consoles)
+            assert answer.status_code in ((409,) if has_one_run else (200, 201)), (route, role)
             if route.startswith("POST /runs/"):
                 run, pending = waiting_run(served)
 
@@ -126,6 +128,7 @@ def test_a_user_gives_no_other_input(served):
         refused(served.client("user").post(f"{run}/inputs", events=events), 403, "only `say`")
 
 
+@pytest.mark.not_on("console")
 def test_nobody_approves_in_a_run_that_they_started_as_a_user(served, admin):
     run, pending = waiting_run(served)
     for role in ("approver", "admin"):

@@ -1,4 +1,4 @@
-"""What each route does, on each store."""
+"""What each route does, on each backend."""
 
 import json
 import time
@@ -21,7 +21,8 @@ def refused(response, status, cause):
 
 
 def unloaded(admin):
-    eventually(lambda: admin.metric("bdi_runs_loaded") == 0)
+    if admin.unloads:
+        eventually(lambda: admin.metric("bdi_runs_loaded") == 0)
 
 
 def journal_of(admin, run, tmp_path):
@@ -98,8 +99,6 @@ def test_what_is_not_a_request_is_a_problem(admin):
     refused(admin.request("POST", f"{run}/inputs", content=b'"\xff"'), 400, "body")
     refused(admin.request("POST", f"{run}/inputs", content="[" * 200_000), 400, "body")
     refused(admin.post(f"{run}/inputs"), 422, "events")
-    refused(admin.post("/runs"), 422, "name the agent")
-    refused(admin.post("/runs", agent="Dsk"), 422, "did you mean Desk?")
     refused(admin.get("/runs/a%00b"), 404, "no such run")
     refused(admin.get("/runs", agent="a\0"), 422, "agent")
     refused(admin.get("/runs", status="asleep"), 422, "waiting")
@@ -134,11 +133,18 @@ def test_a_repeated_key_gives_the_first_answer(served, admin):
     assert admin.texts(run) == ['+note("a")', '-note("a")']
     refused(admin.post(f"{run}/inputs", "k", events='sense note("b")'), 422, "another request")
     assert served.client("operator").give(run, 'sense note("b")', "k") == ['+note("b")']
+
+
+@pytest.mark.not_on("console")
+def test_a_run_is_started_by_its_agents_name_and_once_for_a_key(admin):
+    refused(admin.post("/runs"), 422, "name the agent")
+    refused(admin.post("/runs", agent="Dsk"), 422, "did you mean Desk?")
     started = {admin.post("/runs", "start", agent="Desk").json()["id"] for _ in range(2)}
     assert len(started) == 1
 
 
-def test_a_run_is_paused_cancelled_and_rated_after_its_end(admin):
+@pytest.mark.not_on("console")  # which goes with its run
+def test_a_run_is_paused_and_cancelled(admin):
     run = admin.start()
     admin.post(f"{run}/pause")
     assert admin.get(run).json()["paused_by"] == "the admin"
@@ -147,6 +153,12 @@ def test_a_run_is_paused_cancelled_and_rated_after_its_end(admin):
     assert admin.get(run).json()["reason"] == "enough"
     assert admin.post(f"{run}/cancel", "bye", reason="enough").text == ended.text
     refused(admin.post(f"{run}/inputs", events='sense note("a")'), 409, "has ended (enough)")
+
+
+@pytest.mark.not_on("console", "temporal")
+def test_a_run_is_rated_after_its_end(admin):
+    run = admin.start()
+    admin.post(f"{run}/cancel")
     for rating in (1, -1):
         assert admin.post(f"{run}/feedback", rating=rating).status_code == 200
     assert [record["rating"] for record in admin.records(run)[-2:]] == [1, -1]
@@ -157,6 +169,7 @@ def test_lines_after_the_one_that_ends_a_run_are_not_counted(admin):
     assert answer["taken"] == 1
 
 
+@pytest.mark.not_on("console")
 def test_runs_are_listed_in_pages_and_filtered(served):
     caller = served.client(tenant="lists")
     runs = [caller.start(agent).removeprefix("/runs/") for agent in ["Desk"] * 4 + ["Gauge"]]
@@ -173,6 +186,7 @@ def test_runs_are_listed_in_pages_and_filtered(served):
     assert caller.metric('bdi_runs{status="waiting"}') == 4
 
 
+@pytest.mark.not_on("console")
 def test_a_stream_resumes_from_any_record_of_one_instant(admin):
     run = admin.start("Gauge")
     admin.give(run, "sense " + ", ".join(f"mark({n})" for n in range(100)))
@@ -200,11 +214,12 @@ def test_a_timer_loads_a_run_whose_trace_shows_no_downtime(served, admin):
     run = admin.start("Alarm")
     admin.give(run, "send seconds 1.5")
     unloaded(admin)
-    assert admin.metric("bdi_run_timers") == 1
+    assert not admin.unloads or admin.metric("bdi_run_timers") == 1
     eventually(lambda: [run.removeprefix("/runs/"), "ring"] in served.effects)
     assert not {"down", "up", "downtime"} & {record["kind"] for record in admin.records(run)}
 
 
+@pytest.mark.not_on("console", "temporal")
 def test_a_run_with_a_long_past_is_loaded_from_a_snapshot(admin, tmp_path):
     run, large = admin.start(), "long words " * 100
     admin.give(run, "\n".join(f'sense note("{n}")' for n in range(400)))
@@ -225,7 +240,8 @@ def test_an_action_that_blocks_holds_up_no_other_run(served, admin):
     admin.give(slow, 'sense claim("slow", 1)')
     admin.give(quick, 'sense claim("quick", 1)')
     eventually(lambda: '+paid("quick")' in admin.texts(quick))
-    eventually(lambda: admin.metric("bdi_runs_loaded") == 1)
+    if admin.unloads:
+        eventually(lambda: admin.metric("bdi_runs_loaded") == 1)
     hold.unlink()
     eventually(lambda: 'result refund("slow", 1)' in " ".join(admin.texts(slow)))
 
@@ -269,6 +285,7 @@ def test_a_user_talks_confirms_and_sees_only_the_conversation(served, admin):
     stream.close()
 
 
+@pytest.mark.not_on("console", "temporal")
 def test_inputs_that_race_with_unloading_are_each_taken_once(served, admin):
     def send(run):
         for order in range(12):
@@ -304,8 +321,8 @@ def test_odd_values_never_break_a_run(admin):
         assert answer.status_code < 500, (path, body)
     reason = json.dumps({"reason": "\ud800\0"})
     assert admin.pending(run) == call
-    assert admin.request("POST", f"{run}/cancel", content=reason).status_code < 500
     assert admin.records(run)
+    assert admin.request("POST", f"{run}/cancel", content=reason).status_code < 500
 
 
 def test_a_step_of_many_records_is_read_in_pages(admin):

@@ -110,6 +110,10 @@ def _dispatch(arguments: list[str], elsewhere: Elsewhere, http: Callable[[], Htt
         program, arguments = "bdi", arguments or ["--help"]
     if name == "why":  # a line of the trace such as `-level(3)` is a question, not an option
         arguments = [re.sub(r"^-(?=[^\W\d]\w|\w\()", " -", word) for word in arguments]
+    if name in ("run", "resume") and "--console" in arguments:  # typer has no optional values
+        place = arguments.index("--console") + 1
+        if not re.fullmatch(r"-?\d+", "".join(arguments[place : place + 1])):
+            arguments.insert(place, "8000")
     try:
         status = app(args=arguments, prog_name=program, standalone_mode=False, obj=http)
     except typer.TyperException as error:

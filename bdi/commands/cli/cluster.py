@@ -12,10 +12,17 @@ from typing import TypeVar
 
 from bdi.commands.cli.options import ClusterOptions
 from bdi.commands.cli.terminal import counted, quoted
-from bdi.connectors.temporal.fleet import connect
+from bdi.connectors.temporal.fleet import Fleet, connect
 from bdi.connectors.temporal.remote import RemoteRun
 
 T = TypeVar("T")
+
+
+async def connected(options: ClusterOptions) -> Fleet:
+    if options.api_key:
+        os.environ["TEMPORAL_API_KEY"] = options.api_key  # so that errors are rid of it
+    settings = asdict(options)
+    return await connect(settings.pop("temporal"), **settings)
 
 
 class ClusterSession:
@@ -23,10 +30,7 @@ class ClusterSession:
         self._options = options
         self._runner = asyncio.Runner()
         atexit.register(self._runner.close)
-        if options.api_key:
-            os.environ["TEMPORAL_API_KEY"] = options.api_key  # so that errors are rid of it
-        settings = asdict(options)
-        self.fleet = self.do(connect(settings.pop("temporal"), **settings))
+        self.fleet = self.do(connected(options))
 
     def do(self, request: Awaitable[T]) -> T:
         async def wait() -> T:

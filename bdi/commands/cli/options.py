@@ -174,6 +174,26 @@ class HostOptions(ServiceOptions):
     ] = None
 
 
+_console = _in("Console")
+
+
+@dataclass
+class ConsoleOptions:
+    console: Annotated[
+        int | None,
+        _console(
+            "[PORT]", "Serve the run's page and routes; on 8000 by default.", min=0, max=65_535
+        ),
+    ] = None
+    bind: Annotated[str | None, _console("ADDRESS", "Where to listen, if not on loopback.")] = None
+    origin: Annotated[
+        list[str] | None, _console("URL", "The console's address behind a proxy; repeatable.")
+    ] = None
+    store: Annotated[
+        str | None, _console("DIR|URL", "Take the tokens of this store.", envvar="BDI_STORE")
+    ] = None
+
+
 @dataclass
 class TraceOptions:
     json: Annotated[bool, _trace(None, "Print JSON, one object a line.", "--json")] = False

@@ -10,6 +10,7 @@ import typer
 from bdi.commands.cli.driving import RunSettings, drive
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import (
+    ConsoleOptions,
     HostOptions,
     InputOptions,
     JournalPath,
@@ -29,6 +30,7 @@ from lang.values import SECOND
 
 @grouped
 def resume(
+    context: typer.Context,
     journal: JournalPath,
     *,
     fork_at: Annotated[
@@ -46,6 +48,7 @@ def resume(
     ] = None,
     inputs: InputOptions,
     hosting: HostOptions,
+    console: ConsoleOptions,
     shown: TraceOptions,
     log: LogFlags,
 ) -> None:
@@ -75,7 +78,12 @@ def resume(
             warn(f"the run has already ended ({run.ending.because})")
         return agent
 
-    drive(take_up, run.compiled.unit, run.now, RunSettings(inputs, hosting, shown, log))
+    drive(
+        take_up,
+        run.compiled.unit,
+        run.now,
+        RunSettings(inputs, hosting, shown, log, console, context.obj),
+    )
 
 
 def _warn(text: str) -> None:

@@ -11,6 +11,7 @@ from bdi.commands.cli.driving import RunSettings, drive
 from bdi.commands.cli.errors import UsageError
 from bdi.commands.cli.options import (
     ClusterOptions,
+    ConsoleOptions,
     FleetRunOptions,
     HostOptions,
     InputOptions,
@@ -28,6 +29,7 @@ from bdi.hosts.program import load
 
 @grouped
 def run(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The program.")],
     *,
     agent: Annotated[
@@ -47,6 +49,7 @@ def run(
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose memory and feedback.")] = "",
     inputs: InputOptions,
     hosting: HostOptions,
+    console: ConsoleOptions,
     shown: TraceOptions,
     log: LogFlags,
     limits: LimitOptions,
@@ -56,12 +59,16 @@ def run(
     """Run an agent or a system: on an events file, under a host, or on the real clock."""
     if journal is not None and no_journal:
         raise UsageError("--journal and --no-journal exclude each other")
+    if console.console is not None and no_journal:
+        raise UsageError("--console shows the run's journal: leave out --no-journal")
+    if console.console is not None and cluster.temporal is not None:
+        raise UsageError("the console of runs on a cluster is `bdi serve FILE --temporal ADDRESS`")
     program = load(file, agent)
     for warning in program.warnings:
         warn(warning.render())
     about: dict[str, Any] = {"seed": seed, "limits": _limits(limits), "tenant": tenant}
     about["start"] = start
-    settings = RunSettings(inputs, hosting, shown, log)
+    settings = RunSettings(inputs, hosting, shown, log, console, context.obj)
     if cluster.temporal is not None:
         from bdi.commands.cli.driving.on_cluster import drive_on_cluster
 

@@ -8,7 +8,8 @@ import logging
 import os
 import signal
 import sys
-from contextlib import ExitStack, closing, suppress
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,11 +20,11 @@ from bdi.commands.cli.driving.host_file import load_host, unserved
 from bdi.commands.cli.driving.services import add_mcp_actions, chosen_model
 from bdi.commands.cli.errors import Status, UsageError
 from bdi.commands.cli.logs import LogWarnings
-from bdi.commands.cli.options import ServiceOptions, Store, grouped
+from bdi.commands.cli.options import ClusterOptions, ServiceOptions, Store, grouped
 from bdi.commands.cli.places import STORE
 from bdi.commands.cli.terminal import say, warn
 from bdi.hosts.agent import Program
-from bdi.hosts.serving.backend import HttpServer, HttpSettings
+from bdi.hosts.serving.backend import Backend, HttpServer, HttpSettings
 from bdi.hosts.serving.loaded import RunServices
 from bdi.hosts.serving.pool import IDLE_SECONDS, MAX_LOADED, RunPool
 from bdi.hosts.serving.programs import ProgramCatalog
@@ -62,24 +63,37 @@ def serve(
     ] = MAX_LOADED,
     *,
     services: ServiceOptions,
+    cluster: ClusterOptions,
 ) -> None:
     """Hold many runs behind HTTP, until Ctrl-C or SIGTERM. They go on at the next start."""
     http: HttpServer = context.obj()
     programs = ProgramCatalog([program for file in files for program in _programs_in(file)])
     logging.getLogger().addHandler(LogWarnings(logging.WARNING))
     with ExitStack() as cleanup:
-        served = _services(services, programs, store, cleanup)
+        only_fronts = cluster.temporal is not None and services == ServiceOptions()
+        served = None if only_fronts else _services(services, programs, store, cleanup)
         database = cleanup.enter_context(closing(open_database(store)))
-        database.become_server()
+        if cluster.temporal is None:  # else it holds only tokens, which any number may share
+            database.become_server()
         tokens = TokenTable(database)
-        origins = [each.lower().rstrip("/") for each in origin or ()]
         greet = partial(_greet, programs, tokens)
-        settings = HttpSettings(tokens.owner, greet, bind, port, origins, rate)
+        settings = HttpSettings(tokens.owner, greet, bind, port, origin or (), rate)
+
+        @asynccontextmanager
+        async def holding() -> AsyncIterator[Backend]:
+            if served is None or cluster.temporal is not None:
+                from bdi.commands.cli.fronting import fronting
+
+                async with fronting(cluster, programs, served) as front:
+                    yield front
+            else:
+                pool = RunPool(database, programs, served, idle, cached_runs)
+                async with pool.running():
+                    yield pool
 
         async def main() -> None:
             stop = _on_signals()
-            pool = RunPool(database, programs, served, idle, cached_runs)
-            async with pool.running(), http.serving(pool, settings):
+            async with holding() as backend, http.serving(backend, settings):
                 gc.freeze()  # the libraries and programs stay, and need no looking through
                 await stop.wait()
                 warn("stopping once the actions under way are done; a second Ctrl-C stops at once")

@@ -99,7 +99,7 @@ class Entrance:
         if b"origin" not in headers:
             return
         origin = headers[b"origin"].decode("latin-1").lower()
-        if origin in self._settings.origins:
+        if any(origin == each.lower().rstrip("/") for each in self._settings.origins):
             return
         host = headers.get(b"host", b"").decode("latin-1").lower()
         if origin in (f"http://{host}", f"https://{host}"):

@@ -50,6 +50,8 @@ def problem_for(error: Exception) -> Response:
             return problem(_STATUSES.get(type(error), 422), str(error))
         case JournalError() if error.problem in PASSING:
             return problem(503, error.message)
+        case JournalError() if error.problem == "compacted":
+            return problem(410, error.message)
         case JournalError():
             return problem(500, error.message)
         case HTTPException():

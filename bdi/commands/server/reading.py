@@ -197,5 +197,5 @@ async def get_health(request: Request) -> Response:
     try:
         await request.app.state.site.backend.check()
     except JournalError:
-        return problem(503, "the store cannot be reached")
+        return problem(503, "the runs cannot be reached")
     return answer({"status": "ready"})

@@ -9,7 +9,8 @@ run, `clocks` move it, and `effects` sends its calls and asks to `activities`. `
 that is stored, and `sizes` keeps it within Temporal's limits.
 
 In a client: `remote` is the public face, over `posting` and `trace_reader`, which share a
-`run_client`. `history` reads a run with no worker.
+`run_client`. `history` reads a run with no worker. For `bdi serve`, `front` finds runs in a
+`directory`, and the workflow takes its `requests`.
 """
 
 from bdi.support.extras import require

@@ -61,6 +61,7 @@ class Effects:
         self._summaries = run_state.summaries
         self._tenant = run_state.header.tenant
         self._real = run_state.start.clock == "real"
+        self._by_hand = not self._real or run_state.start.starter is not None
         self._failover = timedelta(seconds=run_state.start.failover)
         self._calls: deque[Job] = deque()
         self._asks: deque[Job] = deque()
@@ -220,7 +221,7 @@ class Effects:
                 ask.name,
                 True,
             )
-        order = messages.AskOrder(ask.id, ask.request, ask.tries, job.pause, not self._real)
+        order = messages.AskOrder(ask.id, ask.request, ask.tries, job.pause, self._by_hand)
         return order, ask.name, False
 
     # Outcomes

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowExecution
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.worker import Worker
 
@@ -35,12 +36,14 @@ from bdi.services.actions import Function
 from bdi.services.memory import Memory
 from bdi.services.models.choosing import resolve
 from bdi.storage.journal.format import Clock, new_header
+from bdi.storage.journal.shared.layout import Principal
 from bdi.support.callbacks import check, output_notifier
 
 if TYPE_CHECKING:
     from bdi.tools.telemetry.sending import Telemetry
 
 TASK_QUEUE = "bdi"
+FAILOVER = 30.0
 PATIENCE = 60.0
 
 
@@ -89,7 +92,7 @@ class Fleet:
         limits: Limits | None = None,
         tenant: str = "",
         start: StartDate = None,
-        failover: float = 30.0,
+        failover: float = FAILOVER,
         turnover: Turnover | None = None,
     ) -> RemoteRun:
         """A new run, which carries its program. docs/temporal.md describes the options."""
@@ -101,7 +104,20 @@ class Fleet:
         name = name or header.run_id
         calendar = first_calendar(program.unit, start)
         first = Start(header, clock, bool(stay), float(failover), turnover, calendar=calendar)
-        payload = pack(first, "the program")
+        execution = await self._begin(name, first, WorkflowIDReusePolicy.ALLOW_DUPLICATE)
+        return RemoteRun(RunClient(self.client, name, execution, self.patience), first)
+
+    async def start_for(self, program: Program, starter: Principal, id: str | None) -> str:
+        """For a server: a run that is named by its id, unless there has been one. Gives the id."""
+        unit, tenant = program.unit, starter.tenant
+        header = new_header(program.checked, unit.name, tenant=tenant, file=program.path, run_id=id)
+        first = Start(header, "real", True, FAILOVER, Turnover())
+        first.calendar, first.starter = first_calendar(unit, None), (starter.name, starter.role)
+        await self._begin(header.run_id, first, WorkflowIDReusePolicy.REJECT_DUPLICATE)
+        return header.run_id
+
+    async def _begin(self, name: str, first: Start, reuse: WorkflowIDReusePolicy) -> str:
+        payload, header = pack(first, "the program"), first.header
 
         async def begin() -> str:
             try:
@@ -110,7 +126,8 @@ class Fleet:
                     payload,
                     id=name,
                     task_queue=self.task_queue,
-                    task_timeout=timedelta(seconds=failover),
+                    task_timeout=timedelta(seconds=first.failover),
+                    id_reuse_policy=reuse,
                     memo={"run": header.run_id, "agent": header.agent},
                 )
             except WorkflowAlreadyStartedError:
@@ -120,8 +137,7 @@ class Fleet:
                 return other.run_id  # our own earlier try, whose answer was lost
             return str(handle.first_execution_run_id)
 
-        execution = await patiently(begin, self.patience, name)
-        return RemoteRun(RunClient(self.client, name, execution, self.patience), first)
+        return await patiently(begin, self.patience, name)
 
     async def run(self, name: str) -> RemoteRun:
         """The run of that name, going or ended."""
@@ -131,11 +147,19 @@ class Fleet:
 
     async def runs(self) -> AsyncIterator[Listed]:
         """The namespace's runs, from Temporal's index, which can lag by a moment."""
+        async for each in self._executions():
+            status = each.status.name.lower() if each.status else "unknown"
+            yield Listed(each.id, await each.memo_value("agent", ""), status)
+
+    async def listed_ids(self) -> set[tuple[str, str]]:
+        """The name and the id of each of `runs`."""
+        return {(each.id, await each.memo_value("run", "")) async for each in self._executions()}
+
+    async def _executions(self) -> AsyncIterator[WorkflowExecution]:
         query = f'WorkflowType = "{messages.WORKFLOW}" AND ExecutionStatus != "ContinuedAsNew"'
         pages = self.client.list_workflows(query)
         while each := await patiently(lambda: anext(pages, None), self.patience, "the runs"):
-            status = each.status.name.lower() if each.status else "unknown"
-            yield Listed(each.id, await each.memo_value("agent", ""), status)
+            yield each
 
     async def has_workers(self) -> bool:
         """Whether any worker has polled the task queue in the last few minutes."""

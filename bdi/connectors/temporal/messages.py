@@ -21,6 +21,7 @@ from bdi.protocol.inputs import Input, InputError
 from bdi.storage.events.entries import Entry
 from bdi.storage.journal.format import Clock, Header
 from bdi.storage.journal.packing import expand
+from bdi.storage.journal.shared.layout import PendingCall, Role
 from bdi.tools.status import RunState
 from bdi.tools.telemetry.tracking import TrackedSpan
 from experts.judging.requests import Request
@@ -80,6 +81,7 @@ class Carried(Struct):
     letters: list[str]  # the ids of the latest mail, under their stored name
     summaries: list[tuple[str, str]]
     spans: list[TrackedSpan]
+    answers: dict[bytes, tuple[bytes, int, int, int]] = {}  # see WorkflowState
 
 
 class Start(Struct):
@@ -92,6 +94,29 @@ class Start(Struct):
     turnover: Turnover
     carried: Carried | None = None
     calendar: Input | None = None  # a new run's first input, since a workflow reads no zone data
+    starter: tuple[str, Role] | None = None  # of a run that a server has started
+
+
+class ServerRequest(Struct):
+    """The hashes of an idempotency key and of its request, if there is one.
+
+    A decision is taken only while its call's id and `needs` are those that were `permitted`.
+    """
+
+    key: bytes = b""
+    digest: bytes = b""
+    permitted: tuple[int, str] | None = None
+
+
+class RequestOutcome(Struct):
+    """The records are those after `preceding`, up to `last`. `kind` is that of the refusal."""
+
+    taken: int = 0
+    preceding: int = 0
+    last: int = 0
+    repeated: bool = False
+    refusal: str | None = None
+    kind: str = ""
 
 
 class InputBatch(Struct):
@@ -107,6 +132,7 @@ class InputBatch(Struct):
     id: str = ""
     sent: int | None = None
     upload: str = ""
+    request: ServerRequest | None = None
 
 
 class Standing(Struct):
@@ -155,12 +181,14 @@ class BatchReceipt(Struct):
     refusal: str | None = None
     failed_expectation: str | None = None
     image: bytes | None = None  # every output's name and value, if that is small
+    outcome: RequestOutcome | None = None
 
 
 class StatusReport(Struct):
     state: RunState
     goals: list[dict[str, Any]]
     beliefs: list[dict[str, Any]]
+    pending: list[PendingCall] = []
 
 
 class CallOrder(Struct, tag="call"):

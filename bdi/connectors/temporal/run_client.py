@@ -55,6 +55,7 @@ class RunClient:
     def __init__(self, client: Client, name: str, execution: str, patience: float) -> None:
         self.name, self.execution, self.patience = name, execution, patience
         self.histories = Histories(client, name, patience)
+        self.began, self.history_length = 0, 0  # as of the last `find`; the first in Unix ns
         self._client = client
         self._first = execution  # tells this run from a later one that has its name
         self._reading = execution
@@ -73,6 +74,8 @@ class RunClient:
             while following := await self.histories.successor(self.execution):
                 self.execution = following
             return False
+        self.history_length = latest.history_length or 0
+        self.began = self.began or latest.raw_info.start_time.ToNanoseconds()
         self.execution, self._reading = latest.run_id, self._reading or latest.run_id
         return latest.status in _OPEN
 

@@ -30,11 +30,13 @@ from bdi.connectors.temporal.messages import (
     PRESENT,
     BatchReceipt,
     InputBatch,
+    RequestOutcome,
     Start,
     clipped,
     pack,
     unpack,
 )
+from bdi.connectors.temporal.requests import earlier_outcome, take_request
 from bdi.connectors.temporal.sizes import Outbox, Uploads
 from bdi.connectors.temporal.workflow_state import WorkflowState
 from bdi.core import admit
@@ -155,8 +157,11 @@ class RunWorkflow:
         run_state = self.run_state
         first, taken, refusal, failed = run_state.records, 0, None, None
         run_state.deliberated = False
+        outcome = None
         try:
-            if batch.id and batch.id in run_state.mail_ids:
+            if batch.request is not None:
+                outcome, taken = self._take_request(batch), len(batch.entries)
+            elif batch.id and batch.id in run_state.mail_ids:
                 taken = len(batch.entries)
             while taken < len(batch.entries) and await self._take(batch, taken, sender is None):
                 taken += 1
@@ -173,7 +178,7 @@ class RunWorkflow:
             page = run_state.page(first, workflow.info().continued_run_id)
             told = run_state.deliberated, run_state.warnings[:1000], refusal, failed
             image = None if batch.file else run_state.image()
-            sender.set_result(BatchReceipt(page, taken, settled, *told, image))
+            sender.set_result(BatchReceipt(page, taken, settled, *told, image, outcome))
         elif refusal:
             workflow.logger.warning("a signal was refused: %s", refusal)
         run_state.warnings.clear()
@@ -186,8 +191,7 @@ class RunWorkflow:
             raise InputError("on Temporal's clock, a downtime is when no worker is there")
         if entry.at == PRESENT or isinstance(clock, RealClock):
             entry = replace(entry, at=clock.present(batch.sent))
-        if self._stays_down() and self._wear() >= DOWN and not isinstance(entry, Downtime | Cancel):
-            raise InputError("this downtime has taken all the inputs that it can: end it with `up`")
+        self._check_room_for(entry)
         if self._worn() and not insist:
             return False
         if batch.file:
@@ -202,6 +206,28 @@ class RunWorkflow:
             if not await clock.settle() and not insist and (early or isinstance(entry, Expect)):
                 return False
         return True
+
+    def _check_room_for(self, entry: Entry) -> None:
+        if self._stays_down() and self._wear() >= DOWN and not isinstance(entry, Downtime | Cancel):
+            raise InputError("this downtime has taken all the inputs that it can: end it with `up`")
+
+    def _take_request(self, batch: InputBatch) -> RequestOutcome | None:
+        """None if the history must turn over first."""
+        run_state = self.run_state
+        if earlier := earlier_outcome(run_state, batch):
+            return earlier
+        if not batch.entries or any(isinstance(each, Expect | Downtime) for each in batch.entries):
+            raise InputError("a request holds inputs, and no `expect`, `down` or `up`")
+        self._check_room_for(batch.entries[0])
+        at = self._clock.present()
+        if self._worn():
+            return None
+
+        def feed(given: Input) -> None:
+            for input in self._inputs(given):
+                run_state.step(admit(run_state.run, input))
+
+        return take_request(run_state, batch, at, feed)
 
     def _inputs(self, entry: Entry) -> Iterator[Input]:
         run = self.run_state.run

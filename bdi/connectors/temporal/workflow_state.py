@@ -22,6 +22,7 @@ from bdi.connectors.temporal.messages import (
 from bdi.core import Run, format_date, list_beliefs, list_goals, restore, snapshot
 from bdi.hosts.agent import Program
 from bdi.hosts.player import Script
+from bdi.hosts.serving.submitting import pending_calls
 from bdi.protocol.encoding import encoder
 from bdi.protocol.inputs import Calendar, Input
 from bdi.protocol.record import Record, as_tuples, from_array
@@ -59,6 +60,8 @@ class WorkflowState:
         self.base = carried.records if carried else 0
         self.mail_ids = carried.letters if carried else []  # the ids of the latest
         self.summaries = carried.summaries if carried else []  # of its latest tool loops
+        # By idempotency key: the request's hash, the inputs taken, and the span of their records.
+        self.answers = carried.answers if carried else {}
         self.spans = Tracker(self.run, carried.spans if carried else ())
         self.warnings: list[str] = []
         self.script = Script(self.run, self.warnings.append)
@@ -132,11 +135,12 @@ class WorkflowState:
             describe(run, self.header, self.start.clock, live=live, queued=queued),
             list_goals(run),
             list_beliefs(run) if beliefs else [],
+            pending_calls(run),
         )
 
     def successor(self, jobs: list[Job]) -> Start:
         # Only an events file asks what the last line did, and only its clock stands still.
         recent = self.script.recent[-1000:] if self.start.clock == "host" else []
         rest = jobs, recent, self.mail_ids, self.summaries, list(self.spans.open.values())
-        carried = Carried(snapshot(self.run), self.origin, self.records, *rest)
+        carried = Carried(snapshot(self.run), self.origin, self.records, *rest, self.answers)
         return replace(self.start, carried=carried)

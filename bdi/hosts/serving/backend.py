@@ -73,6 +73,18 @@ class RecordPage(NamedTuple):
     ended: bool
 
 
+def is_wanted(wanted: RunFilter, run: RunEntry, standing: RunStanding | None = None) -> bool:
+    """For a backend with no database to ask. With no `standing`, whether it may be."""
+    return (
+        run.starter.tenant == wanted.tenant
+        and wanted.starter in (None, run.starter.name)
+        and wanted.agent in (None, run.agent)
+        and run.id.startswith(wanted.id_prefix or "")
+        and (standing is None or wanted.status in (None, standing.status))
+        and (standing is None or not wanted.with_pending or bool(standing.pending))
+    )
+
+
 class Backend(Protocol):
     async def start(self, agent: str | None, starter: Principal, id: str | None) -> RunEntry:
         """A new run, durable and begun; or the one that already has that `id`."""

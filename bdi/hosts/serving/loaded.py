@@ -24,7 +24,7 @@ from bdi.hosts.live.host import LiveHost
 from bdi.hosts.recovery import take_up, wake_up
 from bdi.hosts.serving.backend import Overloaded
 from bdi.hosts.serving.programs import ProgramCatalog
-from bdi.hosts.serving.submitting import Functions, declared, pending_calls
+from bdi.hosts.serving.submitting import Functions, declared, standing_of
 from bdi.protocol.inputs import InputError
 from bdi.services.memory import Memory
 from bdi.storage.journal.elapsed import elapsed
@@ -162,12 +162,7 @@ class LoadedRun:
         return seconds(run.next_wake)
 
     def _standing(self) -> RunStanding:
-        run, ending = self.agent.run, self.agent.ending
-        reason, fault = (ending.because, ending.fault) if ending else (None, False)
-        due = self._due(self.agent.driver)
-        return RunStanding(
-            run.status, reason, fault, run.steps, run.now / SECOND, due, pending_calls(run)
-        )
+        return standing_of(self.agent.run, self._due(self.agent.driver))
 
     @property
     def seconds_until_due(self) -> float | None:

@@ -28,11 +28,11 @@ from typing import Any, TypeVar
 
 from bdi.hosts.agent import Agent
 from bdi.hosts.live.commits import GroupCommit
-from bdi.hosts.serving.backend import NoSuchItem, RecordPage, Submission, Taken
+from bdi.hosts.serving.backend import RecordPage, Submission, Taken
 from bdi.hosts.serving.loaded import LoadedRun, NewRun, RunServices, StoredRun, Unloaded, rebuilt
-from bdi.hosts.serving.programs import ProgramCatalog
+from bdi.hosts.serving.programs import ProgramCatalog, program_in
 from bdi.hosts.serving.step_threads import StepThreads
-from bdi.hosts.serving.submitting import state_of, take
+from bdi.hosts.serving.submitting import KEY_REUSED, state_of, take
 from bdi.protocol.inputs import InputError
 from bdi.protocol.plain import plain_record
 from bdi.storage.journal.errors import JournalError
@@ -43,7 +43,6 @@ from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, Ru
 from bdi.storage.journal.shared.reading import FirstAnswer, StoreReader
 from bdi.storage.journal.shared.writing import write_group
 from bdi.support.redaction import reason_for
-from lang import loader
 
 T = TypeVar("T")
 
@@ -340,7 +339,7 @@ class RunPool:
         if isinstance(outcome, Taken):
             return outcome
         if keyed is not None and outcome.request != keyed.request:
-            raise InputError("this Idempotency-Key was used for another request")
+            raise InputError(KEY_REUSED)
         records = await self._read(self._reader.records, id, outcome.preceding, outcome.last)
         return Taken(list(map(plain_record, records)), outcome.taken, True)
 
@@ -386,10 +385,7 @@ class RunPool:
 
     async def program(self, agent: str) -> tuple[str, dict[str, str], str | None]:
         offered = self._programs.offered.get(agent)
-        if offered is None or offered.path is None:
-            raise NoSuchItem(f"this server has no file of {agent}: give the new `source`")
-        checked = await self._rebuild(loader.load, offered.path)
-        return checked.entry, dict(checked.sources), offered.path
+        return await self._rebuild(program_in, offered.path if offered else None, agent)
 
     def agents(self) -> list[str]:
         return list(self._programs.offered)

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from bdi.hosts.agent import Program
+from bdi.hosts.serving.backend import NoSuchItem
 from bdi.protocol.inputs import InputError
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Header
@@ -53,3 +54,11 @@ def _stored(
     entry: str, sources: tuple[tuple[str, str], ...], agent: str, file: str | None
 ) -> Program:
     return Program(loader.from_sources(entry, dict(sources)), agent, file)
+
+
+def program_in(file: str | None, agent: str) -> tuple[str, dict[str, str], str | None]:
+    """The entry, the sources and the file, as they are now. This blocks."""
+    if file is None:
+        raise NoSuchItem(f"this server has no file of {agent}: give the new `source`")
+    checked = loader.load(file)
+    return checked.entry, dict(checked.sources), file

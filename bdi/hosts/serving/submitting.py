@@ -14,11 +14,14 @@ from bdi.protocol.inputs import Decide, Feedback, Input, InputError, Observe, Up
 from bdi.protocol.record import Record
 from bdi.storage.events.entries import located
 from bdi.storage.journal.format import Header
-from bdi.storage.journal.shared.layout import PendingCall
+from bdi.storage.journal.shared.layout import PendingCall, RunStanding
 from bdi.tools.status import describe, open_calls
 from lang.ir.agents import Unit
+from lang.values import SECOND
 
 Functions = Mapping[str, Callable[..., Any]]
+
+KEY_REUSED = "this Idempotency-Key was used for another request"
 
 
 def pending_calls(run: Run) -> list[PendingCall]:
@@ -34,6 +37,12 @@ def pending_calls(run: Run) -> list[PendingCall]:
         )
         for call in open_calls(run, pending=True)
     ]
+
+
+def standing_of(run: Run, due: float | None = None) -> RunStanding:
+    reason, fault = (run.ending.because, run.ending.fault) if run.ending else (None, False)
+    at = run.now / SECOND
+    return RunStanding(run.status, reason, fault, run.steps, at, due, pending_calls(run))
 
 
 def state_of(run: Run, header: Header, beliefs: bool) -> dict[str, Any]:
@@ -54,23 +63,30 @@ def take(agent: Agent, submission: Submission, functions: Functions) -> Taken:
     records: list[Record] = []
     if isinstance(first, Decide) and not run.ended:
         records += agent.poll().records  # a deadline that has passed comes first
+    if isinstance(first, Upgrade) and not run.ended:
+        return Taken(_upgrade(agent, first, submission.dry_run, functions), 1)
+    at = run.now if run.ended else agent.present()
+    taken = feed_all(run, submission, at, lambda given: records.extend(agent.feed(given).records))
+    return Taken(records, taken)
+
+
+def feed_all(run: Run, submission: Submission, at: int, feed: Callable[[Input], object]) -> int:
+    """As `take`, for any host. Gives the number of inputs that were taken."""
+    first = submission.inputs[0]
     if run.ended and not isinstance(first, Feedback):
         assert run.ending is not None
         raise OutOfDate(f"the run has ended ({run.ending.because})")
-    if isinstance(first, Upgrade):
-        return Taken(_upgrade(agent, first, submission.dry_run, functions), 1)
     inputs = [_decision(run, first, submission)] if isinstance(first, Decide) else submission.inputs
-    at = run.now if run.ended else agent.present()
     if len(inputs) > 1:
         _check_batch(run, at, submission)
     for place, given in enumerate(inputs):
         if place and run.ended:
-            return Taken(records, place)
+            return place
         try:
-            records += agent.feed(_timed(run, given, at)).records
+            feed(_timed(run, given, at))
         except InputError as error:
             raise _refusal(error, submission, place) from None
-    return Taken(records, len(inputs))
+    return len(inputs)
 
 
 def _timed(run: Run, given: Input, at: int) -> Input:
@@ -111,20 +127,29 @@ def _has_room(run: Run, at: int, submission: Submission) -> bool:
     return True
 
 
-def _decision(run: Run, given: Decide, submission: Submission) -> Decide:
+def call_meant(pending: list[PendingCall], given: Decide) -> PendingCall | None:
     name = None if isinstance(given.to, int) else given.to[0]
-    meant = [call for call in pending_calls(run) if call.id == given.to or call.name == name]
+    meant = [call for call in pending if call.id == given.to or call.name == name]
     if len(meant) > 1:
         ids = ", ".join(str(call.id) for call in meant)
         raise InputError(f"several calls of {name} are pending; name one by its id: {ids}")
-    if not meant:
-        if name is not None:
-            raise OutOfDate(f"no call of {name} is waiting for a decision")
+    return meant[0] if meant else None
+
+
+def _decision(run: Run, given: Decide, submission: Submission) -> Decide:
+    if (call := call_meant(pending_calls(run), given)) is None:
+        if not isinstance(given.to, int):
+            raise OutOfDate(f"no call of {given.to[0]} is waiting for a decision")
         try:
             admit(run, replace(given, at=run.now))
         except InputError as error:
             raise (NoSuchItem if "has the id" in str(error) else OutOfDate)(str(error)) from None
-    (call,) = meant
+        raise OutOfDate(f"call {given.to} is not waiting for a decision")
+    return aimed_at(call, given, submission)
+
+
+def aimed_at(call: PendingCall, given: Decide, submission: Submission) -> Decide:
+    """The decision with the call's id and all of its arguments, if it is permitted."""
     if submission.permit is not None:
         submission.permit(call)
     args: Any = given.args

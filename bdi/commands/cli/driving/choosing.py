@@ -8,6 +8,7 @@
 | a host with `def main`           | the host's| `stepping.follow_main`        |
 | no host                          | real      | `stepping.keep_time`          |
 | other hosts, --real-time, --io   | real      | `concurrent`, the anyio host  |
+| --console                        | real      | `concurrent`                  |
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ import typer
 from bdi.commands.cli.driving import stepping
 from bdi.commands.cli.driving.leaving import final_status
 from bdi.commands.cli.driving.setup import RunSettings, Setup
+from bdi.commands.cli.errors import UsageError
 from bdi.hosts.agent import Agent
 from lang.ir.agents import Unit
 
@@ -39,7 +41,9 @@ def _feeder(setup: Setup) -> Callable[[Setup], None]:
     host = setup.host
     if setup.inputs.interactive:
         return stepping.converse
-    if not setup.inputs.real_time and setup.inputs.io is None:
+    if setup.http is not None and host.main and not inspect.iscoroutinefunction(host.main):
+        raise UsageError(f"{host.path}: --console needs the real clock: make main an `async def`")
+    if not setup.inputs.real_time and setup.inputs.io is None and setup.http is None:
         if setup.events is not None:
             return stepping.play_file
         if setup.pipe is not None:

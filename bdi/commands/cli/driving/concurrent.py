@@ -41,6 +41,16 @@ def run_live(setup: Setup) -> None:
 
 
 async def _run(setup: Setup) -> None:
+    if setup.http is None:
+        await _host(setup, lambda _: None)
+        return
+    from bdi.commands.cli.driving.with_console import listening
+
+    async with listening(setup, setup.http) as show:
+        await _host(setup, show)
+
+
+async def _host(setup: Setup, on_ready: Callable[[LiveHost], None]) -> None:
     if setup.inputs.io is None:
         host = LiveHost(setup.open, actions=setup.host.actions, **setup.options())
         hosted: AbstractAsyncContextManager[LiveAgent] = hosting(host)
@@ -66,8 +76,9 @@ async def _run(setup: Setup) -> None:
         async with hosted as agent:
             with anyio.CancelScope() as driving:
                 host.on_stop = driving.cancel
+                on_ready(host)
                 await _drive(setup, host, agent, stay)
-    if setup.inputs.io is None:
+    if setup.inputs.io is None and setup.http is None:
         stay.complain()
 
 
@@ -80,7 +91,8 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule)
         now = agent.run.now if isinstance(entry, Expect) else host.agent.present()
         player.play(replace(entry, at=now), file, number)
 
-    in_field = setup.inputs.io is not None  # then the next scan may always bring work
+    # The next scan, or a person at the console, may always bring work.
+    stays = setup.inputs.io is not None or setup.http is not None
     if setup.events is not None:
         for number, entry in setup.events:
             if entry.at:
@@ -92,10 +104,11 @@ async def _drive(setup: Setup, host: LiveHost, agent: LiveAgent, stay: StayRule)
     elif setup.host.main is not None:
         if not agent.ended:
             await setup.host.main(agent)
-        if agent.run.only_people and agent.journal is not None and not in_field:
+        if agent.run.only_people and agent.journal is not None and not stays:
             agent.detach()
-        return
-    if in_field:
+        if setup.http is None:
+            return
+    if stays:
         await agent.wait()
         return
     await agent.until(stay.over)

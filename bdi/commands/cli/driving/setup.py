@@ -8,14 +8,20 @@ import stat
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bdi.commands.cli.driving.host_file import HostFile, load_host
 from bdi.commands.cli.driving.services import add_mcp_actions, chosen_model, chosen_telemetry
 from bdi.commands.cli.errors import UsageError
-from bdi.commands.cli.options import HostOptions, InputOptions, LogFlags, TraceOptions
+from bdi.commands.cli.options import (
+    ConsoleOptions,
+    HostOptions,
+    InputOptions,
+    LogFlags,
+    TraceOptions,
+)
 from bdi.commands.cli.terminal import warn
 from bdi.commands.cli.trace import TracePrinter, progress_text
 from bdi.hosts.agent import Agent
@@ -24,6 +30,7 @@ from bdi.storage.events.reader import EventsFile
 from lang.ir.agents import Unit
 
 if TYPE_CHECKING:
+    from bdi.hosts.serving.backend import HttpServer
     from bdi.storage.events.csv import LogOptions
 
 
@@ -33,6 +40,8 @@ class RunSettings:
     hosting: HostOptions
     shown: TraceOptions
     log: LogFlags
+    console: ConsoleOptions = field(default_factory=ConsoleOptions)
+    http: Callable[[], HttpServer] | None = None  # loads the server, for a console
 
 
 @dataclass
@@ -61,7 +70,9 @@ class Setup:
         self._end: int | None = None
         self._hint_owed = False
         self.trace = cleanup.enter_context(TracePrinter(settings.shown))
+        self.console = settings.console
         self._check_io()
+        self.http = self._load_server()
         self._open_events()
         if settings.shown.json and settings.hosting.host is not None:
             self.trace.keep_output_to_itself()
@@ -76,6 +87,20 @@ class Setup:
             raise UsageError("--io needs the real clock: leave out --interactive")
         if inputs.io is not None and inputs.events is not None and not inputs.real_time:
             raise UsageError("--io needs the real clock: add --real-time, or leave out --events")
+
+    def _load_server(self) -> HttpServer | None:
+        inputs, load = self.inputs, self._settings.http
+        if self.console.console is None or load is None:
+            if self.console.bind or self.console.origin:
+                raise UsageError("--bind and --origin need --console")
+            return None
+        if inputs.interactive:
+            raise UsageError("--console needs the real clock: leave out --interactive")
+        if inputs.events is not None and not inputs.real_time:
+            raise UsageError(
+                "--console needs the real clock: add --real-time, or leave out --events"
+            )
+        return load()
 
     def _open_events(self) -> None:
         path, form = self.inputs.events, self.inputs.format
