@@ -35,13 +35,14 @@ class Consultations:
         self._budget = TokenBudget(budget, self._progress.clock)
         if compiled not in _PROMPTS:
             agent, prompts = compiled.agent, compiled.agent.prompts.values()
-            _PROMPTS[compiled] = {
-                each.name: CompiledPrompt(agent, each) for each in prompts if not each.conversation
-            }
             _CONVERSATIONS[compiled] = {
                 each.name: CompiledConversation(agent, each)
                 for each in prompts
                 if each.conversation
+            }
+            # Last, since a run that starts in another thread takes it to mean that both are there.
+            _PROMPTS[compiled] = {
+                each.name: CompiledPrompt(agent, each) for each in prompts if not each.conversation
             }
         self.conversations = Conversations(_CONVERSATIONS[compiled], context, self._budget)
         self._prompts = _PROMPTS[compiled]
