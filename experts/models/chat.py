@@ -12,7 +12,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from experts.judging.requests import Chat, ChatMessage
 
-_PARTS = TypeAdapter(list[parts.ThinkingPart | parts.ToolCallPart])
+SignedPart = parts.ThinkingPart | parts.ToolCallPart | parts.TextPart
+_PARTS = TypeAdapter(list[SignedPart])
 
 
 def tool_parameters(chat: Chat) -> ModelRequestParameters:
@@ -54,13 +55,16 @@ def _response(message: ChatMessage) -> parts.ModelResponse:
         kept = _PARTS.validate_json(message.reasoning or "[]")
     except ValidationError:
         kept = []
+    said = next((part for part in kept if isinstance(part, parts.TextPart)), None)
+    if said is not None and not message.text:
+        kept = []  # OpenAI refuses reasoning without the text that followed it, so both stay out
     thinking = [part for part in kept if isinstance(part, parts.ThinkingPart)]
     calls = [parts.ToolCallPart(name, arguments, id) for id, name, arguments in message.calls]
     signed = (part for part in kept if isinstance(part, parts.ToolCallPart))
     for call, original in zip(calls, signed, strict=False):
         call.id, call.provider_name = original.id, original.provider_name
         call.provider_details = original.provider_details
-    text = [parts.TextPart(message.text)] if message.text else []
+    text = [replace(said or parts.TextPart(""), content=message.text)] if message.text else []
     provider = next((part.provider_name for part in kept if part.provider_name), None)
     return parts.ModelResponse([*thinking, *text, *calls], provider_name=provider)
 
@@ -76,12 +80,15 @@ def _written(args: object) -> str:
 
 
 def signed_reasoning(response: parts.ModelResponse) -> str:
-    """What providers sign and refuse to go on without: blocks of thought, and marks on calls."""
-    kept: list[parts.ThinkingPart | parts.ToolCallPart] = [
+    """What providers sign and refuse to go on without: blocks of thought, and items' ids."""
+    kept: list[SignedPart] = [
         part
         for part in response.parts
         if isinstance(part, parts.ThinkingPart) and (part.signature or part.id)
     ]
+    if kept:
+        texts = (part for part in response.parts if isinstance(part, parts.TextPart))
+        kept += (replace(text, content="") for text in texts if text.id)
     if any(call.id or call.provider_details for call in response.tool_calls):
         kept += (replace(call, args=None) for call in response.tool_calls)
     return _PARTS.dump_json(kept).decode() if kept else ""

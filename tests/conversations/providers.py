@@ -3,6 +3,7 @@
 Each `check_` function holds the rules that the provider documents, or answers with HTTP 400.
 """
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -10,6 +11,8 @@ from collections import Counter
 from tests.model.server import completion, respond
 
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+SERIAL = itertools.count()
+KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 class Refused(Exception):
@@ -28,12 +31,19 @@ def check_tools(names, schemas):
         need(not schema.keys() & {"anyOf", "oneOf", "allOf"}, "no union at the top of a schema")
 
 
+def check_openai_tools(tools):
+    need(len(tools) <= 128, "too many tools")
+    check_tools([tool["name"] for tool in tools], [tool["parameters"] for tool in tools])
+    for schema in (tool["parameters"] for tool in tools if tool.get("strict")):
+        need(
+            set(schema["required"]) == set(schema["properties"]), "strict needs every key required"
+        )
+        need(schema.get("additionalProperties") is False, "strict needs a closed object")
+
+
 def check_chat(body):
     need(body.get("tools") != [] and ("tools" in body or "tool_choice" not in body), "no tools")
-    tools = [tool["function"] for tool in body.get("tools", ())]
-    check_tools([tool["name"] for tool in tools], [tool["parameters"] for tool in tools])
-    for tool in (tool["parameters"] for tool in tools if tool.get("strict")):
-        need(set(tool["required"]) == set(tool["properties"]), "strict needs every key required")
+    check_openai_tools([tool["function"] for tool in body.get("tools", ())])
     owed = []
     for message in body["messages"]:
         if message["role"] == "tool":
@@ -53,21 +63,35 @@ def check_chat(body):
 
 
 def check_responses(body):
-    tools = body.get("tools", ())
-    check_tools([tool["name"] for tool in tools], [tool["parameters"] for tool in tools])
+    check_openai_tools([{"strict": True} | tool for tool in body.get("tools", ())])  # its default
     items = body["input"]
     calls = [item for item in items if item.get("type") == "function_call"]
     outputs = [item["call_id"] for item in items if item.get("type") == "function_call_output"]
     ids = Counter(call["call_id"] for call in calls)
     need(ids == Counter(outputs) and set(ids.values()) <= {1}, "each call needs one output")
     need(all(NAME.fullmatch(call["name"]) for call in calls), "a bad name in a call")
-    reasoned = any(item.get("type") == "reasoning" for item in items)
-    need(reasoned or not any(call.get("id") for call in calls), "a call without its reasoning")
+    need(all(0 < len(id) <= 64 for id in ids), "bad ids")
+    reasoned, made = False, set()
+    for item, after in zip(items, [*items[1:], {}], strict=True):
+        if item.get("type") == "reasoning":
+            reasoned = True
+            need(item["id"] == f"rs_{after.get('id')}", "reasoning without its following item")
+        elif item.get("type") == "function_call":
+            need(reasoned or not item.get("id"), "a call without its reasoning")
+            made.add(item["call_id"])
+        elif item.get("type") == "function_call_output":
+            need(item["call_id"] in made, "an output before its call")
+        elif item.get("role") == "user":
+            reasoned = False
+        else:
+            need(reasoned or not item.get("id"), "a message without its reasoning")
 
 
 def check_messages(body):
     tools = body.get("tools", ())
     check_tools([tool["name"] for tool in tools], [tool["input_schema"] for tool in tools])
+    keys = (key for tool in tools for key in tool["input_schema"].get("properties", ()))
+    need(all(map(KEY.fullmatch, keys)), "a bad property key")
     need(body["messages"][0]["role"] == "user" == body["messages"][-1]["role"], "user first, last")
     owed, seen, thinks = [], set(), body.get("thinking", {}).get("type") == "enabled"
     for message in body["messages"]:
@@ -117,14 +141,18 @@ def chat(body, text, calls):
 
 
 def responses(body, text, calls):
-    output = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "signed"}]
+    """The id of the reasoning names the item that follows it, for `check_responses`."""
+    output, n = [], next(SERIAL)
     if text:
         content = [{"type": "output_text", "text": text, "annotations": []}]
-        output += [{"type": "message", "id": "m", "role": "assistant", "content": content}]
+        output += [{"type": "message", "id": f"msg_{n}", "role": "assistant", "content": content}]
     output += [
-        {"type": "function_call", "id": f"fc_{i}", "call_id": id, "name": name, "arguments": args}
+        {"type": "function_call", "call_id": id, "name": name, "arguments": args}
+        | {"id": f"fc_{n}_{i}"}
         for i, (id, name, args) in enumerate(calls)
     ]
+    id = f"rs_{output[0]['id'] if output else n}"
+    output.insert(0, {"type": "reasoning", "id": id, "summary": [], "encrypted_content": "signed"})
     head = {"id": "r", "object": "response", "created_at": 1, "model": body["model"]}
     return respond(200, head | {"status": "completed", "output": output})
 
