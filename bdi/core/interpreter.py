@@ -55,7 +55,7 @@ from plans.running.tasks import Intention, Task, Waiting
 
 if TYPE_CHECKING:  # these are slow to load, so only a run that needs one does
     from bdi.core.consulting.consultations import Consultations
-    from bdi.core.refusals import Refusals
+    from bdi.core.refusals import OnUnmet, Refusals
 
 
 class Interpreter:
@@ -109,6 +109,7 @@ class Interpreter:
         if requests is not None:
             requests.members.append((self.label, self.goals))
         self._refusals: Refusals | None = None
+        self.on_unmet: list[OnUnmet] = []
         self.calls = self._open_calls(shared, first_edition)
         self.attempts = Attempts(self.calls, shared.outcomes)
         self._choices = Choices(shared.chooser, self.goals, recorder) if shared.chooser else None
@@ -170,7 +171,7 @@ class Interpreter:
         from bdi.core.refusals import Refusals
 
         tests = self.compiled.requirements
-        self._refusals = self._refusals or Refusals(self.beliefs, self.engine, tests)
+        self._refusals = self._refusals or Refusals(self.beliefs, self.engine, tests, self.on_unmet)
         return self._refusals.explain(action, args)
 
     def _dropped(self, input: str, value: Value) -> None:

@@ -62,6 +62,9 @@ class Observer:
     def channel_used(self, agent: str, channel: str, task: int) -> None:
         """The task with that number is taking a value from a channel."""
 
+    def requirement_failed(self, agent: str, action: str, span: Span, reason: str) -> None:
+        """A call is being refused. Each `requires` that it fails is told, before the record."""
+
     def program_changed(self) -> None:
         """An upgrade has replaced the run's members. `Run.records` ends with its own records."""
 
@@ -160,6 +163,8 @@ def _connect(member: Interpreter, hook: str, tell: Callable[..., None]) -> None:
             for name, inlet in scheduler.inlets.items():
                 if isinstance(inlet, Channel):
                     inlet.on_take = partial(_tell_taker, partial(tell, agent, name))
+        case "requirement_failed":
+            member.on_unmet.append(partial(tell, agent))
         case "plan_entered":
             for position, label in enumerate(scheduler.labels):
                 begun = (kind for kind, entry in label.plan.handlers.items() if entry == position)

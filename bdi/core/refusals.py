@@ -20,16 +20,20 @@ from experts.proofs.why_not import NearMiss, WhyNot
 from experts.rules.engine import Engine
 from lang.emit.source import Module
 from lang.ir.agents import Action, Requirement
-from lang.ir.logic import Atom, Cond, Not, Or, Test
+from lang.ir.logic import Atom, Cond, Not, Or, Span, Test
 from lang.ir.outputs import sent_atom
 from lang.ir.walk import free
 from lang.values import Row
 
 MAX_LAWS_DEEP, MAX_LAWS_FOLLOWED, MAX_LENGTH = 3, 12, 2000
+OnUnmet = Callable[[str, Span, str], None]
 
 
 class Refusals:
-    def __init__(self, beliefs: Beliefs, engine: Engine, tests: RequirementTests) -> None:
+    def __init__(
+        self, beliefs: Beliefs, engine: Engine, tests: RequirementTests, listeners: list[OnUnmet]
+    ) -> None:
+        self._listeners = listeners
         self._solver = Solver(beliefs.agent, engine, BeliefOrigins(beliefs, engine))
         self._prover = ProofBuilder(self._solver)
         self._why_not = WhyNot(self._prover)
@@ -52,6 +56,9 @@ class Refusals:
                 held.append(number)
             else:
                 reasons[number] = self._reason(action.requirements[number], test.cond, env)
+        for listener in self._listeners:
+            for number, reason in reasons.items():
+                listener(action.name, action.requirements[number].span, reason)
         if not reasons and action.requires is not None and waiting:  # they need each other's values
             lacking = self._lacking(self._why_not.attempt(action.requires, env), 0)
             return (clip(lacking, MAX_LENGTH),)

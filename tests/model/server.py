@@ -64,7 +64,7 @@ def hangs(handler):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.seen:
             server.requests.append(body)
             server.heads.append((self.path, self.headers))

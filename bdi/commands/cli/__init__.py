@@ -26,6 +26,7 @@ COMMANDS = {
         "check": "Report every error and warning in programs.",
         "fmt": "Lay programs out, in either spelling.",
         "test": "Run the events files that have `expect` lines.",
+        "eval": "Run such files many times against a real model.",
         "prove": "Prove an agent free of deadlock, or find a counterexample.",
         "graph": "Draw goals, plans, beliefs and rules.",
         "import": "Print declarations for an MCP server's or a Python file's tools.",

@@ -37,6 +37,9 @@ def export(
     events: Annotated[
         bool, typer.Option("--events", help="The run's inputs, as an events file.")
     ] = False,
+    case: Annotated[
+        bool, typer.Option("--case", help="The run and its feedback, as a case for `bdi eval`.")
+    ] = False,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", "--journal", metavar="FILE", help="Write to this file."),
@@ -47,7 +50,7 @@ def export(
 ) -> None:
     """Write out a run's feedback, model exchanges or inputs; with --temporal, its journal."""
     if cluster.temporal is not None:
-        if feedback or events or exchanges is not None or len(journals) > 1:
+        if feedback or events or case or exchanges is not None or len(journals) > 1:
             raise UsageError("--temporal writes one run's journal; export the rest from that")
         from bdi.commands.cli.cluster import ClusterSession
 
@@ -55,8 +58,8 @@ def export(
         run = session.find(journals[0])
         say(session.export(run, output or Path(f"{journals[0].name}.db")))
         return
-    if feedback + events + (exchanges is not None) != 1:
-        raise UsageError("choose one of --feedback, --exchanges DIR and --events")
+    if feedback + events + case + (exchanges is not None) != 1:
+        raise UsageError("choose one of --feedback, --exchanges DIR, --events and --case")
     if output is None and len(journals) > 1 and journals[-1].suffix in _OUTPUT_SUFFIXES:
         *journals, output = journals
     if len(journals) > 1 and not feedback:
@@ -70,6 +73,8 @@ def export(
     for journal in journals:
         Journal(journal).close()  # a bad one is refused before the output is touched
     lines = _feedback(journals, tenant) if feedback else _events(journals[0], json)
+    if case:
+        lines = _case(journals[0])
     if output is None or str(output) == "-":
         sys.stdout.buffer.writelines(lines)
         return
@@ -83,6 +88,15 @@ def export(
 def _feedback(journals: list[Path], tenant: str | None) -> Iterator[bytes]:
     for journal in journals:
         yield from map(json_line, export_feedback(journal, tenant))
+
+
+def _case(path: Path) -> Iterator[bytes]:
+    from bdi.tools.evaluation.exporting import case_of
+
+    case = case_of(path, [line for line in export_feedback(path) if line["signal"] == "rating"])
+    if not case.expects:
+        warn(f"{path}: warning: the case has no `expect` line; write what should have happened")
+    return (f"{line}\n".encode() for line in case.lines)
 
 
 def _events(path: Path, as_json: bool) -> Iterator[bytes]:

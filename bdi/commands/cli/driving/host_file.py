@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,7 @@ from lang.signatures import is_async, takes, yields
 Function = Callable[..., Any]
 
 _HOOKS = {"main", "on_output", "model"}
+_LOADING = threading.Lock()
 
 
 @dataclass
@@ -118,6 +120,28 @@ def load_host(path: Path | None, unit: Unit | None, known: Sequence[Unit] = ()) 
     if not (host.actions or host.main or host.on_output or host.model is not None):
         warn(f"{path}: warning: it defines no action, main(agent), on_output(name, value) or model")
     return host
+
+
+def load_host_apart(path: Path | None, unit: Unit) -> HostFile:
+    """A copy that shares no state with another: the modules beside it are loaded afresh too."""
+    if path is None:
+        return HostFile()
+    folder = path.resolve().parent
+    with _LOADING:
+        known = set(sys.modules)
+        host = load_host(path, unit)
+        sys.path[:] = dict.fromkeys(sys.path)
+        new = {name: sys.modules[name] for name in sys.modules.copy().keys() - known}
+        beside = {name for name, module in new.items() if _is_in(folder, module)}
+        for name in new:
+            if name.partition(".")[0] in beside:
+                del sys.modules[name]
+    return host
+
+
+def _is_in(folder: Path, module: ModuleType) -> bool:
+    places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
+    return any(Path(place).parent == folder for place in places if place)
 
 
 def _names_in(path: Path) -> dict[str, Any]:

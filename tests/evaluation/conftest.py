@@ -1,0 +1,3 @@
+from tests.model.conftest import server
+
+__all__ = ["server"]
