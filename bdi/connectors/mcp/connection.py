@@ -96,11 +96,12 @@ class McpConnection:
             self._calls.remove(over)
             over.set()
 
-    async def drain(self) -> None:
-        """Before closing: a call that has just been cancelled has yet to tell the server."""
+    async def close(self) -> None:
+        """A call that has just been cancelled has yet to tell the server."""
         with anyio.move_on_after(1):
             for over in list(self._calls):
                 await over.wait()
+        self._session.cancel()
 
     def _failure(
         self, error: BaseException, when: str, seconds: float, client: Client | None = None
@@ -133,8 +134,8 @@ class McpConnection:
         )
         started = False
         try:
-            with anyio.CancelScope() as self._session:
-                async with client:
+            async with client:  # left uncancelled, so that what it has queued is written
+                with anyio.CancelScope() as self._session:
                     started = True
                     task_status.started(client)
                     await self._follow_changes(client)

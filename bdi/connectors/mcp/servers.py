@@ -16,6 +16,8 @@ from bdi.protocol.inputs import InputError
 from bdi.support.tool_types import ToolSignature, name_for
 from lang.ir.agents import Action
 
+_CLOSING_SECONDS = 2
+
 Addresses = Sequence[str | Sequence[str]]  # each a URL, a command line, or a command's words
 
 
@@ -84,7 +86,7 @@ async def _holding(addresses: Addresses, seconds: float) -> AsyncIterator[list[M
         except BaseException as error:
             raised = error  # raised again outside the task group, which would wrap it
         for connection in connections:
-            await connection.drain()
-        tasks.cancel_scope.cancel()
+            await connection.close()
+        tasks.cancel_scope.deadline = anyio.current_time() + _CLOSING_SECONDS
     if raised is not None:
         raise raised
