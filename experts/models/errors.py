@@ -48,6 +48,8 @@ def reason(error: BaseException, secrets: Collection[str]) -> str:
     first = error.message.splitlines()[0] if error.message else type(error).__name__
     if isinstance(cause, OSError):
         return f"{first} ({cause})"
+    if first == "Connection error.":  # all that the providers' clients say
+        return "Connection error: no server answered; is it running, and is its URL right?"
     return first if said in first else f"{first}: {said}"
 
 
