@@ -169,6 +169,7 @@ def exported(*feedback):
 def test_an_exported_run_passes_with_a_model_that_does_the_same(server, evaluate):
     text, _ = exported("good", "quick")
     assert "rated 1" in text and '"quick"' in text and "answer" not in text
+    assert 'at 9s approve cancel by "ann"' in text
     assert "2/2" in evaluate("--trials", 2, case="run.events").out
     write("host.py", "def note(words, times): pass")  # so the case's `reply` lines are used
     assert "2/2" in evaluate("--trials", 2, case="run.events").out

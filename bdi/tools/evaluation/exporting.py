@@ -60,7 +60,9 @@ class CaseText:
             if id in self._bad - {None}:
                 return  # the case expects that this call is not made
             if id is not None:
-                given = replace(given, to=self._calls[id])
+                name, args = self._calls[id]
+                alone = isinstance(given, inputs.Decide) and not run.calls.oldest(name, (), True)
+                given = replace(given, to=(name, None if alone else args))
         if not isinstance(given, _LEFT_OUT) and (records or not isinstance(given, inputs.Tick)):
             if not isinstance(given, inputs.Reply):
                 self.settle()
