@@ -62,6 +62,8 @@ def readings(plant):
 def operate(server, run, plant):
     """Gives the run the plant's readings, and the plant the run's outputs, while the run lasts."""
     seen = 0
+    # The run began before its first scan, and so with an alarm.
+    server.request(f"{run}/inputs", events=f'{readings(plant)}\nsend acknowledge "link lost"')
     while True:
         server.request(f"{run}/inputs", events=readings(plant))
         page = server.request(f"{run}/records?after={seen}&limit=10000")

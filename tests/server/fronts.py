@@ -9,7 +9,15 @@ from tests.server.rig import HERE, PATIENCE, Served, eventually
 
 _FORKS = multiprocessing.get_context("forkserver")  # a run for each test, without its imports
 _FORKS.set_forkserver_preload(
-    ["bdi.commands.cli.run", "bdi.commands.cli.driving.concurrent", "bdi.commands.server.listening"]
+    [
+        "pytest",
+        __name__,
+        "bdi.cli",
+        "bdi.commands.cli.run",
+        "bdi.commands.cli.driving.concurrent",
+        "bdi.commands.cli.driving.with_console",
+        "bdi.commands.server.listening",
+    ]
 )
 _ALIVE = 8
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -148,9 +149,11 @@ class Histories:
                         writer.origin = copy.run_state.origin / SECOND
                     if run.steps:
                         writer.begin_after(run.steps)
-                for input in inputs:
+                for count, input in enumerate(inputs, 1):
                     writer.add(input, run.step(input))
                     writer.flush(force=False)
+                    if count % 50 == 0:
+                        await asyncio.sleep(0)  # a server has other requests to answer
                 writer.head.hosted = tuple(sorted(copy.flying))
         return copy
 
