@@ -91,7 +91,7 @@ def snapshot(run: Restorable) -> RunSnapshot:
         tuple(map(_snapshot_interpreter, run.internals.members.all)),
         bound_outputs=bound_outputs,
         shared_requests=() if shared.requests is None else shared.requests.snapshot(),
-        program=run.upgraded and tuple(run.upgraded.sources),
+        program=None if run.upgraded is None else tuple(run.upgraded.sources),
         paused=None if progress.paused is None else tuple(progress.paused),
         calendar=None if calendar is None else calendar.snapshot(),
         messages=tuple(map(astuple, shared.messages.waiting)),

@@ -261,9 +261,6 @@ class CallAttempt(Timed, tag=40, frozen=True):
     malformed: str = ""
 
 
-Attempt = CallAttempt
-
-
 Response = Reply | Answer | Decide | Recall
 Operation = Pause | Unpause | Upgrade
 Input = (

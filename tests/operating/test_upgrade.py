@@ -130,7 +130,7 @@ def test_every_loss_is_named_at_once(kiln):
 
 
 def test_an_upgrade_that_would_end_the_run_is_refused(kiln):
-    with pytest.raises(bdi.UpgradeRefused, match="would end the run at once.*warm"):
+    with pytest.raises(bdi.UpgradeRefused, match=r"would end the run at once.*warm"):
         kiln.upgrade(changed("commit", 'never temperature(_) because "warm" commit'))
     with pytest.raises(bdi.InputError, match="the run is of Kiln"):
         kiln.upgrade(changed("agent Kiln", "agent Oven"))
@@ -253,7 +253,8 @@ def test_a_plan_that_failed_is_tried_again_once_it_is_mended():
 
 
 def test_members_come_and_go():
-    text = """agent Cell { belief seen commit blind desire G intend P for G when true plan P := STOP }
+    text = """agent Cell { belief seen commit blind desire G
+      intend P for G when true plan P := STOP }
       system Line { a = Cell  b = Cell }"""
     agent = bdi.loads(text).start("run.db")
     agent.step(at=1, sense=["a.seen", "b.seen"])

@@ -29,7 +29,7 @@ Asker = tuple[int, str, Row]  # a member's place, and its goal
 _BEFORE_FIRST_TICKET = -(2**62)  # tickets are negative, so that a goal with none (0) comes last
 
 
-class Request(NamedTuple):
+class ResourceRequest(NamedTuple):
     rank: Row  # minus the priority; running, suspended or neither; the ticket; the member's place
     plan: int  # 0 if there is none
     claims: tuple[Key, ...]
@@ -53,7 +53,7 @@ class SharedRequests:
     def __init__(self, names: Collection[str], progress: RunProgress) -> None:
         self.names, self.progress = frozenset(names), progress
         self.members: list[tuple[str, GoalTable]] = []
-        self.requests: dict[Asker, Request] = {}
+        self.requests: dict[Asker, ResourceRequest] = {}
         self.claimers: defaultdict[Key, set[Asker]] = defaultdict(set)
         self.waiting: defaultdict[Key, set[Asker]] = defaultdict(set)
         self.holders: dict[Key, list[tuple[int, PlanInstance]]] = {}
@@ -66,7 +66,7 @@ class SharedRequests:
     def goal(self, asker: Asker) -> Goal:
         return self.members[asker[0]][1].kinds[asker[1]].goals[asker[2]]
 
-    def publish(self, asker: Asker, request: Request | None) -> None:
+    def publish(self, asker: Asker, request: ResourceRequest | None) -> None:
         if before := self.requests.pop(asker, None):
             for table, resources in ((self.claimers, before.claims), (self.waiting, before.denied)):
                 for resource in resources:
@@ -109,7 +109,7 @@ class SharedRequests:
             self.publish(asker, None)
         self._ticket, self._stirred = data[0], False
         for asker, parts in data[1]:
-            self.publish(asker, request := Request(*parts))
+            self.publish(asker, request := ResourceRequest(*parts))
             self.goal(asker).ticket = 0 if request.plan else request.ticket
 
 
@@ -217,7 +217,7 @@ class SharedResources(Resources):
         request = None
         if claims or denied or stays:
             rank = (*goal.rank[:2], ticket or shared.next_ticket(), self._place)
-            request = Request(rank, plan.id if plan else 0, claims, denied)
+            request = ResourceRequest(rank, plan.id if plan else 0, claims, denied)
         if request == before:
             return
         shared.publish(asker, request)

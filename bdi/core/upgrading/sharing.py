@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bdi.core.deliberation.options import Key
-from bdi.core.deliberation.sharing import Request
+from bdi.core.deliberation.sharing import ResourceRequest
 from bdi.core.state import AgentSnapshot, RunSnapshot
 from bdi.core.upgrading.findings import Findings
 from lang.ir.agents import Unit
@@ -32,7 +32,7 @@ def carry_requests(state: RunSnapshot, before: Unit, after: Unit) -> Row:
     for (was, *goal), parts in requests:
         place = places.get(before.agents[was].name)
         if (asker := (place, *goal)) in goals:
-            rank, plan, claims, denied = Request(*parts)
+            rank, plan, claims, denied = ResourceRequest(*parts)
             kept.append((asker, ((*rank[:3], place), plan, *map(still_shared, (claims, denied)))))
     return ticket, tuple(sorted(kept))
 

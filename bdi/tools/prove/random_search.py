@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from bdi.core import Limits, Run, admit
 from bdi.protocol.inputs import (
     Answer,
-    Attempt,
+    CallAttempt,
     Decide,
     Fact,
     Input,
@@ -163,7 +163,7 @@ class RandomSearch:
     def _attempt(self, run: Run, at: int, name: str, action: Action) -> Input:
         params = enumerate(action.params)
         args = tuple(self._value(param.type, (f"{action.name}()", i)) for i, param in params)
-        return admit(run, Attempt(at, name, args))
+        return admit(run, CallAttempt(at, name, args))
 
     def _response(self, run: Run, at: int, id: int) -> Reply | Decide | Answer:
         random = self._random
