@@ -56,7 +56,9 @@ class Clock:
 
     def ranks(self) -> Iterator[Rank]:
         """Of the timers that are set."""
-        return (timer.rank for _, _, timer in self.timers if timer.ring is not None)
+        for _, _, timer in self.timers:
+            if timer.ring is not None:
+                yield timer.rank
 
     def ring(self) -> None:
         """Fires the timers that are due now, together."""

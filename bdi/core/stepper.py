@@ -33,6 +33,7 @@ from bdi.protocol.inputs import (
     Unpause,
 )
 from bdi.protocol.records import EndingRecord, EndRecord, RefuseRecord, ResetRecord, StartRecord
+from lang.emit.metering import UNLIMITED
 from lang.values import show_term
 
 ENDING_CYCLES = 100_000  # at one instant, for handlers that loop without waiting
@@ -54,6 +55,7 @@ class Stepper:
         self._counting = [m.deliberator for m in members.all if isinstance(m.agent.reconsider, int)]
         self._calendar = members.calendar
         self._cycle_budget = members.least_budget("cycles")
+        self._last_in_budget = int(min(self._cycle_budget, UNLIMITED))
         self._cycles_per_instant = shared.limits.cycles_per_instant
         self._records, self._most_records = shared.records, shared.meter.most_records
         self._tells = shared.tells.writes
@@ -134,8 +136,8 @@ class Stepper:
 
     def run_cycles(self, given: Input | None = None, ring: bool = False) -> None:
         progress, records, tells = self.progress, self._records, self._tells
-        last: float = progress.instant + self._cycles_per_instant
-        if last > self._cycle_budget or progress.ending is not None:
+        last = progress.instant + self._cycles_per_instant
+        if last > self._last_in_budget or progress.ending is not None:
             last = self._last_cycle()
         progress.cycle += 1
         if self._calendar is not None:
@@ -261,10 +263,10 @@ class Stepper:
         self.clock.clear()
         self.progress.ended = True
 
-    def _last_cycle(self) -> float:
+    def _last_cycle(self) -> int:
         if self.progress.ending is not None:
             return self.progress.instant + ENDING_CYCLES
-        return min(self.progress.instant + self._cycles_per_instant, self._cycle_budget)
+        return min(self.progress.instant + self._cycles_per_instant, self._last_in_budget)
 
     def _out_of_cycles(self) -> None:
         if self.progress.ending is not None:

@@ -26,10 +26,12 @@ def agent(body: str, goal: str = "") -> str:
     return f"agent Bench {{\n commit single_minded {main}\n{body}\n}}"
 
 
-def count(n: int) -> Measure:
+def count(n: int, achieved: bool = False) -> Measure:
     measure: Measure = {}
     body = f"""belief made(n: Int) fact made(0)
       plan Tick := if made(n) and n < {n} {{ forget made(n) ; believe made(n + 1) ; Tick }}"""
+    if achieved:
+        body += f" achieved Main when made(n) and n >= {n}"
     with bdi.loads(agent(body, "Tick")).start(journal="count.db") as run:
         with timed(measure, per=n):
             run.step()
@@ -52,6 +54,25 @@ def ring(n: int) -> Measure:
         with timed(measure, per=n):
             run.step()
         check(run.query("made(n)"), [{"n": n}])
+    return measure
+
+
+def goals(n: int) -> Measure:
+    """Each reading raises a desire. A plan is adopted, believes and ends, which achieves it."""
+    measure: Measure = {}
+    body = """belief order(i: Int) belief shipped(i: Int)
+      desire Shipped(i: Int) while order(i)
+      intend Ship(i) for Shipped(i) when true
+      achieved Shipped(i) when shipped(i)
+      plan Ship(i: Int) := believe shipped(i)"""
+    with bdi.loads(agent(body)).start() as run:
+        run.step()
+        with timed(measure, per=n):
+            for i in range(n):
+                step = run.step(sense=[("order", i)])
+        kinds = [record.kind for record in step.records]
+        check(kinds, ["believe", "start", "believe", "done", "release"])
+        check(run.query("n = count(i | shipped(i))"), [{"n": n}])
     return measure
 
 

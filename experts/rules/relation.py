@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, MutableSequence
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -57,7 +57,8 @@ class Relation:
         self.removed: set[Row] = set()
         self.readers = 0  # a bit for each of the engine's nodes
         self.watcher: Callable[[Relation], None] | None = None
-        self.changed: list[Relation] | None = None  # where to report; None if nobody cares
+        # Where to report; None if nobody cares. Compiled, a `list` would skip its own `append`.
+        self.changed: MutableSequence[Relation] | None = None
         self.noted = False
         self._indexes: dict[tuple[int, ...], Index] = {}
         self._getters: list[tuple[Callable[[Row], Any], Index]] = []

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any
 
 from lang.ir.agents import Port
+from lang.native import mypyc_attr
 from lang.values import Fault, Row, Value
 from plans.clock import Timer
 from plans.compiling.code import Frame, Opening, PlanCode
@@ -25,6 +26,7 @@ class Role(Enum):
     SUPERVISOR = "steward"  # has no frames: it sees a command's handlers through
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Waiting:
     """What a task is blocked on."""
 
@@ -77,6 +79,7 @@ STOPPED, CHOOSING, JOINING, IN_HANDLERS = map(
 
 class Intention:
     __slots__ = ("args", "plan", "root", "state", "supervisor")
+    __deletable__ = ("root",)
 
     def __init__(self, plan: PlanCode, args: Row) -> None:
         self.plan = plan
@@ -191,10 +194,11 @@ class GuardScope:
 class TaskPool:
     """Makes an agent's tasks, and keeps those that are ready for the next React."""
 
-    __slots__ = ("branches", "made", "ready", "round")
+    __slots__ = ("_make_ready", "branches", "made", "ready", "round")
 
     def __init__(self, ready: list[Task] | None = None) -> None:
         self.ready: list[Task] = [] if ready is None else ready
+        self._make_ready = self.ready.append  # compiled, a call in place would skip an override
         self.round = 1  # counts the Reacts
         self.made = 0
         self.branches = 0  # that are alive
@@ -202,7 +206,7 @@ class TaskPool:
     def wake(self, task: Task) -> None:
         if not task.due:
             task.due = self.round + 1
-            self.ready.append(task)
+            self._make_ready(task)
 
     def new_task(
         self, intention: Intention, role: Role, parent: Task | None, place: int = 0
