@@ -1,7 +1,10 @@
 PYTHON ?= python3
 TOOLS ?= $(CURDIR)/.venv-tools
+COMPILED = build/compiled
+CORE_TESTS = $(addprefix tests/,api core growth journal operating outputs released signals traces)
+compile = rm -rf $(COMPILED) && BDI_COMPILE=1 $(1)/bin/python -m pip install -q --no-deps --target $(COMPILED) .
 
-.PHONY: demo console test test-tools lint bench
+.PHONY: demo console test test-tools lint bench wheel test-compiled
 
 demo: .venv-demo/.installed
 	rm -f .bdi/demo.db*
@@ -30,8 +33,18 @@ lint: .venv/.installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+wheel: .venv/.installed
+	BDI_COMPILE=1 .venv/bin/python -m pip wheel -q --no-deps --wheel-dir dist .
+
+test-compiled: .venv/.installed
+	$(call compile,.venv)
+	cp -r README.md pyproject.toml benchmarks docs examples tests $(COMPILED)
+	cd $(COMPILED) && BDI_TEST_PURE="$(CURDIR)" PYTHONPATH="$$PWD" "$(CURDIR)/.venv/bin/python" \
+		-m pytest -q -n auto -m "not slow and not tools" tests/test_builds.py $(or $(TESTS),$(CORE_TESTS))
+
 bench: .venv-bench/.installed
-	.venv-bench/bin/python -m benchmarks.speed
+	$(call compile,.venv-bench)
+	.venv-bench/bin/python -m benchmarks.speed --compiled $(COMPILED) $(if $(BEFORE),--before $(BEFORE))
 
 .venv-bench/.installed: EXTRA = bench
 .venv/.installed: EXTRA = dev

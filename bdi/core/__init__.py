@@ -17,6 +17,7 @@ never alter the records that it goes on to make. A run belongs to one thread at 
 - Choices. A search gives the run a `Chooser`, which decides what the search has left unknown.
 """
 
+from bdi.core import stepper
 from bdi.core.admission import admit, conform, observe, open_target, rehearse, shorten
 from bdi.core.arguments import read_call
 from bdi.core.choices import Chooser
@@ -49,13 +50,15 @@ from bdi.core.validation import InputValidator, Names, validator_of
 from bdi.core.views import AskView, CallView, GoalView, PlanView, ProvenanceView
 from bdi.core.write_order import OutputChange, WriteOrder
 
+COMPILED = not stepper.__file__.endswith((".py", ".pyc"))  # by mypyc; it behaves the same
+
 __all__ = [
-    "ATTEND", "EDITION", "FIRST_YEAR", "LAST_YEAR", "REWARD", "SNAPSHOT_VERSION", "AgentSnapshot",
-    "AskView", "CallView", "Chooser", "Compiled", "Ending", "GoalView", "GoalsSnapshot",
-    "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer", "Option",
-    "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot", "TaskView",
-    "UpgradeRefused", "Upgraded", "WriteOrder", "admit", "conform", "credit_of", "edition",
-    "format_date", "list_beliefs", "list_checklists", "list_conversations", "list_goals",
+    "ATTEND", "COMPILED", "EDITION", "FIRST_YEAR", "LAST_YEAR", "REWARD", "SNAPSHOT_VERSION",
+    "AgentSnapshot", "AskView", "CallView", "Chooser", "Compiled", "Ending", "GoalView",
+    "GoalsSnapshot", "InputValidator", "Item", "Key", "Limits", "MemberView", "Names", "Observer",
+    "Option", "OutputChange", "Paused", "PlanView", "ProvenanceView", "Run", "RunSnapshot",
+    "TaskView", "UpgradeRefused", "Upgraded", "WriteOrder", "admit", "conform", "credit_of",
+    "edition", "format_date", "list_beliefs", "list_checklists", "list_conversations", "list_goals",
     "list_intentions", "observe", "open_target", "part", "precompile", "read_call", "rehearse",
     "restore", "shorten", "snapshot", "spent_by", "unit_after", "validator_of",
 ]  # fmt: skip

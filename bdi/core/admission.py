@@ -98,9 +98,8 @@ def observe(
             return Observe(at, tuple(sensed))
         retracted = [validator.fact(*_split(i), True) for i in _items(retract or (), "retract")]
         sent = [validator.message(*_message(i)) for i in _items(send or (), "send")]
-        admitted = Observe(
-            at, tuple(sensed), tuple(retracted), tuple(sent), validator.source(source)
-        )
+        source = "sensor" if source == "sensor" else validator.source(source)
+        admitted = Observe(at, tuple(sensed), tuple(retracted), tuple(sent), source)
         _check_room(run, admitted)
     except Fault as fault:
         raise InputError(str(fault)) from None
@@ -135,6 +134,8 @@ def open_target(run: Run, given: Reply | Decide | Answer | Recall) -> int | None
 
 
 def _items(items: object, what: str) -> Iterable[Any]:
+    if type(items) is list or type(items) is tuple:
+        return items
     if items is None:
         return ()
     if isinstance(items, (str, bytes, dict)) or not isinstance(items, Iterable):

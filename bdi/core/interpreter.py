@@ -120,7 +120,9 @@ class Interpreter:
         driven = compiled.driven
         self.drives = Drives(driven, outputs, engine, recorder, settle) if driven else None
         self.introspection = Introspection(self.goals, engine.relations)
-        self.deliberator = Deliberator(self.goals, self.introspection, engine, settle, recorder)
+        self.deliberator = Deliberator(
+            self.goals, self.introspection, engine, settle, recorder, self.windows is not None
+        )
         self.consultations: Consultations | None = self._consult(shared) if agent.prompts else None
 
     def _open_calls(self, shared: Shared, first_edition: bool) -> Calls:
@@ -145,10 +147,10 @@ class Interpreter:
                 parts = resources, scheduler.plan_of, self.recorder, image
                 self.outputs[name] = Output(port, *parts, sent, driven[name])
             elif port.kind == "channel":
-                scheduler.inlets[name] = Channel(port, scheduler.wake)
+                scheduler.inlets[name] = Channel(port, scheduler.pool)
             else:
                 scheduler.inlets[name] = Queue(
-                    port, scheduler.wake, clock, self.label, self._dropped
+                    port, scheduler.pool, clock, self.label, self._dropped
                 )
         return {**scheduler.inlets, **self.outputs}
 

@@ -63,7 +63,7 @@ class Output:
         driven: list[Row],
     ) -> None:
         """`sent` is given if the program reads it. `driven` has the keys of `drive` rules."""
-        self.port = port
+        self.port, self._narrowed = port, port.type.narrowed
         self._holders, self._plan_of = resources.holders, plan_of
         self._recorder, self._progress, self._image = recorder, recorder.progress, image
         self._sent, self.is_read = sent, sent is not None
@@ -85,7 +85,7 @@ class Output:
 
     def send(self, task: Task, value: Value, keys: Row = ()) -> Task:
         port, writer = self.port, instance_of(task.intention)
-        if port.type.narrowed:
+        if self._narrowed:
             coerce(value, port.type, port.name)
         if keys:
             if self.is_driven(keys):

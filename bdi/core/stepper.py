@@ -60,6 +60,7 @@ class Stepper:
         self._records, self._most_records = shared.records, shared.meter.most_records
         self._tells = shared.tells.writes
         self._everyone = None if shared.many_members else members.all
+        self._alone = None if shared.unit.system or self._cycle_ends else members.all[0]
 
     def observe(self, given: Observe) -> None:
         progress, clock = self.progress, self.clock
@@ -146,6 +147,7 @@ class Stepper:
             self.clock.ring()
         elif given is not None:
             self.apply(given)
+        alone = None if self.after_cycle else self._alone
         while True:
             if progress.cycle > last:
                 self._out_of_cycles()
@@ -158,16 +160,13 @@ class Stepper:
                 last = self._last_cycle()
             if tells:
                 self.shared.tells.deliver()
-            busy = False
-            for member in self._everyone or self.members.awake():
-                if member.cycle():
-                    busy = True
-            if self._cycle_ends:
-                for end_cycle in self._cycle_ends:
-                    busy |= end_cycle()
-            if self.after_cycle:
-                for listener in self.after_cycle:
-                    listener()
+            if alone is None or progress.ending is not None:
+                busy = self._cycle_all()
+            else:  # little can come between a lone agent's cycles
+                while (busy := alone.cycle()) and progress.halted is None and not tells:
+                    if progress.cycle >= last or len(records) > self._most_records:
+                        break
+                    progress.cycle += 1
             if not (busy or tells or progress.halted is not None) and (
                 progress.paused is None or not pausing.make_safe(self.members, self.shared)
             ):
@@ -175,6 +174,18 @@ class Stepper:
             progress.cycle += 1
         if progress.ending is not None:
             self._wind_down()
+
+    def _cycle_all(self) -> bool:
+        """One cycle of the whole run. Returns whether another must follow."""
+        busy = False
+        for member in self._everyone or self.members.awake():
+            if member.cycle():
+                busy = True
+        for end_cycle in self._cycle_ends:
+            busy |= end_cycle()
+        for listener in self.after_cycle:
+            listener()
+        return busy
 
     def apply(self, given: Input) -> None:
         for deliberator in self._counting:

@@ -204,7 +204,8 @@ class PlainStore(Store):
         )
 
     def forget(self, row: Row, source: Source) -> None:
-        if row not in self.rows or self.rows[row][0] is not source or self._has_extras:
+        provenance = self.rows.get(row)
+        if provenance is None or provenance[0] is not source or self._has_extras:
             super().forget(row, source)
             return
         recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle

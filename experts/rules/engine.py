@@ -116,19 +116,16 @@ class Engine:
                 except Excess as excess:
                     self._stop(rank, excess)
         else:
-            pending = seen = 0
-            while True:
-                while seen < len(changed):
-                    pending |= changed[seen].readers
-                    seen += 1
-                if not pending:
-                    break
-                lowest = pending & -pending
-                pending ^= lowest
-                try:
-                    nodes[lowest.bit_length() - 1].update()
-                except Excess as excess:
-                    self._stop(lowest.bit_length() - 1, excess)
+            pending = 0
+            for relation in changed:  # which grows as nodes run
+                pending |= relation.readers
+                while pending and relation is changed[-1]:
+                    lowest = pending & -pending
+                    pending ^= lowest
+                    try:
+                        nodes[lowest.bit_length() - 1].update()
+                    except Excess as excess:
+                        self._stop(lowest.bit_length() - 1, excess)
         for relation in changed:
             if relation.watcher is not None:
                 relation.watcher(relation)

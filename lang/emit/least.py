@@ -110,14 +110,14 @@ class LeastEmitter(Emitter):
         """A search by plain loops, which are the fastest, unless they meet over `most` rows."""
         source, known = self.source, set(query.key)
         params, row = source.variables(query.key), self._names(query.binds)
-        lines, indent = ["least = None", "tried = 0"], ""
+        lines, indent, counts = ["least = None"], "", "="
         for step in plan(query.cond, known):
             if isinstance(step, Generate):
                 rows, clauses_over = self._generate(step.cond, step.names, known)
                 name = source.fresh("t")
-                lines.append(f"{indent}{name} = {rows}; tried += len({name})")
+                lines.append(f"{indent}{name} = {rows}; tried {counts} len({name})")
                 lines.append(f"{indent}if tried > {most}: return {otherwise}")
-                clauses = clauses_over(name)
+                clauses, counts = clauses_over(name), "+="
                 known.update(step.names)
             else:
                 assert not isinstance(step, Unpack)

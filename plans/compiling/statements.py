@@ -147,8 +147,10 @@ class PlanCompiler(PlanWriter):
         args = self.row(out, node.args)
         loops = context.last and node.plan == self.plan.name
         if loops and not self._code.narrowed:
-            params = tuple_of(f"f[{LOCALS + i}]" for i in range(len(node.args)))
-            out.add(f"{params} = {args}", f"f[0] = {self._code.entry}")
+            if node.args:
+                params = tuple_of(f"f[{LOCALS + i}]" for i in range(len(node.args)))
+                out.add(f"{params} = {args}")
+            out.add(f"f[0] = {self._code.entry}")
             out.add(f"return {self.scheduler('wake')}(task)")
             self.after[id(node)] = (self._code.entry, True)
             return None

@@ -146,9 +146,11 @@ class PlanWriter:
         out.add(f"f[{LOCALS + self.slot(name)}] = {self._source.variable(name.name)} = {value}")
 
     def _bind_all(self, out: Lines, names: Iterable[Var | None], row: str) -> None:
-        out.add(f"row = {row}")
+        if not row.isidentifier():
+            out.add(f"row = {row}")
+            row = "row"
         for i, name in enumerate(names):
-            self._bind(out, name, f"row[{i}]")
+            self._bind(out, name, f"{row}[{i}]")
 
     def slot(self, name: Var) -> int:
         return self.slots[self._source.variable(name.name)]

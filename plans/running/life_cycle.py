@@ -23,6 +23,8 @@ class PlanState(Enum):
     ABORTING = "aborting"
     ENDED = "ended"
 
+    __hash__ = object.__hash__  # an Enum's own is written in Python, and costs more than the lookup
+
 
 class PlanEvent(Enum):
     SUSPEND = auto()
@@ -30,6 +32,8 @@ class PlanEvent(Enum):
     ABORT = auto()
     HANDLERS_END = auto()
     FINISH = auto()
+
+    __hash__ = object.__hash__
 
 
 TRANSITIONS: dict[PlanState, dict[PlanEvent, PlanState]] = {

@@ -12,7 +12,7 @@ from lang.coercion import coerce
 from lang.ir.agents import Port
 from lang.values import Row, Value, micros
 from plans.clock import STALE_INPUT, Clock, Timer
-from plans.running.tasks import Task, WaitQueue
+from plans.running.tasks import Task, TaskPool, WaitQueue
 
 _ORDER = attrgetter("order")
 
@@ -24,11 +24,11 @@ class PortQueue(WaitQueue):
     value passes the call to the next.
     """
 
-    __slots__ = ("offers", "waiters", "wake")
+    __slots__ = ("_pool", "offers", "waiters")
 
-    def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
+    def __init__(self, port: Port, pool: TaskPool) -> None:
         super().__init__(port)
-        self.wake = wake
+        self._pool = pool
         self.offers: deque[Any] = deque()
         self.waiters: list[Task] = []
 
@@ -46,12 +46,12 @@ class PortQueue(WaitQueue):
     def join(self, task: Task) -> None:
         insort(self.waiters, task, key=_ORDER)
         if self.offers:
-            self.wake(task)
+            self._pool.wake(task)
 
     def leave(self, task: Task) -> None:
         del self.waiters[bisect_left(self.waiters, task.order, key=_ORDER)]
         if 0 < len(self.offers) <= len(self.waiters):
-            self.wake(self.waiters[len(self.offers) - 1])
+            self._pool.wake(self.waiters[len(self.offers) - 1])
 
     def clear(self) -> None:
         self.offers.clear()
@@ -63,8 +63,8 @@ class Channel(PortQueue):
 
     __slots__ = ("_narrowed", "on_take")
 
-    def __init__(self, port: Port, wake: Callable[[Task], None]) -> None:
-        super().__init__(port, wake)
+    def __init__(self, port: Port, pool: TaskPool) -> None:
+        super().__init__(port, pool)
         self._narrowed = port.type.narrowed
         self.on_take: Callable[[Task], None] | None = None  # a hook, given each receiver
 
@@ -74,7 +74,7 @@ class Channel(PortQueue):
         task.value, task.blocked = value, self
         offers = self.offers
         if len(offers) < len(self.waiters):
-            self.wake(self.waiters[len(offers)])
+            self._pool.wake(self.waiters[len(offers)])
         offers.append(task)
 
     def take(self, task: Task) -> Value:
@@ -85,7 +85,7 @@ class Channel(PortQueue):
             self.on_take(task)
         sender = self.offers.popleft()
         value, sender.value, sender.blocked = sender.value, None, None
-        self.wake(sender)
+        self._pool.wake(sender)
         return value
 
     def cancel(self, task: Task) -> None:
@@ -103,12 +103,12 @@ class Queue(PortQueue):
     def __init__(
         self,
         port: Port,
-        wake: Callable[[Task], None],
+        pool: TaskPool,
         clock: Clock,
         agent: str,
         dropped: Callable[[str, Value], None],
     ) -> None:
-        super().__init__(port, wake)
+        super().__init__(port, pool)
         self._clock = clock
         self._rank = (STALE_INPUT, agent, port.name)
         self._dropped = dropped
@@ -121,7 +121,7 @@ class Queue(PortQueue):
             due = self._clock.now + (micros(self.port.expires) if life is None else life)
             timer = self._clock.set(due, self._drop, self._rank)
         if len(self.offers) < len(self.waiters):
-            self.wake(self.waiters[len(self.offers)])
+            self._pool.wake(self.waiters[len(self.offers)])
         self.offers.append((value, timer))
 
     def take(self, task: Task) -> Value:

@@ -267,7 +267,9 @@ class Scheduler:
         raise Fault(reason)
 
     def leave(self, task: Task) -> Task | None:
-        queue(task, self.unwinder.handlers_for(task, task.frames.pop(), ("exit",)))
+        frame = task.frames.pop()
+        if self.labels[frame[POSITION]].plan.handlers:
+            queue(task, self.unwinder.handlers_for(task, frame, ("exit",)))
         return self.proceed(task)
 
     def fork(self, task: Task, entries: tuple[int, ...]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableSequence
 from enum import Enum
 from typing import Any
 
@@ -194,11 +194,11 @@ class GuardScope:
 class TaskPool:
     """Makes an agent's tasks, and keeps those that are ready for the next React."""
 
-    __slots__ = ("_make_ready", "branches", "made", "ready", "round")
+    __slots__ = ("_ready", "branches", "made", "ready", "round")
 
     def __init__(self, ready: list[Task] | None = None) -> None:
         self.ready: list[Task] = [] if ready is None else ready
-        self._make_ready = self.ready.append  # compiled, a call in place would skip an override
+        self._ready: MutableSequence[Task] = self.ready  # compiled, a `list` skips its own `append`
         self.round = 1  # counts the Reacts
         self.made = 0
         self.branches = 0  # that are alive
@@ -206,7 +206,7 @@ class TaskPool:
     def wake(self, task: Task) -> None:
         if not task.due:
             task.due = self.round + 1
-            self._make_ready(task)
+            self._ready.append(task)
 
     def new_task(
         self, intention: Intention, role: Role, parent: Task | None, place: int = 0

@@ -143,7 +143,9 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        terminal.say(f"bdi {version('bdi-runtime')}")
+        from bdi.core import COMPILED
+
+        terminal.say(f"bdi {version('bdi-runtime')}" + (" compiled" if COMPILED else ""))
         raise typer.Exit
 
 

@@ -22,7 +22,7 @@ What stays true:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import takewhile
 
 from bdi.core.conclusions import ATTEND
@@ -48,10 +48,12 @@ class Deliberator:
         engine: Engine,
         settle: Callable[[], None],
         recorder: Recorder,
+        has_windows: bool,
     ) -> None:
         self.goals, self._resources, self._settle = goals, goals.resources, settle
         self._recorder, self._progress = recorder, recorder.progress
-        self._introspection = introspection
+        self._introspection, self._unsettled = introspection, engine.changed
+        self._has_windows = has_windows  # which may have news while no relation has
         self._mode = goals.agent.reconsider
         self.on_change = self._mode == "change"
         self.on_review: list[Callable[[set[tuple[GoalKind, Row]]], None]] = []  # given the dirty
@@ -59,6 +61,7 @@ class Deliberator:
         self._focus = engine.relations[FOCUS]
         engine.watch(ATTEND, self._attention_changed)
         self.focus: str | None = None
+        self._initial_focus = goals.agent.initial_focus
         self.inputs = 0  # since the last deliberation
         self._chosen: list[tuple[Goal, Option | None]] = []  # None resumes the goal's plan
 
@@ -78,26 +81,25 @@ class Deliberator:
         goals = self.goals
         goals.commands = goals.stops = self.inputs = 0
         goals.urgent, self._progress.deliberated = False, True
-        self._shift_attention()
+        if self._attends or self.focus != self._initial_focus:
+            self._shift_attention()
         if self._mode == "cautious":
             for goal in goals:
                 goals.touch(goal)
         changed = self._review()
-        for goal in sorted(changed, key=_order_of_adoption):
-            if goal.orphaned or not self._stands_still(goal):
+        paused = self._progress.paused is not None  # then only a handler's subgoals go on
+        for goal in sorted(changed, key=_order_of_adoption) if len(changed) > 1 else changed:
+            if not paused or goal.orphaned or goal.serves_a_handler:
                 self._release_or_abort(goal)
         if goals.dirty:
-            changed = self._review(changed)
+            changed |= self._review()
         self._chosen = []
         for goal in self._resources.serving_order(self._rank(changed)):
-            if self._stands_still(goal):
+            if paused and not goal.serves_a_handler:
                 if goal.plan is not None and goal.plan.running:
                     goals.suspend(goal.plan, "Paused", "the run is paused")
             elif goal.plan is None or not self._supersede_or_suspend(goal, goal.plan):
                 self._select(goal)
-
-    def _stands_still(self, goal: Goal) -> bool:
-        return self._progress.paused is not None and not goal.serves_a_handler
 
     def choose(self) -> None:
         """Stopping comes before starting."""
@@ -128,8 +130,8 @@ class Deliberator:
         self.goals.changed = True
 
     def _shift_attention(self) -> None:
-        agent = self.goals.agent
-        focus = agent.attends[min(self._attends)[0]].focus if self._attends else agent.initial_focus
+        attends = self.goals.agent.attends
+        focus = attends[min(self._attends)[0]].focus if self._attends else self._initial_focus
         if focus != self.focus:
             if focus is not None:
                 self._recorder.record(AttendRecord, focus)
@@ -143,15 +145,20 @@ class Deliberator:
 
     # Release and abort
 
-    def _review(self, earlier: Iterable[Goal] = ()) -> set[Goal]:
+    def _review(self) -> set[Goal]:
         """Brings the dirty goals' desires and options up to date."""
-        goals, settle = self.goals, self._settle
-        settle()
+        goals = self.goals
+        if self._unsettled or self._has_windows:
+            self._settle()
         for kind, args in goals.dirty:
-            if kind.desires(args):
+            if args not in kind.goals and kind.desires.of(args):
                 goals.entry(kind, args)
-        settle()
-        changed = {kind.goals[args] for kind, args in goals.dirty if args in kind.goals}
+        if self._unsettled:
+            self._settle()
+        changed = set()
+        for kind, args in goals.dirty:
+            if (goal := kind.goals.get(args)) is not None:
+                changed.add(goal)
         if self._introspection.kept:
             self._introspection.note_dirty()
         for listener in self.on_review:
@@ -160,16 +167,18 @@ class Deliberator:
         goals.changed = False
         for goal in changed:
             self._review_desire(goal)
-            self._review_options(goal)
-        return changed.union(earlier)
+            goal.kind.review_options(goal)
+            if goal.ranking is not None or goal.aside or goal.failures:
+                self._forgive_lapsed(goal)
+        return changed
 
     @staticmethod
     def _review_desire(goal: Goal) -> None:
-        rows = goal.kind.desires(goal.args)
-        goal.own = bool(rows)
-        if rows:
-            loss, goal.order = min([(-row[-2], row[-1]) for row in rows])
-            goal.own_priority = -loss
+        goal.own = False
+        for row in goal.kind.desires.of(goal.args):
+            priority, order = row[-2], row[-1]
+            if not goal.own or (priority, -order) > (goal.own_priority, -goal.order):
+                goal.own, goal.own_priority, goal.order = True, priority, order
         if not (goal.own or goal.askers):
             goal.lapse()
             return
@@ -182,8 +191,8 @@ class Deliberator:
                 goal.plan.current = False
 
     @staticmethod
-    def _review_options(goal: Goal) -> None:
-        goal.options = goal.kind.options(goal)
+    def _forgive_lapsed(goal: Goal) -> None:
+        """A plan that has lost its licence loses its failures too."""
         if goal.ranking is not None and (ranking := goal.ranked) is not None:
             lapsed = {plan for plan in ranking.doubtful if plan not in ranking.licensed}
             ranking.doubtful.clear()
@@ -224,9 +233,11 @@ class Deliberator:
             ranked.add(goal)
             goal.priority = goal.inherited_priority
             plan = goal.plan
-            standing = (2, goal.ticket) if plan is None else (0 if plan.running else 1, plan.id)
-            goal.rank = (-goal.priority, *standing, goal.order, goal.kind.name, goal.args)
-            changed |= goal.subgoals() - ranked
+            standing = 2 if plan is None else 0 if plan.running else 1
+            age = goal.ticket if plan is None else plan.id
+            goal.rank = (-goal.priority, standing, age, goal.order, goal.kind.name, goal.args)
+            if plan is not None or goal.leaving is not None:
+                changed |= goal.subgoals() - ranked
         return list(ranked)
 
     def _supersede_or_suspend(self, goal: Goal, plan: PlanInstance) -> bool:

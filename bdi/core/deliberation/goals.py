@@ -97,14 +97,15 @@ class Goals:
     # What has changed
 
     def _note(self, kind: GoalKind, relation: Relation) -> None:
-        arity, desires = len(kind.declared.params), relation is kind.watched[0]
-        for row in (*relation.added, *relation.removed):
-            goal = kind.goals.get(row[:arity])
-            if desires or goal is not None:
-                self.dirty.add((kind, row[:arity]))
-                self.changed = True
-            if goal is not None and goal.ranking is not None:
-                kind.follow(relation, row, goal)
+        for rows in (relation.added, relation.removed):
+            for row in rows:
+                args = row[: kind.arity]
+                goal = kind.goals.get(args)
+                if goal is not None or relation is kind.watched[0]:
+                    self.dirty.add((kind, args))
+                    self.changed = True
+                if goal is not None and (goal.options_stand or goal.ranking is not None):
+                    kind.follow(relation, row, goal)
 
     def touch(self, goal: Goal) -> None:
         self.dirty.add((goal.kind, goal.args))
@@ -136,11 +137,12 @@ class Goals:
             self.unmet.clear()
 
     def entry(self, kind: GoalKind, args: Row) -> Goal:
-        if args not in kind.goals:
+        goal = kind.goals.get(args)
+        if goal is None:
             kind.goals[args] = goal = Goal(kind, args)
             kind.known.add(args)
             goal.draw = self.draws
-        return kind.goals[args]
+        return goal
 
     def drop(self, goal: Goal) -> None:
         self._withdraw_proposal(goal)
@@ -174,7 +176,8 @@ class Goals:
             goal.change(GoalEvent.ADOPT)
         goal.adopted, goal.stuck = goal.adopted or self.started, False
         instance.stamp = self.stamp()
-        instance.lenders = tuple(wait.instance for wait in goal.askers)
+        if goal.askers:
+            instance.lenders = tuple([wait.instance for wait in goal.askers])
         self.instances[instance.id] = instance
         self._go(instance)
         self._recorder.record(StartRecord, *instance.parts, "adopted", option.rule)
@@ -242,7 +245,7 @@ class Goals:
     # What the scheduler reports
 
     def finished(self, instance: PlanInstance, failure: str | None) -> None:
-        goal, option = instance.goal, instance.key
+        goal = instance.goal
         goal.plan = None
         self.running -= 1
         if failure is None:
@@ -252,15 +255,17 @@ class Goals:
             self._recorder.record(FailRecord, *instance.parts, failure, failure)
             self._outputs.holder_stopped(instance, "failed", failure)
             if instance.current:
-                self._failed(goal, option, instance.rule)
-        if option == goal.proposal and option not in (goal.failures or ()):
+                self._failed(goal, instance.key, instance.rule)
+        proposal = goal.proposal
+        if proposal and proposal == instance.key and proposal not in (goal.failures or ()):
             self._withdraw_proposal(goal)
         self.draws += 1
         goal.draw = self.draws
         self.obeyed(instance)
 
     def _done(self, goal: Goal, instance: PlanInstance) -> None:
-        (goal.failures or {}).pop(instance.key, None)
+        if goal.failures:
+            goal.failures.pop(instance.key, None)
         if not goal.kind.declared.achieved:
             goal.fulfilled = instance.current
         elif instance.stamp == self.stamp():
@@ -294,8 +299,9 @@ class Goals:
         self._touch_family(instance)
         if instance.state is PlanState.RUNNING:
             self.urgent |= bool(instance.subgoal_waits)
-        else:
-            self.urgent = True
+            return
+        self.urgent = True
+        if instance.resources:
             for goal in self.resources.give_up(instance):
                 self.touch(goal)
         if instance.state is PlanState.ENDED:
@@ -380,7 +386,7 @@ class Goals:
         if kind is None or plan not in (kind.declared.reachable_by or self.agent.plans):
             return "declared"
         self._settle()
-        if not (kind.desires(args) or (args in kind.goals and kind.goals[args].askers)):
+        if not (kind.desires.of(args) or (args in kind.goals and kind.goals[args].askers)):
             return "desired"
         goal = self.entry(kind, args)
         self.touch(goal)

@@ -24,12 +24,16 @@ class GoalState(Enum):
     def __init__(self, desired: bool, intended: bool) -> None:
         self.desired, self.intended = desired, intended
 
+    __hash__ = object.__hash__  # an Enum's own is written in Python, and costs more than the lookup
+
 
 class GoalEvent(Enum):
     DESIRE = auto()
     LAPSE = auto()
     ADOPT = auto()
     RELEASE = auto()
+
+    __hash__ = object.__hash__
 
 
 TRANSITIONS: dict[GoalState, dict[GoalEvent, GoalState]] = {

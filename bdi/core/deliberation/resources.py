@@ -119,7 +119,8 @@ class Resources:
 
     def withdraw(self, goal: Goal) -> None:
         """Must come before the goal's rank changes."""
-        self._freed += self._withdraw(goal)
+        if goal.claims or goal.denied:
+            self._freed += self._withdraw(goal)
 
     def _withdraw(self, goal: Goal) -> tuple[Key, ...]:
         for resource in goal.claims:
@@ -130,8 +131,13 @@ class Resources:
         concerned, goal.claims, goal.denied = goal.claims + goal.denied, (), ()
         return concerned
 
-    def serving_order(self, changed: Iterable[Goal]) -> Iterator[Goal]:
-        """Yields each goal that needs serving, with its claims withdrawn, for it to claim anew."""
+    def serving_order(self, changed: list[Goal]) -> Iterable[Goal]:
+        """Each goal that needs serving, with its claims withdrawn, for it to claim anew."""
+        if self._claimers or self._denied or self._freed:
+            return self._with_displaced(changed)
+        return sorted(changed, key=_RANK) if len(changed) > 1 else changed
+
+    def _with_displaced(self, changed: list[Goal]) -> Iterator[Goal]:
         for goal in changed:
             self._enqueue(goal)
         freed, self._freed = self._freed, []
@@ -140,9 +146,9 @@ class Resources:
         while self._queue:
             rank, goal = heappop(self._queue)
             self._queued.remove(goal)
-            concerned = self._withdraw(goal)
+            concerned = self._withdraw(goal) if goal.claims or goal.denied else ()
             yield goal
-            for resource in (*concerned, *goal.denied):
+            for resource in concerned + goal.denied:
                 self._offer(resource, rank)
 
     def _offer(self, resource: Key, after: Row) -> None:

@@ -197,7 +197,7 @@ class SharedResources(Resources):
         super().withdraw(goal)
         self._served.setdefault(goal)
 
-    def serving_order(self, changed: Iterable[Goal]) -> Iterator[Goal]:
+    def serving_order(self, changed: list[Goal]) -> Iterable[Goal]:
         self._new_claims.clear()
         for goal in super().serving_order(changed):
             self._served.setdefault(goal)

@@ -17,9 +17,25 @@ from plans.compiling.code import RETIRED, PlanCode
 from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
-Finder = Callable[[Row], Collection[Row]]
-
 _MANY = 8  # more options than this are kept in order as they change, not sorted each time
+
+
+class GoalRows:
+    """The rows of a relation that begin with a goal's arguments."""
+
+    def __init__(self, relation: Relation, arity: int) -> None:
+        self._rows, self._arity = relation.rows, arity
+        self._index = relation.index(tuple(range(arity))) if arity else {}
+
+    def of(self, args: Row) -> Collection[Row]:
+        if not (self._arity and self._rows):
+            return self._rows
+        found: Collection[Row] = self._index.get(args[0] if self._arity == 1 else args, ())
+        return found
+
+    def reason(self, args: Row) -> str | None:
+        """The `because` of the first rule that holds."""
+        return min(rows)[-1] if self._rows and (rows := self.of(args)) else None
 
 
 class GoalKind:
@@ -33,31 +49,34 @@ class GoalKind:
         self.order = declared.desires[0].order if declared.desires else order
         self.goals: dict[Row, Goal] = {}
         self._relations, self._learning = engine.relations, learning
-        self._arity = len(declared.params)
+        self.arity = len(declared.params)
         self.reorder: Callable[[Goal, list[Option]], list[Option]] | None = None  # for a chooser
         self.watched: list[Relation] = []
         self.known = engine.relations[part(self.name, "known")]
-        self.desires = self._finder("desired", 2)
-        self.achieved = self._finder("achieved", 0)
-        self.impossible = self._finder("impossible", 2)
-        self.held = self._finder("suspend", 2)
+        self.desires = self._rows("desired")
+        self.achieved = self._watch("achieved")
+        self.impossible = self._rows("impossible")
+        self.held = self._rows("suspend")
         first = len(self.watched)
-        self._options = [self._finder(f"option {i}", 1) for i in range(len(declared.intends))]
+        self._options = [self._rows(f"option {i}") for i in range(len(declared.intends))]
         self._rules = {relation: i for i, relation in enumerate(self.watched[first:])}
+        self._intends = declared.intends
 
-    def _finder(self, what: str, more: int) -> Finder:
+    def _watch(self, what: str) -> Relation:
         self.watched.append(self._relations[part(self.name, what)])
-        return self.watched[-1].finder(tuple(range(self._arity)), self._arity + more)
+        return self.watched[-1]
+
+    def _rows(self, what: str) -> GoalRows:
+        return GoalRows(self._watch(what), self.arity)
 
     def options(self, goal: Goal) -> list[Option]:
         """Best first. The list is not the caller's to change."""
-        if (kept := self._kept(goal)) is not None:
+        if goal.ranking is not None and (kept := self._kept(goal)) is not None:
             return kept.options
-        found = [
-            self._option(goal, rule, row)
-            for rule, find in enumerate(self._options)
-            for row in find(goal.args)
-        ]
+        found = []
+        for rule, rows in enumerate(self._options):
+            for row in rows.of(goal.args):
+                found.append(self._option(goal, rule, row))
         found.sort()
         if self.reorder is not None:
             return self.reorder(goal, found)
@@ -65,9 +84,20 @@ class GoalKind:
             goal.ranking = Ranking(self._basis(goal), found, {*goal.aside, *(goal.failures or ())})
         return found
 
+    def review_options(self, goal: Goal) -> None:
+        """Options that follow from their rows alone are worked out again only if those change."""
+        learning = self._learning
+        plain = not (learning.credit or learning.softmax or self.reorder or goal.proposal)
+        if not (plain and goal.options_stand):
+            goal.options = self.options(goal)
+            goal.options_stand = plain and goal.ranking is None
+
     def follow(self, relation: Relation, row: Row, goal: Goal) -> None:
-        """Keeps a goal's ranking in step with a row that has come or gone."""
-        if relation in self._rules and (kept := self._kept(goal)) is not None:
+        """Keeps a goal's options in step with a row that has come or gone."""
+        if relation not in self._rules:
+            return
+        goal.options_stand = False
+        if goal.ranking is not None and (kept := self._kept(goal)) is not None:
             option = self._option(goal, self._rules[relation], row)
             if row in relation.added:
                 kept.add(option)
@@ -86,26 +116,30 @@ class GoalKind:
         return goal.proposal, goal.draw if learning.softmax else 0, credit
 
     def _option(self, goal: Goal, rule: int, row: Row) -> Option:
-        learning, intend = self._learning, self.declared.intends[rule]
-        worth, values = row[self._arity], iter(row[self._arity + 1 :])
-        plan = (intend.plan, tuple([next(values) for _ in intend.plan_args]))
-        uses = [(use.name, tuple([next(values) for _ in use.args])) for use in intend.uses]
+        learning, intend = self._learning, self._intends[rule]
+        worth, end = row[self.arity], self.arity + 1 + len(intend.plan_args)
+        plan = (intend.plan, row[self.arity + 1 : end])
         if intend.plan in learning.credit:
             worth += learning.credit[intend.plan][0]
         if learning.softmax:
             noise = learning.luck(self.name, goal.args, goal.draw, plan)
             worth += learning.softmax * noise
+        uses: dict[Key, None] = {}
         kept: tuple[Key, ...] = ()
-        if uses and intend.uses[-1].kept:  # the checker puts these last
-            kept = tuple([key for key, use in zip(uses, intend.uses, strict=True) if use.kept])
-        return Option(plan != goal.proposal, -worth, rule, plan, tuple(dict.fromkeys(uses)), kept)
+        for use in intend.uses:
+            start, end = end, end + len(use.args)
+            uses[use.name, row[start:end]] = None
+            if use.kept:
+                kept += ((use.name, row[start:end]),)
+        return Option(plan != goal.proposal, -worth, rule, plan, tuple(uses), kept)
 
 
 class Goal:
     __slots__ = (
         "adopted", "args", "aside", "askers", "claims", "denied", "draw", "failures", "fulfilled",
-        "kind", "leaving", "options", "order", "orphaned", "own", "own_priority", "plan",
-        "priority", "proposal", "rank", "ranking", "retries", "state", "stuck", "ticket", "unmet",
+        "kind", "leaving", "options", "options_stand", "order", "orphaned", "own", "own_priority",
+        "plan", "priority", "proposal", "rank", "ranking", "retries", "state", "stuck", "ticket",
+        "unmet",
     )  # fmt: skip
 
     def __init__(self, kind: GoalKind, args: Row) -> None:
@@ -131,6 +165,7 @@ class Goal:
         self.retries: dict[Key, Timer] | None = None
         # Worked out by deliberation, and so in no snapshot.
         self.options: list[Option] = []
+        self.options_stand = False  # nothing that they follow from has changed since
         self.ranking: Ranking | None = None  # its kind's cache
         self.rank: Row = ()
         self.ticket = 0  # below 0 while it waits for a shared resource; see `sharing`
@@ -149,18 +184,16 @@ class Goal:
 
     @property
     def achieved(self) -> bool:
-        return self.fulfilled or bool(self.kind.achieved(self.args))
+        return self.fulfilled or self.args in self.kind.achieved.rows
 
     @property
     def impossible(self) -> str | None:
         """Why, if it is."""
-        rows = self.kind.impossible(self.args)
-        return min(rows)[-1] if rows else None
+        return self.kind.impossible.reason(self.args)
 
     @property
     def held(self) -> str | None:
-        rows = self.kind.held(self.args)
-        return min(rows)[-1] if rows else None
+        return self.kind.held.reason(self.args)
 
     @property
     def dormant(self) -> bool:
@@ -192,9 +225,12 @@ class Goal:
         return found
 
     def subgoals(self) -> set[Goal]:
-        return {
-            wait.goal for plan in (self.plan, self.leaving) if plan for wait in plan.subgoal_waits
-        }
+        found = set()
+        for plan in (self.plan, self.leaving):
+            if plan is not None:
+                for wait in plan.subgoal_waits:
+                    found.add(wait.goal)
+        return found
 
     def shares_with(self, other: Goal) -> bool:
         """A subgoal has the use of its asker's resources."""
@@ -224,8 +260,9 @@ class Goal:
     def start_afresh(self) -> None:
         if self.aside and self.ranking is not None:
             self.ranking.start_afresh()
-        for timer in (self.retries or {}).values():
-            timer.cancel()
+        if self.retries:
+            for timer in self.retries.values():
+                timer.cancel()
         self.aside = self.unmet = ()
         self.failures = self.retries = None
         self.stuck = False
@@ -262,6 +299,8 @@ class Goal:
 
     @property
     def inherited_priority(self) -> float:
+        if not self.askers:
+            return self.own_priority
         return max(goal.own_priority for goal in (self, *self.ancestors()))
 
     @property
