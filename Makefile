@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TOOLS ?= $(CURDIR)/.venv-tools
 COMPILED = build/compiled
-CORE_TESTS = $(addprefix tests/,api core growth journal operating outputs released signals traces)
+CORE_TESTS = $(addprefix tests/,api builds core growth journal operating outputs released signals traces)
 compile = rm -rf $(COMPILED) && BDI_COMPILE=1 $(1)/bin/python -m pip install -q --no-deps --target $(COMPILED) .
 
 .PHONY: demo console test test-tools lint bench wheel test-compiled
@@ -39,12 +39,14 @@ wheel: .venv/.installed
 test-compiled: .venv/.installed
 	$(call compile,.venv)
 	cp -r README.md pyproject.toml benchmarks docs examples tests $(COMPILED)
-	cd $(COMPILED) && BDI_TEST_PURE="$(CURDIR)" PYTHONPATH="$$PWD" "$(CURDIR)/.venv/bin/python" \
-		-m pytest -q -n auto -m "not slow and not tools" tests/test_builds.py $(or $(TESTS),$(CORE_TESTS))
+	cd $(COMPILED) && PYTHONPATH="$$PWD" "$(CURDIR)/.venv/bin/python" \
+		-m pytest -q -n auto -m "not slow and not tools" $(or $(TESTS),$(CORE_TESTS))
 
 bench: .venv-bench/.installed
 	$(call compile,.venv-bench)
-	.venv-bench/bin/python -m benchmarks.speed --compiled $(COMPILED) $(if $(BEFORE),--before $(BEFORE))
+	mkdir -p build/release
+	git archive 5fc5af6 bdi lang plans experts | tar -x -C build/release
+	.venv-bench/bin/python -m benchmarks.speed --compiled $(COMPILED) --release build/release $(ROWS)
 
 .venv-bench/.installed: EXTRA = bench
 .venv/.installed: EXTRA = dev

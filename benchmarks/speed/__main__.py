@@ -1,6 +1,8 @@
 """Compares medians. Each trial is a new process, run in turn with its rival's.
 
-python -m benchmarks.speed [--rounds N] [WORKLOAD ...]
+python -m benchmarks.speed [--rounds N] [--cpu] [--compiled DIR] [--release DIR] [WORKLOAD ...]
+
+A build is a folder that holds the four packages. The pure one is this checkout.
 """
 
 import argparse
@@ -16,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
+MISSED = ", missed"
 
 
 class Figure(NamedTuple):
@@ -23,58 +26,79 @@ class Figure(NamedTuple):
     measure: str = "seconds"
 
 
+class Most(NamedTuple):
+    """The greatest ratio allowed to each build."""
+
+    pure: float | None = None
+    compiled: float | None = None
+
+
+NO_SLOWER, NEARLY_AS_FAST = Most(1, 1), Most(1.1, 1.1)
+
+
 class Row(NamedTuple):
-    """`ours`, divided by `other` if there is one, should be at most `most`."""
+    """`most` bounds `ours`, over `other` if there is one. `of_release` bounds it over 5fc5af6's."""
 
     name: str
     ours: Figure
     other: Figure | None = None
     against: str = ""
-    most: float | None = None
+    most: Most = Most()
+    of_release: Most | None = NEARLY_AS_FAST  # None if the release cannot run it
     once: bool = False  # too long to repeat, and no timing
 
 
-def rival(name: str, ours: str, theirs: str, against: str, most: float) -> Row:
+def rival(name: str, ours: str, theirs: str, against: str, most: Most) -> Row:
     return Row(name, Figure(f"ours.{ours}"), Figure(f"rivals.{theirs or ours}"), against, most)
 
 
 def own(name: str, ours: str, other: str, against: str, most: float) -> Row:
-    return Row(name, Figure(f"ours.{ours}"), Figure(f"ours.{other}"), against, most)
+    return Row(name, Figure(f"ours.{ours}"), Figure(f"ours.{other}"), against, Most(most, most))
+
+
+def size(name: str, call: str, most: float | None = None) -> Row:
+    figure = Figure(f"ours.{call}", "bytes")
+    return Row(name, figure, most=Most(most, most), of_release=None, once=True)
 
 
 def closure_rows(kind: str) -> list[Row]:
     call = f"closure('{kind}', 1000)"
     removal, fresh = Figure(f"ours.{call}", "remove"), Figure(f"ours.{call}")
     return [
-        rival(f"closure, {kind}", call, "", "clingo", 1.5),
-        Row(f"closure, {kind}: one edge goes", removal, fresh, "afresh", 1.5),
+        rival(f"closure, {kind}", call, "", "clingo", Most(1.5, 1))._replace(of_release=NO_SLOWER),
+        Row(f"closure, {kind}: one edge goes", removal, fresh, "afresh", Most(1.5, 1.5)),
     ]
 
 
 COUNT = "ours.count(300_000)"
 ROWS = [
-    rival("count", "count(300_000)", "count(30_000)", "agentspeak", 1 / 8),
+    rival("count", "count(300_000)", "count(30_000)", "agentspeak", Most(1 / 10, 1 / 16)),
+    rival(
+        "count: achieved",
+        "count(300_000, True)",
+        "count(30_000)",
+        "agentspeak",
+        Most(1 / 8, 1 / 12),
+    ),
     Row("count: replay", Figure(COUNT, "replay"), Figure(COUNT), "the live run"),
-    rival("ring", "ring(300_000)", "ring(30_000)", "agentspeak", 1 / 8),
-    rival("react", "react(100_000)", "", "CLIPS", 1.5),
+    rival("ring", "ring(300_000)", "ring(30_000)", "agentspeak", Most(1 / 8, 1 / 25))._replace(
+        of_release=NO_SLOWER
+    ),
+    Row("goals", Figure("ours.goals(20_000)"), of_release=Most(1 / 1.5, 1 / 3.5)),
+    rival("react", "react(100_000)", "", "CLIPS", Most(1.5, 1))._replace(of_release=NO_SLOWER),
     own("react: scaling", "react(100_000)", "react(100)", "100 readings", 2),
     *closure_rows("chain"),
     *closure_rows("random"),
-    rival("durable", "durable(3000)", "durable(1000)", "LangGraph", 1 / 3),
-    Row("durable: a step on disk", Figure("ours.durable(3000)", "bytes"), most=200),
+    rival("durable", "durable(3000)", "durable(1000)", "LangGraph", Most(1 / 3, 1 / 3)),
+    size("durable: a step on disk", "durable(3000)", 200),
     *(
         own(f"crowd of {kind}", f"crowd('{kind}', 10_000)", f"crowd('{kind}', 100)", "100", 2)
         for kind in ("plans", "goals", "timers")
     ),
-    rival("start-up", "start_up()", "", "LangGraph", 1 / 3),
-    Row("memory: 5 million steps", Figure("ours.growth(5_000_000)", "bytes"), once=True),
-    Row("memory: a plan", Figure("ours.footprint('plan', 10_000)", "bytes"), most=4096, once=True),
-    Row(
-        "memory: a belief",
-        Figure("ours.footprint('belief', 100_000)", "bytes"),
-        most=400,
-        once=True,
-    ),
+    rival("start-up", "start_up()", "", "LangGraph", Most(1 / 3, 1 / 3)),
+    size("memory: 5 million steps", "growth(5_000_000)"),
+    size("memory: a plan", "footprint('plan', 10_000)", 4096),
+    size("memory: a belief", "footprint('belief', 100_000)", 400),
     own("checking", "checking(10_000)", "checking(1000)", "1,000 lines", 12),
     *(
         Row(
@@ -87,16 +111,21 @@ ROWS = [
 ]
 
 
-def trial(call: str) -> dict[str, float]:
-    module = call.partition(".")[0]
-    code = f"import json; from benchmarks.speed import {module}; print(json.dumps({call}))"
+def trial(call: str, build: Path, cpu: bool) -> dict[str, float]:
+    # The workloads are this checkout's, even where the build's folder has some of its own.
+    code = f"""import json, sys, time
+sys.path.insert(0, {str(ROOT)!r})
+from benchmarks.speed import problems
+del sys.path[0]
+problems.clock = time.{"process_time" if cpu else "perf_counter"}
+from benchmarks.speed import {call.partition(".")[0]}
+print(json.dumps({call}))"""
     # On the checkout's disk, since a temporary folder may be in memory.
     with tempfile.TemporaryDirectory(prefix=".bench-", dir=ROOT) as folder:
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
         done = subprocess.run(
             [sys.executable, "-c", code],
             cwd=folder,
-            env=environment,
+            env=os.environ | {"PYTHONPATH": str(build.absolute())},
             stdout=subprocess.PIPE,
             check=True,
         )
@@ -111,39 +140,89 @@ def written(value: float, measure: str) -> str:
     return f"{value * scale:.3g} {unit}"
 
 
+def judged(text: str, value: float, most: float | None) -> str:
+    if most is None:
+        return text
+    return f"{text} (≤ {most:.4g}{MISSED if value > most else ''})"
+
+
+class Table:
+    def __init__(self, builds: dict[str, Path], rounds: int, cpu: bool) -> None:
+        self._builds, self._rounds, self._cpu = builds, rounds, cpu
+        self._ours = [name for name in Most._fields if name in builds]
+        self._trials: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+
+    def heading(self) -> list[str]:
+        groups = ["against", *(["5fc5af6"] if "release" in self._builds else [])]
+        ratios = [f"{build} ratio" for build in self._ours]
+        return ["workload", *self._ours, *(cell for group in groups for cell in (group, *ratios))]
+
+    def cells(self, row: Row) -> list[str]:
+        self._measure(row)
+        times = {build: self._median(row.ours, build) for build in self._ours}
+        most, cells = row.most._asdict(), [row.name]
+        for build, value in times.items():
+            bound = None if row.other else most[build]
+            cells.append(judged(written(value, row.ours.measure), value, bound))
+        if row.other is None:
+            cells += [""] * (1 + len(times))
+        else:
+            others = {build: self._median(row.other, build) for build in times}
+            cells.append(f"{row.against}: {written(others['pure'], row.other.measure)}")
+            cells += self._ratios(times, others, row.most)
+        if "release" in self._builds and row.of_release is not None:
+            released = self._median(row.ours, "release")
+            cells.append(written(released, row.ours.measure))
+            cells += self._ratios(times, dict.fromkeys(times, released), row.of_release)
+        return cells + [""] * (len(self.heading()) - len(cells))
+
+    @staticmethod
+    def _ratios(times: dict[str, float], others: dict[str, float], most: Most) -> list[str]:
+        ratios = {build: value / others[build] for build, value in times.items()}
+        return [judged(f"{r:.3g}", r, getattr(most, build)) for build, r in ratios.items()]
+
+    def _measure(self, row: Row) -> None:
+        wanted = [(row.ours, build) for build in (self._builds if row.of_release else self._ours)]
+        wanted += [(row.other, build) for build in self._ours if row.other]
+        for round_number in range(1 if row.once else self._rounds):
+            for figure, build in wanted:
+                if len(trials := self._trials_of(figure, build)) == round_number:
+                    trials.append(trial(figure.call, self._builds[build], self._cpu))
+
+    def _trials_of(self, figure: Figure, build: str) -> list[dict[str, float]]:
+        return self._trials[figure.call, "" if figure.call.startswith("rivals.") else build]
+
+    def _median(self, figure: Figure, build: str) -> float:
+        return statistics.median(each[figure.measure] for each in self._trials_of(figure, build))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help="the beginnings of the names of rows")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, on a busy machine")
+    parser.add_argument("--compiled", type=Path, help="the compiled build")
+    parser.add_argument("--release", type=Path, help="a checkout of 5fc5af6")
     options = parser.parse_args()
-    # pip wrote the rivals' bytecode, but writes none for a checkout that is installed in place.
-    for package in ("lang", "experts", "plans", "bdi"):
-        compileall.compile_dir(ROOT / package, quiet=1)
-    trials: dict[str, list[dict[str, float]]] = defaultdict(list)
-
-    def median(figure: Figure) -> float:
-        return statistics.median(each[figure.measure] for each in trials[figure.call])
-
-    missed = 0
-    print("| workload | bdi | against | ratio | target |\n|---|---|---|---|---|")
+    given = {"pure": ROOT, "compiled": options.compiled, "release": options.release}
+    builds = {name: folder for name, folder in given.items() if folder is not None}
+    for folder in builds.values():
+        if not (folder / "bdi").is_dir():
+            parser.error(f"{folder} holds no build of bdi")
+        # pip wrote the rivals' bytecode, but writes none for a checkout.
+        for package in ("lang", "experts", "plans", "bdi"):
+            compileall.compile_dir(folder / package, quiet=1)
+    if options.compiled and not any(options.compiled.glob("bdi/core/stepper.*.*")):
+        parser.error(f"the build in {options.compiled} is not compiled")
+    table = Table(builds, options.rounds, options.cpu)
+    print(f"| {' | '.join(table.heading())} |\n|{'---|' * len(table.heading())}")
+    missed = False
     for row in ROWS:
-        if not row.name.startswith(tuple(options.workloads) or ""):
-            continue
-        for round_number in range(1 if row.once else options.rounds):
-            for figure in filter(None, (row.ours, row.other)):
-                if len(trials[figure.call]) == round_number:
-                    trials[figure.call].append(trial(figure.call))
-        result = median(row.ours)
-        cells = [row.name, written(result, row.ours.measure), "", "", ""]
-        if row.other is not None:
-            cells[2] = f"{row.against}: {written(median(row.other), row.other.measure)}"
-            result /= median(row.other)
-            cells[3] = f"{result:.3g}"
-        if row.most is not None:
-            missed += result > row.most
-            cells[4] = f"≤ {row.most:.4g}" + (" (missed)" if result > row.most else "")
-        print(f"| {' | '.join(cells)} |", flush=True)
-    return 1 if missed else 0
+        if row.name.startswith(tuple(options.workloads) or ""):
+            line = f"| {' | '.join(table.cells(row))} |"
+            missed |= MISSED in line
+            print(line, flush=True)
+    return int(missed)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,14 @@ Edge = tuple[int, int]
 LIMIT = 1_000_000
 RING = 100
 
+clock = time.perf_counter
+
 
 @contextmanager
 def timed(measure: Measure, name: str = "seconds", per: int = 1) -> Iterator[None]:
-    start = time.perf_counter()
+    start = clock()
     yield
-    measure[name] = (time.perf_counter() - start) / per
+    measure[name] = (clock() - start) / per
 
 
 def check(got: object, wanted: object) -> None:
