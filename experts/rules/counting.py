@@ -113,25 +113,29 @@ class Solutions:
                 self.result.remove(row)
 
 
+class LinkedAtom:
+    """A `CompiledAtom` with the relation and the functions that it names."""
+
+    def __init__(
+        self, atom: CompiledAtom, read: Relation, solutions: Solutions, width: int, code: Functions
+    ) -> None:
+        self.relation, self.solutions, self.plain = read, solutions, atom.plain
+        self.find = solutions.stored.finder(atom.columns, width)
+        self.keys, self.solve = code[atom.keys], code[atom.solve]
+
+
 class CountedRelation:
     def __init__(
         self, compiled: CountedRules, relations: Relations, code: Functions, meter: Meter
     ) -> None:
         name, rules = compiled.relation, compiled.rules
         self._rules = [Solutions(rule, relations[name], code, meter) for rule in rules]
-        self._uses = [
-            (
-                relations[use.relation],
-                solutions,
-                solutions.stored.finder(use.columns, rule.width),
-                code[use.keys],
-                code[use.solve],
-                use.plain,
-            )
+        self._atoms = [
+            LinkedAtom(atom, relations[atom.relation], solutions, rule.width, code)
             for rule, solutions in zip(rules, self._rules, strict=True)
-            for use in rule.atom_uses
+            for atom in rule.atom_uses
         ]
-        self.inputs = [use[0] for use in self._uses]
+        self.inputs = [atom.relation for atom in self._atoms]
 
     def rebuild(self) -> None:
         for solutions in self._rules:
@@ -140,22 +144,23 @@ class CountedRelation:
 
     def update(self) -> None:
         redone: set[tuple[object, Row]] | None = None
-        for relation, solutions, find, keys, solve, plain in self._uses:
-            if not relation.noted:
+        for atom in self._atoms:
+            if not atom.relation.noted:
                 continue
-            if plain:
+            relation, solutions, solve = atom.relation, atom.solutions, atom.solve
+            if atom.plain:
                 if relation.removed and solutions.stored.rows:
-                    for key in keys(relation.removed):
-                        if lost := find(key):
+                    for key in atom.keys(relation.removed):
+                        if lost := atom.find(key):
                             solutions.drop(lost)
                 if relation.added and (found := solve(relation.added)):
                     solutions.add(found)
             else:
                 redone = redone or set()
-                for key in keys(relation.added | relation.removed):
+                for key in atom.keys(relation.added | relation.removed):
                     if (solve, key) in redone:
                         continue
                     redone.add((solve, key))
                     found = solve(key)
-                    solutions.drop([old for old in find(key) if old not in found])
+                    solutions.drop([old for old in atom.find(key) if old not in found])
                     solutions.add(found)

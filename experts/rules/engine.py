@@ -59,6 +59,7 @@ class Engine:
         self._query_meter = Meter(solutions, lambda _: self._query_faults.clear())
         self._code = rules.module.link(self._link_rule)
         self._nodes = [self._node(stratum) for stratum in rules.strata]
+        self._updates = [node.update for node in self._nodes]
         for rank, node in enumerate(self._nodes):
             for relation in node.inputs:
                 relation.readers |= 1 << rank
@@ -107,10 +108,10 @@ class Engine:
         relation.watcher, relation.changed = both if earlier else watcher, self.changed
 
     def settle(self) -> None:
-        changed, nodes = self.changed, self._nodes
+        changed = self.changed
         if self._fresh:
             self._fresh = False
-            for rank, node in enumerate(nodes):
+            for rank, node in enumerate(self._nodes):
                 try:
                     node.rebuild()
                 except Excess as excess:
@@ -123,7 +124,7 @@ class Engine:
                     lowest = pending & -pending
                     pending ^= lowest
                     try:
-                        nodes[lowest.bit_length() - 1].update()
+                        self._updates[lowest.bit_length() - 1]()
                     except Excess as excess:
                         self._stop(lowest.bit_length() - 1, excess)
         for relation in changed:

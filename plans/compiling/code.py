@@ -7,7 +7,7 @@ and returns the task to go on with, or None when the turn is over.
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 
@@ -16,12 +16,12 @@ from lang.ir.logic import Cond, Span, Var
 from lang.ir.processes import Column
 
 Frame = list[Any]
-POSITION = 0
-INSIDE = 1  # a bit for each plan that is open at this frame
-LAST = 2  # whether the frame below called this one in last position
-LOCALS = 3
+POSITION: Final = 0
+INSIDE: Final = 1  # a bit for each plan that is open at this frame
+LAST: Final = 2  # whether the frame below called this one in last position
+LOCALS: Final = 3
 
-RETIRED = "'"  # ends the name of a plan that an upgrade has kept only for its handlers
+RETIRED: Final = "'"  # ends the name of a plan that an upgrade has kept only for its handlers
 
 
 class PlanCode(Struct, eq=False):

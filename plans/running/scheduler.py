@@ -23,7 +23,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
 from lang.coercion import coerce
 from lang.values import Fault, Row, Value, show_term
@@ -53,7 +53,7 @@ MAX_DEPTH = 50_000  # plans open inside one another
 MAX_SCOPES = 1_000  # interrupts in force around one step
 MAX_BRANCHES = 200_000  # alive in one agent
 
-_ORDER = attrgetter("order")
+_ORDER: Final = attrgetter("order")
 
 
 class Scheduler:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, MutableSequence
 from enum import Enum
-from typing import Any
+from typing import Any, Final
 
 from lang.ir.agents import Port
 from lang.native import mypyc_attr
@@ -13,8 +13,10 @@ from plans.clock import Timer
 from plans.compiling.code import Frame, Opening, PlanCode
 from plans.running.life_cycle import TRANSITIONS, PlanEvent, PlanState
 
-PLACE = 48  # a task's `order` is its place among the ready, shifted by this, and its own number
-FROZEN, FINISHED = -1, -2
+# A task's `order` is its place among the ready, shifted by this, and its own number.
+PLACE: Final = 48
+FROZEN: Final = -1
+FINISHED: Final = -2
 
 
 class Role(Enum):
@@ -72,9 +74,10 @@ class SchedulerWait(Waiting):
         return (self.name,)
 
 
-STOPPED, CHOOSING, JOINING, IN_HANDLERS = map(
-    SchedulerWait, ("stop", "choice", "branches", "handlers")
-)
+STOPPED: Final = SchedulerWait("stop")
+CHOOSING: Final = SchedulerWait("choice")
+JOINING: Final = SchedulerWait("branches")
+IN_HANDLERS: Final = SchedulerWait("handlers")
 
 
 class Intention:

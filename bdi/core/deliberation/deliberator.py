@@ -55,7 +55,7 @@ class Deliberator:
         self._introspection, self._unsettled = introspection, engine.changed
         self._has_windows = has_windows  # which may have news while no relation has
         self._mode = goals.agent.reconsider
-        self.on_change = self._mode == "change"
+        self.on_change, self._cautious = self._mode == "change", self._mode == "cautious"
         self.on_review: list[Callable[[set[tuple[GoalKind, Row]]], None]] = []  # given the dirty
         self._attends = engine.relations[ATTEND].rows
         self._focus = engine.relations[FOCUS]
@@ -73,7 +73,7 @@ class Deliberator:
             goals.recall_unmet()
         if self.on_change:
             return goals.changed
-        if self._mode == "cautious" or goals.urgent or not goals.running:
+        if self._cautious or goals.urgent or not goals.running:
             return True
         return isinstance(self._mode, int) and self.inputs >= self._mode
 
@@ -83,7 +83,7 @@ class Deliberator:
         goals.urgent, self._progress.deliberated = False, True
         if self._attends or self.focus != self._initial_focus:
             self._shift_attention()
-        if self._mode == "cautious":
+        if self._cautious:
             for goal in goals:
                 goals.touch(goal)
         changed = self._review()
@@ -313,7 +313,7 @@ class Deliberator:
 
 def _ground_for_release(goal: Goal) -> tuple[str, str] | None:
     """The table of commitment strategies."""
-    strategy = goal.kind.declared.commitment
+    strategy = goal.kind.commitment
     if goal.achieved:
         return "Achieved", "its plan is done" if goal.fulfilled else "an achieved rule holds"
     if strategy != "blind" and (because := goal.impossible) is not None:
@@ -338,7 +338,7 @@ def _licensed(goal: Goal, plan: Key) -> bool:
 
 
 def _open_minded(goal: Goal) -> bool:
-    return goal.kind.declared.commitment == "open_minded"
+    return goal.kind.commitment == "open_minded"
 
 
 def _resting(goal: Goal, option: Key) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from typing import Final
 
 from bdi.core.conclusions import part
 from bdi.core.deliberation.life_cycle import TRANSITIONS, GoalEvent, GoalState
@@ -17,7 +18,7 @@ from plans.compiling.code import RETIRED, PlanCode
 from plans.running.life_cycle import PlanState
 from plans.running.tasks import Intention, Task, Waiting
 
-_MANY = 8  # more options than this are kept in order as they change, not sorted each time
+_MANY: Final = 8  # more options than this are kept in order as they change, not sorted each time
 
 
 class GoalRows:
@@ -45,7 +46,7 @@ class GoalKind:
         self, declared: agents.GoalSchema, order: int, engine: Engine, learning: Learning
     ) -> None:
         self.declared = declared
-        self.name = declared.name
+        self.name, self.commitment = declared.name, declared.commitment
         self.order = declared.desires[0].order if declared.desires else order
         self.goals: dict[Row, Goal] = {}
         self._relations, self._learning = engine.relations, learning
