@@ -44,6 +44,9 @@ def conform(unit: Unit, given: Input) -> Input:
 
 def admit(run: Run, given: Input) -> Input:
     """The input with its values converted and its names qualified."""
+    if type(given) is Observe and not given.send:  # by far the commonest, so it is asked least
+        _check_time(run, given.at)
+        return run.validator.conform(given)
     if not isinstance(given, Feedback) or given.at < run.now:
         _check_time(run, given.at)
     if isinstance(given, Decide) and abort_waits(run.internals):
@@ -83,15 +86,10 @@ def observe(
     if partial:
         return _scan(run, at, sense, retract, send, source)
     try:
-        sensed = []
+        fitters, sensed = validator.item_fitters, []
         for item in sense if type(sense) is list else _items(sense, "sense"):
-            if (
-                type(item) is tuple
-                and item
-                and type(item[0]) is str
-                and item[0] in validator.fitters
-            ):
-                sensed.append((item[0], validator.fitters[item[0]](item[1:])))
+            if type(item) is tuple and item and type(name := item[0]) is str and name in fitters:
+                sensed.append(fitters[name](item))
             else:
                 sensed.append(validator.fact(*_split(item)))
         if not (retract or send) and source == "sensor":
@@ -160,10 +158,11 @@ def _message(item: object) -> Row:
 
 
 def _check_time(run: Run, at: int) -> None:
-    if run.ended:
+    progress = run.internals.progress
+    if progress.ended:
         assert run.ending is not None
         raise InputError(f"the run has ended ({run.ending.because})")
-    if at < run.now:
+    if at < progress.clock.now:
         times = f"{show(at / SECOND)}s is before {show(run.now / SECOND)}s"
         raise InputError(f"time cannot go backwards: {times}")
     if at > _LATEST:

@@ -115,7 +115,7 @@ class Output:
     def check_new(self, keys: Row) -> None:
         """Raises a Fault unless the output can have this key as well."""
         port = self.port
-        fitter(port.name, port.keys)(keys)
+        fitter(port.name, port.keys).row(keys)
         if len(self.keys) >= MAX_KEYS:
             raise Fault(f"limit passed: the output {port.name} has {MAX_KEYS:,} keys already")
 

@@ -197,9 +197,13 @@ class Stepper:
             for name, pattern in given.retract:
                 beliefs, store = members.stores[name]
                 store.forget_all(pattern, beliefs.source(given.source))
+            stores, believer = members.stores, None
             for name, row in given.sense:
-                beliefs, store = members.stores[name]
-                store.believe(row, beliefs.source(given.source))
+                beliefs, store = stores[name]
+                if beliefs is not believer:
+                    believer = beliefs
+                    provenance = beliefs.source(given.source), self.clock.now, self.progress.cycle
+                store.write(row, provenance)
             if type(given) is Scan and given.steady:
                 scans.read_again(members, given.source)
             for name, value in given.send:

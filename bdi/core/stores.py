@@ -56,6 +56,7 @@ class Store:
         self._sources: Relation | None = None
         self._follower: Callable[[Row, bool], None] | None = None
         self._has_extras = self._life is not None
+        self._hides = False  # whether a row may be written and yet not hold
         key = tuple(i for i, column in enumerate(self.columns) if not column.latest)
         self._replaces = len(key) < len(self.columns)
         self._key = itemgetter(*key) if key and self._replaces else None
@@ -83,21 +84,24 @@ class Store:
         return fit(self.name, self.columns, row)
 
     def believe(self, row: Row, source: Source) -> None:
-        rows, old = self.rows, None
-        if row in rows:
-            old = row
-        elif self._replaces and rows:
-            rivals = self._by_key.get(self._key(row)) if self._key else rows
-            if rivals:
-                (old,) = rivals
-        provenance = (source, self._clock.now, self._progress.cycle)
-        if old is not None:
+        self.write(row, (source, self._clock.now, self._progress.cycle))
+
+    def write(self, row: Row, provenance: Provenance) -> None:
+        """As `believe`. The readings of one input share their provenance."""
+        rows, source = self.rows, provenance[0]
+        if (held := rows.get(row)) is not None:
+            if held[0] is source and not (self._has_extras or self.on_refresh or self._hides):
+                rows[row] = provenance
+            elif source.may_overrule(held[0]):
+                self._refresh(row, provenance)
+            else:
+                self._refuse("+", row, source, row)
+            return
+        if self._replaces and (rivals := self._by_key.get(self._key(row)) if self._key else rows):
+            (old,) = rivals
             holder = rows[old][0]
             if holder is not source and not source.may_overrule(holder):
                 self._refuse("+", row, source, old)
-                return
-            if old is row:
-                self._refresh(row, provenance)
                 return
             self._exit(old, source.text, "replaced")
         self._enter(row, provenance)
@@ -194,7 +198,7 @@ class PlainStore(Store):
 
     def believe(self, row: Row, source: Source) -> None:
         if row in self.rows or self._has_extras:
-            super().believe(row, source)
+            self.write(row, (source, self._clock.now, self._progress.cycle))
             return
         recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle
         self.written.add(row, (source, now, cycle))
@@ -234,6 +238,7 @@ class RefutableStore(Store):
         self._refuted = relations[part(declared.name, "refuted")]
         self.doubtful: set[Row] = set()  # rows whose refutation may have changed
         super().__init__(declared, relations[part(declared.name, "written")], engine, recorder)
+        self._hides = True
         engine.watch(self._refuted.name, self._note)
 
     def _note(self, refuted: Relation) -> None:

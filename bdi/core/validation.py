@@ -77,17 +77,19 @@ class InputValidator:
             "a conversation", unit, lambda a: {n: p for n, p in a.prompts.items() if p.conversation}
         )
         self.plans = Names("a plan", unit, lambda agent: agent.plans)
-        self.fitters: dict[str, Callable[[Row], Row]] = {}  # of the beliefs met so far
+        # The two functions of the `Fitter` of each belief that has been met.
+        self.row_fitters: dict[str, Callable[[Row], Fact]] = {}
+        self.item_fitters: dict[str, Callable[[Row], Fact]] = {}
 
     def fact(self, name: Any, row: Row, blanks: bool = False) -> Fact:
-        if not blanks and type(name) is str and name in self.fitters:
-            return name, self.fitters[name](row)
+        if not blanks and type(name) is str and name in self.row_fitters:
+            return self.row_fitters[name](row)
         name, relation = self.beliefs.find(name, self._instead(name))
         if blanks and any(value is None for value in row):
             return name, fit(name, relation.columns, row, blanks)
-        if name not in self.fitters:
-            self.fitters[name] = fitter(name, relation.columns)
-        return name, self.fitters[name](row)
+        if name not in self.row_fitters:
+            self.row_fitters[name], self.item_fitters[name] = fitter(name, relation.columns)
+        return self.row_fitters[name](row)
 
     def message(self, name: Any, value: Value) -> tuple[str, Value]:
         if type(name) is not str or name not in self.inputs.items:
@@ -126,23 +128,30 @@ class InputValidator:
     def conform(self, given: Input, action: Action | None = None) -> Input:
         """`action` is the one that a response by id is to, where that is known."""
         try:
+            if type(given) is inputs.Observe:
+                return self._observation(given)
             return self._conform(given, action)
         except Fault as fault:
             raise InputError(str(fault)) from None
+
+    def _observation(self, given: inputs.Observe) -> inputs.Observe:
+        fitters, sensed = self.row_fitters, []
+        for name, row in given.sense:
+            known = type(name) is str and name in fitters
+            sensed.append(fitters[name](row) if known else self.fact(name, row))
+        return inputs.Observe(
+            given.at,
+            tuple(sensed),
+            tuple([self.fact(n, row, True) for n, row in given.retract]) if given.retract else (),
+            tuple([self.message(n, value) for n, value in given.send]) if given.send else (),
+            "sensor" if given.source == "sensor" else self.source(given.source),
+            "" if given.when == "" else _text(given.when),
+        )
 
     def _conform(self, given: Input, action: Action | None) -> Input:
         match given:
             case inputs.Scan():
                 return self._scan(given)
-            case inputs.Observe():
-                return inputs.Observe(
-                    given.at,
-                    tuple([self.fact(name, row) for name, row in given.sense]),
-                    tuple([self.fact(*f, True) for f in given.retract]) if given.retract else (),
-                    tuple([self.message(*sent) for sent in given.send]) if given.send else (),
-                    "sensor" if given.source == "sensor" else self.source(given.source),
-                    "" if given.when == "" else _text(given.when),
-                )
             case inputs.Reply():
                 to, action = self._call(given.to, action)
                 if given.error is not None:
@@ -234,7 +243,7 @@ class InputValidator:
             else sifting.reported(name, row, because, find)
             for name, row, because in given.bad
         ]
-        good, unfit = sifting.sift(given.sense, self.fitters, self.fact, find)
+        good, unfit = sifting.sift(given.sense, self.row_fitters, self.fact, find)
         sent = []
         for name, value in given.send:
             try:

@@ -52,6 +52,7 @@ from bdi.protocol.inputs import (
     Upgrade,
 )
 from bdi.protocol.output_names import OutputName
+from bdi.protocol.records import OutputRecord
 from bdi.services.actions import Actions
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.format import Header
@@ -99,7 +100,7 @@ class Driver:
             self.actions.require_plain()
             models = model_service(run.compiled.unit, host, header.tenant, self._wakeup.set)
         self.dispatcher = Dispatcher(run, host, self.clock, self.releaser, self.actions, models)
-        watched = any(f is not None for f in (host.on_output, host.on_record, host.dispatch))
+        watched = host.on_record is not None or host.dispatch is not None
         self._bare = not (self.dispatcher.serves or self.clock.real or watched)
         self.functions = host.actions  # all that the host has, also for programs to come
         self.releaser.before_upgrade.append(self._prepare_upgrade)
@@ -142,7 +143,7 @@ class Driver:
         if not self._bare or type(input) is Upgrade:
             self.work(self._feed, input)
             return self.releaser.step()
-        # With no journal, callback or action, the path is only the core's step.
+        # With no journal or action, and nothing to call back about, the path is the core's step.
         run, releaser = self.run, self.releaser
         self.refusal = BUSY
         try:
@@ -151,7 +152,8 @@ class Driver:
             self._cut_short(error)
             raise
         self.refusal = None
-        if run.ending is None and releaser.interrupts.held is None and not releaser.unreturned:
+        awaited = self.host.on_output is not None and OutputRecord in map(type, records)
+        if not (awaited or run.ending or releaser.interrupts.held or releaser.unreturned):
             now, structured = run.clock.now, releaser.structured
             return Step(
                 records, now, run.next_wake, run.deliberated, False, structured, run.image()

@@ -46,7 +46,8 @@ from lang.ir.logic import And, Atom
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
 
-Batch = dict[Relation, set[Row]]
+# In the order found, which is that of their places in memory: a set's order would miss the cache.
+Batch = dict[Relation, dict[Row, None]]
 Derive = Callable[[Iterable[Row]], Collection[Row]]
 
 _SPREAD = 20  # a removal that reaches one row in this many starts afresh
@@ -154,7 +155,7 @@ class RecursiveRelations:
             relation.empty()
         seeds: Batch = {}
         for head, rule in self._rules:
-            _gather(seeds, head, self._code[rule.everything]().difference(head.rows))
+            _gather(seeds, head, self._code[rule.everything]())
         self._saturate(seeds)
 
     def update(self) -> None:
@@ -172,7 +173,7 @@ class RecursiveRelations:
             if head in overdeleted:
                 _gather(seeds, head, self._code[rule.supported](overdeleted[head]))
         for head, derive, rows in self._affected(changed, gained=True):
-            _gather(seeds, head, set(derive(rows)).difference(head.rows))
+            _gather(seeds, head, derive(rows))
         self._saturate(seeds)
 
     def _affected(
@@ -185,10 +186,10 @@ class RecursiveRelations:
                 if rows := direct if plain else relation.added | relation.removed:
                     yield head, derive, rows
 
-    def _overdeleted(self, changed: list[Relation]) -> Batch | None:
+    def _overdeleted(self, changed: list[Relation]) -> dict[Relation, set[Row]] | None:
         """Every row that had a derivation through the change, or None if they are too many."""
         work = list(self._affected(changed, gained=False))
-        overdeleted: Batch = {}
+        overdeleted: dict[Relation, set[Row]] = {}
         if not work:
             return overdeleted
         allowance = _CHUNK + sum(len(relation.rows) for relation in self._own) // _SPREAD
@@ -233,7 +234,7 @@ class RecursiveRelations:
                     for head, derive, _ in self._readers[relation]:
                         derived = derive(chunk)
                         allowance -= len(derived) if computing else 0
-                        _gather(found, head, set(derived).difference(head.rows))
+                        _gather(found, head, derived)
                     if allowance < 0:
                         raise Excess(self._too_much(limit, endless))
             frontier = found
@@ -256,18 +257,17 @@ class RecursiveRelations:
         return f"{passed}: it needs a bound, or else a higher limit"
 
 
-def _gather(batch: Batch, relation: Relation, rows: set[Row]) -> None:
-    if relation in batch:
-        batch[relation] |= rows
-    elif rows:
-        batch[relation] = rows
+def _gather(batch: Batch, relation: Relation, rows: Collection[Row]) -> None:
+    """Keeps those that the relation lacks."""
+    if fresh := (rows if isinstance(rows, set) else set(rows)).difference(relation.rows):
+        batch.setdefault(relation, {}).update(dict.fromkeys(fresh))
 
 
-def _text_cost(rows: set[Row]) -> int:
+def _text_cost(rows: Collection[Row]) -> int:
     return sum([len(value) for row in rows for value in row if type(value) is str]) // _CHARACTERS
 
 
-def _chunks(rows: set[Row]) -> Iterable[Collection[Row]]:
+def _chunks(rows: Collection[Row]) -> Iterable[Collection[Row]]:
     if len(rows) <= _CHUNK:
         return (rows,)
     remaining = iter(rows)

@@ -140,16 +140,17 @@ class Relation:
                 self.noted = True
                 self.changed.append(self)
 
-    def extend(self, fresh: set[Row]) -> None:
+    def extend(self, fresh: dict[Row, None]) -> None:
         """Adds rows of which none is here yet."""
-        self.rows.update(dict.fromkeys(fresh))
+        self.rows.update(fresh)
         if self._entered is not None:
             self._entered.extend(fresh)
         for getter, index in self._getters:
             _file(fresh, getter, index)
         if self.changed is not None:
-            self.added |= fresh - self.removed
-            self.removed -= fresh
+            gained = set(fresh)
+            self.added |= gained - self.removed
+            self.removed -= gained
             self._note()
 
     def empty(self) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import NamedTuple
 
 from lang.coercion import coerce
 from lang.emit.source import ModuleSource, tuple_of
@@ -33,17 +34,26 @@ def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) 
     )
 
 
+class Fitter(NamedTuple):
+    """`fit` for one relation, with the usual case compiled. Each gives the name and the row."""
+
+    row: Callable[[Row], tuple[str, Row]]
+    item: Callable[[Row], tuple[str, Row]]  # for the name followed by the values
+
+
 @lru_cache(maxsize=4096)
-def fitter(name: str, columns: tuple[Column, ...]) -> Callable[[Row], Row]:
-    """`fit` for one relation, with the usual case compiled."""
+def fitter(name: str, columns: tuple[Column, ...]) -> Fitter:
+    def fit_row(row: Row) -> tuple[str, Row]:
+        return name, fit(name, columns, row)
+
     if any(column.type.structured for column in columns):
-        return partial(fit, name, columns)
+        return Fitter(fit_row, lambda item: fit_row(item[1:]))
     source = ModuleSource()
     names = [source.fresh("v") for _ in columns]
     tests, values = ["True"], []
     for v, column in zip(names, columns, strict=True):
         kind = column.type
-        tests.append(f"{v}.__class__ is {source.value(_CLASSES[kind.base])}")
+        tests.append(f"{source.value(type)}({v}) is {source.value(_CLASSES[kind.base])}")
         if kind.words is not None:
             tests.append(f"{v} in {source.value(frozenset(kind.words))}")
         elif kind.base == STRING:
@@ -53,12 +63,16 @@ def fitter(name: str, columns: tuple[Column, ...]) -> Callable[[Row], Row]:
             low, high = kind.bounds or widest
             tests.append(f"{source.value(low)} <= {v} <= {source.value(high)}")
         values.append(f"{v} + 0.0" if kind.base == FLOAT else v)
-    body = [
-        f"if len(row) == {len(columns)}:",
-        f" {tuple_of(names)} = row",
-        f" if {' and '.join(tests)}: return {tuple_of(values)}",
-        f"return {source.value(lambda row: fit(name, columns, row))}(row)",
-    ]
-    function = source.define(["row"], body)
-    result: Callable[[Row], Row] = source.compile().link(lambda *need: None)[function]
-    return result
+
+    def define(targets: list[str], row: str) -> str:
+        body = [
+            f"if len(given) == {len(targets)}:",
+            f" {tuple_of(targets)} = given",
+            f" if {' and '.join(tests)}: return {source.value(name)}, {tuple_of(values)}",
+            f"return {source.value(fit_row)}({row})",
+        ]
+        return source.define(["given"], body)
+
+    of_row, of_item = define(names, "given"), define(["_", *names], "given[1:]")
+    functions = source.compile().link(lambda *need: None)
+    return Fitter(functions[of_row], functions[of_item])

@@ -40,11 +40,12 @@ class Meter:
         """The distinct rows, of which there may be `room` times the limit."""
         outer, self._tries = self._tries, 0
         try:
-            batch = [*islice(rows, _BATCH)]
-            found = {*batch}
-            while len(batch) == _BATCH and len(found) <= room * self.solutions:
-                batch = [*islice(rows, _BATCH)]
-                found.update(batch)
+            found = {*islice(rows, _BATCH)}
+            for row in rows:
+                found.add(row)
+                if len(found) > room * self.solutions:
+                    break
+                found.update(islice(rows, _BATCH))
         finally:
             self._tries = outer
         if len(found) > room * self.solutions:

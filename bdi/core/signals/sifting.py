@@ -18,7 +18,7 @@ FindBelief = Callable[[object], tuple[str, RelationSchema]]
 
 def sift(
     readings: Iterable[Fact],
-    fitters: Mapping[str, Callable[[Row], Row]],
+    fitters: Mapping[str, Callable[[Row], Fact]],
     fact: Callable[[Any, Row], Fact],
     find: FindBelief,
 ) -> tuple[list[Fact], list[BadReading]]:
@@ -27,7 +27,7 @@ def sift(
     for name, row in readings:
         try:
             known = type(name) is str and name in fitters
-            good.append((name, fitters[name](row)) if known else fact(name, row))
+            good.append(fitters[name](row) if known else fact(name, row))
         except Fault as fault:
             name, relation = find(name)
             columns = relation.columns

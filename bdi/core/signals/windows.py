@@ -39,7 +39,7 @@ class WindowedSignal:
         self._relation, self._source = engine.relations[name], engine.relations[self.window.source]
         self._place = _value_column(declared)
         self._source_place = _value_column(agent.relations[self.window.source])
-        self._fit = fitter(name, declared.columns)
+        self._fit = fitter(name, declared.columns).row
         self._series: dict[Row, Series] = {}
         self._shown: dict[Row, Row | None] = {}  # None while the result does not fit
         self._models: dict[Row, tuple[Source, int | None]] = {}  # and until when its value stood
@@ -77,7 +77,7 @@ class WindowedSignal:
             if until > series.at - self._length:
                 self._models[key], provenance = (model, until), (model, *provenance[1:])
         try:
-            row = self._fit((*key[:place], series.result(), *key[place:]))
+            _, row = self._fit((*key[:place], series.result(), *key[place:]))
         except (Fault, OverflowError) as error:
             if self._shown.get(key, ()) is not None:  # once, and not at every reading
                 pattern = show_term(self.name, (*key[:place], None, *key[place:]))
