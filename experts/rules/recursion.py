@@ -5,6 +5,7 @@ rules read, are settled first. After `rebuild` or `update` its own relations are
 rows that is closed under the rules, unless a limit was passed, which raises `Excess`.
 
 Addition is semi-naive (`_saturate`): each round joins only the rows that the round before found.
+An empty relation whose rules are linear may be filled by a search instead (`linear.py`).
 
 Removal cannot count supports, since rows round a cycle would keep each other alive. It is
 "delete and rederive" (Gupta, Mumick and Subrahmanian, 1993):
@@ -27,13 +28,14 @@ is when a `held` changes.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
 from msgspec import Struct
 
 from experts.rules.endless import is_endless
+from experts.rules.linear import Derive, NodeSearch, carried_columns
 from experts.rules.node import Functions, atom_uses
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation, Relations
@@ -48,7 +50,6 @@ from lang.values import Row
 
 # In the order found, which is that of their places in memory: a set's order would miss the cache.
 Batch = dict[Relation, dict[Row, None]]
-Derive = Callable[[Iterable[Row]], Collection[Row]]
 
 _SPREAD = 20  # a removal that reaches one row in this many starts afresh
 _CHUNK = 256  # rows joined between two looks at the limit
@@ -72,6 +73,7 @@ class RecursiveRule(Struct):
 
 class RecursiveRules(Struct):
     rules: list[RecursiveRule]
+    carried: tuple[int, ...]
 
 
 class DerivationLimit(Struct):
@@ -85,7 +87,7 @@ def compile_recursion(source: ModuleSource, rules: list[Rule]) -> RecursiveRules
     own = {rule.head.relation for rule in rules}
     charged = any(risk(rule.body) is not Risk.NONE for rule in rules)
     compiled = [_compile(source, _inputs_first(rule, own), own, charged) for rule in rules]
-    return RecursiveRules(compiled)
+    return RecursiveRules(compiled, () if charged else carried_columns(rules))
 
 
 def _inputs_first(rule: Rule, own: set[str]) -> Rule:
@@ -143,6 +145,8 @@ class RecursiveRelations:
         self._rules = [(relations[rule.head], rule) for rule in rules]
         self._own = dict.fromkeys(head for head, _ in self._rules)
         self._computing = next((rule for rule in rules if rule.computes), None)
+        # A released run that passed the limit must be left with the same rows as it was then.
+        self._carried = () if limit.first_edition else compiled.carried
         self._endless = next((rule for rule in rules if rule.endless), None)
         self._readers: dict[Relation, list[tuple[Relation, Derive, bool]]] = defaultdict(list)
         for head, rule in self._rules:
@@ -224,6 +228,8 @@ class RecursiveRelations:
         allowance = limit = self._limit.most * (1 if computing else _FINITE_DISCOUNT)
         endless = self._called_endless(frontier)
         round_cost = _ROUND_COST if endless else 0
+        if frontier and self._carried and self._fill_by_search(frontier, limit):
+            return
         while frontier:
             for relation, rows in frontier.items():
                 relation.extend(rows)
@@ -238,6 +244,20 @@ class RecursiveRelations:
                     if allowance < 0:
                         raise Excess(self._too_much(limit, endless))
             frontier = found
+
+    def _fill_by_search(self, seeds: Batch, limit: int) -> bool:
+        (relation,) = seeds
+        if relation.rows:
+            return False
+        rules = [derive for _, derive, _ in self._readers[relation]]
+        search = NodeSearch(seeds[relation], self._carried, rules)
+        if not search.saves_work:
+            return False
+        for rows in search.rows(limit):
+            if rows is None:
+                raise Excess(self._too_much(limit, None))
+            relation.extend(dict.fromkeys(rows))
+        return True
 
     def _called_endless(self, frontier: Batch) -> RecursiveRule | None:
         if self._limit.first_edition:
