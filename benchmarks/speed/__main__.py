@@ -22,7 +22,7 @@ MISSED = ", missed"
 
 
 class Figure(NamedTuple):
-    call: str  # a function of `ours` or `rivals`, with its arguments
+    call: str  # a function of a module here, with its arguments
     measure: str = "seconds"
 
 
@@ -70,6 +70,12 @@ def closure_rows(kind: str) -> list[Row]:
     ]
 
 
+def drain_row(by: str) -> Row:
+    """With n log n the ratio is 5/3, and with n² it is 100, as in the release."""
+    many, few = (Figure(f"feeding.drain('{by}', {n})") for n in (100_000, 1000))
+    return Row(f"drain by {by}", many, few, "1,000", Most(2, 2), of_release=None)
+
+
 COUNT = "ours.count(300_000)"
 ROWS = [
     rival("count", "count(300_000)", "count(30_000)", "agentspeak", Most(1 / 10, 1 / 16)),
@@ -87,9 +93,20 @@ ROWS = [
     Row("goals", Figure("ours.goals(20_000)"), of_release=Most(1 / 1.5, 1 / 3.5)),
     rival("react", "react(100_000)", "", "CLIPS", Most(1.5, 1))._replace(of_release=NO_SLOWER),
     own("react: scaling", "react(100_000)", "react(100)", "100 readings", 2),
+    Row("scan", Figure("feeding.scan()"), of_release=Most(1 / 1.5, 1 / 3)),
+    Row("plant log", Figure("feeding.plant_log(1_000_000)"), of_release=Most(1 / 3, 1 / 4)),
+    *map(drain_row, ("if", "await")),
     *closure_rows("chain"),
     *closure_rows("random"),
     rival("durable", "durable(3000)", "durable(1000)", "LangGraph", Most(1 / 3, 1 / 3)),
+    Row(
+        "durable: 100 runs",
+        Figure("grouped.durable(100, 200)"),
+        Figure("rivals.durable(1000)"),
+        "LangGraph",
+        Most(1 / 10, 1 / 10),
+        of_release=None,
+    ),
     size("durable: a step on disk", "durable(3000)", 200),
     *(
         own(f"crowd of {kind}", f"crowd('{kind}', 10_000)", f"crowd('{kind}', 100)", "100", 2)

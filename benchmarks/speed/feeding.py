@@ -58,9 +58,8 @@ def plant_log(rows: int) -> Measure:
             log.write(f"{began + timedelta(seconds=i)},{celsius:.2f},{chance.uniform(6, 9):.2f}\n")
     Path("host.py").write_text("def on_output(name, value): print(name, value)")
     sys.argv = ["bdi", "run", "guard.bdi", "--events", "plant.csv", "--host", "host.py", "-q"]
-    with open("printed", "w") as printed, redirect_stdout(printed):
-        with timed(measure), suppress(SystemExit):
-            main()
+    with open("printed", "w") as out, redirect_stdout(out), timed(measure), suppress(SystemExit):
+        main()
     check(Path("printed").read_text(), "vent True\nvent False\n" * (rows // 1000))
     return measure
 
