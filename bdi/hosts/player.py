@@ -52,8 +52,19 @@ class Script:
         self._said_ended = False
 
     def note(self, records: Iterable[Record]) -> None:
-        self.recent += [record for record in records if record.kind in _NOTED]
-        del self.recent[:-_MOST_NOTED]
+        for record in records:
+            if record.kind in _NOTED:
+                self.recent.append(record)
+        if len(self.recent) > _MOST_NOTED:
+            del self.recent[:-_MOST_NOTED]
+
+    def stands_alone(self, entry: Observe) -> bool:
+        """Whether `inputs` would give the entry itself and do no more, as for most of a log."""
+        run = self._run
+        if self.recent or run.ended:
+            return False
+        wake = run.next_wake
+        return wake is None or (wake >= entry.at and run.started)
 
     def inputs(self, entry: Entry, file: str, number: int) -> Iterator[Input]:
         """Raises ExpectFailed, which names the line, or InputError, which does not."""
@@ -138,6 +149,9 @@ class Player:
     def play(self, entry: Entry, file: str, number: int) -> None:
         """Raises ExpectFailed or InputError, which name the line."""
         try:
+            if type(entry) is Observe and self._script.stands_alone(entry):
+                self._feed(entry)
+                return
             for input in self._script.inputs(entry, file, number):
                 self._feed(input)
         except InputError as error:

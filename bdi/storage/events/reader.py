@@ -18,6 +18,7 @@ from lang.ir.agents import Unit
 
 if TYPE_CHECKING:
     from bdi.storage.events.csv import LogOptions
+    from bdi.storage.events.spool import NumberedStep, StepSpool
 
 MAX_REPORTED = 10
 _LOG_ENDINGS = {".csv", ".tsv", ".tab"}
@@ -100,12 +101,16 @@ class EventsFile:
 
             log = LogOptions()
         self._log = log
+        self._spool: StepSpool | None = None
 
     def check(self, warn: Callable[[str], None] = lambda text: None) -> int:
         """Read it all, and give the last line's time; or raise an InputError for the bad lines."""
         reader = LineReader(self._unit, self.name, self._start)
         if self._log is not None:
-            for number, row in self._rows(self._log, warn):
+            from bdi.storage.events.spool import StepSpool
+
+            self._spool = StepSpool()
+            for number, row in self._spool.keep(self._rows(self._log, warn)):
                 try:
                     reader.accept(row)
                 except InputError as error:
@@ -125,9 +130,11 @@ class EventsFile:
         return reader.at
 
     def __iter__(self) -> Iterator[tuple[int, Entry]]:
-        if self._log is not None:
-            yield from self._rows(self._log, lambda text: None)
-            return
+        if self._spool is not None and self._spool.whole:
+            return iter(self._spool)
+        return self._entries() if self._log is None else self._rows(self._log, lambda text: None)
+
+    def _entries(self) -> Iterator[tuple[int, Entry]]:
         at = self._start
         for number, line in enumerate(self._lines(), 1):
             try:
@@ -142,7 +149,7 @@ class EventsFile:
         with open(self.path, "rb", buffering=0) as file:
             yield from read_lines(file.fileno())
 
-    def _rows(self, log: LogOptions, warn: Callable[[str], None]) -> Iterator[tuple[int, Entry]]:
+    def _rows(self, log: LogOptions, warn: Callable[[str], None]) -> Iterator[NumberedStep]:
         from bdi.storage.events.csv import read_log
 
         return read_log(self.path, self._unit, log, start=self._start, warn=warn)

@@ -40,7 +40,10 @@ class LogFile:
                 for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
                     if len(line) > MAX_LINE:
                         raise LogError(f"the line is longer than {MAX_LINE:,} characters", number)
-                    if not line.isascii() and _UNDECODED.search(line):
+                    if line.isascii() and "\0" not in line and "\x1a" not in line:
+                        yield line
+                        continue
+                    if _UNDECODED.search(line):
                         if self._encoding or encoding != "utf-8":
                             raise UnicodeError
                         self.legacy = True  # Excel's plain CSV in western locales

@@ -105,6 +105,8 @@ class NumberReader:
 
     def value(self, cell: str, column: int, kind: Type, name: str) -> Value | None:
         """None if the cell holds a word in place of a value; a value that cannot be is an error."""
+        if kind == FLOAT:  # most cells, quickly
+            return None if (number := self.read(cell, column)) is None else number + 0.0
         kind = required(kind)
         if kind.base == STRING:
             if kind.words is not None:
