@@ -99,12 +99,27 @@ class LeastEmitter(Emitter):
             return tests[0]
         return f"({tuple_of(places[b.name] for b in binds)} if {' and '.join(tests)} else None)"
 
-    def _short_search(self, query: LeastQuery) -> str:
-        source = self.source
-        key = self._names(query.key)
-        return self._loops(
-            query, FEW, f"{source.need('least', query)}({key}, tried, {source.need('meter')})"
+    def when_long(
+        self, binds: Sequence[Var], cond: Cond, bound: Set[str]
+    ) -> tuple[str, str] | None:
+        """For a search by one loop: a test of whether it is long, and then its least solution."""
+        first, *rest = plan(cond, bound)
+        if not isinstance(first, Generate) or any(isinstance(step, Generate) for step in rest):
+            return None
+        if not isinstance(first.cond, Atom) or len(factors(cond, bound)) > 1:
+            return None
+        tried = f"len({self._generate(first.cond, first.names, set(bound))[0]})"
+        query = LeastQuery(
+            cond, [bind.name for bind in binds], [n for n in free(cond) if n in bound]
         )
+        return f"{tried} > {FEW}", self._long_search(query, tried)
+
+    def _short_search(self, query: LeastQuery) -> str:
+        return self._loops(query, FEW, self._long_search(query, "tried"))
+
+    def _long_search(self, query: LeastQuery, tried: str) -> str:
+        find, meter = self.source.need("least", query), self.source.need("meter")
+        return f"{find}({self._names(query.key)}, {tried}, {meter})"
 
     def _loops(self, query: LeastQuery, most: int, otherwise: str) -> str:
         """A search by plain loops, which are the fastest, unless they meet over `most` rows."""

@@ -11,9 +11,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from lang.emit.source import tuple_of
 from lang.ir import processes as p
-from lang.ir.logic import Const, Expr
+from lang.ir.logic import Const, Expr, Var
 from plans.compiling.blocks import Lines, Surroundings
 from plans.compiling.code import LOCALS, Catch
 from plans.compiling.writer import PlanWriter
@@ -144,16 +143,20 @@ class PlanCompiler(PlanWriter):
         return self._pause(node, context, out, fork)
 
     def _plancall(self, node: p.PlanCall, context: Surroundings, out: Lines) -> Lines | None:
-        args = self.row(out, node.args)
         loops = context.last and node.plan == self.plan.name
         if loops and not self._code.narrowed:
-            if node.args:
-                params = tuple_of(f"f[{LOCALS + i}]" for i in range(len(node.args)))
-                out.add(f"{params} = {args}")
+            changed = {
+                f"f[{LOCALS + i}]": self.expression(out, arg)
+                for i, arg in enumerate(node.args)
+                if not (isinstance(arg, Var) and self.slot(arg) == i)
+            }
+            if changed:
+                out.add(f"{', '.join(changed)} = {', '.join(changed.values())}")
             out.add(f"f[0] = {self._code.entry}")
             out.add(f"return {self.scheduler('wake')}(task)")
             self.after[id(node)] = (self._code.entry, True)
             return None
+        args = self.row(out, node.args)
         call = (
             f"{self.scheduler('call')}(task, {self.plan_code(node.plan)}, {args}, {context.last})"
         )

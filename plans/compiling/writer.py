@@ -193,14 +193,18 @@ class PlanWriter:
         cond, bound = self._prepare(out, query)
         if not query.binds:
             return self._emit.truth(cond, bound)
-        if self._shared.worth_keeping(cond, bound):
-            return f"(least := {self._emit.least_row(query.binds, cond, bound)})"
+        # Plain loops cost far less than a call, but only the first arm has room for them.
+        in_place = leads and risk(cond) is Risk.NONE and len(conjuncts(cond)) <= _MAX_LOOPS
         row = self._emit.row(query.binds)
-        if search := self._emit.least(row, cond, bound):
+        if self._shared.worth_keeping(cond, bound):
+            if not (in_place and (long := self._emit.when_long(query.binds, cond, bound))):
+                return f"(least := {self._emit.least_row(query.binds, cond, bound)})"
+            out.add(f"if {long[0]}: least = {long[1]}")
+            out = out.suite("else:")
+        elif search := self._emit.least(row, cond, bound):
             return f"(least := {search})"
-        if not leads or risk(cond) is not Risk.NONE or len(conjuncts(cond)) > _MAX_LOOPS:
+        elif not in_place:
             return f"(least := min({self._emit.solutions(row, cond, bound)}, default=None))"
-        # Plain loops cost far less than a comprehension, but only the first arm has room for them.
         out.add("least = None")
         for clause in self._emit.clauses(cond, bound):
             out = out.suite(f"{clause}:")
