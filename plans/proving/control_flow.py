@@ -24,6 +24,7 @@ from plans.proving.cross_reference import (
     reachable,
     recursive_relations,
 )
+from plans.proving.lapsing import lapses
 
 _NEVER_FAIL = {"=", "!=", "<", "<=", ">", ">=", "and", "or", "not", "min", "max", "float", "length"}
 _SHORT = (BOOL, *NUMBERS)
@@ -152,7 +153,7 @@ def _subgoals_may_ring(xref: CrossReference) -> bool:
 
 
 def goals_reachable(xref: CrossReference) -> bool:
-    """Each goal is a service, or is achieved by a plan that nothing can keep from being done."""
+    """Each goal is a service, or lapses with the readings, or has a plan that must get done."""
     agent, asked, exempt = xref.agent, xref.subgoals, services(xref)
     ending = _plans_that(xref, lambda process, known: _must_end(process, known, agent))
 
@@ -165,6 +166,7 @@ def goals_reachable(xref: CrossReference) -> bool:
 
     safe = _plans_that(xref, must_end_well)
     goals = [goal for goal in agent.goals.values() if goal.name not in exempt and goal.intends]
+    goals = [goal for goal in goals if not lapses(goal, xref)]
     if not xref.beneath(part for g in goals for part in logic_of_goal(g)).isdisjoint(xref.written):
         return False
     return all(

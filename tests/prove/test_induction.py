@@ -81,8 +81,14 @@ def test_readings_in_a_pause_count_only_when_asked_for():
         "await flow ; believe on ; await not flow ; forget on ; P",
         'belief flow  belief on  never on and not flow because "dry"',
     )
-    assert verdict(text, "never") == "proved"
+    found = finding(text, "never")
+    assert found.verdict == "proved" and "Not proved for a pause" in found.reason
     assert verdict(text, "never", long_pauses=True) == "refuted"
+
+
+def test_a_proof_that_holds_in_every_pause_assumes_nothing_of_them():
+    report = Prover(bdi.loads(PROGRAMS["payouts"]).unit, Settings(steps=9000)).prove(["never"])
+    assert report.verdict == "proved" and "pause" not in str(report)
 
 
 def test_an_output_with_no_safe_value_outlasts_a_reset():

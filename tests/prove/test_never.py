@@ -273,7 +273,7 @@ def test_a_model_may_be_down_or_use_up_its_budget():
 def test_a_tool_loop():
     theory = """theory Checked { def look(k: Int, r: Int) def idea(n: Int)
       law l = idea(n) and not look(1, n) => gap("idea", "not looked up") }"""
-    rules = """belief idea(latest n: Int in 0..4)  accept idea from model
+    rules = """belief idea(latest n: Int)  accept idea from model
       action look(k: Int in 1..2) : Int in 0..3
       prompt Q {{ text "?" answer idea judged by Checked tools look steps 2 }}
       never idea(n) and n > {} because "x" """

@@ -130,6 +130,7 @@ def test_goals(plan, rules, expected):
 @pytest.mark.parametrize(
     ("declared", "expected"),
     [
+        ("Int in 0..100", "proved"),
         ("Int in 1..3", "proved"),
         ("Int in -3..0", "refuted"),
     ],
@@ -189,7 +190,26 @@ def test_a_bound_gives_unknown(bound):
 
 def test_a_goal_that_needs_many_named_facts():
     rules = """belief here(who: String)  achieved G when here("a") and here("b") and here("c")"""
-    assert verdict(doing("STOP", rules.replace("String", '"a" | "b" | "c"')), "goals") == "proved"
+    assert verdict(doing("STOP", rules), "goals") == "proved"
+
+
+@pytest.mark.parametrize(
+    ("rules", "lapses"),
+    [
+        ('impossible G when not t(_) because "x"', True),
+        ("achieved G when not hot and not t(3)", True),
+        ('impossible G when not t(_) because "x"  commit blind', False),
+        ("achieved G when not cold", False),
+        ("achieved G when not t(_)  belief other  sensed other", False),
+        ('achieved G when not t(_)  assume t(_) because "x"', False),
+        ("achieved G when not t(_) and not not t(_)", False),
+    ],
+)
+def test_a_goal_that_lapses_with_the_readings_needs_no_search(rules, lapses):
+    laws = """belief t(latest c: Int)  law h = t(c) and c > 5 => hot  law c = not hot => cold
+      action act\n"""
+    found = finding(doing("do act", laws + rules), "goals", steps=1)
+    assert found.reason.startswith("by the control flow") == lapses
 
 
 def test_a_goal_that_needs_a_model_is_lost_once_the_asks_are_spent():

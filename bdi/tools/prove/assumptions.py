@@ -13,8 +13,9 @@ from plans.proving.cross_reference import CrossReference
 
 
 def assumptions(
-    xrefs: Sequence[CrossReference], settings: Settings, properties: Sequence[Property]
+    xrefs: Sequence[CrossReference], settings: Settings, brief: Sequence[Property]
 ) -> Iterator[str]:
+    """`brief` has the rules that are proved only for pauses which are lifted at once."""
     unit = xrefs[0].unit
     sensed = [
         f"{xref.agent.name}.{name}" if unit.system else name
@@ -33,9 +34,9 @@ def assumptions(
         yield f"one step brings at most {settings.batch} of the readings and messages"
     if exempt := sorted({name for xref in xrefs for name in services(xref)}):
         yield f"these goals are services, which need not be achieved: {listed(exempt)}"
-    if any(each.kind == "never" and not each.long_pauses for each in properties):
+    if lines := [str(each.span.line) for each in brief if each.span]:
         yield (
-            "for a `never` that reads no `sent`, nothing comes in and no time passes in a pause "
-            "(`--long-pauses` lifts that)"
+            f"for the `never` at line {listed(lines)}, nothing comes in and no time passes "
+            "in a pause (`--long-pauses` lifts that)"
         )
     yield "the run is not upgraded, and is never without a host"

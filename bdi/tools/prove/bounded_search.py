@@ -12,6 +12,7 @@ from bdi.tools.prove.machine import AbstractMachine
 from bdi.tools.prove.report import Finding, Property, listed
 from bdi.tools.prove.settings import Settings
 from bdi.tools.prove.state_search import StateSearch
+from bdi.tools.prove.values.coverage import few_stand_for_all
 from bdi.tools.prove.values.domains import Precision
 from bdi.tools.prove.world import Bounds, World
 from lang.diagnostics import counted
@@ -57,12 +58,19 @@ def own_bounds(
         found.append(f"one message at a time for the tasks that share {name} (`--queue 1`)")
     if bounds.retries != whole.retries:
         found.append("no try of an ask made again, and no reset")
-    return found + list(_left_out_of_any(machine, wanted))
+    return found + list(_left_out_of_any(machine, settings, wanted))
 
 
-def _left_out_of_any(machine: AbstractMachine, wanted: Property) -> Iterator[str]:
+def _left_out_of_any(
+    machine: AbstractMachine, settings: Settings, wanted: Property
+) -> Iterator[str]:
+    any_batch = settings.batch is None
     for domain in machine.abstraction.domains:
-        if domain.wide and domain.identity:
+        if (
+            domain.wide
+            and domain.identity
+            and not few_stand_for_all(domain, machine.abstraction, any_batch)
+        ):
             names = listed(list(dict.fromkeys(domain.names)))
             advice = 'a type that lists them, such as `"a" | "b"` or `Int in 0..9`, has no more'
             yield f"{domain.together} values of each kind for {names} ({advice})"

@@ -17,7 +17,10 @@ CYCLING = Property("cycling", "no endless cycling without input")
 
 _QUICK_PROOFS = {
     DEADLOCK: (control_flow.free_of_deadlock, "no plans can wait for one another"),
-    GOALS: (control_flow.goals_reachable, "each goal is a service, or its plan must get done"),
+    GOALS: (
+        control_flow.goals_reachable,
+        "each goal is a service, lapses with the readings, or has a plan that must get done",
+    ),
     CYCLING: (control_flow.always_waits, "every loop waits for the world"),
 }
 

@@ -20,6 +20,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 
+from msgspec.structs import replace
+
 from bdi.tools.prove.assumptions import assumptions
 from bdi.tools.prove.counterexamples import Concretizer
 from bdi.tools.prove.properties import by_control_flow, properties_of
@@ -36,6 +38,10 @@ SHORT_TURNS = 2
 RANDOM_SHARE, SOLVER_SHARE = 30, 30
 BRIEF_QUESTIONS = 1200
 NO_Z3 = "`pip install 'bdi-runtime[prove]'` adds proofs by induction, which may decide it"
+BRIEF_PAUSES = (
+    "Not proved for a pause in which anything comes in or time passes: no plan can answer then, "
+    "so the rule may break (`--long-pauses` tries that)"
+)
 
 Progress = Callable[[int, float], None]  # states, seconds
 
@@ -54,6 +60,7 @@ class Prover:
         self._found: dict[Property, Finding] = {}
         self._obstacles: dict[Property, str] = {}  # to induction
         self._induced: set[bool] = set()
+        self._in_any_pause: set[Property] = set()  # proved so, though that was not asked
 
     @property
     def _states(self) -> int:
@@ -69,7 +76,7 @@ class Prover:
 
     def prove(self, kinds: Sequence[Kind] | None = None) -> Report:
         name, strange = self._unit.name, unfollowed(self._unit)
-        properties = list(properties_of(self._unit, self._settings.long_pauses))
+        properties = properties_of(self._unit, self._settings.long_pauses)
         self._wanted = [p for p in properties if not kinds or p.kind in kinds]
         if strange.by_any:
             reason = f"the prover does not follow {strange.by_any}"
@@ -90,11 +97,21 @@ class Prover:
                 gc.enable()
         if strange.by_search:
             stopped = stopped or f"the search of states does not follow {strange.by_search}"
+        found = [self._finding(each) or self._unknown(each, stopped) for each in self._wanted]
         findings = tuple(
-            self._finding(each) or self._unknown(each, stopped) for each in self._wanted
+            replace(each, reason=f"{each.reason}. {BRIEF_PAUSES}")
+            if self._needs_brief_pauses(each)
+            else each
+            for each in found
         )
-        assumed = tuple(assumptions(self._xrefs, self._settings, properties))
+        brief = [each.property for each in found if self._needs_brief_pauses(each)]
+        assumed = tuple(assumptions(self._xrefs, self._settings, brief))
         return Report(name, findings, assumed, self._states, self._monitor.seconds)
+
+    def _needs_brief_pauses(self, finding: Finding) -> bool:
+        rule = finding.property
+        lasting = rule.long_pauses or rule in self._in_any_pause
+        return rule.kind == "never" and finding.verdict == "proved" and not lasting
 
     def _finding(self, wanted: Property) -> Finding | None:
         return self._found.get(wanted) or (self._search.finding(wanted) if self._search else None)
@@ -182,4 +199,5 @@ class Prover:
                     break
             if attempt.proof:
                 self._found[each] = Finding(each, "proved", attempt.proof)
+                self._in_any_pause.update([each] * attempt.in_any_pause)
             self._obstacles[each] = attempt.obstacle

@@ -67,7 +67,10 @@ class SearchSchedule:
         busy = False
         # A wider world may have a shorter way to a fault that a narrower one finds in this turn.
         young = [p for p in wanted if p.kind == "never" and self.turns == 1]
-        for world in self._worlds:
+        worlds = self._worlds[:]
+        if self.turns > 1 and self._provable:  # a proof spares the worlds in between
+            worlds[1:] = worlds[1:][-1:] + worlds[1:-1]
+        for world in worlds:
             world.wanted = [each for each in wanted if each in young or self._is_open(each, world)]
             if not world.settled and self._deserves(world, moves):
                 self._turn(world, moves)
@@ -97,6 +100,8 @@ class SearchSchedule:
         """The first search that has more to explore leads; the others get a share of its moves."""
         world.spent = True
         for precision in Precision:
+            if precision is Precision.CONCRETE and world.bounds.queue is None and not world.spent:
+                break  # with exact values, one step on an endless queue can take all the work
             for timed in (True, False):
                 most = moves if world.spent else moves // FOLLOWER_SHARE
                 while world.undecided and not self._advance(world, precision, timed, most):

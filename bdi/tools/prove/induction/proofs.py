@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from msgspec.structs import replace
+
 from bdi.tools.prove.induction.driven import kept_by_drives
 from bdi.tools.prove.induction.invariants import InvariantSearch
 from bdi.tools.prove.induction.loops import InstantLoops
@@ -34,6 +36,7 @@ class Induction:
     def __init__(self, xref: CrossReference, questions: int, pulse: Callable[[], None]) -> None:
         self._xref, self._questions, self._pulse = xref, questions, pulse
         self.proof: str | None = None
+        self.in_any_pause = False  # the proof also allows readings and time in a pause
         self.obstacle = "no invariant was found"
 
     def _effort(self) -> Effort:
@@ -55,6 +58,7 @@ class Induction:
         A `brief` attempt yields none, and keeps to the first slice and the first predicates.
         """
         self.proof, self.obstacle = None, "no invariant was found"
+        self.in_any_pause = never.long_pauses
         locks = interlocks(self._xref.agent).keys()
         kept = self._kept_by_drives if never.number in locks else set()
         if kept and kept == locks:
@@ -69,7 +73,21 @@ class Induction:
             except RecursionError:
                 self.obstacle = "no invariant was found: its plans or laws nest too deep"
             if self.proof:
+                self.in_any_pause = never.long_pauses or self._outlasts_pauses(
+                    never, followed, kept
+                )
                 return
+
+    def _outlasts_pauses(self, never: Property, followed: Slice, kept: set[int]) -> bool:
+        """Tries the proof that has just been found against every pause."""
+        try:
+            system = TransitionSystem(self._xref, replace(never, long_pauses=True), followed, kept)
+            predicates = Predicates(system)
+            for _ in range(self._widenings):
+                predicates.widen()
+            return InvariantSearch(system, predicates, self._effort()).run() is not None
+        except (Undecided, Unmodelled, RecursionError):
+            return False
 
     def _slices(self, never: Cond) -> Iterator[Slice]:
         """No goal, if `drive` rules or guards may be enough; then those that write the outputs
@@ -106,6 +124,7 @@ class Induction:
             if widenings and not predicates.widen():
                 return
             if (clauses := InvariantSearch(system, predicates, effort).run()) is not None:
+                self._widenings = widenings
                 self.proof = f"by induction, with an invariant of {counted(clauses, 'clause')}"
                 return
             if brief:

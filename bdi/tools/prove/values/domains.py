@@ -88,7 +88,7 @@ class Domain:
         """Decides how values are treated, once all their uses are known."""
         self._precision = precision
         for source in self.sources:
-            if values := self._listed(source):
+            if values := self.listed(source):
                 self.constants.update(values)
             else:
                 self.wide = True
@@ -101,7 +101,7 @@ class Domain:
         if precision is Precision.COUNTING and self.wide and self.operand:
             self.single_out(0)  # so that the world can be sure to add something
 
-    def _listed(self, source: Type) -> list[Value]:
+    def listed(self, source: Type) -> list[Value]:
         if source.words is not None:
             return list(source.words)
         if source.base == INT and source.bounds:
@@ -166,7 +166,7 @@ class Domain:
         base = declared.base
         if base == BOOL:
             return [False, True]
-        if listed := self._listed(declared):
+        if listed := self.listed(declared):
             return listed
         sampling = self._precision is Precision.CONCRETE
         each = self.together if self.identity else 1

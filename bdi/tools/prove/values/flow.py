@@ -47,6 +47,9 @@ class Flow:
     def at(self, place: Place) -> Domain:
         return self._domains[self._leader(place)]
 
+    def places(self, domain: Domain) -> set[Place]:
+        return {each for each in (*self._domains, *self._leaders) if self.at(each) is domain}
+
     def join(self, one: Place, other: Place) -> None:
         one, other = self._leader(one), self._leader(other)
         if one != other:
