@@ -65,6 +65,14 @@ def whole_text(path):
     return re.sub(r'import "(.*)"', lambda match: whole_text(path.parent / match[1]), text)
 
 
+def by_induction(unit, never):
+    agent = next(each for each in unit.agents if never.agent in ("", each.name))
+    induction = Induction(CrossReference(agent, unit), 400, lambda: None)
+    for _ in induction.attempt(never):
+        pass
+    return induction
+
+
 def check(text, random, counts, runs=40):
     """False if the text is no program."""
     try:
@@ -78,10 +86,7 @@ def check(text, random, counts, runs=40):
         agent = next(each for each in unit.agents if never.agent in ("", each.name))
         if given := broken[never.long_pauses].get(agent.nevers[never.number].because.value):
             counts["rules broken"] += 1
-            induction = Induction(CrossReference(agent, unit), 400, lambda: None)
-            for _ in induction.attempt(never):
-                pass
-            assert induction.proof is None, f"{never.title}\n{text}\n{given}"
+            assert by_induction(unit, never).proof is None, f"{never.title}\n{text}\n{given}"
             broken[never] = given
     if wrong := [each for each in broken if not isinstance(each, bool)]:
         counts["programs broken"] += 1

@@ -19,7 +19,7 @@ CHANNELS = "channel c: Int  channel d: Int  input i: Int\n"
         ("philosophers/left_handed.bdi", "proved"),
         ("philosophers/butler.bdi", "proved"),
         pytest.param("production_line/line.bdi", "proved", marks=pytest.mark.slow),
-        pytest.param("production_line/safe_stop.bdi", "proved", marks=pytest.mark.slow),
+        ("production_line/safe_stop.bdi", "proved"),
     ],
 )
 def test_examples(path, expected):
@@ -130,8 +130,8 @@ def test_goals(plan, rules, expected):
 @pytest.mark.parametrize(
     ("declared", "expected"),
     [
-        ("Int in 0..100", "proved"),
-        ("Int in 1..3", "proved"),
+        pytest.param("Int in 0..100", "proved", marks=pytest.mark.slow),
+        pytest.param("Int in 1..3", "proved", marks=pytest.mark.slow),
         ("Int in -3..0", "refuted"),
     ],
 )

@@ -129,6 +129,7 @@ class AbstractMachine(Observer):
             given = move.input()
         self._ages = state.ages
         self._explored: set[Hashable] = set()
+        self._midways: dict[Hashable, Hashable] = {}  # by the cycle, and the answers before it
         for tried, _ in enumerate(self.oracle.runs()):
             if tried == MAX_WAYS:
                 raise TooMany("one step can go too many ways on data left unknown")
@@ -238,9 +239,10 @@ class AbstractMachine(Observer):
             return
         if faults := _faults(run.records, run):
             raise _Cut(*faults)
-        self._guesses, place = guesses, self._midway()
-        self._next_sample = run.cycle + SAMPLED_EVERY
-        self._count_step()
+        self._guesses, self._next_sample = guesses, run.cycle + SAMPLED_EVERY
+        if (place := self._midways.get(way := (run.cycle, self.oracle.answers))) is None:
+            place = self._midways[way] = self._midway()
+            self._count_step()
         if place in self._seen:
             guessed, refilled = self._seen[place]
             if refilled != refills:  # it goes round only as long as the queue lasts

@@ -47,6 +47,11 @@ class Oracle:
         """Whether this run is still retracing the last."""
         return self.asked < len(self._script)
 
+    @property
+    def answers(self) -> tuple[int, ...]:
+        """Those of this run so far."""
+        return tuple(answer for answer, _ in self._script[: self.asked])
+
     def choose(self, options: Sequence[T]) -> T:
         if len(options) == 1:
             return options[0]
