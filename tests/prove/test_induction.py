@@ -108,7 +108,7 @@ def test_a_goal_that_suspends_itself_is_not_proved_to_settle():
 def test_without_z3_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "z3", None)
     found = finding(PROGRAMS["kiln"], "never", steps=300)
-    assert found.verdict == "unknown" and "bdi-runtime[prove]" in found.reason
+    assert found.verdict == "unknown" and ".[prove]" in found.reason
 
 
 def test_a_construct_that_is_not_listed_gives_unknown(monkeypatch):

@@ -37,7 +37,7 @@ SHORT_TURNS = 2
 # Of the bound on steps, the parts that random runs and the solver's questions may add to it.
 RANDOM_SHARE, SOLVER_SHARE = 30, 30
 BRIEF_QUESTIONS = 1200
-NO_Z3 = "`pip install 'bdi-runtime[prove]'` adds proofs by induction, which may decide it"
+NO_Z3 = 'proofs by induction may decide it: run pip install ".[prove]" in a clone of the project'
 BRIEF_PAUSES = (
     "Not proved for a pause in which anything comes in or time passes: no plan can answer then, "
     "so the rule may break (`--long-pauses` tries that)"

@@ -99,7 +99,7 @@ def main():
         try:
             asyncio.run(run(plant, options))
         except ModuleNotFoundError as error:
-            sys.exit(f'{error}: pip install "bdi-runtime[{options.protocol}]"')
+            sys.exit(f'{error}: run pip install ".[{options.protocol}]" in the clone')
         except Exception as error:  # each library has its own for a port that is taken or shut
             sys.exit(f"the plant has stopped: {error}")
 
