@@ -13,6 +13,7 @@ CHOICES = {
     ("graph", "format"): ("dot", "mermaid"),
     "format": ("csv", "jsonl"),
     "durability": ("step", "batch"),
+    "role": ("user", "admin"),
 }
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import bdi
 from bdi.core import Observer, list_goals, restore, snapshot
+from bdi.protocol.inputs import CallAttempt, Upgrade
 from tests.core.driver import Driver
 
 TANK = """agent Tank {
@@ -14,7 +15,7 @@ TANK = """agent Tank {
   belief level(latest v: Int)
   output pump: Bool
   channel on_off: Bool
-  action page(v: Int)
+  action page(v: Int) requires v < 9
   law low = level(v) and v < 5 => is_low
   desire Filled when is_low
   achieved Filled when level(v) and v > 8
@@ -41,6 +42,8 @@ def play(driver):
     driver.sense(("north.level", 3), at=1)
     driver.reply(1)
     driver.sense(("north.level", 9), at=1.5)
+    driver.feed(CallAttempt(driver.run.now, "north.page", (9,)))
+    driver.feed(Upgrade(driver.run.now, "tank.bdi", {"tank.bdi": TANK + "\n"}))
     driver.cancel()
     return driver.records
 
@@ -50,7 +53,8 @@ def test_every_hook_is_called_and_none_changes_the_run():
     observed.run.add_observer(listener(heard, *HOOKS))
     assert play(observed) == play(Driver(TANK))
     assert {each[0] for each in heard} == set(HOOKS)
-    assert [each[1] for each in heard if each[0] == "record_made"] == observed.records
+    made = [each for each in observed.records if each.kind != "upgrade"]  # program_changed has it
+    assert [each[1] for each in heard if each[0] == "record_made"] == made
     assert [each[1:] for each in heard if each[0] == "relation_changed" and "is_low" in each] == [
         ("north", "is_low", [()], []),
         ("north", "is_low", [], [()]),
@@ -112,5 +116,5 @@ def test_only_the_core_reaches_inside_a_run():
     inside = [
         path for path in root.rglob("*.py") if re.search(r"\.internals\b", path.read_text("utf-8"))
     ]
-    rooms = {path.relative_to(root).parent.as_posix() for path in inside}
+    rooms = {path.relative_to(root).parts[0] for path in inside}
     assert rooms == {"core"}
