@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import bdi
 from bdi.core import Run, state
+from bdi.protocol.encoding import decode, encode
 from bdi.protocol.record import as_tuples
 from bdi.storage.journal import packing, writer
 from tests.journal.support import trace
@@ -28,7 +29,7 @@ def choose(file, seed):
 
 def through_bytes(run):
     copy = Run(run.compiled, run.seed, run.limits)
-    data = msgspec.msgpack.decode(msgspec.msgpack.encode(state.snapshot(run)))
+    data = decode(encode(state.snapshot(run)))
     state.restore(copy, as_tuples(data))
     return copy
 
