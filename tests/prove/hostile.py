@@ -98,7 +98,7 @@ class HostileWorld:
             return inputs.Answer(at, ask.id, random.choice((None, "?", *[self.answer(ask)] * 4)))
         if self.actions and random.random() < (0.3 if self.beliefs or self.inputs else 1):
             name, action = random.choice(self.actions)
-            return inputs.Attempt(at, name, self.row(action.params))
+            return inputs.CallAttempt(at, name, self.row(action.params))
         sense, retract, send = [], [], []
         sources = self.beliefs + self.inputs
         for _ in range(random.choice((0, 1, 1, 1, 2, 3, 30)) if sources else 0):

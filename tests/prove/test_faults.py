@@ -27,9 +27,9 @@ FAULTS = {
         'sense here("a"), here("b"), here("c"), here("d")\nat 1s',
     ),
     "a queue of five": (
-        "wait 1s ; (Two ; Two ; _ <- i ; believe bad) interrupt wait 1ms",
-        "input i: Bool  plan Two := _ <- i ; _ <- i",
-        "send i true\n" * 5 + "at 2s",
+        "wait 1s ; Now ; Now ; Now ; Now ; Now ; believe bad",
+        "input i: Bool  plan Now := _ <- i [] wait 0s ; STOP",
+        "send i true\n" * 5 + "at 1s",
     ),
     "a batch of four": (
         "await a or b or c or d ; if a and b and c and d { believe bad }",
@@ -41,8 +41,8 @@ FAULTS = {
         'belief pick(n: Int)  prompt Q { text "?" answer pick judged by Any }',
         'answer Q {"pick": [{"n": 1}, {"n": 2}, {"n": 3}, {"n": 4}]}',
     ),
-    "overflow in a message for the log": (
-        'n <- i ; try { log "{n + 1}" } else { believe bad }',
+    "overflow of a value that is only logged": (
+        'n <- i ; try { let m = n + 1 ; log "{m}" } else { believe bad }',
         "input i: Int",
         "send i 9223372036854775807",
     ),
@@ -67,14 +67,14 @@ FAULTS = {
         'send i "a0"',
     ),
     "a wait that is rounded to none": (
-        "x <- i ; if x > 0 { (wait x ; believe bad) interrupt wait 0.000001 }",
+        "x <- i ; if x > 0 { let t = now ; wait x ; if now = t { believe bad } }",
         "input i: Float in 0..1",
-        "send i 0.0000001\nat 1s",
+        "send i 0.0000001",
     ),
     "timers that tie": (
-        "(wait 1s ; wait 1s ; believe late) || (wait 2s ; if not late { believe bad })",
+        "(wait 1s ; wait 1s ; believe late) || (wait 2s ; if late { believe bad })",
         "belief late",
-        "at 3s",
+        "at 2s",
     ),
 }
 

@@ -131,8 +131,7 @@ def test_a_counter_that_grows_for_ever():
     "step", ["wait 1s", "_ <- i", pytest.param("SKIP", marks=pytest.mark.slow)]
 )
 def test_a_fault_a_billion_steps_deep_is_unknown(step):
-    report = prove(counting("n = 1000000000", step), steps=2000)
-    assert report.verdict == "unknown"
+    assert verdict(counting("n = 1000000000", step), "never", steps=2000) == "unknown"
 
 
 def test_a_counter_kept_as_a_set_of_one_fact():
