@@ -17,15 +17,21 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# Only the compiled modules must pass mypy, since the extras that others import are not there.
+# Only the compiled modules must pass mypy. It would spend minutes on any extras that it found.
+_MYPY = """
+[mypy]
+follow_imports = skip
+ignore_missing_imports = true
+[mypy-bdi.*,lang.*,plans.*,experts.*,msgspec.*]
+follow_imports = silent
+"""
 _SETUP = """
 import os
 from mypyc.build import mypycify
 from setuptools import setup
 
-options = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports"]
 level = os.environ.get("MYPYC_OPT_LEVEL", "2")
-modules = mypycify(options + {files}, opt_level=level, debug_level="0", group_name="bdi.core.all")
+modules = mypycify({files}, opt_level=level, debug_level="0", group_name="bdi.core.all")
 for module in modules:
     if os.name != "nt":  # a fused multiply-add rounds differently, and traces must not differ
         module.extra_compile_args = [*module.extra_compile_args, "-ffp-contract=off"]
@@ -54,6 +60,7 @@ class CompileHook(BuildHookInterface):  # type: ignore[type-arg]
         for package in self.build_config.packages:
             built = shutil.ignore_patterns("__pycache__", "*.so", "*.pyd")
             shutil.copytree(Path(self.root, package), copy / package, ignore=built)
+        (copy / "mypy.ini").write_text(_MYPY, "utf-8")
         setup = _SETUP.format(files=list(self.config["modules"]))
         command = [sys.executable, "-P", "-c", setup, "--quiet", "build_ext", "--inplace"]
         if subprocess.run(command, cwd=copy).returncode:
