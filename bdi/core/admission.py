@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, cast
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from bdi.core.downtime import abort_waits
 from bdi.core.messages import MAX_WAITING
@@ -19,7 +19,6 @@ from bdi.protocol.inputs import (
     Bad,
     BindOutputs,
     Decide,
-    Fact,
     Feedback,
     Input,
     InputError,
@@ -76,8 +75,8 @@ def observe(
     sense: Iterable[Any] = (),
     retract: Iterable[Any] = (),
     send: Iterable[Any] = (),
-    source: str = "sensor",
-    partial: bool = False,
+    source: Any = "sensor",
+    partial: object = False,
 ) -> Observe:
     """An admitted input from facts such as `("level", "north", 3.2)` or `"fired"`."""
     validator, progress = run.validator, run.internals.progress
@@ -104,13 +103,15 @@ def observe(
     return admitted
 
 
-def _scan(run: Run, at: int, sense: object, retract: object, send: object, source: str) -> Scan:
-    sensed, bad = [], []
+def _scan(run: Run, at: int, sense: object, retract: object, send: object, source: Any) -> Scan:
+    sensed: list[Any] = []  # nothing in these is checked yet
+    bad: list[Any] = []
     for item in _items(sense, "sense"):
         if type(item) is tuple and item:
             sensed.append((item[0], item[1:]))
         elif isinstance(item, Bad):
-            bad.append((*_split(item.fact), item.because))
+            fact, because = astuple(item)
+            bad.append((*_split(fact), because))
         else:
             sensed.append(_split(item))
     retracted = tuple(map(_split, _items(retract, "retract")))
@@ -141,7 +142,7 @@ def _items(items: object, what: str) -> Iterable[Any]:
     return items
 
 
-def _split(item: object) -> Fact:
+def _split(item: object) -> tuple[Any, Row]:
     if isinstance(item, str):
         return item, ()
     if isinstance(item, Bad):

@@ -73,7 +73,7 @@ class Beliefs:
 
     def clear(self) -> None:
         for store in self.stores.values():
-            store.timers.clear()
+            store.expiries.clear()
         self._answers.clear()
         self._answered.clear()
 
@@ -86,10 +86,10 @@ class Beliefs:
 
     @staticmethod
     def _rows(store: Store) -> Iterable[Row]:
-        timers, shown = store.timers, store.shown()
+        expiries, shown = store.expiries, store.shown()
         for row in sorted(store.rows):
             source, at, cycle = store.rows[row]
-            yield row, source.text, timers[row].left if timers else None, row in shown, at, cycle
+            yield row, source.text, expiries.left(row), row in shown, at, cycle
 
     def restore(self, data: Any) -> None:
         stores, answers = data

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from operator import itemgetter
 
 from bdi.core.conclusions import part
+from bdi.core.expiries import Expiries
 from bdi.core.recorder import Recorder
 from bdi.protocol.records import BelieveRecord, ForgetRecord, RefuseRecord
 from experts.rules.engine import Engine
@@ -15,7 +15,7 @@ from lang.emit.fitting import fit
 from lang.emit.lowering import sources_of
 from lang.ir import agents
 from lang.values import Row, micros, show, show_term
-from plans.clock import EXPIRY, Timer
+from plans.clock import EXPIRY
 
 MODEL_TRUST = 0.5
 
@@ -48,7 +48,8 @@ class Store:
         self.columns = declared.columns
         self.written = written
         self.rows: dict[Row, Provenance] = written.rows
-        self.timers: dict[Row, Timer] = {}
+        rank = (EXPIRY, recorder.label, self.name)
+        self.expiries = Expiries(recorder.progress.clock, rank, self._expire)
         self.on_refresh: list[Callable[[Row], None]] = []  # a row written again leaves no record
         self._relations, self._recorder = engine.relations, recorder
         self._progress, self._clock = recorder.progress, recorder.progress.clock
@@ -168,18 +169,14 @@ class Store:
         if self._follower is not None:
             self._follower(row, True)
         if life is not None:
-            rank = (EXPIRY, self._recorder.label, self.name, row)
-            self.timers[row] = self._clock.set(
-                self._clock.now + life, partial(self._expire, row), rank
-            )
+            self.expiries.set(row, life)
         if self._sources is not None and row in self.shown():
             self._sources.add((*row, source.kind, source.name, source.trust))
 
     def _detach(self, row: Row) -> None:
         if self._follower is not None:
             self._follower(row, False)
-        if timer := self.timers.pop(row, None):
-            timer.cancel()
+        self.expiries.drop(row)
         if self._sources is not None:
             source = self.rows[row][0]
             self._sources.remove((*row, source.kind, source.name, source.trust))
