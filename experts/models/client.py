@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -36,6 +37,12 @@ class Client(Protocol):
 
     async def complete(self, request: Request, show: Show | None = None) -> Completion:
         """`show` may be given the reply so far, each time that it has grown."""
+
+
+@runtime_checkable
+class LoadBearingClient(Protocol):
+    def under_load(self) -> AbstractAsyncContextManager[None]:
+        """Be ready for many requests at once, for the length of the block. It sends none."""
 
 
 class SetupError(Exception):

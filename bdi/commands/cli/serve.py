@@ -31,6 +31,7 @@ from bdi.hosts.serving.programs import ProgramCatalog
 from bdi.hosts.serving.submitting import declared
 from bdi.services.actions import Actions
 from bdi.services.memory import Memory
+from bdi.services.models.model import Model
 from bdi.storage.journal.shared.layout import Principal
 from bdi.storage.journal.shared.opening import open_database
 from bdi.storage.journal.shared.tokens import DEFAULT_TENANT, TokenTable
@@ -128,6 +129,8 @@ def _services(
     model = chosen_model(given, host) if prompts or given.model else None
     if prompts and model is None:
         warn("warning: no --model is set, so each ask waits for an `answer` line")
+    if isinstance(model, Model):
+        cleanup.enter_context(model.under_load())
     path = given.memory
     if path is None and "://" not in store and any(prompt.recall for prompt in prompts):
         path = Path(store, "memory.sqlite")

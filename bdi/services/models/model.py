@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,6 +41,10 @@ class Model(ABC):
     ) -> Attempt | Future[Attempt]:
         """As `begin`. A model that can, calls `show` with its reply so far, from any thread."""
         return self.begin(request, tries, pause)
+
+    def under_load(self) -> AbstractContextManager[None]:
+        """Be ready for many requests at once, for the length of the block. It sends none."""
+        return nullcontext()
 
     def attempt(self, request: Request, tries: int = 0) -> Attempt:
         begun = self.begin(request, tries)

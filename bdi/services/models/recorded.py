@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from os import PathLike
 
 from msgspec.structs import asdict, replace
@@ -46,6 +47,9 @@ class RecordedModel(Model):
                 self._unused[number] = _again(exchange, response, response is not responses[-1])
                 for key in self._keys(exchange.request):
                     self._matches.setdefault(key, deque()).append(number)
+
+    def under_load(self) -> AbstractContextManager[None]:
+        return self._fallback.under_load() if self._fallback else super().under_load()
 
     def _keys(self, request: Request) -> list[Row]:
         exact = request.prompt, request.args, request.messages, _without_reasoning(request)

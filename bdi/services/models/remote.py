@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import AsyncExitStack, contextmanager
 
 from msgspec.structs import asdict
 
@@ -15,7 +17,7 @@ from experts.judging.columns import clip
 from experts.judging.extraction import MAX_ANSWER
 from experts.judging.requests import Request
 from experts.models.background import on_loop
-from experts.models.client import Client, Completion, Show
+from experts.models.client import Client, Completion, LoadBearingClient, Show
 
 MAX_TRIES = 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
@@ -34,6 +36,16 @@ class RemoteModel(Model):
 
     def stream(self, request: Request, tries: int, pause: float, show: Show) -> Future[Attempt]:
         return on_loop(self._try(request, tries, pause, lambda text: show(self._harmless(text))))
+
+    @contextmanager
+    def under_load(self) -> Iterator[None]:
+        cleanup = AsyncExitStack()
+        if isinstance(self._client, LoadBearingClient):
+            on_loop(cleanup.enter_async_context(self._client.under_load())).result()
+        try:
+            yield
+        finally:
+            on_loop(cleanup.aclose()).result()
 
     def _harmless(self, text: str) -> str:
         return clip(self._hide(text, SHORTEST_KEY_IN_AN_ANSWER), MAX_ANSWER + 1)
