@@ -60,6 +60,11 @@ class ModelService:
     def busy(self) -> bool:
         return bool(self._flying or self._ready)
 
+    @property
+    def ready(self) -> bool:
+        """Whether a response waits to be taken. One that arrives later calls `wake`."""
+        return bool(self._ready)
+
     def serve(self, run: Run, records: Iterable[Record]) -> None:
         self._run = run
         for record in records:

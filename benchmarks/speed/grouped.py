@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import closing
 
+import uvloop
+
 import bdi
 from bdi.hosts.serving.backend import Submission
 from bdi.hosts.serving.loaded import RunServices
@@ -36,5 +38,5 @@ def durable(runs: int, steps: int) -> Measure:
 
     with closing(open_database("store")) as database:
         pool = RunPool(database, ProgramCatalog([bdi.loads(ECHO)]), RunServices({}))
-        asyncio.run(count_all(pool))
+        uvloop.run(count_all(pool))
     return measure

@@ -25,6 +25,7 @@ from bdi.storage.journal.errors import unwritable
 from tests.cli.programs import agent
 
 pytestmark = pytest.mark.anyio
+on_asyncio = pytest.mark.parametrize("anyio_backend", ["asyncio"])  # as a GroupCommit is
 
 WAITER = bdi.loads(agent("belief ready  output lamp: Bool", "await ready ; true -> lamp ; STOP"))
 ECHO = bdi.loads(
@@ -129,6 +130,7 @@ async def test_an_idle_run_writes_its_batch_when_that_is_due(tmp_path, monkeypat
                 await anyio.sleep(0.05)
 
 
+@on_asyncio
 async def test_commits_are_grouped_off_the_loop_and_come_before_their_effects(tmp_path):
     sizes, threads, seen = [], set(), []
 
@@ -158,6 +160,7 @@ async def test_commits_are_grouped_off_the_loop_and_come_before_their_effects(tm
     assert all(bdi.replay(path).ok and bdi.status(path).status == "ended" for path in paths)
 
 
+@on_asyncio
 async def test_mail_is_taken_once_though_its_commit_waits(tmp_path):
     async with grouped(ECHO, tmp_path / "run.db", GroupCommit(), actions={"note": abs}) as live:
         sent = await anyio.to_thread.run_sync(bdi.send, live.journal, "item", 1)
@@ -171,6 +174,7 @@ async def test_mail_is_taken_once_though_its_commit_waits(tmp_path):
     assert calls == [(1,), (2,), (3,)]
 
 
+@on_asyncio
 async def test_a_failed_group_releases_only_the_safe_outputs(tmp_path):
     outputs, calls, full = [], [], []
 
@@ -190,6 +194,7 @@ async def test_a_failed_group_releases_only_the_safe_outputs(tmp_path):
     assert not bdi.status(live.journal).live and bdi.replay(live.journal).ok
 
 
+@on_asyncio
 async def test_detaching_waits_for_the_commit_that_is_under_way(tmp_path):
     began, go = threading.Event(), threading.Event()
 
@@ -210,7 +215,7 @@ async def test_detaching_waits_for_the_commit_that_is_under_way(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts descriptors in /proc")
-@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+@on_asyncio
 async def test_two_thousand_runs_live_in_one_process(tmp_path, polls):
     import resource
 

@@ -5,18 +5,16 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Response
 from msgspec.structs import replace
-from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from bdi.commands.server import bodies, roles
-from bdi.commands.server.access import Needs, RunVisit, Visit, needs
+from bdi.commands.server.access import RunVisit, Visit, needs
 from bdi.commands.server.problems import answer
 from bdi.commands.server.reading import records_for, state_for
 from bdi.hosts.serving.backend import Forbidden, OutOfDate, Submission
@@ -39,6 +37,8 @@ from bdi.storage.journal.shared.layout import PendingCall, Principal
 from bdi.storage.journal.shared.writing import KeyedRequest
 from lang import loader
 
+_Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
+
 MAX_LINES = 10_000
 _PARSED_AT_ONCE = 8_000  # characters; more go to a thread
 _KEY = {
@@ -47,41 +47,16 @@ _KEY = {
     "schema": {"type": "string"},
     "description": "A repeat of the request with this key changes nothing, and is answered alike.",
 }
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 router = APIRouter()
 
 
-class _InputsRoute(APIRoute):
-    """The busiest route is called directly, which saves a fifth of its time."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        general, check = super().get_route_handler(), Needs("input")
-
-        async def handle(request: Request) -> Response:
-            try:
-                body = bodies.InputsBody.model_validate_json(await request.body())
-            except ValidationError:
-                return await general(request)  # which refuses it as every route would
-            response: Response = await self.endpoint(await check(request), body)
-            return response
-
-        return handle
-
-
 def _post(
-    path: str,
-    model: type = bodies.TakenBody,
-    status: int = 200,
-    kind: type[APIRoute] | None = None,
-) -> Callable[[Callable[..., Any]], None]:
-    return lambda endpoint: router.add_api_route(
-        path,
-        endpoint,
-        methods=["POST"],
-        response_model=model,
-        status_code=status,
-        openapi_extra={"parameters": [_KEY]},
-        route_class_override=kind,
+    path: str, model: type = bodies.TakenBody, status: int = 200
+) -> Callable[[_Endpoint], _Endpoint]:
+    return router.post(
+        path, response_model=model, status_code=status, openapi_extra={"parameters": [_KEY]}
     )
 
 
@@ -110,7 +85,7 @@ async def _submit(
 ) -> Response:
     request, caller, keyed = visit.request, visit.caller, None
     if (key := _key(visit)) is not None:
-        body = json.dumps(await request.json(), sort_keys=True)
+        body = _canonical(json.loads(request.scope["body"]))
         keyed = KeyedRequest(key[:16], digest(f"{request.scope['path']!a} {body}".encode()))
     signed = [_signed(given, caller) for given in inputs]
     submission = Submission(signed, lines, keyed, permit, dry_run)
@@ -147,7 +122,7 @@ def _parsed(events: str, caller: Principal) -> dict[int, Input]:
     return inputs
 
 
-@_post("/runs/{id}/inputs", kind=_InputsRoute)
+@_post("/runs/{id}/inputs")
 async def give_inputs(
     visit: Annotated[RunVisit, needs("input")], body: bodies.InputsBody
 ) -> Response:

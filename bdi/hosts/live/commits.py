@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
-
-import anyio
-import anyio.to_thread
+from concurrent.futures import ThreadPoolExecutor
 
 from bdi.storage.journal.errors import JournalError
 from bdi.storage.journal.store import Commit, JournalStore
 
 Group = Sequence[tuple[JournalStore, Commit]]
 Failures = Sequence[Exception | None]  # one for each commit; None if it is durable
+_Outcome = asyncio.Future[Exception | None]
 
 
 def write_each(group: Group) -> Failures:
@@ -29,45 +29,41 @@ def write_each(group: Group) -> Failures:
 class GroupCommit:
     """`write` runs in a thread, one group at a time. If it raises, the whole group has failed.
 
-    The first run to join a group writes it, so this needs no task of its own.
+    It is for asyncio alone: anyio's events and shields would cost a server more than its steps do.
     """
 
     def __init__(self, write: Callable[[Group], Failures] = write_each) -> None:
         self._write = write
-        self._thread = anyio.CapacityLimiter(1)  # its own, so no other work can hold it up
-        self._turn = anyio.Lock()
-        self._next: _OpenGroup | None = None
+        self._thread = ThreadPoolExecutor(1, "bdi commit")  # so no other work can hold it up
+        self._waiting: dict[_Outcome, tuple[JournalStore, Commit]] = {}
+        self._is_due = False
 
-    async def commit(self, store: JournalStore, commit: Commit) -> Exception | None:
-        """Wait until it is durable, or give why it is not. This cannot be cancelled."""
-        group = self._next = self._next or _OpenGroup()
-        place = len(group.commits)
-        group.commits.append((store, commit))
-        with anyio.CancelScope(shield=True):
-            if place == 0:
-                await self._lead(group)
-            await group.done.wait()
-        return group.failures[place]
+    def commit(self, store: JournalStore, commit: Commit) -> _Outcome:
+        """Gives None once it is durable, or else why it is not. Cancelling stops no write."""
+        loop = asyncio.get_running_loop()
+        outcome: _Outcome = loop.create_future()
+        self._waiting[outcome] = store, commit
+        if not self._is_due:
+            self._is_due = True
+            loop.call_soon(self._begin, loop)
+        return outcome
 
-    async def _lead(self, group: _OpenGroup) -> None:
-        failure: Exception = RuntimeError("the commit was interrupted")
-        try:
-            async with self._turn:
-                self._next = None
-                group.failures = await anyio.to_thread.run_sync(
-                    self._write, group.commits, limiter=self._thread
-                )
-        except Exception as error:
-            failure = error
-        finally:
-            if self._next is group:
-                self._next = None
-            group.failures = group.failures or [failure] * len(group.commits)
-            group.done.set()
+    def _begin(self, loop: asyncio.AbstractEventLoop) -> None:
+        group, self._waiting = self._waiting, {}
 
+        def write() -> None:
+            try:
+                failures = self._write(list(group.values()))
+            except Exception as error:
+                failures = [error] * len(group)
+            loop.call_soon_threadsafe(finish, failures)
 
-class _OpenGroup:
-    def __init__(self) -> None:
-        self.commits: list[tuple[JournalStore, Commit]] = []
-        self.failures: Failures = ()
-        self.done = anyio.Event()
+        def finish(failures: Failures) -> None:
+            self._is_due = bool(self._waiting)
+            if self._is_due:
+                self._begin(loop)
+            for outcome, failure in zip(group, failures, strict=True):
+                if not outcome.cancelled():
+                    outcome.set_result(failure)
+
+        self._thread.submit(write)

@@ -4,7 +4,8 @@ Every input goes through the driver on the event loop's thread, so a live run is
 replayed like any other. A step never awaits: actions and models work elsewhere, and their
 outcomes come back as later inputs. With a `GroupCommit`, the disk is waited for in a thread too;
 the run takes no other input meanwhile, though questions already see the step. Such a host may
-also `offload` its steps to a thread, so that a long one does not hold up the loop.
+also `offload` its steps to a thread, so that a long one does not hold up the loop. That much needs
+asyncio.
 
     serving -> ending (handlers still act) -> stopped
             -> pausing (handlers still act) -> stopped
@@ -13,10 +14,11 @@ also `offload` its steps to a thread, so that a long one does not hold up the lo
 
 from __future__ import annotations
 
+import asyncio
 import math
 import weakref
 from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
@@ -78,7 +80,8 @@ class LiveHost:
         self.stopped = False
         self.streams: weakref.WeakSet[RecordStream] = weakref.WeakSet()
         self._threads, self._commits, self._offload = threads, commits, offload
-        self._turn = anyio.Lock(fast_acquire=True)  # held from a step until its commit
+        self._turn = asyncio.Lock()  # held from a step until its commit
+        self._turns: dict[asyncio.Future[Any], asyncio.Task[None]] = {}  # by their outcomes
         self._late = LateCallbacks(self._fail)
         self._on_record = None
         if (on_record := options.pop("on_record", None)) is not None:
@@ -171,7 +174,7 @@ class LiveHost:
             self._caller.start(call)
         if self._models is not None:
             self._models.serve(run, records)
-            if self._models.busy:
+            if self._models.ready:
                 self.jobs.wake()
         if self._sleep is not None:
             seconds = 0.0 if run.ended else self._driver.seconds_until_due()
@@ -183,35 +186,33 @@ class LiveHost:
 
     async def do(self, work: Callable[[], T]) -> T:
         """Use the agent, and return once what it did is committed and released."""
-        commits, tasks = self._commits, self._tasks
-        if commits is None or tasks is None or self.stopped:
+        if self._commits is None or self._tasks is None or self.stopped:
             return self._do(work)
-        outcome: tuple[T] | BaseException = CancelledError()
-        done = anyio.Event()
-
-        async def take_turn() -> None:
-            nonlocal outcome
-            with anyio.CancelScope(shield=True):
-                try:
-                    async with self._turn:
-                        outcome = (await self._work_and_commit(work, commits),)
-                except Exception as error:
-                    outcome = error
-                finally:
-                    done.set()
-                    if self._stop_request:
-                        self.stop()
-                    elif self._timer_unread:
-                        self._timer_unread = False
-                        self.jobs.wake()
-
         # In a task of its own, since asyncio can cancel the caller's through any shield.
-        tasks.start_soon(take_turn, name="bdi commit")
-        with anyio.CancelScope(shield=True):
-            await done.wait()
-        if isinstance(outcome, BaseException):
-            raise outcome
-        return outcome[0]
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[T] = loop.create_future()
+        self._turns[outcome] = loop.create_task(self._take_turn(work, self._commits, outcome))
+        return await outcome
+
+    async def _take_turn(
+        self, work: Callable[[], T], commits: GroupCommit, outcome: asyncio.Future[T]
+    ) -> None:
+        try:
+            async with self._turn:
+                result = await self._work_and_commit(work, commits)
+            if not outcome.done():
+                outcome.set_result(result)
+        except Exception as error:
+            if not outcome.done():
+                outcome.set_exception(error)
+        finally:
+            outcome.cancel()  # unless it is settled
+            del self._turns[outcome]
+            if self._stop_request:
+                self.stop()
+            elif self._timer_unread:
+                self._timer_unread = False
+                self.jobs.wake()
 
     @property
     def in_turn(self) -> bool:
@@ -260,6 +261,8 @@ class LiveHost:
             finally:
                 self.stop()
                 self.jobs.close()
+                while self._turns:
+                    await asyncio.wait(self._turns.values())
 
     async def _attend(self) -> None:
         """One of each kind of input, so that none can crowd out the others, or the loop."""
@@ -283,7 +286,8 @@ class LiveHost:
             self._models.collect()
             if self._models.busy and (response := self._models.take(agent.present())):
                 agent.feed(response)
-                self.jobs.wake()
+                if self._models.ready:
+                    self.jobs.wake()
         if not agent.ended:
             agent.poll()
 

@@ -98,6 +98,7 @@ class RunPool:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Leaving the block lets go of every run, without ending any."""
+        await self._rebuild(self._programs.compile)
         await self._set_timers(math.inf)
         chores = [self._unload_idle(), *([self._adopt()] if self._database.shared else [])]
         tasks = [asyncio.create_task(chore) for chore in chores]

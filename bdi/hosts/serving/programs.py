@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
+from bdi.core import Run
 from bdi.hosts.agent import Program
 from bdi.hosts.serving.backend import NoSuchItem
 from bdi.protocol.inputs import InputError
@@ -25,6 +26,11 @@ class ProgramCatalog:
             if other.checked.fingerprint != program.checked.fingerprint:
                 files = f"{other.path} and {program.path}"
                 raise InputError(f"{files} each have a {program.unit.name}: rename one")
+
+    def compile(self) -> None:
+        """Now, so that the first request for each does not wait for it. This blocks."""
+        for program in self.offered.values():
+            Run(program.compiled)
 
     def named(self, agent: str | None) -> Program:
         names = list(self.offered)
