@@ -59,6 +59,15 @@ if TYPE_CHECKING:  # these are slow to load, so only a run that needs one does
 
 
 class Interpreter:
+    # With over 30 attributes in a dict, CPython would look each one up more slowly.
+    __slots__ = (
+        "_breaches", "_broken", "_choices", "_learns", "_met", "_meter", "_ports", "_progress",
+        "_refusals", "_refutable", "_seed", "_tells", "_unsettled", "agent", "attempts", "beliefs",
+        "breached", "budget", "calls", "compiled", "consultations", "deliberator", "draws",
+        "drives", "engine", "goals", "introspection", "label", "learning", "on_unmet", "outputs",
+        "recorder", "scheduler", "wake", "windows",
+    )  # fmt: skip
+
     def __init__(self, compiled: CompiledAgent, shared: Shared, place: int) -> None:
         self.compiled = compiled
         self.agent = agent = compiled.agent

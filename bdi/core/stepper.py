@@ -16,6 +16,7 @@ from bdi.core.progress import Ending
 from bdi.core.responses import has_no_target, respond, take_note
 from bdi.core.shared import Shared
 from bdi.core.signals import scans
+from bdi.core.stores import Provenance
 from bdi.protocol.inputs import (
     Calendar,
     CallAttempt,
@@ -202,7 +203,8 @@ class Stepper:
                 beliefs, store = stores[name]
                 if beliefs is not believer:
                     believer = beliefs
-                    provenance = beliefs.source(given.source), self.clock.now, self.progress.cycle
+                    source = beliefs.source(given.source)
+                    provenance: Provenance = source, self.clock.now, self.progress.cycle
                 store.write(row, provenance)
             if type(given) is Scan and given.steady:
                 scans.read_again(members, given.source)
@@ -224,8 +226,8 @@ class Stepper:
         elif isinstance(given, HangUp):
             self.shared.messages.hang_up(given)
         elif isinstance(given, RefusedWrite):
-            source = f"device:{given.device}"
-            self.shared.recorder.record(RefuseRecord, given.what, source, given.because)
+            device = f"device:{given.device}"
+            self.shared.recorder.record(RefuseRecord, given.what, device, given.because)
         else:
             respond(self.shared, given)
 

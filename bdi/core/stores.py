@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from operator import itemgetter
+from typing import Any
 
 from bdi.core.conclusions import part
 from bdi.core.expiries import Expiries
@@ -35,7 +36,8 @@ class Source:
         return other.kind == "fact" or self.trust >= other.trust
 
 
-Provenance = tuple[Source, int, int]  # with the time and the cycle of the last write
+# The source, time and cycle of the last write. Compiled, a fixed length would copy it.
+Provenance = tuple[Any, ...]
 
 
 class Store:

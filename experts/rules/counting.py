@@ -16,8 +16,9 @@ from experts.rules.node import Functions, atom_uses
 from experts.rules.normalize import Rule
 from experts.rules.relation import Relation, Relations
 from lang.emit.expressions import Emitter
+from lang.emit.lowering import Keys
 from lang.emit.metering import Meter
-from lang.emit.source import ModuleSource, tuple_of
+from lang.emit.source import ModuleSource, set_body, tuple_of
 from lang.ir.walk import conjuncts, free
 from lang.values import Row
 
@@ -45,12 +46,13 @@ class CountedRules(Struct):
     rules: list[CountedRule]
 
 
-def compile_counted(source: ModuleSource, rules: list[Rule]) -> CountedRules:
-    return CountedRules(rules[0].head.relation, [_compile(source, rule) for rule in rules])
+def compile_counted(source: ModuleSource, rules: list[Rule], keys: Keys) -> CountedRules:
+    compiled = [_compile(Emitter(source, rule.label, keys=keys), rule) for rule in rules]
+    return CountedRules(rules[0].head.relation, compiled)
 
 
-def _compile(source: ModuleSource, rule: Rule) -> CountedRule:
-    emit = Emitter(source, rule.label)
+def _compile(emit: Emitter, rule: Rule) -> CountedRule:
+    source = emit.source
     names = list(free(*conjuncts(rule.body)))
     solution = tuple_of(source.variables(names))
     rechecks: dict[str, str] = {}
@@ -59,11 +61,10 @@ def _compile(source: ModuleSource, rule: Rule) -> CountedRule:
     for atom, fixes, rest in atom_uses(rule):
         fixed, columns = set(fixes), tuple(sorted(places[name] for name in fixes))
         key = tuple_of(source.variable(names[i]) for i in columns)
-        match = " ".join(emit.match(atom, "rows"))
-        keys = source.define(["rows"], [f"return {{{key} {match}}}"])
+        match = emit.match(atom, "rows")
+        keys = source.define(["rows"], set_body(key, match))
         if rest is not None:
-            join = emit.join(solution, rest, fixed, [match])
-            solve = source.define(["rows"], [f"return {join}"])
+            solve = source.define(["rows"], emit.join_body(solution, rest, fixed, match))
         elif not (solve := rechecks.get(key, "")):
             body = [f"{key} = key", f"return {emit.solutions(solution, rule.body, fixed)}"]
             solve = rechecks[key] = source.define(["key"], body)

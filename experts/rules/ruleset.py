@@ -25,7 +25,8 @@ class RuleSet:
     def __init__(
         self, rules: Iterable[Rule], read: Iterable[str] = (), lowering: Lowering | None = None
     ) -> None:
-        normalizer = Normalizer(lowering or Lowering())
+        lowering = lowering or Lowering()
+        normalizer = Normalizer(lowering)
         for rule in rules:
             normalizer.add(rule)
 
@@ -45,6 +46,8 @@ class RuleSet:
                 needs[name] = {aged[0]}
                 ready[name] = HeldColumns(name, *aged)
 
+        # A law may give a belief several values for one key.
+        keys = {name: key for name, key in lowering.keys().items() if name not in by_head}
         source = ModuleSource()
         self.strata: list[Stratum] = []
         for names in components(needs):
@@ -52,7 +55,7 @@ class RuleSet:
             if len(names) > 1 or names[0] in needs.get(names[0], ()):
                 self.strata.append(compile_recursion(source, own))
             elif own:
-                self.strata.append(compile_counted(source, own))
+                self.strata.append(compile_counted(source, own, keys))
             elif names[0] in ready:
                 self.strata.append(ready[names[0]])
         self.module = source.compile()

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence, Set
 
-from lang.emit.lowering import Lowering
+from lang.emit.lowering import Keys, Lowering
 from lang.emit.metering import COMPUTING, SOLUTIONS, Meter
 from lang.emit.planning import Bind, Filter, Generate, Risk, Step, Unpack, plan, risk
-from lang.emit.source import ModuleSource, key_of, tuple_of
+from lang.emit.source import ModuleSource, key_of, set_body, tuple_of
 from lang.emit.structured_forms import FORMS, fitted
 from lang.ir.logic import (
     DRAW,
@@ -37,6 +37,7 @@ from lang.values import SECOND, Value
 _MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
 
 _FEW = 16  # rows that a second loop may go over unreported
+_SMALL = 10**9  # CPython compares numbers up to here fastest
 
 _INFIX = {"=": "==", **{op: op for op in ("!=", "<", "<=", ">", ">=", "and", "or")}}
 _FORMS = {
@@ -69,9 +70,15 @@ class Emitter:
     """
 
     def __init__(
-        self, source: ModuleSource, label: str | None = None, *, in_function: bool = False
+        self,
+        source: ModuleSource,
+        label: str | None = None,
+        *,
+        in_function: bool = False,
+        keys: Keys | None = None,
     ) -> None:
         self._in_function = in_function
+        self._keys = keys or {}
         self.source = source
         self._label = label
         self._depth = 0
@@ -125,13 +132,32 @@ class Emitter:
         room: int = 1,
         repeats: bool = False,
     ) -> str:
-        if bool(outer) + _loops(steps) < 2:
+        if not self._multiplies(steps, outer):
             code = f"{item} {self._comprehension([*outer, *self._clauses(steps, bound)])}"
             return f"[{code}]" if repeats else f"{{{code}}}"
         clauses = [*outer, *self._clauses(steps, bound, price_of(cond), int(bool(outer)))]
         rows = f"({item} {self._comprehension(clauses)})"
         method = "derivations" if repeats else "join"
         return f"{self.source.need('meter')}.{method}({self._subject()}, {rows}, {room})"
+
+    def join_body(self, item: str, cond: Cond, bound: Set[str], outer: Sequence[str]) -> list[str]:
+        """As `join`, but the body of a function that returns it."""
+        if self._multiplies(steps := plan(cond, bound), outer):
+            return ["return " + self._join(item, cond, steps, bound, outer)]
+        return set_body(item, [*outer, *self._clauses(steps, bound)])
+
+    def _multiplies(self, steps: list[Step], outer: Sequence[str]) -> bool:
+        return bool(outer) + _loops(steps) - sum(map(self._finds_one, steps)) > 1
+
+    def _finds_one(self, step: Step) -> bool:
+        """Whether it looks a row up by its whole key, and so cannot multiply the solutions."""
+        if not (isinstance(step, Generate) and isinstance(atom := step.cond, Atom)):
+            return False
+        key = self._keys.get(atom.relation)
+        return key is not None and all(
+            (arg := atom.args[i]) is not None and free(arg).keys().isdisjoint(step.names)
+            for i in key
+        )
 
     def least(self, item: str, cond: Cond, bound: Set[str]) -> str | None:
         """The least `item` over the solutions or else None, if the join is deep enough to meter."""
@@ -220,6 +246,9 @@ class Emitter:
             return f"{elapsed}({args[1]}, {tuple_of(args[2:])})"
         if op in _INFIX:
             return "(" + f" {_INFIX[op]} ".join(args) + ")"
+        if _is_counting(expr):  # a call of `integer` would cost more than the sum
+            total = f" {op} ".join(args)
+            return f"({total} if -{_SMALL} < {args[0]} < {_SMALL} else integer({total}))"
         if op in _FORMS:
             return _FORMS[op].format(*args)
         if op == "length":
@@ -363,6 +392,13 @@ class Emitter:
     def _comprehension(clauses: list[str]) -> str:
         starts = clauses and clauses[0].startswith("for ")
         return " ".join(clauses if starts else ["for _ in (0,)", *clauses])
+
+
+def _is_counting(expr: Apply) -> bool:
+    match expr:
+        case Apply("+" | "-", (Var(), Const(int(step)))):
+            return expr.base == INT and abs(step) < _SMALL
+    return False
 
 
 def _loops(steps: list[Step]) -> int:

@@ -18,6 +18,8 @@ from lang.ir.logic import And, Apply, Atom, Cond, Const, Exists, Expr, Not, Test
 from lang.ir.walk import atoms
 from lang.types import BOOL, INT, STRING, Type
 
+Keys = Mapping[str, tuple[int, ...]]  # for a relation, columns on which no two rows agree
+
 FOCUS = "@focus"
 
 
@@ -49,6 +51,14 @@ class Lowering:
     def __init__(self, relations: Mapping[str, RelationSchema] | None = None) -> None:
         self._relations = relations or {}
         self._numbers = count()
+
+    def keys(self) -> Keys:
+        """Of the beliefs that have a `latest` column."""
+        return {
+            name: tuple(i for i, column in enumerate(relation.columns) if not column.latest)
+            for name, relation in self._relations.items()
+            if any(column.latest for column in relation.columns)
+        }
 
     def variable(self, base: Type = INT) -> Var:
         return Var(f"@{next(self._numbers)}", base)

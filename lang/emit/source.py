@@ -16,6 +16,8 @@ from lang.values import Value
 Need = tuple[Any, ...]
 Linker = Callable[..., Any]
 
+_MOST_NESTED = 16  # Python allows 20 loops inside each other
+
 
 class Module:
     """Compiled once, and linked to the state of each run that uses it."""
@@ -76,6 +78,16 @@ class ModuleSource:
 
 def indented(lines: Iterable[str]) -> list[str]:
     return [" " + line for line in lines]
+
+
+def set_body(item: str, clauses: list[str]) -> list[str]:
+    """A function body for a set comprehension, which as an expression would cost a second call."""
+    if len(clauses) > _MOST_NESTED:
+        return [f"return {{{item} {' '.join(clauses)}}}"]
+    body = [f"found.add({item})"]
+    for clause in reversed(clauses):
+        body = [f"{clause}:", *indented(body)]
+    return ["found = set()", *body, "return found"]
 
 
 def tuple_of(items: Iterable[str]) -> str:

@@ -124,8 +124,10 @@ class Scheduler:
         if self.before_react:
             for hook in self.before_react:
                 hook(batch)
-        if len(batch) > 1:
+        if len(batch) > 2:
             batch.sort(key=_ORDER)
+        elif len(batch) == 2 and batch[0].order > batch[1].order:  # as after every rendezvous
+            batch.reverse()
         pool.round = now = pool.round + 1
         blocks = self._blocks
         task: Task | None
