@@ -41,11 +41,11 @@ def conform(unit: Unit, given: Input) -> Input:
     return validator_of(unit).conform(given)
 
 
-def admit(run: Run, given: Input) -> Input:
-    """The input with its values converted and its names qualified."""
+def admit(run: Run, given: Input, conformed_to: Unit | None = None) -> Input:
+    """The input with its values converted and its names qualified, unless `conform` did that."""
     if type(given) is Observe and not given.send:  # by far the commonest, so it is asked least
         _check_time(run, given.at)
-        return run.validator.conform(given)
+        return given if conformed_to is run.validator.unit else run.validator.conform(given)
     if not isinstance(given, Feedback) or given.at < run.now:
         _check_time(run, given.at)
     if isinstance(given, Decide) and abort_waits(run.internals):
@@ -87,10 +87,11 @@ def observe(
     try:
         fitters, sensed = validator.item_fitters, []
         for item in sense if type(sense) is list else _items(sense, "sense"):
-            if type(item) is tuple and item and type(name := item[0]) is str and name in fitters:
-                sensed.append(fitters[name](item))
-            else:
-                sensed.append(validator.fact(*_split(item)))
+            try:
+                fit = fitters[item[0]] if type(item) is tuple else None
+            except (LookupError, TypeError):
+                fit = None
+            sensed.append(validator.fact(*_split(item)) if fit is None else fit(item))
         if not (retract or send) and source == "sensor":
             return Observe(at, tuple(sensed))
         retracted = [validator.fact(*_split(i), True) for i in _items(retract or (), "retract")]

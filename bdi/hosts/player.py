@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from bdi.core import conform
+from bdi.core import admit, conform
 from bdi.protocol.inputs import (
     Answer,
     Decide,
@@ -25,6 +25,7 @@ from bdi.protocol.record import Record
 from bdi.protocol.records import UnmatchedRecord
 from bdi.storage.events.entries import Entry, Expect, ExpectFailed, located
 from bdi.storage.events.expectations import Expectations
+from lang.ir.agents import Unit
 from lang.values import Row
 
 if TYPE_CHECKING:
@@ -136,8 +137,9 @@ class Player:
         self._script = Script(agent.run, warn)
 
     def play_file(self, file: EventsFile) -> None:
+        unit = file.conformed_to
         for number, entry in file:
-            self.play(entry, file.name, number)
+            self.play(entry, file.name, number, unit)
         self.start()
 
     def start(self) -> None:
@@ -146,21 +148,25 @@ class Player:
         if not run.started and not run.ended:
             self._feed(Tick(run.now))
 
-    def play(self, entry: Entry, file: str, number: int) -> None:
+    def play(self, entry: Entry, file: str, number: int, conformed_to: Unit | None = None) -> None:
         """Raises ExpectFailed or InputError, which name the line."""
         try:
             if type(entry) is Observe and self._script.stands_alone(entry):
-                self._feed(entry)
+                self._feed(entry, conformed_to)
                 return
             for input in self._script.inputs(entry, file, number):
                 self._feed(input)
         except InputError as error:
             raise located(error, file, number) from None
 
-    def _feed(self, input: Input) -> None:
-        self._script.note(self._agent.feed(input).raw)
-        if self._agent.driver.dispatcher.models is not None:
-            self._script.note(self._agent.wait().raw)
+    def _feed(self, input: Input, conformed_to: Unit | None = None) -> None:
+        agent, driver = self._agent, self._agent.driver
+        if conformed_to is None or driver.refusal:
+            self._script.note(agent.feed(input).raw)
+        else:
+            self._script.note(driver.step(admit(agent.run, input, conformed_to)).raw)
+        if driver.dispatcher.models is not None:
+            self._script.note(agent.wait().raw)
 
 
 def likeness(these: Sequence[Any], those: Sequence[Any]) -> list[bool]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from lang.emit.lowering import Keys, Lowering
 from lang.emit.metering import COMPUTING, SOLUTIONS, Meter
 from lang.emit.planning import Bind, Filter, Generate, Risk, Step, Unpack, plan, risk
-from lang.emit.source import ModuleSource, key_of, set_body, tuple_of
+from lang.emit.source import SMALL, ModuleSource, is_small, key_of, set_body, tuple_of
 from lang.emit.structured_forms import FORMS, fitted
 from lang.ir.logic import (
     DRAW,
@@ -37,7 +37,6 @@ from lang.values import SECOND, Value
 _MAX_DEPTH = 12  # Python allows 200 nested brackets, and one level here may open several
 
 _FEW = 16  # rows that a second loop may go over unreported
-_SMALL = 10**9  # CPython compares numbers up to here fastest
 
 _INFIX = {"=": "==", **{op: op for op in ("!=", "<", "<=", ">", ">=", "and", "or")}}
 _FORMS = {
@@ -248,7 +247,7 @@ class Emitter:
             return "(" + f" {_INFIX[op]} ".join(args) + ")"
         if _is_counting(expr):  # a call of `integer` would cost more than the sum
             total = f" {op} ".join(args)
-            return f"({total} if -{_SMALL} < {args[0]} < {_SMALL} else integer({total}))"
+            return f"({total} if {is_small(args[0])} else integer({total}))"
         if op in _FORMS:
             return _FORMS[op].format(*args)
         if op == "length":
@@ -397,7 +396,7 @@ class Emitter:
 def _is_counting(expr: Apply) -> bool:
     match expr:
         case Apply("+" | "-", (Var(), Const(int(step)))):
-            return expr.base == INT and abs(step) < _SMALL
+            return expr.base == INT and abs(step) < SMALL
     return False
 
 

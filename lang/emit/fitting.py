@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lang.coercion import coerce
-from lang.emit.source import ModuleSource, tuple_of
+from lang.emit.source import ModuleSource, between, is_small, tuple_of
 from lang.ir.processes import Column
 from lang.types import BOOL, FLOAT, INT, STRING, OptionalType
 from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, NONE, Fault, Row
@@ -61,7 +61,9 @@ def fitter(name: str, columns: tuple[Column, ...]) -> Fitter:
         elif kind.base != BOOL:
             widest = (INT_MIN, INT_MAX) if kind.base == INT else (-FLOAT_MAX, FLOAT_MAX)
             low, high = kind.bounds or widest
-            tests.append(f"{source.value(low)} <= {v} <= {source.value(high)}")
+            fits = between(source.value(low), v, source.value(high))
+            is_wide = kind.base == INT and kind.bounds is None
+            tests.append(f"({is_small(v)} or {fits})" if is_wide else fits)
         values.append(f"{v} + 0.0" if kind.base == FLOAT else v)
 
     def define(targets: list[str], row: str) -> str:

@@ -16,6 +16,7 @@ from lang.values import Value
 Need = tuple[Any, ...]
 Linker = Callable[..., Any]
 
+SMALL = 10**9  # CPython compares integers up to here fastest
 _MOST_NESTED = 16  # Python allows 20 loops inside each other
 
 
@@ -88,6 +89,15 @@ def set_body(item: str, clauses: list[str]) -> list[str]:
     for clause in reversed(clauses):
         body = [f"{clause}:", *indented(body)]
     return ["found = set()", *body, "return found"]
+
+
+def between(low: str, name: str, high: str) -> str:
+    """Not as a chain of comparisons, which CPython does not specialise."""
+    return f"{low} <= {name} and {name} <= {high}"
+
+
+def is_small(name: str) -> str:
+    return between(f"-{SMALL}", name, f"{SMALL}")
 
 
 def tuple_of(items: Iterable[str]) -> str:

@@ -53,7 +53,8 @@ class LineReader:
             raise located(error, self.name, self.number, line.lstrip("\ufeff")) from None
         return entry
 
-    def accept(self, entry: Entry) -> None:
+    def accept(self, entry: Entry) -> Entry:
+        """Checks it, and gives it as `conform` does."""
         if entry.at < self.at:
             whose = "the run is already" if self.at == self._start else "an earlier line is"
             raise InputError(
@@ -65,8 +66,9 @@ class LineReader:
         elif isinstance(entry, Upgrade):
             self.follow(unit_after(self._validator.unit, entry))
         else:
-            self._validator.conform(entry)
+            entry = self._validator.conform(entry)
         self.at = entry.at
+        return entry
 
 
 def _readable(line: str) -> str:
@@ -110,11 +112,12 @@ class EventsFile:
             from bdi.storage.events.spool import StepSpool
 
             self._spool = StepSpool()
-            for number, row in self._spool.keep(self._rows(self._log, warn)):
+            for number, row in self._rows(self._log, warn):
                 try:
-                    reader.accept(row)
+                    self._spool.add(number, reader.accept(row))
                 except InputError as error:
                     raise located(error, self.name, number) from None
+            self._spool.finish()
             return reader.at
         errors: list[str] = []
         for line in self._lines():
@@ -128,6 +131,11 @@ class EventsFile:
         if errors:
             raise InputError("\n".join(errors))
         return reader.at
+
+    @property
+    def conformed_to(self) -> Unit | None:
+        """The program that the entries have been fitted to already, if any."""
+        return self._unit if self._spool is not None and self._spool.whole else None
 
     def __iter__(self) -> Iterator[tuple[int, Entry]]:
         if self._spool is not None and self._spool.whole:

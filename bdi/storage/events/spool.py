@@ -13,6 +13,7 @@ from typing import IO
 
 from bdi.protocol.encoding import decoder, encode
 from bdi.protocol.inputs import Calendar, Observe
+from bdi.storage.events.entries import Entry
 
 NumberedStep = tuple[int, Observe | Calendar]
 
@@ -21,28 +22,28 @@ _decode = decoder(list[NumberedStep])
 
 
 class StepSpool:
-    """`keep` must have been gone through to its end before the spool is read."""
+    """It can be read once it is finished, if it is `whole`."""
 
     def __init__(self) -> None:
         self.whole = False  # it stays so if the disk is full
         self._file: IO[bytes] | None = None
         self._sizes: list[int] = []
+        self._batch: list[tuple[int, Entry]] = []
+        self._room = _READINGS
         self._failed = False
 
-    def keep(self, steps: Iterator[NumberedStep]) -> Iterator[NumberedStep]:
-        batch, room = [], _READINGS
-        for step in steps:
-            yield step
-            batch.append(step)
-            entry = step[1]
-            room -= 1 + len(entry.sense) + len(entry.send) if isinstance(entry, Observe) else 1
-            if room <= 0:
-                self._write(batch)
-                batch, room = [], _READINGS
-        self._write(batch)
+    def add(self, number: int, entry: Entry) -> None:
+        self._batch.append((number, entry))
+        self._room -= 1 + len(entry.sense) + len(entry.send) if isinstance(entry, Observe) else 1
+        if self._room <= 0:
+            self._write()
+
+    def finish(self) -> None:
+        self._write()
         self.whole = not self._failed
 
-    def _write(self, batch: list[NumberedStep]) -> None:
+    def _write(self) -> None:
+        batch, self._batch, self._room = self._batch, [], _READINGS
         if self._failed:
             return
         try:
