@@ -17,6 +17,7 @@ import aiohttp
 import httpx2
 from openai import APIConnectionError, AsyncOpenAI, NotGiven, Omit
 from openai.types.chat import ChatCompletion
+from yarl import URL
 
 MAX_CONNECTIONS = 1_000
 _KEPT_SECONDS = 4.0  # uvicorn, and so vLLM, closes an idle connection after 5
@@ -32,7 +33,7 @@ async def pooled(sdk: AsyncOpenAI) -> AsyncIterator[None]:
     if getproxies().keys() & {url.scheme, "all"} and not proxy_bypass(url.host):
         yield
         return
-    completions, address = sdk.chat.completions, str(url)
+    completions, address = sdk.chat.completions, URL(str(url), encoded=True)
     original: Any = completions.create
     trusted = httpx2.create_ssl_context() if url.scheme == "https" else True
     connector = aiohttp.TCPConnector(
