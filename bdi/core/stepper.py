@@ -165,9 +165,9 @@ class Stepper:
                 busy = self._cycle_all()
             else:  # little can come between a lone agent's cycles
                 while (busy := alone.cycle()) and progress.halted is None and not tells:
-                    if progress.cycle >= last or len(records) > self._most_records:
+                    if (cycle := progress.cycle) >= last or len(records) > self._most_records:
                         break
-                    progress.cycle += 1
+                    progress.cycle = cycle + 1
             if not (busy or tells or progress.halted is not None) and (
                 progress.paused is None or not pausing.make_safe(self.members, self.shared)
             ):

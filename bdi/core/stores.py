@@ -144,9 +144,8 @@ class Store:
         source, now, cycle = provenance
         recorder = self._recorder
         recorder.changes += 1
-        recorder.log(
-            BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust)
-        )
+        log = recorder.log
+        log(BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust))
         if self._has_extras:
             self._attach(row, source, self._life)
 
@@ -202,9 +201,8 @@ class PlainStore(Store):
         recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle
         self.written.add(row, (source, now, cycle))
         recorder.changes += 1
-        recorder.log(
-            BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust)
-        )
+        log = recorder.log
+        log(BelieveRecord(now, cycle, recorder.label, self.name, row, source.text, source.trust))
 
     def forget(self, row: Row, source: Source) -> None:
         provenance = self.rows.get(row)
@@ -214,9 +212,8 @@ class PlainStore(Store):
         recorder, now, cycle = self._recorder, self._clock.now, self._progress.cycle
         self.written.remove(row)
         recorder.changes += 1
-        recorder.log(
-            ForgetRecord(now, cycle, recorder.label, self.name, row, source.text, "retracted")
-        )
+        log = recorder.log
+        log(ForgetRecord(now, cycle, recorder.label, self.name, row, source.text, "retracted"))
 
 
 class RefutableStore(Store):

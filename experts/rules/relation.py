@@ -100,12 +100,13 @@ class Relation:
         rows[row] = value
         if self._entered is not None:
             self._entered.extend((row,))
-        for getter, index in self._getters:
-            key = getter(row)
-            if key in index:
-                _file((row,), getter, index)
-            else:
-                index[key] = (row,)
+        if self._getters:
+            for getter, index in self._getters:
+                key = getter(row)
+                if key in index:
+                    _file((row,), getter, index)
+                else:
+                    index[key] = (row,)
         if self.changed is not None:
             if row in self.removed:
                 self.removed.remove(row)
@@ -122,15 +123,16 @@ class Relation:
         del rows[row]
         if self._left is not None:
             self._left.extend((row,))
-        for getter, index in self._getters:
-            key = getter(row)
-            bucket = index[key]
-            if len(bucket) == 1:
-                del index[key]
-            elif type(bucket) is set:
-                bucket.remove(row)
-            else:
-                index[key] = tuple([other for other in bucket if other != row])
+        if self._getters:
+            for getter, index in self._getters:
+                key = getter(row)
+                bucket = index[key]
+                if len(bucket) == 1:
+                    del index[key]
+                elif type(bucket) is set:
+                    bucket.remove(row)
+                else:
+                    index[key] = tuple([other for other in bucket if other != row])
         if self.changed is not None:
             if row in self.added:
                 self.added.remove(row)

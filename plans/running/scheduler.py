@@ -119,14 +119,15 @@ class Scheduler:
 
     def react(self) -> None:
         """Each task that is ready now takes one turn, oldest first."""
-        batch, pool = self.ready.copy(), self.pool
-        self.ready.clear()
+        ready, pool = self.ready, self.pool
+        batch = [*ready]
+        ready.clear()
         if self.before_react:
             for hook in self.before_react:
                 hook(batch)
-        if len(batch) > 2:
+        if (count := len(batch)) > 2:
             batch.sort(key=_ORDER)
-        elif len(batch) == 2 and batch[0].order > batch[1].order:  # as after every rendezvous
+        elif count == 2 and batch[0].order > batch[1].order:  # as after every rendezvous
             batch.reverse()
         pool.round = now = pool.round + 1
         blocks = self._blocks

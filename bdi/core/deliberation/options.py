@@ -5,14 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from lang.values import Row
 
 Key = tuple[str, Row]  # a goal, a plan or a resource, with its arguments
 
 
-class Option(NamedTuple):
+class Option(Struct, frozen=True, order=True, gc=False):
     """A licensed plan. Options sort best first."""
 
     unproposed: bool

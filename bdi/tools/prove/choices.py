@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from bdi.core import Chooser, GoalView, Option
 from bdi.tools.prove.canonical import SOME_MICROS, learns_to_choose
 from bdi.tools.prove.values.abstraction import Abstraction
@@ -76,6 +78,6 @@ class OracleChooser(Chooser):
                 moved = [option for option in left if option.plan[0] in movable]
                 free = [*moved, *[option for option in left if option not in moved][:1]]
                 left.remove(best := self._oracle.choose(free) if left[0].unproposed else left[0])
-                order.append(best._replace(loss=float(len(order))))
+                order.append(replace(best, loss=float(len(order))))
             self.orders[key] = order
         return self.orders[key]
