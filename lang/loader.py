@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import posixpath
 from collections.abc import Callable, Mapping
@@ -33,7 +34,8 @@ class Checked:
         self._shown, self._nodes = reader.shown, reader.nodes
         if any(parsed.tree is None for parsed in self.files.values()) or reader.is_incomplete:
             reader.report.finish(self.sources, self._shown)
-        self._program = ProgramChecker(reader.nodes, self.entry, reader.report)
+        self._words = {token.text for parsed in self.files.values() for token in parsed.tokens}
+        self._program = ProgramChecker(reader.nodes, self._words, self.entry, reader.report)
         self._program.check()
         if not is_stored:
             check_zones(reader.nodes, reader.report)
@@ -60,7 +62,7 @@ class Checked:
         report = Reporter()
         meant = [full for full, names in self._members.items() if name in (full, *names)]
         if name is not None and self._program.can_run(name):
-            program = ProgramChecker(self._nodes, self.entry, report)
+            program = ProgramChecker(self._nodes, self._words, self.entry, report)
             program.check_unit(name)
             try:
                 report.finish(self.sources, self._shown)
@@ -150,7 +152,13 @@ def _load(path: str | os.PathLike[str], text: str | None, unsaved: Mapping[str, 
             raise TextError("it is not a plain file", "name a `.bdi` file")  # a pipe would block
         return read_text(shown(file), MAX_FILE_BYTES)
 
-    return Checked(_Reader(key, read, shown))
+    collecting = gc.isenabled()
+    gc.disable()  # nearly all that is made here is kept, so collecting it would be wasted
+    try:
+        return Checked(_Reader(key, read, shown))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def loads(text: str, name: str = "<text>") -> Checked:

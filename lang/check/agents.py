@@ -29,6 +29,7 @@ from lang.ir.agents import CheckedAgent, RelationSchema
 from lang.ir.logic import Const, Expr
 from lang.syntax.tree import Node
 from lang.types import STRING
+from lang.values import Row
 
 
 class AgentChecker:
@@ -77,10 +78,11 @@ class AgentChecker:
         declare_calendar(context, declarations)
         declare_windows(context, declarations)
         self._declare_experts_relations()
-        self._member_facts = declare_member_facts(
-            context, declarations, kinds or {name: block.name}
-        )
-        if any(port.kind == "output" for port in context.ports.values()):
+        self._member_facts: tuple[tuple[str, Row], ...] = ()
+        if "member" in program.words:
+            kinds = kinds or {name: block.name}
+            self._member_facts = declare_member_facts(context, declarations, kinds)
+        if "sent" in program.words:
             blocks = [*declarations.taken.values(), *self.plans.values()]
             declare_sent(context, blocks)
         beliefs.infer_relations(context, declarations)
@@ -169,7 +171,8 @@ class AgentChecker:
         )
         check_strata(laws, context.refutes, report)
         check_attending(agent, report)
-        check_introspection(agent, report, is_whole=not (context.is_library or report.unparsed))
+        if self.program.words & {"intending", "running"}:
+            check_introspection(agent, report, is_whole=not (context.is_library or report.unparsed))
         check_first_events(plans, report)
         channels = Channels(agent)
         channels.check(report)

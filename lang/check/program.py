@@ -25,8 +25,8 @@ from lang.types import UNKNOWN
 class ProgramChecker:
     """`nodes` are the top-level declarations of every file, of which `entry` is the one loaded."""
 
-    def __init__(self, nodes: list[Node], entry: str, report: Reporter) -> None:
-        self.top = top = TopLevel(nodes, entry, report)
+    def __init__(self, nodes: list[Node], words: set[str], entry: str, report: Reporter) -> None:
+        self.top = top = TopLevel(nodes, words, entry, report)
         self.entry, self.report, self.blocks, self.context = entry, report, top.blocks, top.context
         self.units: dict[str, Unit] = {}
         self.kinds: dict[str, dict[str, str]] = {}  # of each system: each member's agent

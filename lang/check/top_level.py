@@ -22,8 +22,9 @@ _OUTSIDE = (*_BLOCKS, "import", "const", "alias", "record", "fn", "plan")
 class TopLevel:
     """`nodes` are the top-level declarations of every file, of which `entry` is the one loaded."""
 
-    def __init__(self, nodes: list[Node], entry: str, report: Reporter) -> None:
+    def __init__(self, nodes: list[Node], words: set[str], entry: str, report: Reporter) -> None:
         self.entry, self.report = entry, report
+        self.words = words  # every token, which spares a search for a construct that is not used
         self.context = Context(report)
         by_kind: defaultdict[str, list[Node]] = defaultdict(list)
         for node in nodes:

@@ -7,7 +7,7 @@ from typing import cast
 
 from lang.diagnostics import Reporter
 from lang.ir.logic import Span
-from lang.syntax.states import Stack, States
+from lang.syntax.states import Stack, States, popped
 from lang.syntax.table import Production, table
 from lang.syntax.tokens import END, SPOILED, scan
 from lang.syntax.tree import Node, Parsed
@@ -74,7 +74,8 @@ class _Parser:
     def _read(self) -> bool:
         """Takes the next token, or changes nothing if it cannot come next."""
         terminal = self.states.terminal(self.stack, self.index)
-        if self.states.advance(self.stack, terminal):
+        shifts = self.table.actions[self.stack[0]].get(terminal, -1) >= 0
+        if shifts or self.states.advance(self.stack, terminal):
             self._take(terminal)
         elif terminal == "<-" and self._is_less_than_minus():
             self._take("<", Node("<", self.tokens[self.index].span, text="<"))
@@ -97,8 +98,7 @@ class _Parser:
             rule = rules[~action]
             if not (rule.transparent and rule.size == 1 and type(self.built[-1][1]) is Node):
                 self._reduce(rule)
-            for _ in range(rule.size):
-                stack = stack[1]
+            stack = stack[1] if rule.size == 1 else popped(stack, rule.size)
             stack = (actions[stack[0]][rule.symbol], stack)
         self.stack = (action, stack)
         self.built.append((self.index, token or self.tokens[self.index]))

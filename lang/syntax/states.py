@@ -16,6 +16,7 @@ _MAX_READINGS = 8
 _OPENINGS = ("NAME", "CAP", "NUMBER", "STRING", "not", "true", "false", "(", "-", "[", "if")
 _AFTER_OPERAND = ("->", ".", "=", "!=")
 _IN_VALUES = {"[]": "_EMPTY", "{": "_MAP", "if": "_IF_OPERAND"}
+_AMBIGUOUS = {*_IN_VALUES, "(", "NAME", "CAP"}
 
 
 def _may_open_a_condition(before: Node, following: Node) -> bool:
@@ -23,6 +24,12 @@ def _may_open_a_condition(before: Node, following: Node) -> bool:
     if before.kind in ("and", "or", "not", "(") or before.value == "when":
         return False
     return following.kind in _OPENINGS
+
+
+def popped(stack: Stack, count: int) -> Stack:
+    for _ in range(count):
+        stack = stack[1]
+    return stack
 
 
 class States:
@@ -54,6 +61,8 @@ class States:
         """The terminals that a token can be, the likeliest first."""
         token = self.tokens[index]
         word = token.value
+        if token.kind not in _AMBIGUOUS:
+            return (token.kind,)
         if token.kind in _IN_VALUES and token.text != "□":
             return (token.kind, _IN_VALUES[token.kind])
         if token.kind == "(" and index in self.after and self.after[index].value == "in":
@@ -120,8 +129,7 @@ class States:
             if action >= 0:
                 return stack if terminal == END else (action, stack)
             rule = rules[~action]
-            for _ in range(rule.size):
-                stack = stack[1]
+            stack = stack[1] if rule.size == 1 else popped(stack, rule.size)
             stack = (actions[stack[0]][rule.symbol], stack)
         return None
 

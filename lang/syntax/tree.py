@@ -28,7 +28,10 @@ class Node(Struct, gc=False):
     @property
     def head(self) -> Node:
         """The name of a declaration, or of a `term` or `call`, which may be that name alone."""
-        return self.parts[0].head if self.parts else self
+        node = self
+        while node.parts:
+            node = node.parts[0]
+        return node
 
     @property
     def name(self) -> str:
@@ -54,7 +57,8 @@ class Node(Struct, gc=False):
         while pending:
             node = pending.pop()
             yield node
-            pending += reversed(node.parts)
+            if node.parts:
+                pending += node.parts[::-1]
 
     def shape(self) -> list[tuple[str, Value, int]]:
         """What is left without places and spellings: equal for texts that differ only in those."""
