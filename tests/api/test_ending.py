@@ -3,6 +3,7 @@ import signal
 import pytest
 
 import bdi
+from bdi.core import Observer
 from tests.journal.support import finished, one_plan, python, texts, trace
 
 PLANT = (
@@ -61,15 +62,15 @@ def test_a_failing_callback_ends_the_run_and_still_gets_every_safe_output():
 def test_a_signal_in_the_middle_of_a_step_ends_in_order(tmp_path, number, reason, status):
     code = f"""
         import signal
+        from bdi.core import Observer
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with one_plan(*{PLANT!r}).start(sys.argv[1], on_output=print) as agent:
             agent.step()
-            step = agent.run.step
-            def interrupted(input):
-                agent.run.step = step
-                signal.raise_signal({int(number)})
-                return step(input)
-            agent.run.step = interrupted
+            class Interrupting(Observer):
+                def cycle_ended(self):
+                    agent.run.remove_observer(self)
+                    signal.raise_signal({int(number)})
+            agent.run.add_observer(Interrupting())
             agent.step(at=1)
             print("not reached")
     """
@@ -110,10 +111,11 @@ def test_a_step_that_is_cut_short_makes_the_plant_safe_and_is_not_journaled(tmp_
     agent = one_plan(*PLANT).start(tmp_path / "run.db", on_output=lambda *o: outputs.append(o))
     agent.step()
 
-    def cut_short(_):
-        raise MemoryError
+    class CuttingShort(Observer):
+        def cycle_ended(self):
+            raise MemoryError
 
-    agent.run.step = cut_short
+    agent.run.add_observer(CuttingShort())
     with pytest.raises(MemoryError):
         agent.step(at=1)
     assert outputs[1:] == SAFE[1:]
