@@ -1,7 +1,6 @@
 PYTHON ?= python3
 TOOLS ?= $(CURDIR)/.venv-tools
 COMPILED = build/compiled
-CORE_TESTS = $(addprefix tests/,api builds core growth journal operating outputs released signals traces)
 compile = rm -rf $(COMPILED) && BDI_COMPILE=1 $(1)/bin/python -m pip install -q --no-deps --target $(COMPILED) .
 
 .PHONY: demo console test test-tools lint bench wheel test-compiled
@@ -40,7 +39,7 @@ test-compiled: .venv/.installed
 	$(call compile,.venv)
 	cp -r README.md pyproject.toml benchmarks docs examples tests $(COMPILED)
 	cd $(COMPILED) && PYTHONPATH="$$PWD" "$(CURDIR)/.venv/bin/python" \
-		-m pytest -q -n auto -m "not slow and not tools" $(or $(TESTS),$(CORE_TESTS))
+		-m pytest -q -n auto -m "not slow and not tools" $(TESTS)
 
 bench: .venv-bench/.installed
 	$(call compile,.venv-bench)

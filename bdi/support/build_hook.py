@@ -31,7 +31,8 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 level = os.environ.get("MYPYC_OPT_LEVEL", "2")
-modules = mypycify({files}, opt_level=level, debug_level="0", group_name="bdi.core.all")
+# Each module first imports the package of their shared library, so that must import nothing.
+modules = mypycify({files}, opt_level=level, debug_level="0", group_name="lang.compiled")
 for module in modules:
     if os.name != "nt":  # a fused multiply-add rounds differently, and traces must not differ
         module.extra_compile_args = [*module.extra_compile_args, "-ffp-contract=off"]
