@@ -40,7 +40,7 @@ class Client(Protocol):
 
 
 @runtime_checkable
-class LoadBearingClient(Protocol):
+class PoolingClient(Protocol):
     def under_load(self) -> AbstractAsyncContextManager[None]:
         """Be ready for many requests at once, for the length of the block. It sends none."""
 

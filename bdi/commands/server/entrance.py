@@ -146,8 +146,7 @@ async def _with_body_read(
             raise too_large
     if headers.get(b"content-type") != b"application/json":
         scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
-    scope["body"] = bytes(body.strip()) or b"{}"
-    unread: list[Any] = [{"type": "http.request", "body": scope["body"]}]
+    unread: list[Any] = [{"type": "http.request", "body": bytes(body.strip()) or b"{}"}]
 
     async def again() -> Message:
         return unread.pop() if unread else await receive()

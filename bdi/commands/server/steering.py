@@ -47,7 +47,6 @@ _KEY = {
     "schema": {"type": "string"},
     "description": "A repeat of the request with this key changes nothing, and is answered alike.",
 }
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 router = APIRouter()
 
@@ -85,7 +84,7 @@ async def _submit(
 ) -> Response:
     request, caller, keyed = visit.request, visit.caller, None
     if (key := _key(visit)) is not None:
-        body = _canonical(json.loads(request.scope["body"]))
+        body = json.dumps(await request.json(), sort_keys=True)
         keyed = KeyedRequest(key[:16], digest(f"{request.scope['path']!a} {body}".encode()))
     signed = [_signed(given, caller) for given in inputs]
     submission = Submission(signed, lines, keyed, permit, dry_run)

@@ -17,7 +17,7 @@ from experts.judging.columns import clip
 from experts.judging.extraction import MAX_ANSWER
 from experts.judging.requests import Request
 from experts.models.background import on_loop
-from experts.models.client import Client, Completion, LoadBearingClient, Show
+from experts.models.client import Client, Completion, PoolingClient, Show
 
 MAX_TRIES = 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
@@ -40,7 +40,7 @@ class RemoteModel(Model):
     @contextmanager
     def under_load(self) -> Iterator[None]:
         cleanup = AsyncExitStack()
-        if isinstance(self._client, LoadBearingClient):
+        if isinstance(self._client, PoolingClient):
             on_loop(cleanup.enter_async_context(self._client.under_load())).result()
         try:
             yield

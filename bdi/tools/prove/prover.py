@@ -199,5 +199,6 @@ class Prover:
                     break
             if attempt.proof:
                 self._found[each] = Finding(each, "proved", attempt.proof)
-                self._in_any_pause.update([each] * attempt.in_any_pause)
+                if attempt.in_any_pause:
+                    self._in_any_pause.add(each)
             self._obstacles[each] = attempt.obstacle

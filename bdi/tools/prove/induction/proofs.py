@@ -38,6 +38,7 @@ class Induction:
         self.proof: str | None = None
         self.in_any_pause = False  # the proof also allows readings and time in a pause
         self.obstacle = "no invariant was found"
+        self._widenings = 0  # of the predicates, when the last proof was found
 
     def _effort(self) -> Effort:
         return Effort(self._questions, self._questions * WORK_FOR_A_QUESTION, self._pulse)
