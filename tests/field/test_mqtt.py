@@ -1,3 +1,5 @@
+import asyncio
+import gc
 import getpass
 import shutil
 import socket
@@ -124,6 +126,20 @@ async def test_what_was_retained_is_no_reading_and_no_input_however_often_it_rec
         await broker.publish("plant/temperature", "25", retain=True)
         await agent.until("temperature(25)")
     assert caplog.text.count("retained for plant/temperature is of unknown age") == 1
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+async def test_a_lost_broker_leaves_asyncio_no_traceback_to_print(broker, shadow):
+    loop, unhandled = asyncio.get_running_loop(), []
+    loop.set_exception_handler(lambda _, context: unhandled.append(context))
+    async with running(toml(device(broker), TEMPERATURE), shadow=shadow) as agent:
+        await agent.until('link("plc")')
+        broker.stop()
+        await agent.until('not link("plc")')
+        await broker.start()
+        await agent.until('link("plc")')
+    gc.collect()  # an error that nobody asked for is reported when its future is freed
+    assert not unhandled
 
 
 async def test_a_silent_publisher_or_a_bad_payload_takes_only_its_own_reading(broker):

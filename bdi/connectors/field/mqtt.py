@@ -65,6 +65,9 @@ class MqttClient:
             max_queued_incoming_messages=MOST_WAITING,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
+        # A failed scan tells of a loss. aiomqtt also leaves it in this future, which no public call
+        # reads on every path, and asyncio prints a traceback for an error that nobody has read.
+        client._disconnected.add_done_callback(lambda loss: loss.cancelled() or loss.exception())
         self._last, self._announced = {}, False
         self._client = await self._exits.enter_async_context(client)
         if topics := list(self._topics):
