@@ -24,8 +24,8 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -297,6 +297,17 @@ class Driver:
         self._listening = True
         self.releaser.writer.store.listen(self._wakeup.set)
         return True
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """The steps taken inside are written together, and none is released before the end."""
+        self.releaser.deferred = True
+        try:
+            yield
+        finally:
+            self.releaser.deferred = False
+            if not self.closed:
+                self.work(lambda: None)
 
     # Commits that the face writes
 

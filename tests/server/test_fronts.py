@@ -64,13 +64,17 @@ def test_a_console_that_cannot_be_served_leaves_no_run(tmp_path):
 def test_a_killed_run_is_resumed_with_its_console_and_its_numbers(tmp_path):
     with Consoles(tmp_path) as served:
         admin = served.client()
-        (id,) = served.runs
-        admin.give(run := f"/runs/{id}", 'sense claim("A", 500)')
+        (run,) = (f"/runs/{id}" for id in served.runs)
+        lines = 'sense note("a")\nsense claim("A", 500)'
+        first = admin.post(f"{run}/inputs", "k", events=lines)
         before = admin.records(run)
         served.kill()
         (journal,) = tmp_path.glob(".bdi/*.db")
         assert served.launch(admin, "resume", journal) == run
         assert admin.records(run)[: len(before)] == before
+        again = admin.post(f"{run}/inputs", "k", events=lines)
+        assert (again.text, again.headers["idempotent-replayed"]) == (first.text, "true")
+        refused(admin.post(f"{run}/inputs", "k", events="tick"), 422, "another request")
         stream = admin.stream(run, len(admin.records(run)))
         next(stream)
         assert admin.post(f"{admin.pending(run)}/reject").status_code == 200

@@ -1,7 +1,7 @@
 """The one run of `bdi run --console`, as a `Backend`.
 
 Inputs go to its live host, on the loop that it shares with the routes. All that looks back reads
-its journal file in a thread, as another process would.
+its journal file, as another process would.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from __future__ import annotations
 import asyncio
 import sqlite3
 import tempfile
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -29,15 +28,15 @@ from bdi.hosts.serving.submitting import (
 from bdi.protocol.inputs import InputError, Upgrade
 from bdi.storage.journal import database
 from bdi.storage.journal.errors import JournalError
+from bdi.storage.journal.format import TakenRequest
 from bdi.storage.journal.numbering import NumberedRecords
 from bdi.storage.journal.reader import Journal
 from bdi.storage.journal.shared.layout import Principal, RunEntry, RunFilter, RunStanding
 from bdi.storage.journal.shared.tokens import DEFAULT_TENANT
+from bdi.storage.journal.shared.writing import KeyedRequest
 from bdi.storage.journal.steering import person
 
 T = TypeVar("T")
-
-KEYS_KEPT = 1_000
 
 
 class SingleRun:
@@ -46,7 +45,6 @@ class SingleRun:
     def __init__(self) -> None:
         self.entry: RunEntry | None = None
         self._changes = ChangeEvents()
-        self._answers: OrderedDict[bytes, tuple[bytes, Taken]] = OrderedDict()
         self._compiling = asyncio.Lock()
 
     def attach(self, host: LiveHost, functions: Functions) -> RunEntry:
@@ -111,23 +109,31 @@ class SingleRun:
                     await asyncio.sleep(0.02)
 
         def work() -> Taken:
-            if keyed is not None and (first := self._answers.get(keyed.key)):
-                if first[0] != keyed.request:
-                    raise InputError(KEY_REUSED)
-                return first[1]._replace(repeated=True)
+            if keyed is not None and (first := self._first_answer(keyed)):
+                return first
             if self._host.stopped:
                 ending = self._agent.ending
                 how = f"ended ({ending.because})" if ending else "stopped"
                 raise OutOfDate(f"the run has {how}")
             releaser.step()  # what was recorded before is no part of this answer
-            taken = take(self._agent, submission, self._functions)
-            if keyed is not None and not submission.dry_run:
-                self._answers[keyed.key] = keyed.request, taken
-                if len(self._answers) > KEYS_KEPT:
-                    self._answers.popitem(last=False)
+            run, writer = self._agent.run, releaser.writer
+            with self._agent.driver.one_commit():
+                preceding = run.steps
+                taken = take(self._agent, submission, self._functions)
+                if keyed is not None and writer is not None and not submission.dry_run:
+                    writer.remember(TakenRequest(*keyed, taken.inputs, preceding, run.steps))
             return taken
 
         return await self._do(work)
+
+    def _first_answer(self, keyed: KeyedRequest) -> Taken | None:
+        """Not in a thread, or a repeat could come between this look and the first's commit."""
+        with Journal(self._path) as journal:
+            if (first := journal.request(keyed.key)) is None:
+                return None
+            if first.request != keyed.request:
+                raise InputError(KEY_REUSED)
+            return Taken(journal.answer_to(first), first.taken, True)
 
     def next_change(self, tenant: str) -> asyncio.Event:
         return self._changes.next(tenant)

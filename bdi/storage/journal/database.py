@@ -222,7 +222,7 @@ def _identified(path: PathArg, options: str) -> sqlite3.Connection:
         _check_identity(path, application, version)
         # No trigger or view of a stranger's may run when we read or write.
         found = db.execute("SELECT sql FROM sqlite_master WHERE type != 'index'")
-        if {sql for (sql,) in found} != set(format.SCHEMA):
+        if {sql for (sql,) in found} - {format.REQUESTS} != set(format.SCHEMA):
             raise altered(path, "its tables are not those of a journal")
     except BaseException:
         db.close()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from bdi.storage.journal import database, packing
 from bdi.storage.journal.errors import PathArg, unwritable
-from bdi.storage.journal.format import VERSION, Durability, Head
+from bdi.storage.journal.format import REQUESTS, VERSION, Durability, Head
 from bdi.storage.journal.lock import Lock
 from bdi.storage.journal.store import Commit
 
@@ -62,6 +62,9 @@ class FileStore:
                 db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", commit.steps)
             if commit.answers:
                 db.executemany("UPDATE mail SET refusal = ? WHERE id = ?", commit.answers)
+            if commit.requests:
+                db.execute(REQUESTS.replace("TABLE", "TABLE IF NOT EXISTS"))
+                db.executemany("INSERT INTO requests VALUES (?, ?, ?, ?, ?)", commit.requests)
             if row := commit.snapshot:
                 db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?)", row)
             if commit.drop_until is not None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import time
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct, structs
@@ -32,6 +32,11 @@ SCHEMA = (
     "texts BLOB, body BLOB)",
     "CREATE TABLE texts(hash BLOB UNIQUE, body BLOB)",
     "CREATE TABLE mail(id INTEGER PRIMARY KEY, body BLOB, refusal TEXT)",
+)
+# Made when it is first needed, which is only in a run with a console.
+REQUESTS = (
+    "CREATE TABLE requests(key BLOB PRIMARY KEY, request BLOB, taken INTEGER, "
+    "preceding_step INTEGER, last_step INTEGER) WITHOUT ROWID"
 )
 
 Clock = Literal["host", "real"]
@@ -78,6 +83,16 @@ class Head(Struct):
     unsent: tuple[int, ...] = ()  # the calls that those steps made
     boot: str = ""  # the boot of the machine that wrote this, if it has a name
     boot_origin: float = 0.0  # as `origin`, in seconds since that boot
+
+
+class TakenRequest(NamedTuple):
+    """A row of `requests`. Its answer is the records of the steps after `preceding`, to `last`."""
+
+    key: bytes
+    request: bytes
+    taken: int
+    preceding: int
+    last: int
 
 
 def new_header(

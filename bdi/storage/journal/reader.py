@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -17,7 +18,7 @@ from bdi.protocol.plain import plain_record
 from bdi.protocol.record import Record, from_array
 from bdi.storage.journal import database, lock, packing
 from bdi.storage.journal.errors import JournalError, PathArg, altered, truncated
-from bdi.storage.journal.format import Head, Header, chained, digest, snapshot_hash
+from bdi.storage.journal.format import Head, Header, TakenRequest, chained, digest, snapshot_hash
 from lang.diagnostics import ProgramError
 from lang.loader import Checked, from_sources
 
@@ -125,6 +126,24 @@ class Journal:
                 raise altered(self.path, f"{place} cannot be read (the count is wrong)")
             done = last
             yield last, commit
+
+    def request(self, key: bytes) -> TakenRequest | None:
+        """The one that a console took under that hash of an idempotency key."""
+        if not self._query("SELECT 1 FROM sqlite_master WHERE name = 'requests'"):
+            return None
+        rows = self._query("SELECT * FROM requests WHERE key = ?", key)
+        try:
+            return msgspec.convert(rows[0], TakenRequest) if rows else None
+        except _BAD_DATA as error:
+            raise database.unreadable(self.path, error, "a request") from None
+
+    def answer_to(self, request: TakenRequest) -> list[Record]:
+        if request.preceding < self.head.base:
+            gone = "this request was taken before, and the records of its answer are compacted"
+            raise JournalError(self.path, "compacted", gone)
+        start = self.boundary(request.preceding)
+        steps = islice(self.steps(start), request.preceding - start, request.last - start)
+        return [plain_record(record) for _, records in steps for record in records]
 
     def verify(self, last: int | None = None) -> None:
         """Check every hash, or those from about the `last` so many steps on."""

@@ -14,7 +14,7 @@ from msgspec import Struct
 from bdi.protocol.inputs import Input
 from bdi.protocol.record import Record
 from bdi.storage.journal.errors import PathArg
-from bdi.storage.journal.format import Head
+from bdi.storage.journal.format import Head, TakenRequest
 
 
 class Commit(Struct, gc=False):
@@ -33,6 +33,7 @@ class Commit(Struct, gc=False):
     drop_until: int | None = None
     shrink: bool = False
     taken: Sequence[tuple[Input, list[Record]]] = ()  # what `steps` holds, as it was
+    requests: Sequence[TakenRequest] = ()
 
 
 class JournalStore(Protocol):

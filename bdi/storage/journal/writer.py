@@ -19,6 +19,7 @@ from bdi.storage.journal.format import (
     Durability,
     Head,
     Header,
+    TakenRequest,
     chained,
     snapshot_hash,
 )
@@ -54,6 +55,7 @@ class Writer:
         self._batched = durability == "batch"
         self._steps: list[tuple[Input, list[Record]]] = []
         self._answers: list[tuple[str, int]] = []
+        self._requests: list[TakenRequest] = []
         self._records = 0
         self._next_look = 0.0
         self._deadline = time.monotonic() + BATCH_SECONDS
@@ -86,6 +88,10 @@ class Writer:
     def add(self, input: Input, records: list[Record]) -> None:
         self._steps.append((input, records))
         self._records += len(records) + 1
+
+    def remember(self, request: TakenRequest) -> None:
+        """Commit it with the steps that were added for it."""
+        self._requests.append(request)
 
     def flush(self, *, force: bool = True) -> None:
         """Commit what was added; in batches, and not forced, only if a batch is due."""
@@ -126,6 +132,8 @@ class Writer:
             head.link = chained(head.link, head.steps, body, texts)
             commit.steps = head.steps, body, texts or None, head.link
             commit.taken = steps
+            if self._requests:
+                commit.requests, self._requests = self._requests, []
         if self._until_snapshot <= 0 and not run.clock.down:
             self.expect_snapshot(self._add_snapshot(commit, run, head.steps, head.link))
             if self.keep_steps is not None:
