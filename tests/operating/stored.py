@@ -46,7 +46,7 @@ def write_journal():
 async def write_histories(address):
     from bdi.temporal import Turnover, connect
 
-    fleet, histories, execution = await connect(address, task_queue="stored"), [], None
+    fleet = await connect(address, task_queue="stored")
     async with fleet.worker(ACTIONS):
         run = await fleet.start(bdi.loads(SHOP), clock="host", turnover=Turnover(updates=2))
         trace = []
@@ -54,14 +54,19 @@ async def write_histories(address):
             trace += texts((await getattr(run, method)(**arguments)).records)
         trace += texts((await run.cancel()).records)
         await run.follow()
+    await store_histories(HISTORIES, fleet.client, run.name, trace)
+
+
+async def store_histories(path, client, name, trace):
+    histories, execution = [], None
     while execution != "":
-        history = await fleet.client.get_workflow_handle(run.name, run_id=execution).fetch_history()
+        history = await client.get_workflow_handle(name, run_id=execution).fetch_history()
         histories.insert(0, history.to_json_dict())
         began = history.events[0].workflow_execution_started_event_attributes
         execution = began.continued_execution_run_id
     stored = json.dumps({"histories": histories, "trace": trace})
     stored = re.sub(r'"\d+@[^"]*"', '"worker"', stored)  # identities, which name the machine
-    HISTORIES.write_bytes(gzip.compress(stored.encode(), mtime=0))
+    path.write_bytes(gzip.compress(stored.encode(), mtime=0))
 
 
 if __name__ == "__main__":
