@@ -43,6 +43,10 @@ class Plant:
     def __init__(self, far):
         self.units = {"plc": Unit(), "far": Unit()}
         self.devices = ["far" if name in far else "plc" for name in NAMES]
+        self.tags = [
+            {"output": '{}("{}")'.format(*name.split()), "address": f"hr:{n}", "device": device}
+            for n, (name, device) in enumerate(zip(NAMES, self.devices, strict=True))
+        ]
         self.states = []
         for unit in self.units.values():
             unit.on_write = lambda: self.states.append(self.image)
@@ -64,11 +68,7 @@ async def plant_with(far=(), program=PROGRAM, **keys):
     plant = Plant(far)
     async with Server(*plant.units.values()) as server:
         devices = {d: {"url": server.url, "unit": n, **keys} for n, d in enumerate(plant.units, 1)}
-        tags = [
-            {"output": '{}("{}")'.format(*name.split()), "address": f"hr:{n}", "device": device}
-            for n, (name, device) in enumerate(zip(NAMES, plant.devices, strict=True))
-        ]
-        async with running(toml(devices, *tags), program) as plant.agent:
+        async with running(toml(devices, *plant.tags), program) as plant.agent:
             yield plant
     assert not any(plant.image) and all(map(allowed, plant.states))
 
@@ -109,6 +109,27 @@ async def test_a_device_that_was_cleared_unseen_is_refreshed_in_order():
         await until(lambda: unit.writes[-1][2] == 3)  # between two refreshes
         unit.blank()
         await until(lambda: plant.image == (50, 1, 0, 50, 1, 0))
+
+
+@pytest.mark.parametrize(("old", "new"), [((80, 10), (10, 80)), ((10, 80), (80, 10))])
+@pytest.mark.anyio
+async def test_the_first_writes_after_a_crash_keep_a_limit_on_a_sum(old, new):
+    program = PROGRAM.replace('wanted("steam " + v, n)', "asked(v, n)")
+    program = program.replace("  fact", "  belief asked(vessel: String, latest n: Int)\n  fact")
+    with bdi.loads(program).start("run.db") as crashed:
+        stirred = [("wanted", f"agitator {vessel}", 1) for vessel in "ab"]
+        crashed.step(sense=[*stirred, ("asked", "a", old[0]), ("asked", "b", old[1])])
+        crashed.detach()
+    plant = Plant(far=())
+    unit = plant.units["plc"]
+    for address, value in {0: old[0], 1: 1, 3: old[1], 4: 1, 10: new[0], 11: new[1]}.items():
+        unit.hr[address] = value
+    reads = [{"belief": f'asked("{v}")', "address": f"hr:{n}"} for n, v in enumerate("ab", 10)]
+    async with Server(unit) as server:
+        io = toml({"url": server.url}, *reads, *plant.tags)
+        async with bdi.field.resume("run.db", io):
+            await until(lambda: plant.image == (new[0], 1, 0, new[1], 1, 0))
+    assert all(map(allowed, plant.states))
 
 
 @pytest.mark.anyio

@@ -62,6 +62,10 @@ class WriteImage:
         system = compiled.unit.system
         self._orders = {a.agent.name if system else "": a.write_order for a in compiled.agents}
 
+    def inherit(self, image: dict[OutputName, Any]) -> None:
+        """What an earlier process last sent, which tells which numbers are now to go down."""
+        self._furthest = {tag: image.get(w.output, w.safe) for tag, w in self.writes.items()}
+
     def want(self, image: dict[OutputName, Any]) -> bool:
         """Whether it differs from the last."""
         if changed := image != self._wanted:

@@ -118,6 +118,8 @@ class FieldSession:
     def _first_step(self, agent: Agent) -> None:
         """Several scans come before the first cycle by being taken while the run is down."""
         at = agent.present()
+        if agent.run.started:
+            self.image.inherit(agent.image)
         if len(self.links) > 1 and not agent.run.started:
             agent.feed(Downtime(at))
         for name, readings in self.readings.items():
