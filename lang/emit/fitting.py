@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from lang import plain_rows
 from lang.coercion import coerce
 from lang.emit.source import ModuleSource, between, is_small, tuple_of
 from lang.ir.processes import Column
@@ -13,6 +14,7 @@ from lang.types import BOOL, FLOAT, INT, STRING, OptionalType
 from lang.values import FLOAT_MAX, INT_MAX, INT_MIN, MAX_TEXT, NONE, Fault, Row
 
 _CLASSES = {INT: int, FLOAT: float, BOOL: bool, STRING: str}
+_IS_COMPILED = not plain_rows.__file__.endswith((".py", ".pyc"))
 
 
 def fit(name: str, columns: tuple[Column, ...], row: Row, blanks: bool = False) -> Row:
@@ -48,6 +50,9 @@ def fitter(name: str, columns: tuple[Column, ...]) -> Fitter:
 
     if any(column.type.structured for column in columns):
         return Fitter(fit_row, lambda item: fit_row(item[1:]))
+    if _IS_COMPILED:
+        rows = plain_rows.PlainRows(name, [column.type for column in columns], fit_row)
+        return Fitter(rows.row, rows.item)
     source = ModuleSource()
     names = [source.fresh("v") for _ in columns]
     tests, values = ["True"], []
