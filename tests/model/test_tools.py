@@ -4,6 +4,7 @@ import pytest
 
 from bdi.core import state
 from tests.model.support import Session
+from tests.stamps import one_second
 
 SHOP = """
 theory Honest {
@@ -138,6 +139,7 @@ def test_an_abort_cancels_the_tool_call():
     assert not session.agent.run.calls
 
 
+@one_second
 def test_a_snapshot_at_any_point_changes_nothing():
     moves = [
         lambda s: s.answer(total(3, "a guess")),

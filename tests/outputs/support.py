@@ -4,6 +4,7 @@ import bdi
 from bdi.core import restore, snapshot
 from bdi.protocol.encoding import decode, encode
 from bdi.protocol.record import as_tuples
+from tests.stamps import one_second
 
 
 def texts(step, *kinds):
@@ -20,6 +21,7 @@ def errors(body):
     return str(caught.value)
 
 
+@one_second
 def play(text, *moves):
     """The steps of the moves. A run that is restored from a snapshot before each must agree."""
     program = bdi.loads(text if "agent " in text else f"agent Unit {{ commit open_minded {text} }}")

@@ -15,6 +15,7 @@ import pytest
 import bdi
 from bdi.core import restore, snapshot
 from tests.plant.examples import EXAMPLES, edited, program
+from tests.stamps import one_second
 
 PLANT = EXAMPLES / "batch_plant"
 audit, broken = map(runpy.run_path(PLANT / "simulator" / "audit.py").get, ("audit", "broken"))
@@ -94,6 +95,7 @@ def random_scan(draw):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
+@one_second
 def test_no_readings_trip_an_interlock_and_a_snapshot_changes_nothing(seed):
     draw, plant, used = random.Random(seed), program("batch_plant/batch_plant.bdi"), set()
     agent, restored = plant.start(), plant.start()
