@@ -107,6 +107,8 @@ class InputValidator:
             raise InputError(str(fault)) from None
 
     def _instead(self, name: object) -> str:
+        if isinstance(name, str) and name in self.beliefs.items:
+            return ""  # no hint is needed, and looking for one takes each member in turn
         if isinstance(name, str) and name in self.inputs.items:
             return "it is an input, so send it"
         agents = self.unit.agents
