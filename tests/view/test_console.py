@@ -277,8 +277,10 @@ def test_a_long_run_drops_its_oldest_frames_and_fetches_them_again(tenant):
     go_to(page, "3")
     expect(page.locator("#position")).to_contain_text("cycle 3 ")
     assert "level(0.0)" in text(page, "#beliefs")
+    page.wait_for_url(lambda url: "cycle=3" in url)
     press(page, "End")
     expect(page.locator("#beliefs")).to_contain_text("level(9.23999)")
+    page.wait_for_url(lambda url: "cycle=" not in url)  # the address follows a moment later
     page.reload()
     expect(page.locator("#beliefs")).to_contain_text("level(9.23999)")
 
